@@ -1,0 +1,74 @@
+# The rules that every part shares. Each part adds its own in a build.mk beside its sources.
+
+VERSION := 0.1.0
+BUILD ?= build
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+# Debian packages, by the target that needs them.
+BUILD_PACKAGES := gcc libc6-dev pkgconf libpq-dev libevent-dev libjansson-dev libglib2.0-dev \
+	libinih-dev libsystemd-dev libssl-dev libcurl4-openssl-dev
+RUN_PACKAGES := postgresql curl
+TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg
+LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy git
+
+MODULES := libpq libevent libevent_openssl jansson glib-2.0 inih libsystemd openssl libcurl
+MODULE_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) 2>/dev/null))
+MODULE_LIBS = $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lm -pthread
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla -Wno-missing-field-initializers
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DTENURE_VERSION='"$(VERSION)"' -Isrc -Iinclude \
+	$(MODULE_CFLAGS) $(CPPFLAGS)
+ifdef SANITIZE
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -fPIC -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed -o $@ \
+	-Wl,--start-group $(filter %.o %.a,$^) -Wl,--end-group
+
+# $(call objects,DIR) is every object of DIR but main.o; $(call parts,a b) names src/a and src/b.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(1)/*.c)))
+parts = $(patsubst %,$(BUILD)/parts/%.a,$(1))
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+.PHONY: all clean
+
+# A build.mk adds to PROGRAMS what plain `make` builds.
+PROGRAMS :=
+include $(sort $(wildcard src/*/build.mk deploy/build.mk deploy/*/build.mk))
+include $(sort $(wildcard tests/build.mk tests/*/build.mk))
+
+all: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/obj/%.o: $(BUILD)/embedded/%.c
+	@mkdir -p $(@D)
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/parts/%.a: $$(call objects,src/%)
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+# A table of files built into a program. Give it its files as prerequisites; see base/files.h.
+$(BUILD)/embedded/%.c: src/base/embed.sh
+	@mkdir -p $(@D)
+	@src/base/embed.sh $* $(sort $(filter-out %.sh,$^)) > $@
+
+# build/data, where `make run` keeps its database, stays.
+clean:
+	[ ! -d $(BUILD) ] || find $(BUILD) -mindepth 1 -maxdepth 1 ! -name data -exec rm -rf {} +
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

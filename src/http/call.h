@@ -1,0 +1,72 @@
+/* One request that awaits its reply. A call, and every string read from it, lives until it is
+ * finished by exactly one of call_reply, call_reply_json, call_fail or call_stream_end. That holds
+ * even when the client has gone: the reply is then dropped. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct call;
+
+/* "GET", "POST" and so on. HEAD reads as "GET", and its reply is sent without the body. */
+const char *call_method(const struct call *call);
+
+/* The path's segments, split and then decoded, NULL-terminated. "/" has none, and a trailing slash
+ * adds none. They are valid UTF-8 without NUL, as are the query's names and values. */
+char *const *call_path(const struct call *call);
+
+/* The query as an object of strings; a bare "?flag" has the value "". Never NULL. */
+json_t *call_query(const struct call *call);
+
+/* NULL if absent. */
+const char *call_header(const struct call *call, const char *name);
+
+const void *call_body(struct call *call, size_t *size);
+
+/* The body as a new JSON object, whatever the Content-Type; an empty body is {} and a BOM is
+ * skipped. If it is longer than max_bytes, too deep, or no such object, finishes the call with a
+ * 4xx that names the cause and gives NULL. */
+json_t *call_json(struct call *call, size_t max_bytes);
+
+/* Whether a web page could have made a browser send this to a loopback port: its Host is not a
+ * loopback name, or its Origin is not this server. If so, finishes the call with a 403. */
+bool call_refuse_forged(struct call *call);
+
+/* Says that a known host or client uses this connection, so that it is not the one closed when
+ * connections run out. */
+void call_trust(struct call *call);
+
+/* Attaches the handler's own state; destroy(data) runs once the call is finished. */
+void call_set_data(struct call *call, void *data, GDestroyNotify destroy);
+void *call_data(const struct call *call);
+
+/* Calls gone(argument) once, from the loop, if the client hangs up or is dropped before the call
+ * is finished. The call must still be finished; gone may do that. */
+void call_watch(struct call *call, void (*gone)(void *argument), void *argument);
+
+void call_add_header(struct call *call, const char *name, const char *value);
+
+/* content_type is NULL when there is no body. JSON gets a final newline, for terminals. */
+void call_reply(struct call *call, int status, const char *content_type, const void *body,
+                size_t size);
+
+/* Takes the reference to body. */
+void call_reply_json(struct call *call, int status, json_t *body);
+
+/* Replies {"error": ..., "code": code}. The message may quote any bytes that the client sent. */
+void call_fail(struct call *call, int status, const char *code, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* Starts a 200 of server-sent events. Comment lines keep a quiet stream open. */
+void call_stream_start(struct call *call);
+
+/* Sends one event; id and name may be NULL, and data is one line. A client that falls too far
+ * behind is dropped, which call_watch reports. */
+void call_stream_send(struct call *call, const char *id, const char *name, const char *data);
+
+/* Bytes sent on the stream that the client has not yet taken. */
+size_t call_stream_backlog(const struct call *call);
+
+void call_stream_end(struct call *call);

@@ -1,0 +1,39 @@
+# The checks. A build.mk in a folder below adds to TEST_PROGRAMS what the e2e tests need built,
+# to QUICK_CHECKS a target for `make test` to run, and to TYPED_PYTHON what mypy reads.
+
+.PHONY: test test-sanitized test-programs test-unit test-e2e lint format
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
+PARTS := $(sort $(patsubst src/%/,%,$(dir $(wildcard src/*/*.c))))
+tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+
+test:
+	@$(MAKE) test-programs
+	@$(MAKE) test-unit $(QUICK_CHECKS)
+	@$(MAKE) test-e2e
+
+test-sanitized:
+	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=1 CFLAGS='-O1 -g' QUICK_CHECKS= test
+
+test-programs: all $(UNIT_TESTS) $$(TEST_PROGRAMS)
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(call parts,$(PARTS))
+	@mkdir -p $(@D)
+	@$(LINK) $(MODULE_LIBS) -lcmocka
+
+test-unit: $(UNIT_TESTS)
+	@for program in $^; do $$program || exit 1; done
+
+test-e2e: test-programs
+	TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+
+lint:
+	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
+	shellcheck -x .ci/run $(call tracked,'*.sh')
+	$(PYTHON) -m flake8
+	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
+	printf '%s\n' $(call tracked,'*.c') | \
+	    xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS)
+
+format:
+	clang-format -i $(call tracked,'*.c' '*.h')
