@@ -3,6 +3,10 @@
 
 .PHONY: test test-sanitized test-programs test-unit test-e2e lint format
 
+# The tests mostly wait, so more workers than cores pays.
+PYTEST_FLAGS ?= -q -n 4
+TEST_PACKAGES += python3-pytest-timeout pgbouncer libfaketime procps
+
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
 PARTS := $(sort $(patsubst src/%/,%,$(dir $(wildcard src/*/*.c))))
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))

@@ -1,0 +1,108 @@
+"""The fixtures of the end-to-end tests. Whatever one starts is stopped when its test ends."""
+
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Cluster, Controller, Host, Processes, Proxy  # noqa: E402
+
+# For tests that are not about time: nothing goes stale or expires, however busy the machine is.
+STEADY = {"interval": "5s", "lease_ttl": "30m", "stale_after": "30m"}
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        for process in getattr(item, "processes", []):
+            report.sections.append((f"log of {process.name}", process.log()[-6000:]))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The cluster that one worker's tests share. To disturb a server, use `start_cluster`."""
+    with contextlib.closing(Cluster.create()) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cleanup():
+    """An ExitStack that unwinds after the test's processes have stopped."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def processes(request, tmp_path_factory, cleanup):
+    """Starts programs, keeps their logs, and fails the test if one of them crashed."""
+    group = request.node.processes = Processes(tmp_path_factory.mktemp("logs"))
+    yield group
+    group.close()
+
+
+@pytest.fixture
+def database(postgres, cleanup):
+    """An empty database, owned by a role with no special rights."""
+    fresh = postgres.create_database()
+    cleanup.callback(fresh.drop)
+    return fresh
+
+
+@pytest.fixture
+def start_cluster(cleanup):
+    """start_cluster(**settings) gives a private server; with replica_of=, a streaming standby."""
+    def start(replica_of=None, **settings):
+        cluster = replica_of.replicate(**settings) if replica_of else Cluster.create(**settings)
+        return cleanup.enter_context(contextlib.closing(cluster))
+    return start
+
+
+@pytest.fixture
+def start_proxy(cleanup):
+    """start_proxy(port) gives a Proxy in front of that loopback port."""
+    return lambda port: cleanup.enter_context(contextlib.closing(Proxy(port)))
+
+
+@pytest.fixture
+def start_controller(request, processes):
+    """start_controller(*flags, database=, interval=, steady=, env=, wait=, any_flag=value).
+
+    It uses the `database` fixture unless given a Database or a connection string.
+    """
+    def start(*flags, database=None, steady=False, wait=True, **options):
+        database = database or request.getfixturevalue("database")
+        options = {**STEADY, **options} if steady else options
+        controller = processes.add(Controller(processes.directory, database, *flags, **options))
+        controller.start()
+        if wait:
+            controller.wait_ready()
+        return controller
+    return start
+
+
+@pytest.fixture
+def controller(start_controller):
+    """A ready controller that renews every 200 ms: stale after 0.6 s, fenced after 1.2 s."""
+    return start_controller()
+
+
+@pytest.fixture
+def steady(start_controller):
+    """A ready controller under which no host goes stale or loses its lease by waiting."""
+    return start_controller(steady=True)
+
+
+@pytest.fixture
+def live_host(processes):
+    """live_host(controller, id, obey=False, **offer) gives a Host kept alive by a thread."""
+    hosts = []
+
+    def start(controller, host_id, obey=False, **offer):
+        hosts.append(Host(controller, host_id, **offer))
+        return hosts[-1].join().keep_alive(obey=obey)
+
+    yield start
+    for host in hosts:
+        host.go_silent()
