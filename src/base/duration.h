@@ -7,7 +7,7 @@
 /* False for anything else, a bare number included. */
 bool duration_parse(const char *text, int64_t *ms);
 
-/* The shortest form that duration_parse reads back exactly. */
+/* A short form, in one unit, that duration_parse reads back exactly. */
 #define DURATION_TEXT(ms) duration_format((char[DURATION_SIZE]){ 0 }, (ms))
 
 enum { DURATION_SIZE = 40 };
