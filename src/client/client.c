@@ -1,0 +1,298 @@
+/* Drives libcurl's multi interface from one descriptor, and chooses the controller for each call.
+ * libcurl's callbacks only take notes; the caller's run afterwards, so they may send and cancel. */
+#include <tenure/client.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+#include "client/transfer.h"
+#include "client/waiter.h"
+
+enum { DEFAULT_TIMEOUT_MS = 30000, CONNECT_MAX_MS = 10000, EVENTS_PER_STEP = 64 };
+
+/* Kept connections. libcurl cannot drop its idle ones on demand, so they live in a share that is
+ * replaced, and that goes when its last call ends. */
+struct pool {
+    CURLSH *share;
+    int users;
+};
+
+struct tenure_call {
+    TAILQ_ENTRY(tenure_call) link;
+    struct tenure_client *client;
+    struct tenure_request request; /* only its callbacks and timeout stay valid */
+    struct transfer transfer;
+    struct pool *pool;
+    size_t url, tries;
+    int64_t deadline_ms;
+    bool ended;
+    CURLcode result;
+};
+
+struct tenure_client {
+    struct endpoint endpoint;
+    size_t url;
+    CURLM *multi;
+    int64_t curl_due_ms;
+    struct pool *pool; /* NULL until it is needed */
+    struct waiter waiter;
+    TAILQ_HEAD(, tenure_call) calls;
+};
+
+static void pool_leave(struct pool *pool)
+{
+    if (pool && --pool->users == 0) {
+        curl_share_cleanup(pool->share);
+        free(pool);
+    }
+}
+
+static struct pool *pool_join(struct tenure_client *client)
+{
+    if (!client->pool) {
+        client->pool = malloc(sizeof *client->pool);
+        if (!client->pool)
+            return NULL;
+        *client->pool = (struct pool){ .share = curl_share_init(), .users = 1 };
+        curl_share_setopt(client->pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    }
+    client->pool->users++;
+    return client->pool;
+}
+
+static int note_socket(CURL *easy, curl_socket_t fd, int what, void *argument, void *unused)
+{
+    (void)easy;
+    (void)unused;
+    struct tenure_client *client = argument;
+    /* If this fails the call times out, whereas an error would abort every call. */
+    waiter_watch(&client->waiter, fd,
+                 (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0));
+    return 0;
+}
+
+static int note_timer(CURLM *multi, long delay_ms, void *argument)
+{
+    (void)multi;
+    struct tenure_client *client = argument;
+    client->curl_due_ms = delay_ms < 0 ? WAITER_NEVER : tenure_now_ms() + delay_ms;
+    return 0;
+}
+
+static void set_timer(struct tenure_client *client)
+{
+    int64_t due_ms = client->curl_due_ms;
+    struct tenure_call *call;
+    TAILQ_FOREACH (call, &client->calls, link)
+        due_ms = MIN(due_ms, call->deadline_ms);
+    waiter_wake_at(&client->waiter, due_ms);
+}
+
+/* Each controller not yet tried gets a share of the time left to accept a connection. */
+static bool dial(struct tenure_call *call)
+{
+    struct tenure_client *client = call->client;
+    int64_t untried = (int64_t)(client->endpoint.url_count - call->tries++);
+    int64_t connect_ms = (call->deadline_ms - tenure_now_ms()) / untried;
+    return transfer_aim(&call->transfer, &client->endpoint.urls[call->url],
+                        MAX(1, MIN(connect_ms, CONNECT_MAX_MS))) &&
+           curl_multi_add_handle(client->multi, call->transfer.easy) == CURLM_OK;
+}
+
+/* Several calls may fail on one controller; only the first moves the client on. */
+static size_t move_on_from(struct tenure_client *client, size_t url)
+{
+    size_t next = (url + 1) % client->endpoint.url_count;
+    if (client->url == url)
+        client->url = next;
+    return next;
+}
+
+static void note_end(struct tenure_call *call, CURLcode result)
+{
+    struct tenure_client *client = call->client;
+    curl_multi_remove_handle(client->multi, call->transfer.easy);
+    if (result != CURLE_OK && transfer_unsent(&call->transfer) &&
+        call->tries < client->endpoint.url_count) {
+        call->url = move_on_from(client, call->url);
+        if (dial(call))
+            return;
+    }
+    call->ended = true;
+    call->result = result;
+}
+
+static void run_curl(struct tenure_client *client)
+{
+    struct epoll_event events[EVENTS_PER_STEP];
+    int count = epoll_wait(client->waiter.fd, events, EVENTS_PER_STEP, 0), unused;
+    for (int i = 0; i < count; i++)
+        if (events[i].data.fd != client->waiter.timer_fd)
+            curl_multi_socket_action(client->multi, events[i].data.fd, 0, &unused);
+    if (tenure_now_ms() >= client->curl_due_ms) {
+        curl_multi_socket_action(client->multi, CURL_SOCKET_TIMEOUT, 0, &unused);
+        /* libcurl does not repeat a timer that was woken a fraction early, so ask. */
+        long delay_ms = -1;
+        curl_multi_timeout(client->multi, &delay_ms);
+        note_timer(client->multi, delay_ms, client);
+    }
+    for (CURLMsg *message; (message = curl_multi_info_read(client->multi, &unused));) {
+        char *call;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
+        note_end((struct tenure_call *)call, message->data.result);
+    }
+}
+
+static void pass_piece(struct tenure_call *call)
+{
+    size_t size;
+    char *piece = transfer_take(&call->transfer, &size);
+    call->deadline_ms = tenure_now_ms() + call->request.timeout_ms;
+    call->request.stream(call->request.context, piece, size);
+    free(piece);
+}
+
+static void finish(struct tenure_call *call)
+{
+    struct tenure_client *client = call->client;
+    struct tenure_request request = call->request;
+    struct tenure_reply reply = { 0 };
+    transfer_judge(&call->transfer, call->ended ? call->result : CURLE_OPERATION_TIMEDOUT,
+                   client->endpoint.urls[call->url].text, &reply);
+    if (reply.status == 0 && call->pool == client->pool)
+        tenure_client_redial(client);
+    if (reply.status == 0 || strcmp(reply.code, "store_unavailable") == 0 ||
+        strcmp(reply.code, "outcome_unknown") == 0 || strcmp(reply.code, "overloaded") == 0)
+        move_on_from(client, call->url);
+    tenure_call_cancel(call);
+    if (request.done)
+        request.done(request.context, &reply);
+    tenure_reply_free(&reply);
+}
+
+/* Makes one callback, which may change the list of calls. False if none is due. */
+static bool call_back(struct tenure_client *client, int64_t now_ms)
+{
+    struct tenure_call *call;
+    TAILQ_FOREACH (call, &client->calls, link) {
+        if (transfer_has_piece(&call->transfer)) {
+            pass_piece(call);
+            return true;
+        }
+        if (call->ended || now_ms >= call->deadline_ms) {
+            finish(call);
+            return true;
+        }
+    }
+    return false;
+}
+
+void tenure_client_step(struct tenure_client *client)
+{
+    int64_t now_ms = tenure_now_ms();
+    run_curl(client);
+    while (call_back(client, now_ms))
+        continue;
+    set_timer(client);
+}
+
+struct tenure_call *tenure_client_send(struct tenure_client *client,
+                                       const struct tenure_request *request)
+{
+    struct tenure_call *call = malloc(sizeof *call);
+    if (!call)
+        return NULL;
+    *call = (struct tenure_call){
+        .client = client, .request = *request, .pool = pool_join(client), .url = client->url
+    };
+    if (request->timeout_ms <= 0)
+        call->request.timeout_ms = DEFAULT_TIMEOUT_MS;
+    call->deadline_ms = tenure_now_ms() + call->request.timeout_ms;
+    TAILQ_INSERT_TAIL(&client->calls, call, link);
+
+    if (!call->pool || !transfer_open(&call->transfer, &client->endpoint, request) ||
+        curl_easy_setopt(call->transfer.easy, CURLOPT_SHARE, call->pool->share) != CURLE_OK ||
+        curl_easy_setopt(call->transfer.easy, CURLOPT_PRIVATE, call) != CURLE_OK || !dial(call)) {
+        tenure_call_cancel(call);
+        return NULL;
+    }
+    set_timer(client);
+    return call;
+}
+
+void tenure_call_cancel(struct tenure_call *call)
+{
+    if (!call)
+        return;
+    TAILQ_REMOVE(&call->client->calls, call, link);
+    curl_multi_remove_handle(call->client->multi, call->transfer.easy);
+    transfer_close(&call->transfer);
+    pool_leave(call->pool);
+    free(call);
+}
+
+struct tenure_client *tenure_client_new(const struct tenure_endpoint *endpoint,
+                                        char error[TENURE_ERROR_SIZE])
+{
+    struct tenure_client *client = calloc(1, sizeof *client);
+    snprintf(error, TENURE_ERROR_SIZE, "out of memory");
+    if (!client)
+        return NULL;
+    TAILQ_INIT(&client->calls);
+    client->curl_due_ms = WAITER_NEVER;
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    client->multi = curl_multi_init();
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, note_socket);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, note_timer);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+
+    if (!waiter_open(&client->waiter))
+        snprintf(error, TENURE_ERROR_SIZE, "cannot make a timer: %s", strerror(errno));
+    else if (client->multi && endpoint_read(&client->endpoint, endpoint, error))
+        return client;
+    tenure_client_free(client);
+    return NULL;
+}
+
+void tenure_client_free(struct tenure_client *client)
+{
+    if (!client)
+        return;
+    for (struct tenure_call *call = TAILQ_FIRST(&client->calls), *next; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        tenure_call_cancel(call);
+    }
+    pool_leave(client->pool);
+    curl_multi_cleanup(client->multi);
+    curl_global_cleanup();
+    waiter_close(&client->waiter);
+    free(client->endpoint.ca_file);
+    free(client);
+}
+
+bool tenure_client_set_token(struct tenure_client *client, const char *token)
+{
+    return endpoint_copy_token(client->endpoint.token, token);
+}
+
+const char *tenure_client_url(const struct tenure_client *client)
+{
+    return client->endpoint.urls[client->url].text;
+}
+
+void tenure_client_redial(struct tenure_client *client)
+{
+    pool_leave(client->pool);
+    client->pool = NULL;
+}
+
+int tenure_client_fd(const struct tenure_client *client)
+{
+    return client->waiter.fd;
+}
