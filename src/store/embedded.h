@@ -15,6 +15,11 @@ struct embedded *embedded_start(struct event_base *base, const char *data_dir, c
  * caller frees it with g_free. */
 char *embedded_conninfo(const char *data_dir);
 
+/* For tools: the connection string of the server that runs in data_dir now. With NULL, looks in the
+ * default directory and then in the installed service's. Root and the directory's owner may
+ * connect. Otherwise gives NULL and a reason in *error. The caller frees either with g_free. */
+char *embedded_locate(const char *data_dir, char **error);
+
 /* Where the data goes when no directory is named. The caller frees it with g_free. */
 char *embedded_default_dir(void);
 
