@@ -1,6 +1,7 @@
 """The fixtures of the end-to-end tests. Whatever one starts is stopped when its test ends."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -106,3 +107,9 @@ def live_host(processes):
     yield start
     for host in hosts:
         host.go_silent()
+
+
+@pytest.fixture
+def background(cleanup):
+    """background(function, *arguments) calls it in a thread, and gives a Future."""
+    return cleanup.enter_context(ThreadPoolExecutor(64)).submit

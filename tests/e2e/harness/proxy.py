@@ -33,6 +33,9 @@ class Proxy:
         self.refusing = False
         self.dropped = set()
         self.delays_s = {"up": 0, "down": 0}
+        self.trap = None
+        self.trapped = threading.Event()
+        self.let_go = threading.Event()
         self.lock = threading.Lock()
         self.listener = socket.create_server(("127.0.0.1", self.port), backlog=512)
         threading.Thread(target=self.accept, daemon=True).start()
@@ -55,8 +58,15 @@ class Proxy:
     def delay(self, seconds, direction="both"):
         self.delays_s.update(dict.fromkeys(DIRECTIONS[direction], seconds))
 
+    def hold_back(self, text):
+        """Until heal, stalls any connection whose client sends this text, and sets `trapped`."""
+        self.let_go.clear()
+        self.trap = text.encode()
+
     def heal(self):
-        """New connections work again, and nothing is delayed."""
+        """New connections work again, and nothing is delayed or held back."""
+        self.trap = None
+        self.let_go.set()
         self.refusing = False
         self.dropped = set()
         self.delay(0)
@@ -64,6 +74,7 @@ class Proxy:
     def close(self):
         hang_up(self.listener)
         self.listener.close()
+        self.let_go.set()
         self.cut()
 
     def accept(self):
@@ -93,6 +104,9 @@ class Proxy:
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
+                if direction == "up" and (trap := self.trap) and trap in data:
+                    self.trapped.set()
+                    self.let_go.wait()
                 time.sleep(self.delays_s[direction])
                 if direction not in link.dropped:
                     sink.sendall(data)
