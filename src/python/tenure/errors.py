@@ -1,0 +1,95 @@
+"""The exceptions, and which one an error reply becomes."""
+
+import json
+from typing import Any
+
+from .results import ExecResult
+
+EXCERPT_CHARS = 200
+
+
+class TenureError(Exception):
+    """The base of every exception here. A failed create names its id in `sandbox_id`."""
+
+    sandbox_id: str | None = None
+
+
+class ConfigError(TenureError):
+    """A URL, token or CA file cannot be used."""
+
+
+class Unreachable(TenureError):
+    """No controller took a connection, so nothing was sent."""
+
+
+class OutcomeUnknown(TenureError):
+    """The request was sent and its answer was lost: it may have taken effect."""
+
+
+class CommandError(TenureError):
+    """A command run with `check=True` did not exit with 0."""
+
+    result: ExecResult
+
+
+class ApiError(TenureError):
+    """A refusal. `code` is None, and `body` empty, if the reply was not the controller's JSON."""
+
+    status: int
+    code: str | None
+    body: dict[str, Any]
+    retry_after_seconds: int | None
+
+
+class AuthError(ApiError):
+    """The token is missing or unknown, or has the wrong role."""
+
+
+class NotFound(ApiError):
+    """No such sandbox or file."""
+
+
+class NoEligibleHost(ApiError):
+    """No host can take the sandbox now. `body["excluded"]` counts the reasons."""
+
+
+class _ReportedUnknown(ApiError, OutcomeUnknown):
+    """The controller, or a proxy before it, says that it lost the answer."""
+
+
+_BY_CODE: dict[str, type[ApiError]] = {
+    "no_eligible_host": NoEligibleHost,
+    "outcome_unknown": _ReportedUnknown,
+}
+_BY_STATUS: dict[int, type[ApiError]] = {401: AuthError, 403: AuthError, 404: NotFound}
+
+
+def excerpt(content: bytes) -> str:
+    """The start of a reply that is not ours, on one line."""
+    return " ".join(content.decode(errors="replace").split())[:EXCERPT_CHARS]
+
+
+def json_object(content: bytes) -> dict[str, Any] | None:
+    try:
+        value = json.loads(content)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def api_error(status: int, content: bytes, retry_after: str) -> ApiError:
+    body = json_object(content) or {}
+    code = body.get("code")
+    kind = _BY_STATUS.get(status, ApiError)
+    if isinstance(code, str) and "error" in body:
+        error = _BY_CODE.get(code, kind)(f"{body['error']} ({status} {code})")
+    else:
+        body, code = {}, None
+        if status >= 500:
+            kind = _ReportedUnknown
+        error = kind(f"HTTP {status}: {excerpt(content) or 'the reply is empty'}")
+    error.status = status
+    error.code = code
+    error.body = body
+    error.retry_after_seconds = int(retry_after) if retry_after.isdecimal() else None
+    return error
