@@ -9,7 +9,7 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
-# Debian packages, by the target that needs them.
+# Debian packages, by the target that needs them. See deploy/packages.mk.
 BUILD_PACKAGES := gcc libc6-dev pkgconf libpq-dev libevent-dev libjansson-dev libglib2.0-dev \
 	libinih-dev libsystemd-dev libssl-dev libcurl4-openssl-dev
 RUN_PACKAGES := postgresql curl
@@ -45,15 +45,16 @@ parts = $(patsubst %,$(BUILD)/parts/%.a,$(1))
 PROGRAMS :=
 include $(sort $(wildcard src/*/build.mk deploy/build.mk deploy/*/build.mk))
 include $(sort $(wildcard tests/build.mk tests/*/build.mk))
+include deploy/packages.mk
 
 all: $(PROGRAMS)
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c | packages
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(COMPILE) -c -o $@ $<
 
-$(BUILD)/obj/%.o: $(BUILD)/embedded/%.c
+$(BUILD)/obj/%.o: $(BUILD)/embedded/%.c | packages
 	@mkdir -p $(@D)
 	@$(COMPILE) -c -o $@ $<
 
@@ -66,6 +67,11 @@ $(BUILD)/parts/%.a: $$(call objects,src/%)
 $(BUILD)/embedded/%.c: src/base/embed.sh
 	@mkdir -p $(@D)
 	@src/base/embed.sh $* $(sort $(filter-out %.sh,$^)) > $@
+
+# `make clean all` must not do both at once.
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
 
 # build/data, where `make run` keeps its database, stays.
 clean:

@@ -7,6 +7,13 @@
 PYTEST_FLAGS ?= -q -n 4
 TEST_PACKAGES += python3-pytest-timeout pgbouncer libfaketime procps
 
+NEEDS.test = $(RUN_PACKAGES) $(TEST_PACKAGES)
+NEEDS.test-sanitized = $(NEEDS.test)
+NEEDS.test-e2e = $(NEEDS.test)
+NEEDS.test-unit = libcmocka-dev
+NEEDS.lint = $(LINT_PACKAGES) libcmocka-dev
+NEEDS.format = clang-format git
+
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
 PARTS := $(sort $(patsubst src/%/,%,$(dir $(wildcard src/*/*.c))))
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
@@ -29,7 +36,7 @@ test-unit: $(UNIT_TESTS)
 	@for program in $^; do $$program || exit 1; done
 
 test-e2e: test-programs
-	TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+	TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
 lint:
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')

@@ -10,7 +10,7 @@
 
 #include "store/embedded.h"
 
-#define INSTALLED_DATA_DIR "/var/lib/tenure"
+#define INSTALLED_DATA_DIR "/var/lib/tenured"
 
 char *embedded_default_dir(void)
 {
