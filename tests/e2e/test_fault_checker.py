@@ -1,0 +1,159 @@
+"""The fault run's checker passes a clean history, and names each violation planted in one."""
+
+import pytest
+
+from faults.checker import check
+from faults.history import CONTROL
+
+END = 10
+
+
+def exchange(at, route, host=None, body=None, reply=None, status=200, method="POST", took=0.01):
+    return {"kind": "exchange", "host": host, "method": method, "route": route, "body": body,
+            "began": at, "ended": at + took, "status": status, "reply": reply}
+
+
+def beats(process, sandbox, token, since, until):
+    return [{"kind": "beat", "process": process, "sandbox": sandbox, "token": token, "at": at / 20}
+            for at in range(round(since * 20), round(until * 20))]
+
+
+def end(process, at):
+    return {"kind": "end", "process": process, "at": at}
+
+
+def row(sandbox, token, host):
+    return {"id": sandbox, "fencing_token": token, "lease_gen": token, "owner_agent_id": host,
+            "status": "running", "cpu": 1, "memory_mb": 64}
+
+
+def create(sandbox, token, policy, status=201):
+    return exchange(0, "/schedule", body={"id": sandbox, "on_host_loss": policy}, status=status,
+                    reply=row(sandbox, token, "a"))
+
+
+def delete(at, sandbox, status=204):
+    return exchange(at, f"/sandboxes/{sandbox}", method="DELETE", status=status)
+
+
+def grant(at, host, term, generation, **options):
+    return exchange(at, "/lease", host, reply={"term": term, "lease_gen": generation}, **options)
+
+
+def work(at, host, *rows):
+    return exchange(at, "/work", host, reply={"sandboxes": list(rows)}, method="GET")
+
+
+def write(at, host, sandbox, token, generation, status="running", applied=True, **options):
+    return exchange(at, f"/sandboxes/{sandbox}/status", host, reply={"applied": applied},
+                    body={"status": status, "fencing_token": token, "lease_gen": generation},
+                    **options)
+
+
+class Story:
+    """`kept` stays on host a. `moved` is frozen there at 4, starts on b at 5, and dies at 7."""
+
+    def __init__(self):
+        self.final = {
+            "kind": "final", "at": END, "orphans": [], "audit": {"checks": []},
+            "sandboxes": [row("kept", 11, "a"), row("moved", 30, "b")],
+            "hosts": [{"id": host, "stale": False, "fenced": False, "cpu_total": 2, "cpu_used": 1,
+                       "memory_mb_total": 128} for host in "ab"]}
+        self.records = [
+            grant(0, "a", 10, 10), grant(0, "b", 20, 20), grant(6, "a", 40, 40),
+            create("kept", 11, "keep"), create("moved", 12, "replace"),
+            work(0.5, "a", row("kept", 11, "a"), row("moved", 12, "a")),
+            work(4.5, "b", row("moved", 30, "b")),
+            write(0.7, "a", "kept", 11, 12), write(0.7, "a", "moved", 12, 12),
+            write(4.7, "b", "moved", 30, 30), write(6.5, "a", "moved", 12, 40, applied=False),
+            *beats(0, CONTROL, 0, 0, END), *beats(1, "kept", 11, 1, END),
+            *beats(2, "moved", 12, 1, 4), *beats(3, "moved", 30, 5, END), end(2, 7)]
+
+    def add(self, *records):
+        self.records += records
+        return self
+
+    def silence(self, process, since, until):
+        self.records = [record for record in self.records if not (
+            record.get("process") == process and since < record["at"] < until)]
+        return self
+
+    def amend(self, table, index, **fields):
+        self.final[table][index].update(fields)
+        return self
+
+    def end_kept(self, at):
+        self.silence(1, at, END).add(end(1, at))
+        return self.amend("sandboxes", 0, status="deleted").amend("hosts", 0, cpu_used=0)
+
+    def reboot(self, host):
+        return self.add({"kind": "fault", "name": "reboot_host", "target": host, "began": 7.9,
+                         "ended": 9})
+
+
+INNOCENT = {
+    "nothing": lambda story: story,
+    "write racing a takeover": lambda story: story.add(write(4.4, "a", "moved", 12, 12, took=1)),
+    "slow grant": lambda story: story.add(grant(5, "a", 10, 13, took=3)),
+    "create with no answer": lambda story: story.add(create("unsure", 13, "keep", status=None)),
+    "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
+    "stop on request": lambda story: story.end_kept(8).add(delete(7.9, "kept")),
+    "power cut": lambda story: story.end_kept(8).reboot("a"),
+    "machine stalled": lambda story: story.silence(1, 2, 5).silence(0, 2, 5),
+    "paused": lambda story: story.silence(3, 8, END).amend("sandboxes", 1, status="paused"),
+}
+
+PLANTED = {
+    "two_copies": {
+        "late freeze": lambda story: story.add(*beats(2, "moved", 12, 4, 5.1)),
+        "thaw after the move": lambda story: story.add(*beats(2, "moved", 12, 6, 6.05)),
+        "started twice": lambda story: story.add(*beats(4, "moved", 12, 4.2, 4.4), end(4, 4.4)),
+    },
+    "write_by_non_owner": {
+        "former owner": lambda story: story.add(write(7, "a", "moved", 12, 40)),
+        "another host's copy": lambda story: story.add(write(7, "a", "moved", 30, 40)),
+    },
+    "write_with_old_generation": {
+        "below the row's": lambda story: story.add(write(2, "a", "kept", 11, 11)),
+        "of an ended term": lambda story: story.add(write(7, "a", "kept", 11, 12)),
+    },
+    "acknowledged_write_lost": {
+        "create": lambda story: story.add(create("gone", 13, "keep")),
+        "stop": lambda story: story.add(delete(8, "moved")),
+        "exit": lambda story: story.add(write(8, "b", "moved", 30, 30, status="failed")),
+        "generation": lambda story: story.add(grant(7, "a", 40, 40)),
+    },
+    "keep_disturbed": {
+        "stopped": lambda story: story.end_kept(8),
+        "stopped before the request": lambda story: story.end_kept(8).add(delete(9, "kept")),
+        "power cut elsewhere": lambda story: story.end_kept(8).reboot("b"),
+        "frozen": lambda story: story.silence(1, 2, 4),
+        "copied": lambda story: story.end_kept(8).reboot("a").add(
+            *beats(4, "kept", 50, 9, 9.5), end(4, 9.5)),
+    },
+    "overbooked": {
+        "cpu": lambda story: story.add(work(3, "a", {**row("big", 13, "a"), "cpu": 2.5})),
+        "memory": lambda story: story.add(work(3, "a", {**row("big", 13, "a"), "memory_mb": 129})),
+    },
+    "unsettled": {
+        "still lost": lambda story: story.amend("sandboxes", 0, status="lost"),
+        "still frozen": lambda story: story.silence(3, 8, END),
+        "old copy not killed": lambda story: story.silence(2, 6, END),
+        "dead but shown running": lambda story: story.silence(3, 8, END).add(end(3, 8)),
+        "still fenced": lambda story: story.amend("hosts", 0, fenced=True),
+        "room never freed": lambda story: story.amend("hosts", 0, cpu_used=2),
+    },
+}
+
+
+@pytest.mark.parametrize("change", INNOCENT)
+def test_checker_passes_what_the_promises_allow(change):
+    story = INNOCENT[change](Story())
+    assert check([*story.records, story.final]) == {}
+
+
+@pytest.mark.parametrize("name, change",
+                         [(name, change) for name in PLANTED for change in PLANTED[name]])
+def test_checker_names_a_planted_violation_and_nothing_else(name, change):
+    story = PLANTED[name][change](Story())
+    assert list(check([*story.records, story.final])) == [name]

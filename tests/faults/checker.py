@@ -1,0 +1,253 @@
+"""Judges a history against the promises. It shares no code with Tenure, and believes only what
+was observed: what workloads wrote, and what was asked and answered.
+
+Usage: python3 -m faults.checker HISTORY_FILE
+
+One exchange is before another only if it ended before the other began, so neither a slow machine
+nor a delayed message can make a correct history look wrong.
+"""
+
+import bisect
+import collections
+import itertools
+import json
+import math
+import sys
+
+from .history import CONTROL
+
+ENDED = ("deleted", "failed")
+# A workload that is silent this long, while the control is not, has been frozen.
+SILENCE_S = 1.0
+
+
+class Highest:
+    """For each key, the highest value that anyone had seen by a given time."""
+
+    def __init__(self, sightings):
+        self.times, self.values = collections.defaultdict(list), collections.defaultdict(list)
+        for at, key, value in sorted(sightings):
+            if value > self.before(math.inf, key):
+                self.times[key].append(at)
+                self.values[key].append(value)
+
+    def before(self, moment, key):
+        count = bisect.bisect_left(self.times[key], moment)
+        return self.values[key][count - 1] if count else 0
+
+
+class Process:
+    def __init__(self, beat):
+        self.sandbox, self.token = beat["sandbox"], beat["token"]
+        self.beats, self.end = [], math.inf
+
+
+class Facts:
+    """A history, sorted into the shapes that the checks ask about."""
+
+    def __init__(self, history):
+        kinds = collections.defaultdict(list)
+        for record in history:
+            kinds[record["kind"]].append(record)
+        self.exchanges, self.faults = kinds["exchange"], kinds["fault"]
+        self.final = kinds["final"][-1]
+        self.rows = {row["id"]: row for row in self.final["sandboxes"]}
+
+        processes = {}
+        for beat in kinds["beat"]:
+            if beat["process"] not in processes:
+                processes[beat["process"]] = Process(beat)
+            processes[beat["process"]].beats.append(beat["at"])
+        for end in kinds["end"]:
+            if end["process"] in processes and end["at"] < self.final["at"]:
+                processes[end["process"]].end = end["at"]
+        self.copies = collections.defaultdict(list)
+        for process in sorted(processes.values(), key=lambda p: (p.token, p.beats[0])):
+            self.copies[process.sandbox].append(process)
+        self.control = [at for process in self.copies.pop(CONTROL, []) for at in process.beats]
+
+        self.lists = self.answered("/work")
+        self.grants = self.answered("/lease")
+        self.writes = [write for write in self.answered("/status") if write["reply"]["applied"]]
+        self.owners = {(item["id"], item["fencing_token"]): work["host"]
+                       for work in self.lists for item in work["reply"]["sandboxes"]}
+        self.deletes = [sent for sent in self.exchanges if sent["method"] == "DELETE"]
+
+    def asked(self, ending):
+        return [sent for sent in self.exchanges if sent["route"].endswith(ending)]
+
+    def answered(self, ending):
+        return [sent for sent in self.asked(ending) if sent["status"] in (200, 201)]
+
+    def listed(self, field):
+        return [(work["ended"], item["id"], item[field])
+                for work in self.lists for item in work["reply"]["sandboxes"]]
+
+    def silent(self, since, until):
+        """True if that is a long time, not counting any of it in which the machine stalled."""
+        if until - since < SILENCE_S:
+            return False
+        awake = self.control[bisect.bisect(self.control, since):bisect.bisect(self.control, until)]
+        return sum(b - a for a, b in itertools.pairwise(awake) if b - a < 0.1) >= SILENCE_S
+
+
+def subject(exchange):
+    """The sandbox or host that a route names."""
+    return exchange["route"].split("/")[2]
+
+
+def two_copies(facts):
+    for sandbox, copies in facts.copies.items():
+        for old, new in itertools.combinations(copies, 2):
+            if old.token == new.token:
+                yield f"{sandbox}: copy {old.token} was started twice"
+            elif old.beats[-1] >= new.beats[0]:
+                yield (f"{sandbox}: copy {old.token} ran at {old.beats[-1]:.3f}, "
+                       f"after copy {new.token} started at {new.beats[0]:.3f}")
+
+
+def write_by_non_owner(facts):
+    tokens = Highest(facts.listed("fencing_token"))
+    for write in facts.writes:
+        sandbox, token = subject(write), write["body"]["fencing_token"]
+        newest = tokens.before(write["began"], sandbox)
+        if token < newest or facts.owners.get((sandbox, token)) != write["host"]:
+            yield (f"{sandbox}: {write['host']} wrote for copy {token} at {write['began']:.3f}, "
+                   f"when the sandbox was copy {newest} on {facts.owners.get((sandbox, newest))}")
+
+
+def write_with_old_generation(facts):
+    landed = [(write["ended"], subject(write), write["body"]["lease_gen"])
+              for write in facts.writes]
+    rows = Highest(landed + facts.listed("lease_gen"))
+    terms = Highest((grant["ended"], grant["host"], grant["reply"]["term"])
+                    for grant in facts.grants)
+    for write in facts.writes:
+        began, generation = write["began"], write["body"]["lease_gen"]
+        floor = max(rows.before(began, subject(write)), terms.before(began, write["host"]))
+        if generation < floor:
+            yield (f"{subject(write)}: {write['host']} wrote with generation {generation} "
+                   f"at {began:.3f}, when nothing below {floor} should land")
+
+
+def acknowledged_write_lost(facts):
+    for create in facts.answered("/schedule"):
+        told = create["reply"]
+        if facts.rows.get(told["id"], {}).get("fencing_token", 0) < told["fencing_token"]:
+            yield f"{told['id']}: its placement was acknowledged, and is not there"
+    for delete in facts.deletes:
+        status = facts.rows.get(subject(delete), {}).get("status")
+        if delete["status"] == 204 and status not in (*ENDED, "stopping"):
+            yield f"{subject(delete)}: its stop was acknowledged, and it is {status}"
+    for write in facts.writes:
+        row, said = facts.rows.get(subject(write), {}), write["body"]
+        moved = row.get("fencing_token", 0) > said["fencing_token"]
+        if said["status"] in ENDED and row.get("status") not in ENDED and not moved:
+            yield f"{subject(write)}: `{said['status']}` applied, and it is {row.get('status')}"
+
+    generations = Highest((grant["ended"], grant["host"], grant["reply"]["lease_gen"])
+                          for grant in facts.grants)
+    for grant in facts.grants:
+        if grant["reply"]["lease_gen"] <= generations.before(grant["began"], grant["host"]):
+            yield f"{grant['host']}: generation {grant['reply']['lease_gen']} did not rise"
+
+
+def excuses(facts, copy):
+    """When a copy could first have ended with good reason: a client's stop, or a power cut."""
+    host = facts.owners.get((copy.sandbox, copy.token))
+    yield from (delete["began"] for delete in facts.deletes if subject(delete) == copy.sandbox)
+    yield from (fault["began"] for fault in facts.faults if fault["name"] == "reboot_host"
+                and fault["target"] == host and fault["ended"] > copy.beats[0])
+
+
+def keep_disturbed(facts):
+    kept = {create["body"]["id"] for create in facts.asked("/schedule")
+            if create["body"]["on_host_loss"] == "keep"}
+    for sandbox in kept & set(facts.copies):
+        copy, *others = facts.copies[sandbox]
+        until = min([facts.final["at"], *excuses(facts, copy)])
+        beats = [at for at in copy.beats if at < until] + [until]
+        if others:
+            yield f"{sandbox}: it was copied"
+        elif copy.end < until:
+            yield f"{sandbox}: it was stopped at {copy.end:.3f}, and nobody had asked"
+        elif until == facts.final["at"] and facts.rows.get(sandbox, {}).get("status") in ENDED:
+            yield f"{sandbox}: it was written off while it ran"
+        else:
+            yield from (f"{sandbox}: it did not run from {a:.3f} to {b:.3f}"
+                        for a, b in itertools.pairwise(beats) if facts.silent(a, b))
+
+
+def overbooked(facts):
+    """A work list is one snapshot of all that a host has been given."""
+    hosts = {host["id"]: host for host in facts.final["hosts"]}
+    for work, size in itertools.product(facts.lists, ("cpu", "memory_mb")):
+        given = sum(item[size] for item in work["reply"]["sandboxes"])
+        if given > hosts[work["host"]][f"{size}_total"]:
+            yield f"{work['host']}: it had been given {given} {size} at {work['ended']:.3f}"
+
+
+def unsettled(facts):
+    final = facts.final
+    unfinished = [row for row in final["sandboxes"] if row["status"] not in ENDED]
+    alive = {(copy.sandbox, copy.token): copy for copies in facts.copies.values()
+             for copy in copies if copy.end == math.inf}
+    for row in unfinished:
+        copy = alive.pop((row["id"], row["fencing_token"]), None)
+        truth = "absent" if not copy else (
+            "running" if copy.beats[-1] > final["at"] - SILENCE_S else "paused")
+        if row["status"] != truth:
+            yield f"{row['id']}: it is shown as {row['status']}, and its copy is {truth}"
+    yield from (f"{sandbox}: copy {token} is left over" for sandbox, token in alive)
+    yield from (f"{orphan['id']}: it is an orphan" for orphan in final["orphans"])
+    for host in final["hosts"]:
+        yield from (f"{host['id']}: it is {word}" for word in ("stale", "fenced") if host[word])
+        owed = sum(row["cpu"] for row in unfinished if row["owner_agent_id"] == host["id"])
+        if host["cpu_used"] != owed:
+            yield f"{host['id']}: {host['cpu_used']} cpu is in use, and its sandboxes have {owed}"
+
+
+def audit_failed(facts):
+    """Tenure's opinion of itself is no evidence for it, but it does count against it."""
+    yield from (f"{check['name']}: {check['examples']}"
+                for check in facts.final["audit"]["checks"] if check["violations"])
+
+
+CHECKS = [two_copies, write_by_non_owner, write_with_old_generation, acknowledged_write_lost,
+          keep_disturbed, overbooked, unsettled, audit_failed]
+
+
+def check(history, checks=CHECKS):
+    """The violations, by the name of the check that found them."""
+    facts = Facts(history)
+    found = {each.__name__: list(each(facts)) for each in checks}
+    return {name: violations for name, violations in found.items() if violations}
+
+
+def tally(history):
+    """How much happened. A run in which nothing did proves nothing."""
+    facts = Facts(history)
+    return {
+        "faults": len(facts.faults),
+        "failovers": sum(fault["name"] == "fail_over" for fault in facts.faults),
+        "sandboxes that ran": len(facts.copies),
+        "replacements": sum(len(copies) - 1 for copies in facts.copies.values()),
+        "returns to a former host": sum(
+            len(copies) - len({facts.owners.get((sandbox, copy.token)) for copy in copies})
+            for sandbox, copies in facts.copies.items()),
+        "terms": len({grant["reply"]["term"] for grant in facts.grants}),
+        "writes applied": len(facts.writes),
+        "writes refused": len(facts.answered("/status")) - len(facts.writes),
+        "journal lines": sum(len(copy.beats) for copies in facts.copies.values()
+                             for copy in copies),
+    }
+
+
+def describe(found):
+    return "\n".join(f"{name} ({len(violations)}):\n  " + "\n  ".join(violations[:5])
+                     for name, violations in found.items())
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1]) as lines:
+        sys.exit(describe(check(map(json.loads, lines))) or None)

@@ -1,0 +1,34 @@
+"""What a run saw from outside Tenure, as one JSON object a line. The checker reads nothing else.
+
+Every time is CLOCK_MONOTONIC in seconds, which all processes share and no fault touches.
+
+    beat      a workload was running: sandbox, token, process, at
+    end       a workload's process is gone: process, at
+    exchange  a request: host (None for a client), method, route, body, began, ended, and
+              status and reply, which are None if no answer came
+    fault     name, target, began, ended
+    final     the fleet once it was left in peace: at, hosts, sandboxes, orphans, audit
+"""
+
+import json
+import threading
+
+# The name under which one workload runs outside Tenure, to show when the whole machine stalled.
+CONTROL = "control"
+
+
+class History(list):
+    def __init__(self, path):
+        super().__init__()
+        self.file = open(path, "w")
+        self.lock = threading.Lock()
+
+    def record(self, kind, **fields):
+        with self.lock:
+            if not self.file.closed:
+                self.append({"kind": kind, **fields})
+                print(json.dumps(self[-1]), file=self.file)
+
+    def close(self):
+        with self.lock:
+            self.file.close()
