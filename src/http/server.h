@@ -36,5 +36,6 @@ int64_t http_server_certificate_expiry(const struct http_server *server);
 
 int64_t http_server_connections(const struct http_server *server);
 
-/* Every call must have been finished. Gives replies already made a moment to leave. */
+/* Every call must have been finished. Replies already made leave, as far as the kernel has room
+ * for them; the loop is not run. */
 void http_server_close(struct http_server *server);

@@ -1,0 +1,374 @@
+#include "http/connection.h"
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <glib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "http/limits.h"
+#include "http/wire.h"
+
+enum {
+    /* evhttp checks its own limits only while it parses, and never on a chunk's size line. */
+    MAX_INPUT_BYTES = HTTP_MAX_BODY_BYTES + 2 * HTTP_MAX_HEADER_BYTES,
+    /* evhttp takes a header line in two pieces, and makes three allocations for it. */
+    PIECE_OVERHEAD_BYTES = 64,
+};
+
+enum phase {
+    PHASE_ACCEPTED, /* evhttp has yet to make its own record */
+    PHASE_IDLE,
+    PHASE_READING,
+    PHASE_HANDLING, /* the handler sets the deadline, if any */
+    PHASE_WRITING,
+    PHASE_REFUSED,
+    PHASE_DROPPED,
+};
+
+/* In the order of closing. */
+enum rank { RANK_UNTRUSTED, RANK_IDLE, RANK_BUSY, RANK_DROPPED, RANK_COUNT };
+
+struct pool {
+    struct event_base *base;
+    int64_t idle_ms;
+    GHashTable *by_wire;
+    GQueue ranks[RANK_COUNT]; /* each with its oldest first */
+    size_t held_bytes;
+    struct event *shed;
+};
+
+struct connection {
+    struct pool *pool;
+    struct bufferevent *wire;
+    struct event *timer; /* also does what cannot be done inside evhttp's callbacks */
+    struct turn *turn;
+    GList link;
+    enum phase phase;
+    enum rank rank;
+    int64_t accepted_ms, phase_began_ms;
+    size_t moved_bytes;  /* of the request or reply under way */
+    size_t parsed_bytes; /* what evhttp keeps of a request that is still arriving */
+    size_t held_bytes;   /* that, and both buffers */
+};
+
+static void set_rank(struct connection *connection, enum rank rank)
+{
+    GQueue *ranks = connection->pool->ranks;
+
+    g_queue_unlink(&ranks[connection->rank], &connection->link);
+    g_queue_push_tail_link(&ranks[rank], &connection->link);
+    connection->rank = rank;
+}
+
+static void wake_in(struct connection *connection, int64_t delay_ms)
+{
+    struct timeval delay = timeval_from_ms(delay_ms);
+
+    evtimer_add(connection->timer, &delay);
+}
+
+/* Before any further I/O on this connection. */
+static void wake_now(struct connection *connection)
+{
+    event_active(connection->timer, EV_TIMEOUT, 0);
+}
+
+static int64_t allowance_ms(const struct connection *connection)
+{
+    int64_t moved_bytes = (int64_t)MIN(connection->moved_bytes, HTTP_MAX_BODY_BYTES);
+
+    if (connection->phase == PHASE_IDLE)
+        return connection->pool->idle_ms;
+    if (connection->phase == PHASE_REFUSED)
+        return HTTP_LINGER_MS;
+    return HTTP_TRANSFER_DEADLINE_MS + moved_bytes * 1000 / HTTP_SLOWEST_BYTES_PER_SECOND;
+}
+
+static void enter(struct connection *connection, enum phase phase)
+{
+    if (connection->phase == PHASE_DROPPED)
+        return;
+    connection->phase = phase;
+    connection->phase_began_ms = monotonic_ms();
+    connection->moved_bytes = 0;
+    if (phase == PHASE_HANDLING)
+        evtimer_del(connection->timer);
+    else
+        wake_in(connection, allowance_ms(connection));
+    if (connection->rank != RANK_UNTRUSTED)
+        set_rank(connection, phase == PHASE_IDLE ? RANK_IDLE : RANK_BUSY);
+}
+
+static size_t input_bytes(const struct connection *connection)
+{
+    return evbuffer_get_length(bufferevent_get_input(connection->wire));
+}
+
+static void recount(struct connection *connection)
+{
+    struct pool *pool = connection->pool;
+    size_t before = connection->held_bytes;
+    size_t now = 0;
+
+    if (connection->phase != PHASE_DROPPED)
+        now = connection->parsed_bytes + input_bytes(connection) +
+              evbuffer_get_length(connection_output(connection));
+    connection->held_bytes = now;
+    pool->held_bytes = pool->held_bytes - before + now;
+    if (now > before && now > HTTP_SMALL_BYTES && pool->held_bytes > HTTP_BUFFER_BUDGET_BYTES)
+        event_active(pool->shed, EV_TIMEOUT, 0);
+}
+
+static void refuse(struct connection *connection, int status)
+{
+    enter(connection, PHASE_REFUSED);
+    wire_refuse(connection->wire, status);
+}
+
+static void on_input(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer_cb_info *change,
+                     void *argument)
+{
+    struct connection *connection = argument;
+
+    if (connection->phase == PHASE_IDLE)
+        enter(connection, PHASE_READING);
+    if (connection->phase == PHASE_READING) {
+        connection->moved_bytes += change->n_added;
+        if (change->n_deleted > 0)
+            connection->parsed_bytes += change->n_deleted + PIECE_OVERHEAD_BYTES;
+    }
+    /* A read watermark would do this too, but reaching one inside a request spins the loop. */
+    if (input_bytes(connection) > MAX_INPUT_BYTES)
+        connection_drop(connection);
+    recount(connection);
+}
+
+static void on_output(G_GNUC_UNUSED struct evbuffer *output, const struct evbuffer_cb_info *change,
+                      void *argument)
+{
+    struct connection *connection = argument;
+
+    if (connection->phase == PHASE_WRITING)
+        connection->moved_bytes += change->n_deleted;
+    /* evhttp is answering by itself, perhaps with a page of HTML. */
+    if (connection->phase == PHASE_READING && change->n_added > 0)
+        wake_now(connection);
+    recount(connection);
+}
+
+static void connection_free(struct connection *connection)
+{
+    struct pool *pool = connection->pool;
+
+    pool->held_bytes -= connection->held_bytes;
+    g_queue_unlink(&pool->ranks[connection->rank], &connection->link);
+    g_hash_table_remove(pool->by_wire, connection->wire);
+    evbuffer_remove_cb(bufferevent_get_input(connection->wire), on_input, connection);
+    evbuffer_remove_cb(bufferevent_get_output(connection->wire), on_output, connection);
+    bufferevent_decref(connection->wire);
+    event_free(connection->timer);
+    g_free(connection);
+}
+
+static void on_closed(G_GNUC_UNUSED struct evhttp_connection *owner, void *argument)
+{
+    struct connection *connection = argument;
+    struct turn *turn = connection->turn;
+
+    wire_say_goodbye(connection->wire);
+    connection_free(connection);
+    if (turn) {
+        turn->connection = NULL;
+        turn->closed(turn);
+    }
+}
+
+static void check_deadline(struct connection *connection)
+{
+    int64_t left_ms = connection->phase_began_ms + allowance_ms(connection) - monotonic_ms();
+    bool reading = connection->phase == PHASE_READING;
+    int page = reading ? wire_error_page(connection->wire) : 0;
+
+    if (page)
+        refuse(connection, page);
+    else if (left_ms > 0)
+        wake_in(connection, left_ms);
+    else if (reading)
+        refuse(connection, 408);
+    else
+        connection_drop(connection);
+}
+
+static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
+{
+    struct connection *connection = argument;
+    struct evhttp_connection *owner = wire_owner(connection->wire);
+
+    if (!owner) {
+        connection_free(connection);
+        return;
+    }
+    /* evhttp has no accept hook, so the first wake is the first chance to ask for this. */
+    evhttp_connection_set_closecb(owner, on_closed, connection);
+    if (connection->phase == PHASE_ACCEPTED)
+        enter(connection, PHASE_IDLE);
+    else if (connection->phase == PHASE_DROPPED)
+        wire_break(connection->wire);
+    else
+        check_deadline(connection);
+}
+
+static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *argument)
+{
+    struct connection *connection = argument;
+
+    enter(connection, input_bytes(connection) > 0 ? PHASE_READING : PHASE_IDLE);
+}
+
+/* Goes well below the budget, so that the next byte does not start another pass. */
+static void on_shed(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
+{
+    const size_t goal_bytes = HTTP_BUFFER_BUDGET_BYTES - HTTP_BUFFER_BUDGET_BYTES / 8;
+    struct pool *pool = argument;
+
+    log_warn("HTTP buffers are over budget; refusing large transfers", "bytes",
+             LOG_INT((long long)pool->held_bytes));
+    for (enum rank rank = 0; rank < RANK_DROPPED; rank++) {
+        GList *next = pool->ranks[rank].head;
+
+        while (next && pool->held_bytes > goal_bytes) {
+            struct connection *connection = next->data;
+
+            next = next->next;
+            if (connection->held_bytes <= HTTP_SMALL_BYTES)
+                continue;
+            if (connection->phase == PHASE_READING && connection->parsed_bytes <= HTTP_SMALL_BYTES)
+                refuse(connection, HTTP_SERVUNAVAIL);
+            else
+                connection_drop(connection);
+        }
+    }
+}
+
+struct pool *pool_new(struct event_base *base, int64_t idle_ms)
+{
+    struct pool *pool = g_new0(struct pool, 1);
+
+    pool->base = base;
+    pool->idle_ms = idle_ms;
+    pool->by_wire = g_hash_table_new(NULL, NULL);
+    pool->shed = evtimer_new(base, on_shed, pool);
+    return pool;
+}
+
+void pool_flush(struct pool *pool)
+{
+    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
+        for (GList *link = pool->ranks[rank].head; link; link = link->next)
+            wire_flush(((struct connection *)link->data)->wire);
+}
+
+void pool_free(struct pool *pool)
+{
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++)
+        while (pool->ranks[rank].head)
+            connection_free(pool->ranks[rank].head->data);
+    g_hash_table_destroy(pool->by_wire);
+    event_free(pool->shed);
+    g_free(pool);
+}
+
+void pool_add(struct pool *pool, struct bufferevent *wire)
+{
+    struct connection *connection = g_new(struct connection, 1);
+
+    *connection = (struct connection){
+        .pool = pool,
+        .wire = wire,
+        .timer = evtimer_new(pool->base, on_timer, connection),
+        .link.data = connection,
+        .accepted_ms = monotonic_ms(),
+    };
+    bufferevent_incref(wire);
+    evbuffer_add_cb(bufferevent_get_input(wire), on_input, connection);
+    evbuffer_add_cb(bufferevent_get_output(wire), on_output, connection);
+    g_hash_table_insert(pool->by_wire, wire, connection);
+    g_queue_push_tail_link(&pool->ranks[RANK_UNTRUSTED], &connection->link);
+    wake_now(connection);
+}
+
+int64_t pool_size(const struct pool *pool)
+{
+    return g_hash_table_size(pool->by_wire) - pool->ranks[RANK_DROPPED].length;
+}
+
+bool pool_evict(struct pool *pool)
+{
+    struct connection *untrusted = g_queue_peek_head(&pool->ranks[RANK_UNTRUSTED]);
+    struct connection *victim = NULL;
+
+    if (pool->ranks[RANK_UNTRUSTED].length <= HTTP_NEWCOMER_CONNECTIONS)
+        for (enum rank rank = RANK_IDLE; !victim && rank < RANK_DROPPED; rank++)
+            victim = g_queue_peek_head(&pool->ranks[rank]);
+    if (!victim && untrusted && monotonic_ms() - untrusted->accepted_ms >= HTTP_NEWCOMER_MS)
+        victim = untrusted;
+    if (victim)
+        connection_drop(victim);
+    return victim != NULL;
+}
+
+void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *request,
+                void (*closed)(struct turn *turn))
+{
+    struct evhttp_connection *owner = evhttp_request_get_connection(request);
+    struct bufferevent *wire = evhttp_connection_get_bufferevent(owner);
+    struct connection *connection = g_hash_table_lookup(pool->by_wire, wire);
+
+    *turn = (struct turn){ pool, connection, connection->parsed_bytes, closed };
+    connection->turn = turn;
+    connection->parsed_bytes = 0;
+    recount(connection);
+    pool->held_bytes += turn->request_bytes;
+    wire_mute(wire);
+    enter(connection, PHASE_HANDLING);
+}
+
+void turn_end(struct turn *turn, struct evhttp_request *request)
+{
+    struct evbuffer *body = evhttp_request_get_input_buffer(request);
+
+    turn->pool->held_bytes -= turn->request_bytes;
+    if (!turn->connection)
+        return;
+    /* evhttp would keep the body for as long as the client takes to read the reply. */
+    evbuffer_drain(body, evbuffer_get_length(body));
+    evhttp_request_set_on_complete_cb(request, on_reply_sent, turn->connection);
+    turn->connection->turn = NULL;
+    enter(turn->connection, PHASE_WRITING);
+}
+
+void connection_trust(struct connection *connection)
+{
+    if (connection->rank == RANK_UNTRUSTED)
+        set_rank(connection, RANK_BUSY);
+}
+
+void connection_notice_hangup(struct connection *connection)
+{
+    bufferevent_enable(connection->wire, EV_READ);
+}
+
+struct evbuffer *connection_output(const struct connection *connection)
+{
+    return bufferevent_get_output(connection->wire);
+}
+
+void connection_drop(struct connection *connection)
+{
+    connection->phase = PHASE_DROPPED;
+    set_rank(connection, RANK_DROPPED);
+    recount(connection);
+    bufferevent_disable(connection->wire, EV_READ);
+    wake_now(connection);
+}

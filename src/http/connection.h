@@ -1,0 +1,55 @@
+/* The record that evhttp does not keep of each connection: its deadline, the memory that it holds,
+ * and its place in the order of closing when connections or memory run out. */
+#pragma once
+
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct pool;
+struct connection;
+
+struct pool *pool_new(struct event_base *base, int64_t idle_ms);
+
+/* Sends what output it can at once. */
+void pool_flush(struct pool *pool);
+
+/* After evhttp_free. */
+void pool_free(struct pool *pool);
+
+/* Starts the record of a bufferevent that is about to be handed to evhttp. */
+void pool_add(struct pool *pool, struct bufferevent *wire);
+
+/* Connections that are open and not being closed. */
+int64_t pool_size(const struct pool *pool);
+
+/* Closes the connection that will be missed least. False if that one is too new to judge. */
+bool pool_evict(struct pool *pool);
+
+/* A handler's hold on a connection, from a request's arrival to its reply. The request counts
+ * against the memory budget for all that time, even if the connection closes. */
+struct turn {
+    struct pool *pool;
+    struct connection *connection; /* NULL once it has closed */
+    size_t request_bytes;
+    void (*closed)(struct turn *turn);
+};
+
+/* The turn must stay where it is until turn_end. closed runs from the loop, and may end it. */
+void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *request,
+                void (*closed)(struct turn *turn));
+
+/* Just before the last of the reply is given to evhttp. */
+void turn_end(struct turn *turn, struct evhttp_request *request);
+
+void connection_trust(struct connection *connection);
+
+/* evhttp does not read while a request is held, and so would not see its client leave. */
+void connection_notice_hangup(struct connection *connection);
+
+/* Output that the kernel has not yet taken. */
+struct evbuffer *connection_output(const struct connection *connection);
+
+/* Closes it from the loop, once the current callback has returned. */
+void connection_drop(struct connection *connection);

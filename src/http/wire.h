@@ -1,0 +1,35 @@
+/* What the server does to a connection's bufferevent behind evhttp's back. All of it relies on
+ * evhttp passing its connection as the argument of the bufferevent's callbacks. */
+#pragma once
+
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+#include <openssl/ssl.h>
+
+/* For a socket that evhttp has just accepted; tls may be NULL. Never NULL, to which evhttp would
+ * answer by serving plaintext. */
+struct bufferevent *wire_new(struct event_base *base, SSL_CTX *tls);
+
+/* NULL if evhttp has given the connection up. */
+struct evhttp_connection *wire_owner(struct bufferevent *wire);
+
+/* Keeps input from evhttp until it next replies. It exits the process if it is told of input
+ * while it awaits a reply, so this must come before reading is turned on. */
+void wire_mute(struct bufferevent *wire);
+
+/* The status of the error page that evhttp has queued and not begun to send; 0 if there is none. */
+int wire_error_page(struct bufferevent *wire);
+
+/* Sends the JSON error for that status in place of any queued output. Input is thrown away from
+ * then on: closing with input unread would reset the connection, and lose the reply. */
+void wire_refuse(struct bufferevent *wire, int status);
+
+/* Makes evhttp close the connection now, as if the client had gone. Unlike evhttp_connection_free,
+ * that leaves an unanswered request to its handler. */
+void wire_break(struct bufferevent *wire);
+
+/* Gives the kernel as much queued output as it will take without waiting. */
+void wire_flush(struct bufferevent *wire);
+
+/* Tells a TLS client that nothing more will come. */
+void wire_say_goodbye(struct bufferevent *wire);
