@@ -1,0 +1,46 @@
+# `make microvm` builds the template in $(BUILD)/templates. See docs/microvm.md for the settings.
+
+MICROVM_ACCEL ?= tcg
+MICROVM_MEMORY_MB ?= 128
+MICROVM_CPUS ?= 1
+MICROVM_FILES ?=
+MICROVM_PACKAGES := qemu-system-x86 busybox-static cpio
+
+MICROVM_WORK := $(BUILD)/microvm
+MICROVM_HOST := $(BUILD)/templates/microvm/microvm-host
+MICROVM_SNAPSHOT := \
+	$(BUILD)/templates/microvm/$(MICROVM_ACCEL)-$(MICROVM_MEMORY_MB)mb-$(MICROVM_CPUS)cpu
+
+.PHONY: microvm
+
+microvm: $(MICROVM_SNAPSHOT)/devices
+	@sed -e 's/@ACCEL@/$(MICROVM_ACCEL)/' -e 's/@MEMORY_MB@/$(MICROVM_MEMORY_MB)/' \
+	    -e 's/@CPUS@/$(MICROVM_CPUS)/' deploy/microvm/microvm.conf.in \
+	    > $(BUILD)/templates/microvm.conf
+	@echo "The template is ready: give an agent --templates $(BUILD)/templates"
+
+$(MICROVM_HOST): $(call objects,deploy/microvm/host) $(call objects,deploy/microvm/wire) \
+		$(BUILD)/obj/deploy/microvm/host/main.o
+	@mkdir -p $(@D)
+	@$(LINK) $(MODULE_LIBS)
+
+# Static, as the guest has no libraries, and so never built with the sanitizers.
+$(MICROVM_WORK)/microvm-guest: $(wildcard deploy/microvm/guest/*.[ch] deploy/microvm/wire/*.[ch])
+	@mkdir -p $(@D)
+	@echo "CC $@"
+	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -static -s -o $@ $(filter %.c,$^)
+
+$(MICROVM_WORK)/vmlinuz: deploy/microvm/fetch-kernel.sh
+	$< $(@D)
+
+# Packed every time, since MICROVM_FILES may have changed in any way, but kept if it is the same.
+$(MICROVM_WORK)/initrd: $(MICROVM_WORK)/microvm-guest $(MICROVM_WORK)/vmlinuz microvm-repack
+	@deploy/microvm/make-initrd.sh $< $(@D)/modules '$(MICROVM_FILES)' > $@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+.PHONY: microvm-repack
+
+$(MICROVM_SNAPSHOT)/devices: $(MICROVM_HOST) $(MICROVM_WORK)/vmlinuz $(MICROVM_WORK)/initrd
+	@echo "SNAPSHOT $(@D)"
+	@MICROVM_ACCEL=$(MICROVM_ACCEL) MICROVM_MEMORY_MB=$(MICROVM_MEMORY_MB) \
+	    MICROVM_CPUS=$(MICROVM_CPUS) deploy/microvm/make-snapshot.sh $(abspath $^ $(@D))

@@ -1,0 +1,9 @@
+/* One command in the guest, from its request to its exit code. */
+#ifndef MICROVM_SESSION_H
+#define MICROVM_SESSION_H
+
+/* Needs a process of its own. If the channel closes first, the command's process group is killed.
+ */
+void session_run(int channel);
+
+#endif

@@ -1,0 +1,127 @@
+/* The commands of the microvm template, and the one that makes its snapshot. Each runs in the
+ * directory of the guest that it is about. */
+#include "guest.h"
+#include "machine.h"
+#include "monitor.h"
+#include "sockets.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { READY_DESCRIPTOR = 3, EXIT_USAGE = 2 };
+
+static const char *variable(const char *name)
+{
+    const char *value = g_getenv(name);
+    if (!value)
+        errx(EXIT_USAGE, "%s is not set", name);
+    return value;
+}
+
+static unsigned count_variable(const char *name)
+{
+    guint64 count = 0;
+    if (!g_ascii_string_to_unsigned(variable(name), 10, 1, G_MAXUINT, &count, NULL))
+        errx(EXIT_USAGE, "%s must be a positive whole number, not \"%s\"", name, variable(name));
+    return count;
+}
+
+static struct machine_settings read_settings(void)
+{
+    return (struct machine_settings){
+        .accelerator = variable("MICROVM_ACCEL"),
+        .memory_mb = count_variable("MICROVM_MEMORY_MB"),
+        .cpus = count_variable("MICROVM_CPUS"),
+    };
+}
+
+static int run_snapshot(char **arguments)
+{
+    struct machine_settings settings = read_settings();
+    machine_boot(&settings, arguments[0], arguments[1]);
+    guest_await_reset(guest_send_reset());
+    if (guest_run("true") != 0)
+        errx(EXIT_RUNTIME, "the guest cannot run a command");
+    machine_save();
+    machine_exit(0);
+}
+
+static int run_start(char **arguments)
+{
+    (void)arguments;
+    if (fcntl(READY_DESCRIPTOR, F_SETFD, FD_CLOEXEC) < 0)
+        errx(EXIT_USAGE, "descriptor 3 must be open, to hear when the guest runs");
+    struct machine_settings settings = read_settings();
+    if (count_variable("TENURE_MEMORY_MB") < settings.memory_mb)
+        errx(EXIT_RUNTIME,
+             "this template's guests have %u MB: ask for a memory_mb of at least that",
+             settings.memory_mb);
+    g_autofree char *snapshot =
+        g_strdup_printf("%s/microvm/%s-%umb-%ucpu", variable("TENURE_TEMPLATE_DIR"),
+                        settings.accelerator, settings.memory_mb, settings.cpus);
+    machine_restore(&settings, snapshot);
+    guest_await_reset(guest_send_reset());
+    dprintf(READY_DESCRIPTOR, "running\n");
+    close(READY_DESCRIPTOR);
+
+    const char *command = variable("TENURE_COMMAND");
+    while (!*command)
+        pause();
+    machine_exit(guest_run(command));
+}
+
+static int run_exec(char **arguments)
+{
+    return guest_run(arguments[0]);
+}
+
+static int tell_qemu(const char *command)
+{
+    FILE *monitor = monitor_open();
+    monitor_execute(monitor, command, "{}");
+    fclose(monitor);
+    return 0;
+}
+
+static int run_freeze(char **arguments)
+{
+    (void)arguments;
+    return tell_qemu("stop");
+}
+
+/* The guest's clock stood still. The new time is sent first, to be waiting when it wakes. */
+static int run_thaw(char **arguments)
+{
+    (void)arguments;
+    int channel = guest_send_reset();
+    tell_qemu("cont");
+    guest_await_reset(channel);
+    return 0;
+}
+
+static int run_stop(char **arguments)
+{
+    (void)arguments;
+    return tell_qemu("quit");
+}
+
+static const struct {
+    const char *name;
+    int argument_count;
+    int (*run)(char **arguments);
+} commands[] = {
+    { "snapshot", 2, run_snapshot }, { "start", 0, run_start }, { "exec", 1, run_exec },
+    { "freeze", 0, run_freeze },     { "thaw", 0, run_thaw },   { "stop", 0, run_stop },
+};
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (argc == 2 + commands[i].argument_count && g_str_equal(argv[1], commands[i].name))
+            return commands[i].run(argv + 2);
+    errx(EXIT_USAGE, "give one of: snapshot KERNEL INITRD, start, exec LINE, freeze, thaw, stop");
+}

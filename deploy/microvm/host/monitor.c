@@ -1,0 +1,60 @@
+#include "monitor.h"
+
+#include "sockets.h"
+
+#include <err.h>
+#include <glib.h>
+#include <jansson.h>
+
+static json_t *next_message(FILE *monitor)
+{
+    json_t *message = json_loadf(monitor, JSON_DISABLE_EOF_CHECK, NULL);
+    if (!message)
+        errx(EXIT_RUNTIME, "qemu has exited");
+    const char *refusal = NULL;
+    if (json_unpack(message, "{s:{s:s}}", "error", "desc", &refusal) == 0)
+        errx(EXIT_RUNTIME, "qemu: %s", refusal);
+    return message;
+}
+
+static void send_command(FILE *monitor, const char *command, const char *arguments)
+{
+    dprintf(fileno(monitor), "{\"execute\": \"%s\", \"arguments\": %s}\n", command, arguments);
+}
+
+void monitor_execute(FILE *monitor, const char *command, const char *arguments)
+{
+    send_command(monitor, command, arguments);
+    for (;;) {
+        json_auto_t *message = next_message(monitor);
+        if (json_object_get(message, "return"))
+            return;
+    }
+}
+
+FILE *monitor_open(void)
+{
+    FILE *monitor = fdopen(endpoint_connect(ENDPOINT_MONITOR), "r");
+    if (!monitor)
+        err(EXIT_RUNTIME, "cannot read from qemu");
+    monitor_execute(monitor, "qmp_capabilities", "{}");
+    return monitor;
+}
+
+void monitor_migrate(FILE *monitor, const char *command, const char *uri)
+{
+    monitor_execute(monitor, "migrate-set-capabilities",
+                    "{\"capabilities\": [{\"capability\": \"x-ignore-shared\", \"state\": true},"
+                    " {\"capability\": \"events\", \"state\": true}]}");
+    g_autofree char *arguments = g_strdup_printf("{\"uri\": \"%s\"}", uri);
+    send_command(monitor, command, arguments);
+    for (;;) {
+        json_auto_t *message = next_message(monitor);
+        const char *status = "";
+        json_unpack(message, "{s:{s:s}}", "data", "status", &status);
+        if (g_str_equal(status, "failed"))
+            errx(EXIT_RUNTIME, "qemu's %s failed", command);
+        if (g_str_equal(status, "completed"))
+            return;
+    }
+}

@@ -1,0 +1,18 @@
+/* Moves frames between the link and its channels. Host and guest run the same loop. */
+#ifndef MICROVM_MUX_H
+#define MICROVM_MUX_H
+
+#include "frame.h"
+
+enum { MUX_MAX_CHANNELS = 128, MUX_IGNORED = -1, MUX_ANSWERED = -2, MUX_REFUSED = -3 };
+
+/* Given a frame of no known channel, returns the socket of a new one, or else MUX_IGNORED,
+ * MUX_ANSWERED to have FRAME_ACK sent, or MUX_REFUSED to have FRAME_CLOSE sent. */
+typedef int mux_open_fn(const struct frame *frame);
+
+/* Each connection to `listener` becomes a channel; so does what `open` returns. The host passes
+ * only the first, so a guest can open nothing, and the guest only the second (and -1).
+ * Returns when the link closes or carries something that is not a frame. One call a process. */
+void mux_run(int link, int listener, mux_open_fn *open);
+
+#endif
