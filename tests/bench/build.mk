@@ -1,0 +1,25 @@
+# The benchmarks. `make bench CASES=list` names them; docs/performance.md has the method.
+
+.PHONY: bench bench-peers
+
+CASES ?= default
+PEERS ?= $(BUILD)/peers
+NEEDS.bench = $(RUN_PACKAGES) python3-psycopg python3-psutil python3-matplotlib openssl
+BENCH_PROGRAMS := $(BUILD)/tests/bench/load $(BUILD)/tests/bench/bare_server
+TEST_PROGRAMS += $(BUILD)/tests/bench/load
+
+$(BUILD)/tests/bench/load: $(call objects,tests/bench/load) $(BUILD)/obj/tests/bench/load/main.o \
+		$(call parts,base)
+$(BUILD)/tests/bench/bare_server: $(BUILD)/obj/tests/bench/bare_server.o
+$(BENCH_PROGRAMS):
+	@mkdir -p $(@D)
+	@$(LINK) $(MODULE_LIBS)
+
+bench: all $(BENCH_PROGRAMS)
+	@TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e PATH="$$PATH:$(abspath $(PEERS))/bin" \
+	    $(PYTHON) tests/bench/bench.py $(CASES)
+
+# etcd, the third peer, and h2load, which loads it, are Debian's etcd-server and nghttp2-client.
+bench-peers:
+	micromamba create -y -p $(abspath $(PEERS)) --override-channels -c conda-forge \
+	    kubernetes-server nomad

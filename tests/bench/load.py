@@ -1,0 +1,66 @@
+"""Runs the load generator against a server: anything with `port`, `token` and `ca_file`."""
+
+import json
+import select
+import subprocess
+
+from harness import BUILD, Process, run
+
+LOAD = BUILD / "tests/bench/load"
+CALLS = ("renewals", "heartbeats", "polls", "statuses")
+
+
+def flags(server, options):
+    if isinstance(options.get("body"), dict):
+        options = {**options, "body": json.dumps(options["body"], separators=(",", ":"))}
+    given = {"port": server.port, "ca_file": server.ca_file, **options}
+    return [f"--{name.replace('_', '-')}={value}"
+            for name, value in given.items() if value is not None]
+
+
+def flood(server, workload, **options):
+    """The tally of a closed loop of requests, with their `rate` a second. Keywords are flags."""
+    done = run(LOAD, workload, *flags(server, options), env={"LOAD_TOKEN": server.token or ""},
+               timeout=options.get("seconds", 0) + 600)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    return {**report["requests"], "rate": report["requests"]["count"] / report["seconds"]}
+
+
+def populate(server, workload, count, **options):
+    """Sends one request for each of so many keys, and insists that all succeed."""
+    tally = flood(server, workload, hosts=count, count=count, **options)
+    assert tally["count"] == count, tally
+
+
+class Fleet(Process):
+    """Simulated hosts. Each report covers the time since the one before."""
+
+    def __init__(self, directory, server, hosts, polls=0, connections=1000):
+        self.hosts = hosts
+        options = {"hosts": hosts, "polls": polls, "connections": min(connections, hosts)}
+        super().__init__(directory, [LOAD, "fleet", *flags(server, options)],
+                         env={"LOAD_TOKEN": server.token or ""},
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+    def wait_joined(self, timeout=180):
+        joined = select.select([self.child.stdout], [], [], timeout)[0]
+        report = self.read_report() if joined else self.report()
+        assert report["joined"] == self.hosts, report
+        return report
+
+    def read_report(self):
+        line = self.child.stdout.readline()
+        assert line, self.log()
+        return json.loads(line)
+
+    def report(self, rush=False):
+        """With rush, every host then renews, heartbeats and polls at once."""
+        self.child.stdin.write(b"!" if rush else b"\n")
+        return self.read_report()
+
+    def close(self):
+        if self.running():
+            self.child.stdin.close()
+            self.wait()
+        return super().close()

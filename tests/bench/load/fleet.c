@@ -1,0 +1,83 @@
+/* Runs the simulated hosts, and reports on them when the driver asks. */
+#include <unistd.h>
+
+#include "host.h"
+#include "load.h"
+
+enum { JOINS_PER_MS = 3, ASSUMED_INTERVAL_MS = 10000 };
+
+static const char *const call_names[CALL_KINDS] = { "renewals", "heartbeats", "polls", "statuses" };
+
+struct run {
+    struct fleet fleet; /* first, so that a fleet is its run */
+    struct host **hosts;
+    int host_count, joined_count;
+    int64_t reported_us;
+};
+
+static void report(struct run *run)
+{
+    int stale = 0, fenced = 0;
+    for (int i = 0; i < run->host_count; i++) {
+        stale += host_take_stale(run->hosts[i]);
+        fenced += host_take_fenced(run->hosts[i]);
+    }
+    int64_t now_us = g_get_monotonic_time();
+    double seconds = (double)(now_us - run->reported_us) / G_USEC_PER_SEC;
+    run->reported_us = now_us;
+    json_t *window = json_pack("{sf si si si}", "seconds", seconds, "joined", run->joined_count,
+                               "stale", stale, "fenced", fenced);
+    for (int kind = 0; kind < CALL_KINDS; kind++)
+        json_object_set_new(window, call_names[kind], tally_take(&run->fleet.tallies[kind]));
+    print_report(window);
+}
+
+static void on_joined(struct fleet *fleet)
+{
+    struct run *run = (struct run *)fleet;
+    if (++run->joined_count == run->host_count)
+        report(run);
+}
+
+static void on_input(evutil_socket_t input, short what G_GNUC_UNUSED, void *self)
+{
+    struct run *run = self;
+    char command;
+    if (read(input, &command, 1) != 1) {
+        event_base_loopbreak(run->fleet.target->base);
+        return;
+    }
+    report(run);
+    for (int i = 0; command == '!' && i < run->host_count; i++)
+        host_rush(run->hosts[i]);
+}
+
+void fleet_run(const struct target *target, const struct options *options)
+{
+    g_autofree struct host **hosts = g_new(struct host *, options->hosts);
+    struct run run = {
+        .fleet = { target, pool_new(target, options->connections), ASSUMED_INTERVAL_MS,
+                   .joined = on_joined },
+        .hosts = hosts,
+        .host_count = options->hosts,
+        .reported_us = g_get_monotonic_time(),
+    };
+    for (int i = 0; i < options->hosts; i++) {
+        /* Pollers are spread among the rest, so that their polls do not all end together. */
+        bool polls = (int64_t)i * options->polls % options->hosts < options->polls;
+        hosts[i] = host_new(&run.fleet, i, polls, i / JOINS_PER_MS);
+    }
+    struct event *input =
+        event_new(target->base, STDIN_FILENO, EV_READ | EV_PERSIST, on_input, &run);
+    if (event_add(input, NULL) < 0)
+        g_printerr("load: a fleet's standard input must be a pipe or a terminal\n");
+    else
+        event_base_dispatch(target->base);
+
+    event_free(input);
+    pool_free(run.fleet.pool);
+    for (int i = 0; i < options->hosts; i++)
+        host_free(hosts[i]);
+    for (int kind = 0; kind < CALL_KINDS; kind++)
+        json_decref(run.fleet.tallies[kind].errors);
+}

@@ -1,0 +1,35 @@
+/* A simulated host. It renews and heartbeats on an agent's jittered schedule and, if it polls for
+ * work, reports every sandbox running or deleted at once. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "pool.h"
+#include "tally.h"
+
+enum call_kind { CALL_RENEW, CALL_HEARTBEAT, CALL_POLL, CALL_STATUS, CALL_KINDS };
+
+struct fleet {
+    const struct target *target;
+    struct pool *pool;
+    int64_t interval_ms, ttl_ms; /* as the controller last gave them */
+    /* A latency runs from when the call fell due, through any queueing and failed attempts. */
+    struct tally tallies[CALL_KINDS];
+    void (*joined)(struct fleet *fleet); /* one more host has had every kind of call answered */
+};
+
+struct host;
+
+struct host *host_new(struct fleet *fleet, int number, bool polls, int64_t delay_ms);
+
+/* Brings the next renewal and heartbeat forward to now. */
+void host_rush(struct host *host);
+
+/* Whether, since last asked, it has gone three intervals without an acknowledged heartbeat. */
+bool host_take_stale(struct host *host);
+
+/* Whether, since last asked, its lease ran out, its term changed, or it was told it is fenced. */
+bool host_take_fenced(struct host *host);
+
+/* Free the fleet's pool too before the loop turns again. */
+void host_free(struct host *host);

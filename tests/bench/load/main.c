@@ -1,0 +1,121 @@
+/* The load generator: `load --help`. It reaches only 127.0.0.1, and reports in lines of JSON. */
+#include <signal.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "load.h"
+
+enum { SPARE_DESCRIPTORS = 16, EXIT_MISUSE = 2 };
+
+static const struct load {
+    const char *name;
+    const struct workload *workload; /* NULL for the fleet, which is no flood */
+} loads[] = {
+    { "fleet", NULL },
+    { "renew", &renew_workload },
+    { "post", &post_workload },
+    { "kubelet", &kubelet_workload },
+};
+
+static struct options options = { .connections = 64, .hosts = 1000, .seconds = 10, .expect = 200 };
+static int port;
+static char *ca_file;
+
+static const GOptionEntry flags[] = {
+    { "port", 0, 0, G_OPTION_ARG_INT, &port, "The server's port on 127.0.0.1" },
+    { "ca-file", 0, 0, G_OPTION_ARG_FILENAME, &ca_file, "Speak TLS, and trust this certificate" },
+    { "connections", 0, 0, G_OPTION_ARG_INT, &options.connections, "Shared by the hosts (64)" },
+    { "hosts", 0, 0, G_OPTION_ARG_INT, &options.hosts, "How many hosts or keys (1000)" },
+    { "polls", 0, 0, G_OPTION_ARG_INT, &options.polls, "fleet: hosts that poll for work (0)" },
+    { "seconds", 0, 0, G_OPTION_ARG_DOUBLE, &options.seconds, "How long a flood lasts (10)" },
+    { "count", 0, 0, G_OPTION_ARG_INT, &options.count, "End a flood after so many instead" },
+    { "warm-up", 0, 0, G_OPTION_ARG_INT, &options.warm_up, "Successes to leave uncounted (0)" },
+    { "path", 0, 0, G_OPTION_ARG_FILENAME, &options.path, "post: where to" },
+    { "body", 0, 0, G_OPTION_ARG_FILENAME, &options.body, "post: what; {n} is the key's number" },
+    { "expect", 0, 0, G_OPTION_ARG_INT, &options.expect, "post: the good status (200)" },
+    { "code", 0, 0, G_OPTION_ARG_FILENAME, &options.code, "post: and the good error code" },
+    { NULL },
+};
+
+static const struct load *find_load(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(loads); i++) {
+        if (strcmp(loads[i].name, name) == 0)
+            return &loads[i];
+    }
+    return NULL;
+}
+
+static bool take_descriptors(rlim_t wanted)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && wanted <= limit.rlim_max;
+}
+
+static const char *find_misuse(const struct load *load)
+{
+    if (!load)
+        return "name one load: fleet, renew, post or kubelet";
+    if (port < 1 || port > UINT16_MAX)
+        return "--port must be from 1 to 65535";
+    if (options.hosts < 1 || options.connections < 1 || options.count < 0)
+        return "--hosts, --connections and --count must be positive";
+    if (options.polls < 0 || options.polls > options.hosts)
+        return "--polls must be from 0 to --hosts";
+    if (load->workload == &post_workload && !(options.path && options.body))
+        return "post needs --path and --body";
+    if (!take_descriptors((rlim_t)options.connections + (rlim_t)options.polls + SPARE_DESCRIPTORS))
+        return "--connections and --polls need more descriptors than `ulimit -Hn` allows";
+    return NULL;
+}
+
+static SSL_CTX *trust(const char *certificate)
+{
+    SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
+    SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_read_ahead(tls, 1);
+    if (SSL_CTX_load_verify_file(tls, certificate) != 1)
+        g_clear_pointer(&tls, SSL_CTX_free);
+    return tls;
+}
+
+static int refuse(const char *misuse)
+{
+    g_printerr("load: %s\n", misuse);
+    return EXIT_MISUSE;
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GOptionContext) parser = g_option_context_new("fleet|renew|post|kubelet");
+    g_option_context_set_summary(parser, "A bearer token is read from LOAD_TOKEN.");
+    g_option_context_add_main_entries(parser, flags, NULL);
+    if (!g_option_context_parse(parser, &argc, &argv, &error))
+        return refuse(error->message);
+    const struct load *load = argc == 2 ? find_load(argv[1]) : NULL;
+    const char *misuse = find_misuse(load);
+    if (misuse)
+        return refuse(misuse);
+    SSL_CTX *tls = ca_file ? trust(ca_file) : NULL;
+    if (ca_file && !tls)
+        return refuse("--ca-file holds no certificate");
+
+    const char *token = g_getenv("LOAD_TOKEN");
+    g_autoptr(GString) headers = g_string_new("");
+    g_string_printf(headers, "Host: 127.0.0.1:%d\r\n", port);
+    if (token && *token)
+        g_string_append_printf(headers, "Authorization: Bearer %s\r\n", token);
+    signal(SIGPIPE, SIG_IGN);
+    struct target target = { event_base_new(), port, tls, headers->str };
+    if (load->workload)
+        flood_run(&target, &options, load->workload);
+    else
+        fleet_run(&target, &options);
+    event_base_free(target.base);
+    SSL_CTX_free(tls);
+    return 0;
+}

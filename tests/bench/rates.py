@@ -1,0 +1,140 @@
+"""How many durable renewals and placements a second, alone and beside the peers."""
+
+import socket
+import struct
+import subprocess
+from types import SimpleNamespace
+
+from figures import Bars, Figure, errors
+from harness import BUILD, free_port, wait_for
+from load import flood, populate
+from peers import Etcd, Kubernetes, missing, version
+from rig import CpuMeter, Rig
+
+# A simulated host has 64 CPUs and 256 GiB, so it holds 640 of these.
+SANDBOX = {"cpu": 0.1, "memory_mb": 128}
+POD = {"metadata": {"name": "pod-{n}"}, "spec": {"containers": [
+    {"name": "main", "image": "none",
+     "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}}]}}
+NODE_SIZE = {"cpu": "64", "memory": "256Gi", "pods": "640"}
+NODE = {"metadata": {"name": "node-{n}"},
+        "status": {"capacity": NODE_SIZE, "allocatable": NODE_SIZE,
+                   "conditions": [{"type": "Ready", "status": "True"}]}}
+
+
+def report_rate(name, tally, target="", meter=None):
+    """Yields the figures of a flood, and returns its rate."""
+    yield Figure(name, tally["rate"], "/s", target)
+    yield Figure("  latency p99", tally["p99_ms"], "ms")
+    for part, seconds in (meter.seconds() if meter else {}).items():
+        yield Figure(f"  {part} CPU for each", seconds * 1e6 / max(tally["count"], 1), "us")
+    yield errors("  errors", tally)
+    return tally["rate"]
+
+
+def tenure_renewals(name, secure, hosts, **load):
+    with Rig() as rig:
+        controller = rig.controller(secure)
+        populate(controller, "renew", hosts)
+        meter = CpuMeter(controller)
+        tally = flood(controller, "renew", hosts=hosts, **load)
+        return (yield from report_rate(name, tally, meter=meter))
+
+
+def tenure_placements(name, secure, hosts, target="", **load):
+    with Rig() as rig:
+        controller = rig.controller(secure)
+        rig.fleet(controller, hosts)
+        meter = CpuMeter(controller)
+        tally = flood(controller, "post", path="/v1/schedule", body=SANDBOX, expect=201, **load)
+        rate = yield from report_rate(name, tally, target, meter)
+        (stored,) = controller.query("SELECT count(*) FROM sandboxes")
+        yield Figure("  acknowledged but not stored", max(tally["count"] - stored, 0), "", "= 0")
+        return rate
+
+
+def placements(secure, hosts, seconds, connections):
+    yield from tenure_placements("placements", secure, hosts, ">= 2000", seconds=seconds,
+                                 connections=connections)
+
+
+def renewals_beside_bare(hosts, seconds, connections):
+    load = {"hosts": hosts, "seconds": seconds, "connections": connections}
+    with Rig() as rig:
+        bare = SimpleNamespace(port=free_port(), token=None, ca_file=None)
+        rig.processes.start(BUILD / "tests/bench/bare_server", bare.port)
+        wait_for(lambda: socket.create_connection(("127.0.0.1", bare.port))).close()
+        ceiling = yield from report_rate("bare evhttp and jansson", flood(bare, "renew", **load))
+    ours = yield from tenure_renewals("Tenure, durable, no TLS", False, **load)
+    yield Figure("Tenure / bare server", ours / ceiling, "x", ">= 0.5")
+    yield Bars("Renewals a second, no TLS", {"Tenure, durable": ours, "bare server": ceiling})
+
+
+def kubernetes_renewals(hosts, seconds):
+    """Its best of several numbers of connections. The warm-up creates the Leases."""
+    tallies = {}
+    for connections in 32, 128, 512:
+        with Rig() as rig:
+            tallies[connections] = flood(Kubernetes(rig), "kubelet", hosts=hosts, warm_up=hosts,
+                                         seconds=seconds, connections=connections)
+    best = max(tallies, key=lambda connections: tallies[connections]["rate"])
+    name = f"kube-apiserver {version('kube-apiserver', '--version')}, {best} connections"
+    return (yield from report_rate(name, tallies[best]))
+
+
+def etcd_writes(seconds):
+    """Raw gRPC puts of 100 bytes, 512 in flight, with neither TLS nor a token."""
+    with Rig() as rig:
+        etcd = Etcd(rig)
+        put = b"\x0a\x01k\x12\x64" + bytes(100)
+        (rig.directory / "put").write_bytes(struct.pack(">?I", False, len(put)) + put)
+        before = etcd.revision()
+        subprocess.run(["h2load", "-c1", "-m512", f"-D{seconds}", "-d", rig.directory / "put",
+                        "-H", "content-type: application/grpc", "-H", "te: trailers",
+                        f"{etcd.url}/etcdserverpb.KV/Put"], check=True, stdout=subprocess.DEVNULL)
+        return (etcd.revision() - before) / seconds
+
+
+def renewals_beside_peers(secure, hosts, seconds, connections):
+    rates = {"Tenure": (yield from tenure_renewals("Tenure", secure, hosts, seconds=seconds,
+                                                   connections=connections))}
+    if note := missing("kube-apiserver", "etcd"):
+        yield Figure("Tenure / kube-apiserver", None, note=note)
+    else:
+        peer = rates["kube-apiserver"] = yield from kubernetes_renewals(hosts, seconds)
+        yield Figure("Tenure / kube-apiserver", rates["Tenure"] / peer, "x", ">= 10")
+    if note := missing("etcd", "h2load"):
+        yield Figure("Tenure / etcd", None, note=note)
+    else:
+        peer = rates["etcd, raw gRPC, no TLS"] = etcd_writes(seconds)
+        yield Figure(f"etcd {version('etcd', '--version')}, raw gRPC puts, no TLS", peer, "/s")
+        yield Figure("Tenure / etcd", rates["Tenure"] / peer, "x")
+    yield Bars("Durable renewals a second", rates)
+
+
+def kubernetes_placements(hosts, pods):
+    with Rig() as rig:
+        kubernetes = Kubernetes(rig)
+        populate(kubernetes, "post", hosts, path="/api/v1/nodes", body=NODE, expect=201)
+        populate(kubernetes, "post", pods, path="/api/v1/namespaces/default/pods", body=POD,
+                 expect=201)
+        return kubernetes.bind_rate(pods)
+
+
+def placements_beside_peers(secure, hosts, large_hosts, pods, seconds, connections):
+    rates = {}
+    for size in hosts, large_hosts:
+        name = f"Tenure, {size:,} hosts"
+        rates[name] = yield from tenure_placements(name, secure, size, seconds=seconds,
+                                                   connections=connections)
+    small, large = rates[f"Tenure, {hosts:,} hosts"], rates[name]
+    yield Figure(f"Tenure at {large_hosts:,} / at {hosts:,}", large / small, "x", ">= 0.5")
+    if note := missing("kube-apiserver", "kube-scheduler", "etcd"):
+        yield Figure("Tenure / kube-scheduler", None, note=note)
+    else:
+        peer = rates[f"kube-scheduler, {hosts:,} nodes"] = kubernetes_placements(hosts, pods)
+        yield Figure(f"kube-scheduler {version('kube-scheduler', '--version')}", peer, "/s")
+        yield Figure(f"Tenure / kube-scheduler, {hosts:,} hosts", small / peer, "x", ">= 25")
+        yield Figure(f"Tenure at {large_hosts:,} / kube-scheduler at {hosts:,}", large / peer, "x",
+                     ">= 12.5")
+    yield Bars("Durable placements a second", rates)

@@ -1,0 +1,150 @@
+"""What a case starts, all of it stopped and removed when the case ends."""
+
+import contextlib
+import ctypes
+import os
+import tempfile
+from pathlib import Path
+
+import psutil
+import psycopg
+
+from harness import BUILD, Controller, Process, Processes, run, wait_for
+from load import Fleet
+
+MB = 1e6
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def end_descendants():
+    """Sandboxes are made to outlive their agent, and then become children of this process."""
+    left = psutil.Process().children(recursive=True)
+    for process in left:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(left, timeout=10)
+
+
+class Rig(contextlib.ExitStack):
+    """One at a time in a process, since it ends all of that process's descendants."""
+
+    def __enter__(self):
+        self.directory = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
+        self.directory.chmod(0o711)  # PostgreSQL does not run as root, and must get in.
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self.callback(end_descendants)
+        self.processes = Processes(self.directory)
+        self.certificate, self.key = self.directory / "tls.crt", self.directory / "tls.key"
+        made = run("/usr/bin/openssl", "req", "-x509", "-newkey", "ec", "-noenc", "-days", "2",
+                   "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=bench",
+                   "-addext", "subjectAltName=IP:127.0.0.1",
+                   "-out", self.certificate, "-keyout", self.key)
+        assert made.returncode == 0, made.stderr
+        return self
+
+    def __exit__(self, kind, *details):
+        if kind and kind is not KeyboardInterrupt:
+            for process in self.processes:
+                print(f"--- end of the log of {process.name}\n{process.log()[-1500:]}")
+        self.callback(self.processes.close)
+        return super().__exit__(kind, *details)
+
+    def start(self, process):
+        return self.processes.add(process).start()
+
+    def controller(self, secure=False, database=None):
+        """At default settings. Secure is with TLS and a token."""
+        tls = {"tls_cert": self.certificate, "tls_key": self.key, "ca_file": self.certificate}
+        controller = self.start(Tenured(self.directory, database, **(tls if secure else {})))
+        controller.wait_ready()
+        if secure:
+            controller.require_token()
+        return controller
+
+    def agent(self, controller, name, *flags):
+        """A real one, with room for a thousand small sandboxes."""
+        state = self.directory / name
+        argv = [BUILD / "tenure-agent", "--controller", controller.url, "--id", name,
+                "--state-dir", state, "--cpu", 64, "--memory-mb", 65536, *flags]
+        if controller.token:
+            (self.directory / "token").write_text(controller.token)
+            argv += ["--token-file", self.directory / "token", "--ca-file", self.certificate]
+        agent = self.start(Process(self.directory, argv))
+        wait_for(lambda: name in [host["id"] for host in
+                                  controller.items("/v1/agents", stale=False, fenced=False)])
+        return agent
+
+    def fleet(self, controller, hosts, polls=0):
+        fleet = self.start(Fleet(self.directory, controller, hosts, polls))
+        fleet.wait_joined()
+        return fleet
+
+
+class Tenured(Controller):
+    """Without a database it runs its own, as it does for a user: durable, with its own tuning."""
+
+    def __init__(self, directory, database, **settings):
+        super().__init__(directory, database, interval="10s", **settings)
+        if database is None:
+            at = self.argv.index("--database")
+            self.argv[at:at + 2] = ["--data-dir", str(directory / "data")]
+
+    @property
+    def conninfo(self):
+        return self.database or self.wait_log('msg="embedded database" conninfo="([^"]*)"')[1]
+
+    def require_token(self):
+        made = run("tenure", "token", "create", "--role", "admin", "--database", self.conninfo)
+        assert made.returncode == 0, made.stderr
+        wait_for(lambda: self.get("/v1/brake").status == 401)
+        self.token = made.stdout.strip()
+
+    def session(self):
+        return psycopg.connect(self.conninfo, autocommit=True)
+
+    def query(self, sql, *parameters):
+        """The first row."""
+        with self.session() as session:
+            return session.execute(sql, parameters or None).fetchone()
+
+    def postmaster(self):
+        with self.session() as session:
+            return psutil.Process(session.info.backend_pid).parent()
+
+
+def memory_mb(pid, field="VmRSS"):
+    """VmRSS is the resident size now, and VmHWM the most that it has been."""
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
+    return int(status[field].split()[0]) * 1024 / MB
+
+
+def cpu_seconds(process, family=False):
+    """With family, its children too, living or not."""
+    times = process.cpu_times()
+    total = times.user + times.system
+    if family:
+        total += times.children_user + times.children_system
+        for child in process.children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                total += cpu_seconds(child)
+    return total
+
+
+class CpuMeter:
+    """The processor time that a controller and its database have used since it was made."""
+
+    def __init__(self, controller):
+        self.parts = {"controller": (psutil.Process(controller.pid), False),
+                      "PostgreSQL": (controller.postmaster(), True)}
+        self.before = {name: cpu_seconds(*part) for name, part in self.parts.items()}
+
+    def seconds(self):
+        return {name: cpu_seconds(*part) - self.before[name] for name, part in self.parts.items()}
+
+
+def describe_machine():
+    with open("/proc/cpuinfo") as lines:
+        model = next((line.split(":")[1].strip() for line in lines if "model name" in line), None)
+    return {"processor": model, "cores": len(os.sched_getaffinity(0)),
+            "memory_gib": round(psutil.virtual_memory().total / 2**30),
+            "kernel": os.uname().release, "load_average": os.getloadavg()[0]}
