@@ -1,0 +1,100 @@
+-- Checks the live rows and the retained history against the promises, from one snapshot. History
+-- that has been pruned proves nothing, so a check passes where it cannot see what came before.
+WITH history AS MATERIALIZED (
+    SELECT e.*, detail ->> 'from' AS from_status, detail ->> 'to' AS to_status,
+           max(recorded) FILTER (WHERE kind = 'term_started') OVER of_host AS term_started,
+           max(recorded) FILTER (WHERE kind = 'term_ended') OVER of_host AS term_ended,
+           max(recorded) FILTER (WHERE kind = 'host_fresh') OVER of_host AS went_fresh,
+           max(recorded) FILTER (WHERE kind = 'host_stale') OVER of_host AS went_stale,
+           max(lease_gen) FILTER (WHERE kind = 'term_started') OVER of_host AS term,
+           max(lease_gen) FILTER (WHERE kind LIKE 'term\_%') OVER of_host AS issued
+    FROM events AS e
+    WINDOW of_host AS (PARTITION BY agent_id ORDER BY recorded
+                       ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+), change AS MATERIALIZED (
+    SELECT h.*, lag(h) OVER (PARTITION BY sandbox_id ORDER BY recorded) AS previous
+    FROM history AS h WHERE kind IN ('sandbox_status', 'sandbox_moved')
+), reserved AS MATERIALIZED (
+    SELECT a.*, coalesce(s.cpu, 0) AS cpu, coalesce(s.memory_mb, 0) AS memory_mb,
+           coalesce(s.count, 0) AS net_slots, coalesce(s.resources, '{}') AS wanted, s.adopted
+    FROM agents AS a
+    LEFT JOIN (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb, count(*),
+                      add_resources(sum_resources(resources), '{}') AS resources,
+                      bool_or(adopted) AS adopted
+               FROM sandboxes WHERE NOT has_ended(status) GROUP BY 1) AS s
+        ON s.owner_agent_id = a.id
+), violation (name, example) AS (
+    SELECT 'writes_under_a_lease', format('%s wrote to %s outside a term', agent_id, sandbox_id)
+    FROM change WHERE cause = 'host' AND (term_ended > coalesce(term_started, 0) OR lease_gen < term)
+    UNION ALL
+    SELECT 'writes_by_the_owner', format('%s changed %s, which %s owned', agent_id, sandbox_id,
+                                         (previous).agent_id)
+    FROM change WHERE kind = 'sandbox_status' AND from_status IS NOT NULL AND cause <> 'adopted'
+                  AND agent_id <> (previous).agent_id
+    UNION ALL
+    SELECT 'placed_on_eligible_hosts', format('%s went to %s while it was stale or fenced',
+                                              sandbox_id, agent_id)
+    FROM change WHERE to_status = 'creating'
+                  AND (term_ended > coalesce(term_started, 0) OR went_stale > coalesce(went_fresh, 0))
+    UNION ALL
+    SELECT 'reservations_match_rows', format('the reservations of %s differ from its rows', id)
+    FROM reserved WHERE (cpu_reserved, memory_mb_reserved, net_slots_reserved, resources_used)
+                        <> (cpu, memory_mb, net_slots, wanted)
+    UNION ALL
+    SELECT 'no_host_overbooked', format('%s has more reserved than it offers', id)
+    FROM reserved WHERE NOT adopted AND (cpu > cpu_total OR memory_mb > memory_mb_total
+                                         OR net_slots > net_slots_total
+                                         OR NOT resources_fit(wanted, '{}', resources))
+    UNION ALL
+    SELECT 'legal_transitions', format('%s went from %s to %s', sandbox_id,
+                                       coalesce((previous).to_status, from_status), to_status)
+    FROM change AS c
+    WHERE from_status IS NOT NULL
+      AND (from_status <> (previous).to_status OR NOT EXISTS (
+          SELECT FROM transitions AS t
+          WHERE (t.from_status, t.to_status) = (c.from_status, c.to_status)
+            AND (t.made_by <> 'adoption' OR c.cause = 'adopted')))
+    UNION ALL
+    SELECT 'keep_never_copied', format('%s was placed again after it had been claimed', sandbox_id)
+    FROM change AS c JOIN sandboxes AS s ON s.id = c.sandbox_id AND s.created_at <= c.at
+    WHERE kind = 'sandbox_moved' AND from_status <> 'creating' AND c.cause <> 'adopted'
+      AND s.on_host_loss = 'keep'
+    UNION ALL
+    SELECT 'replaced_only_after_reclaim', format('%s left %s, which had not been reclaimed',
+                                                 sandbox_id, detail ->> 'from_agent_id')
+    FROM change AS c
+    WHERE kind = 'sandbox_moved' AND from_status <> 'creating' AND cause NOT IN ('adopted', 'drain')
+      AND (previous).recorded IS NOT NULL
+      AND NOT EXISTS (
+          SELECT FROM history AS h
+          WHERE h.agent_id = c.detail ->> 'from_agent_id'
+            AND h.kind IN ('host_reclaimed', 'confirm_dead', 'holder_changed')
+            AND h.recorded < c.recorded
+            AND (h.recorded > (c.previous).recorded OR c.from_status = 'lost'))
+      AND (from_status <> 'lost' OR (SELECT pruned_id = 0 FROM event_numbering))
+    UNION ALL
+    SELECT 'generations_rise', format('%s went back to generation %s', sandbox_id, lease_gen)
+    FROM change WHERE lease_gen < (previous).lease_gen
+    UNION ALL
+    SELECT 'generations_rise', format('%s began a term at %s, issued before', agent_id, lease_gen)
+    FROM history WHERE kind = 'term_started' AND lease_gen <= issued
+    UNION ALL
+    SELECT 'generations_were_issued', format('%s has a generation that %s was never given', s.id,
+                                             s.owner_agent_id)
+    FROM sandboxes AS s LEFT JOIN agent_leases AS l ON l.agent_id = s.owner_agent_id
+    WHERE NOT has_ended(s.status)
+      AND (s.lease_gen > coalesce(l.lease_gen, -1) OR s.fencing_token > s.lease_gen)
+), checked AS (
+    SELECT c.name, c.promise, count(v.name) AS violations,
+           coalesce((array_agg(v.example) FILTER (WHERE v.name IS NOT NULL))[:5], '{}') AS examples
+    FROM (VALUES ('writes_under_a_lease', 1), ('writes_by_the_owner', 1),
+                 ('placed_on_eligible_hosts', 2), ('reservations_match_rows', 2),
+                 ('no_host_overbooked', 2), ('legal_transitions', 4), ('keep_never_copied', 4),
+                 ('replaced_only_after_reclaim', 5), ('generations_rise', 6),
+                 ('generations_were_issued', 6)) AS c (name, promise)
+    LEFT JOIN violation AS v USING (name)
+    GROUP BY c.name, c.promise
+)
+SELECT '', NULL, json_build_object('ok', sum(violations) = 0,
+                                   'checks', json_agg(checked ORDER BY promise, name))
+FROM checked

@@ -1,0 +1,18 @@
+-- Takes a named hold, or rewrites it. The lease lock is held, so no placement follows the answer.
+WITH hold AS (
+    INSERT INTO drain_holds (agent_id, name, reason, move, deadline, actor)
+    SELECT r.agent_id, r.hold, r.reason, r.move IS TRUE,
+           statement_timestamp() + r.deadline_seconds * interval '1 second', r.actor
+    FROM json_to_recordset(held($1)) AS r (agent_id text, hold text, reason text, move boolean,
+                                           deadline_seconds numeric, actor text)
+    ON CONFLICT (agent_id, name) DO UPDATE
+    SET reason = excluded.reason, move = excluded.move, deadline = excluded.deadline,
+        actor = excluded.actor
+    RETURNING *
+), recorded AS (
+    INSERT INTO events (kind, agent_id, cause, actor, detail)
+    SELECT 'drain', agent_id, 'operator', actor, jsonb_strip_nulls(jsonb_build_object(
+        'hold', name, 'reason', reason, 'move', nullif(move, false), 'deadline', deadline))
+    FROM hold
+)
+UPDATE agents AS a SET draining = true FROM hold AS h WHERE a.id = h.agent_id

@@ -1,0 +1,21 @@
+-- The events after an id, or the last few, oldest first. Refuses a cursor that would hide a gap.
+WITH matching AS NOT MATERIALIZED (
+    SELECT id, at, kind, agent_id, sandbox_id, lease_gen, cause, actor, detail FROM events
+    WHERE id IS NOT NULL AND id > coalesce(($1 -> 0 ->> 'after')::bigint, 0)
+      AND ($1 -> 0 ->> 'agent_id' IS NULL OR agent_id = $1 -> 0 ->> 'agent_id')
+      AND ($1 -> 0 ->> 'sandbox_id' IS NULL OR sandbox_id = $1 -> 0 ->> 'sandbox_id')
+      AND ($1 -> 0 ->> 'kind' IS NULL OR kind = $1 -> 0 ->> 'kind')
+), found AS MATERIALIZED (
+    (SELECT * FROM matching WHERE $1 -> 0 ->> 'last' IS NULL
+     ORDER BY id LIMIT ($1 -> 0 ->> 'limit')::integer)
+    UNION ALL
+    (SELECT * FROM matching ORDER BY id DESC LIMIT coalesce(($1 -> 0 ->> 'last')::integer, 0))
+)
+SELECT '',
+       CASE WHEN r.after > n.last_id THEN 'cursor_ahead'
+            WHEN r.after > 0 AND r.after < n.pruned_id THEN 'events_pruned' END,
+       json_strip_nulls(json_build_object(
+           'items', (SELECT coalesce(json_agg(found ORDER BY id), '[]') FROM found),
+           'next', (SELECT CASE WHEN r.last IS NULL AND count(*) = r.limit THEN max(id)
+                                ELSE n.last_id END FROM found)))
+FROM event_numbering AS n, json_to_recordset($1) AS r (after bigint, "limit" integer, last integer)

@@ -1,0 +1,6 @@
+-- Waits, up to lock_timeout, for lease rows that a lock statement has skipped. Answers nothing.
+SELECT NULL FROM agent_leases
+WHERE agent_id = ANY (ARRAY(
+    SELECT unnest(ARRAY[r.agent_id, (SELECT owner_agent_id FROM sandboxes AS s WHERE s.id = r.id)])
+    FROM json_to_recordset($1) AS r (agent_id text, id text)))
+ORDER BY agent_id FOR NO KEY UPDATE
