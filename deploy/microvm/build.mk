@@ -4,14 +4,14 @@ MICROVM_ACCEL ?= tcg
 MICROVM_MEMORY_MB ?= 128
 MICROVM_CPUS ?= 1
 MICROVM_FILES ?=
-MICROVM_PACKAGES := qemu-system-x86 busybox-static cpio
+NEEDS.microvm = qemu-system-x86 busybox-static cpio
 
 MICROVM_WORK := $(BUILD)/microvm
 MICROVM_HOST := $(BUILD)/templates/microvm/microvm-host
 MICROVM_SNAPSHOT := \
 	$(BUILD)/templates/microvm/$(MICROVM_ACCEL)-$(MICROVM_MEMORY_MB)mb-$(MICROVM_CPUS)cpu
 
-.PHONY: microvm
+.PHONY: microvm microvm-repack
 
 microvm: $(MICROVM_SNAPSHOT)/devices
 	@sed -e 's/@ACCEL@/$(MICROVM_ACCEL)/' -e 's/@MEMORY_MB@/$(MICROVM_MEMORY_MB)/' \
@@ -25,20 +25,19 @@ $(MICROVM_HOST): $(call objects,deploy/microvm/host) $(call objects,deploy/micro
 	@$(LINK) $(MODULE_LIBS)
 
 # Static, as the guest has no libraries, and so never built with the sanitizers.
-$(MICROVM_WORK)/microvm-guest: $(wildcard deploy/microvm/guest/*.[ch] deploy/microvm/wire/*.[ch])
+$(MICROVM_WORK)/microvm-guest: $(wildcard deploy/microvm/guest/*.[ch] deploy/microvm/wire/*.[ch]) \
+		| packages
 	@mkdir -p $(@D)
 	@echo "CC $@"
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -static -s -o $@ $(filter %.c,$^)
 
-$(MICROVM_WORK)/vmlinuz: deploy/microvm/fetch-kernel.sh
+$(MICROVM_WORK)/vmlinuz: deploy/microvm/fetch-kernel.sh | packages
 	$< $(@D)
 
 # Packed every time, since MICROVM_FILES may have changed in any way, but kept if it is the same.
 $(MICROVM_WORK)/initrd: $(MICROVM_WORK)/microvm-guest $(MICROVM_WORK)/vmlinuz microvm-repack
 	@deploy/microvm/make-initrd.sh $< $(@D)/modules '$(MICROVM_FILES)' > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
-
-.PHONY: microvm-repack
 
 $(MICROVM_SNAPSHOT)/devices: $(MICROVM_HOST) $(MICROVM_WORK)/vmlinuz $(MICROVM_WORK)/initrd
 	@echo "SNAPSHOT $(@D)"
