@@ -25,6 +25,7 @@ enum {
      * keeps its descriptor until the batch ends, so a batch must fit well inside the reserve. */
     ACCEPT_BATCH = HTTP_RESERVED_DESCRIPTORS / 4,
     ACCEPT_RETRY_MS = 20,
+    KERNEL_UNSENT_BYTES = 64 << 10,
     WARN_EVERY_MS = 10000,
 };
 
@@ -167,12 +168,21 @@ static char *bound_url(const struct http_server *server, const char *listen)
                            (int)(strrchr(listen, ':') - listen), listen, port);
 }
 
-static void serve(struct http_server *server)
+/* Connections inherit these from the listener. */
+static void tune_sockets(evutil_socket_t listener)
 {
     const int on = 1;
+    const int unsent_bytes = KERNEL_UNSENT_BYTES;
 
-    /* Connections inherit it. Without it, each reply over TLS waits 40 ms for an ACK. */
-    setsockopt(evconnlistener_get_fd(server->listener), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    /* Without it, each reply over TLS waits 40 ms for an ACK. */
+    setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    /* Without it, the kernel hides megabytes from our limits for each client that does not read. */
+    setsockopt(listener, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes, sizeof unsent_bytes);
+}
+
+static void serve(struct http_server *server)
+{
+    tune_sockets(evconnlistener_get_fd(server->listener));
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     server->max_connections = connections_allowed();

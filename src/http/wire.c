@@ -13,7 +13,7 @@
 struct refusal {
     int status;
     const char *phrase, *code, *message;
-    int limit; /* ends the message, unless it is 0 */
+    size_t limit; /* ends the message, unless it is 0 */
 };
 
 /* The first also stands for any status that is not listed. */
@@ -122,7 +122,7 @@ void wire_refuse(struct bufferevent *wire, int status)
 
     g_string_printf(body, "{\"error\":\"%s", refusal->message);
     if (refusal->limit)
-        g_string_append_printf(body, ", %d", refusal->limit);
+        g_string_append_printf(body, ", %zu", refusal->limit);
     g_string_append_printf(body, "\",\"code\":\"%s\"}\n", refusal->code);
 
     evbuffer_drain(output, evbuffer_get_length(output));

@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <cmocka.h>
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -268,6 +269,18 @@ static void a_port_in_use_is_named(G_GNUC_UNUSED void **state)
     assert_non_null(strstr(error, "in use"));
 }
 
+static void replies_are_not_held_back_for_an_ack(G_GNUC_UNUSED void **state)
+{
+    int accepted = dup(rig.client); /* the lowest free descriptor, which accept will take */
+    int no_delay = 0;
+    socklen_t size = sizeof no_delay;
+
+    close(accepted);
+    RUN_UNTIL(http_server_connections(rig.server) == 1);
+    assert_int_equal(getsockopt(accepted, IPPROTO_TCP, TCP_NODELAY, &no_delay, &size), 0);
+    assert_true(no_delay);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -284,6 +297,7 @@ int main(void)
                                         tear_down),
         TEST(a_clients_bytes_break_neither_json_nor_headers),
         TEST(closing_sends_the_replies_already_made),
+        TEST(replies_are_not_held_back_for_an_ack),
         TEST(a_port_in_use_is_named),
     };
 
