@@ -1,0 +1,41 @@
+# libFuzzer targets. `make fuzz` gives each FUZZ_SECONDS and keeps its corpus; `make test` gives
+# each a fixed number of seeded runs. FUZZERS=body picks one. A new target is a fuzz_NAME.c and a
+# seeds/NAME.
+
+.PHONY: fuzz fuzz-quick fuzz-programs
+
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 60
+FUZZ_BUILD = $(BUILD)/fuzz
+
+QUICK_CHECKS += fuzz-quick
+TEST_PACKAGES += clang libclang-rt-dev
+NEEDS.fuzz = clang libclang-rt-dev
+
+# The sources that each target needs. Whole parts would double the time that `make test` compiles.
+FUZZED.address := http/address
+FUZZED.body := http/body
+FUZZED.duration := base/duration
+FUZZED.endpoint := client/endpoint
+FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
+FUZZED.target := http/target
+
+$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
+		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*)))
+	@$(LINK) -fsanitize=fuzzer $(MODULE_LIBS)
+
+fuzz-programs: | packages
+	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
+	    $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
+
+fuzz: $(FUZZERS:%=fuzz-long-%)
+fuzz-quick: $(FUZZERS:%=fuzz-quick-%)
+
+fuzz-long-%: fuzz-programs
+	@tests/fuzz/run.sh $(FUZZ_BUILD)/fuzz_$* tests/fuzz/seeds/$* $(FUZZ_BUILD)/corpus/$* \
+	    -max_total_time=$(FUZZ_SECONDS)
+
+fuzz-quick-%: fuzz-programs
+	@rm -rf $(FUZZ_BUILD)/quick/$*
+	@tests/fuzz/run.sh $(FUZZ_BUILD)/fuzz_$* tests/fuzz/seeds/$* $(FUZZ_BUILD)/quick/$* \
+	    -seed=1 -runs=30000 -max_total_time=3
