@@ -12,6 +12,7 @@ import time
 from typing import Callable
 
 import fleets
+import microvm
 import outages
 import rates
 import sandboxes
@@ -53,6 +54,7 @@ CASES = [
     Case("vs-scheduler", "peers", rates.placements_beside_peers,
          {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, **FLOOD}),
     Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 30}),
+    Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
     Case("fleet-50k", "long", fleets.steady,
          {**LARGE, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),

@@ -9,6 +9,8 @@ import secrets
 import shutil
 import subprocess
 
+import psutil
+
 from harness import Client, Process, free_port, wait_for
 
 
@@ -136,6 +138,7 @@ class Nomad(Client):
     def __init__(self, rig):
         port = free_port()
         super().__init__(f"https://127.0.0.1:{port}", ca_file=rig.certificate)
+        self.directory = rig.directory
         self.jobs = []
         config = rig.directory / "nomad.hcl"
         config.write_text(NOMAD_CONFIG.format(directory=rig.directory, http=port, rpc=free_port(),
@@ -165,5 +168,7 @@ class Nomad(Client):
         wait_for(lambda: all(allocation["ClientStatus"] not in ("pending", "running")
                              for allocation in self.get("/v1/allocations").expect()),
                  timeout=120, every=0.3)
-        for node in self.get("/v1/nodes").expect():
-            self.put("/v1/client/gc", node_id=node["ID"])
+        self.process.stop()
+        for mount in psutil.disk_partitions(all=True):
+            if mount.mountpoint.startswith(f"{self.directory}/nomad/"):
+                subprocess.run(["umount", mount.mountpoint], check=True)

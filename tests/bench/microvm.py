@@ -1,0 +1,93 @@
+"""What Tenure adds to the restore of a microVM. Needs `make microvm`."""
+
+import json
+import re
+import statistics
+import subprocess
+import time
+
+from figures import Bars, Figure
+from harness import BUILD, clean_env
+from rig import Rig
+from sandboxes import create, sample_ms, spread
+
+TEMPLATES = BUILD / "templates"
+
+
+def qemu_restore(settings):
+    """Seconds until qemu runs the guest. The hardware is that of deploy/microvm/host/machine.c."""
+    accelerator, memory_mb, cpus = (settings[f"MICROVM_{name}"]
+                                    for name in ("ACCEL", "MEMORY_MB", "CPUS"))
+    snapshot = TEMPLATES / f"microvm/{accelerator}-{memory_mb}mb-{cpus}cpu"
+    with open(snapshot / "devices") as devices:
+        started = time.monotonic()
+        with subprocess.Popen(
+                ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none",
+                 "-machine", "microvm,memory-backend=ram", "-accel", accelerator, "-m", memory_mb,
+                 "-smp", cpus, "-device", "virtio-serial-device,max_ports=2",
+                 "-device", "virtserialport,chardev=link,nr=1", "-chardev", "null,id=link",
+                 "-object", f"memory-backend-file,id=ram,size={memory_mb}M,mem-path=memory,"
+                 "share=off",
+                 "-serial", "null", "-incoming", "defer", "-qmp", "stdio"],
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=snapshot,
+                pass_fds=[devices.fileno()]) as qemu:
+            def execute(command, until='"return"', **arguments):
+                print(json.dumps({"execute": command, "arguments": arguments}), file=qemu.stdin,
+                      flush=True)
+                assert any(until in line for line in qemu.stdout), f"qemu failed at {command}"
+
+            execute("qmp_capabilities")
+            execute("migrate-set-capabilities", capabilities=[
+                {"capability": name, "state": True} for name in ("x-ignore-shared", "events")])
+            execute("migrate-incoming", until='"completed"', uri=f"fd:{devices.fileno()}")
+            execute("cont", until='"RESUME"')
+            seconds = time.monotonic() - started
+            qemu.kill()
+    return seconds
+
+
+def template_start(directory, settings):
+    """Seconds until the guest has answered, with the template's start command run by hand."""
+    env = clean_env({**settings, "TENURE_TEMPLATE_DIR": TEMPLATES, "TENURE_COMMAND": "",
+                     "TENURE_MEMORY_MB": settings["MICROVM_MEMORY_MB"], "TENURE_SANDBOX_ID": "bare",
+                     "TENURE_FENCING_TOKEN": 1, "TENURE_ENV_FILE": "/dev/null"})
+    started = time.monotonic()
+    with subprocess.Popen(["sh", "-c", 'exec "$0" start 3>&1', TEMPLATES / "microvm/microvm-host"],
+                          env=env, cwd=directory, stdout=subprocess.PIPE) as start:
+        assert start.stdout.readline(), "the template's start command failed"
+        seconds = time.monotonic() - started
+        start.kill()
+    return seconds
+
+
+def restore(samples):
+    if not (TEMPLATES / "microvm.conf").exists():
+        yield Figure("create to running / bare restore", None, note="run make microvm first")
+        return
+    settings = dict(re.findall(r"^env = (\w+)=(.*)", (TEMPLATES / "microvm.conf").read_text(),
+                               re.MULTILINE))
+    with Rig() as rig:
+        controller = rig.controller()
+        rig.agent(controller, "host", "--templates", TEMPLATES)
+
+        def through_tenure():
+            started = time.monotonic()
+            sandbox = create(controller, template="microvm",
+                             memory_mb=int(settings["MICROVM_MEMORY_MB"]))
+            seconds = time.monotonic() - started
+            controller.delete(f"/v1/sandboxes/{sandbox}").expect(204)
+            controller.wait_status(sandbox, "deleted")
+            return seconds
+
+        ways = {"bare qemu, until it resumes": lambda: qemu_restore(settings),
+                "the template alone, until the guest answers":
+                    lambda: template_start(rig.directory, settings),
+                "Tenure, create to running": through_tenure}
+        times_ms = {name: sample_ms(samples, way) for name, way in ways.items()}
+    for name, found in times_ms.items():
+        yield from spread(name, found)
+    medians = {name: statistics.median(found) for name, found in times_ms.items()}
+    bare, template, ours = medians.values()
+    yield Figure("Tenure / bare qemu", ours / bare, "x", "<= 2")
+    yield Figure("Tenure / the template alone", ours / template, "x")
+    yield Bars(f"Restoring a microVM ({settings['MICROVM_ACCEL']}), p50, ms", medians)
