@@ -1,0 +1,246 @@
+/* From the command line to an invocation. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+const struct flag common_flags[] = {
+    { "url", FLAG_TEXT, "URL[,URL]", "The controller (default: http://127.0.0.1:7420)",
+      .variable = "TENURE_URL" },
+    { "token-file", FLAG_TEXT, "FILE", "Read the token from here instead of TENURE_TOKEN" },
+    { "ca-file", FLAG_TEXT, "FILE", "Trust only these authorities", .variable = "TENURE_CA_FILE" },
+    { "json", FLAG_SWITCH, .help = "Print JSON" },
+    { "help", FLAG_SWITCH, .help = "Print help", .letter = 'h' },
+    { "version", FLAG_SWITCH, .help = "Print the version" },
+    { NULL },
+};
+
+const struct command *command_find(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(command->name, name) == 0)
+            return command;
+    return NULL;
+}
+
+const struct command *command_require(const char *name)
+{
+    const struct command *command = command_find(name);
+    if (command)
+        return command;
+    const char *nearest = SUGGEST_ROW(name, commands);
+    if (nearest)
+        quit(EXIT_MISUSE, "unknown command \"%s\"; did you mean \"%s\"?", name, nearest);
+    quit(EXIT_MISUSE, "unknown command \"%s\"; `tenure help` lists them", name);
+}
+
+GPtrArray *command_flags(const struct command *command)
+{
+    GPtrArray *flags = g_ptr_array_new();
+    for (int table = 0; command && table < FLAG_TABLES; table++)
+        for (const struct flag *flag = command->flags[table]; flag && flag->name; flag++)
+            g_ptr_array_add(flags, (void *)flag);
+    for (const struct flag *flag = common_flags; flag->name; flag++)
+        g_ptr_array_add(flags, (void *)flag);
+    return flags;
+}
+
+static const struct flag *require_flag(const struct command *command, const char *typed)
+{
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    g_autofree const char **names = g_new0(const char *, flags->len + 1);
+    g_autofree char *name = g_strdelimit(g_strdup(typed + strspn(typed, "-")), "_", '-');
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        if (typed[1] == '-' ? strcmp(name, flag->name) == 0 : typed[1] == flag->letter && !typed[2])
+            return flag;
+        names[i] = flag->name;
+    }
+    const char *nearest = suggest(name, names);
+    if (nearest)
+        quit(EXIT_MISUSE, "unknown flag %s; did you mean --%s?", typed, nearest);
+    quit(EXIT_MISUSE, "unknown flag %s; `tenure help%s%s` lists them", typed, command ? " " : "",
+         command ? command->name : "");
+}
+
+static json_t *json_from_double(double number)
+{
+    return number == floor(number) ? json_integer((json_int_t)number) : json_real(number);
+}
+
+static json_t *read_number(const struct flag *flag, const char *text)
+{
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    if (end == text || *end || !(number >= 0 && number < 1e15))
+        quit(EXIT_MISUSE, "--%s needs a number, zero or more, not \"%s\"", flag->name, text);
+    return json_from_double(number);
+}
+
+static json_t *read_duration(const struct flag *flag, const char *text)
+{
+    int64_t ms;
+    if (!duration_parse(text, &ms))
+        quit(EXIT_MISUSE, "--%s needs a duration with a unit, such as 30s or 5m, not \"%s\"",
+             flag->name, text);
+    return json_from_double((double)ms / 1000);
+}
+
+static void read_pairs(const struct flag *flag, const char *text, json_t *pairs)
+{
+    bool verbatim = flag->type == FLAG_PAIRS;
+    g_auto(GStrv) items = g_strsplit(text, ",", verbatim ? 1 : -1);
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) pair = g_strsplit(*item, "=", 2);
+        if (g_strv_length(pair) != 2 || !*g_strstrip(pair[0]))
+            quit(EXIT_MISUSE, "--%s needs %s", flag->name, flag->value);
+        const char *value = verbatim ? pair[1] : g_strstrip(pair[1]);
+        json_t *fresh = flag->type == FLAG_AMOUNTS ? read_number(flag, value) : json_string(value);
+        json_t *earlier = json_object_get(pairs, pair[0]);
+        if (!verbatim && earlier && !json_equal(earlier, fresh))
+            quit(EXIT_MISUSE, "--%s gives %s two values", flag->name, pair[0]);
+        json_object_set_new(pairs, pair[0], fresh);
+    }
+}
+
+static void set_flag(json_t *flags, const struct flag *flag, const char *text)
+{
+    if (!text || !*text)
+        quit(EXIT_MISUSE, "--%s needs a value: %s", flag->name, flag->value);
+    if (!g_utf8_validate(text, -1, NULL))
+        quit(EXIT_MISUSE, "--%s is not UTF-8 text", flag->name);
+
+    if (flag->type == FLAG_TEXT) {
+        json_object_set_new(flags, flag->name, json_string(text));
+    } else if (flag->type == FLAG_NUMBER) {
+        json_object_set_new(flags, flag->name, read_number(flag, text));
+    } else if (flag->type == FLAG_DURATION) {
+        json_object_set_new(flags, flag->name, read_duration(flag, text));
+    } else {
+        if (!json_object_get(flags, flag->name))
+            json_object_set_new(flags, flag->name, json_object());
+        read_pairs(flag, text, json_object_get(flags, flag->name));
+    }
+}
+
+/* Gives the last argument that the flag used. */
+static char **take_flag(struct invocation *invocation, char **argument)
+{
+    g_auto(GStrv) parts = g_strsplit(*argument, "=", 2);
+    const struct flag *flag = require_flag(invocation->command, parts[0]);
+    if (flag->type == FLAG_SWITCH && parts[1])
+        quit(EXIT_MISUSE, "--%s takes no value", flag->name);
+
+    if (flag->type == FLAG_SWITCH)
+        json_object_set_new(invocation->flags, flag->name, json_true());
+    else if (parts[1] || !argument[1] || g_str_has_prefix(argument[1], "--"))
+        set_flag(invocation->flags, flag, parts[1]);
+    else
+        set_flag(invocation->flags, flag, *++argument);
+    return argument;
+}
+
+static void take_variables(struct invocation *invocation)
+{
+    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        const char *text = flag->variable ? getenv(flag->variable) : NULL;
+        if (text && *text && !flag_given(invocation, flag->name))
+            set_flag(invocation->flags, flag, text);
+    }
+}
+
+/* Whether the latest operand began another program's arguments. */
+static bool reached_argv(const struct invocation *invocation)
+{
+    const char *usage = invocation->command->usage;
+    guint before = g_str_has_prefix(usage, "SANDBOX ") ? 1 : 0;
+    return strstr(usage, "ARGV") && invocation->operands->len > before;
+}
+
+static void check_operands(const struct invocation *invocation)
+{
+    const struct command *command = invocation->command;
+    int count = (int)invocation->operands->len;
+    g_auto(GStrv) choices = command->choices ? g_strsplit(command->choices, "|", -1) : NULL;
+    if (count < command->least || count > command->most)
+        quit(EXIT_MISUSE, "too %s arguments; usage: tenure %s [FLAG]... %s",
+             count < command->least ? "few" : "many", command->name, command->usage);
+    if (choices && count > 0 && !g_strv_contains((const char **)choices, operand(invocation, 0)))
+        quit(EXIT_MISUSE, "%s takes %s, not \"%s\"", command->name, command->choices,
+             operand(invocation, 0));
+}
+
+void invocation_parse(struct invocation *invocation, char **arguments)
+{
+    *invocation = (struct invocation){
+        .flags = json_object(),
+        .operands = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+    };
+    bool flags_ended = false;
+    for (char **argument = arguments; *argument; argument++) {
+        if (!flags_ended && strcmp(*argument, "--") == 0) {
+            flags_ended = true;
+        } else if (!flags_ended && (*argument)[0] == '-' && (*argument)[1]) {
+            argument = take_flag(invocation, argument);
+        } else if (!invocation->command) {
+            invocation->command = command_require(*argument);
+        } else {
+            g_ptr_array_add(invocation->operands, *argument);
+            flags_ended = flags_ended || reached_argv(invocation);
+        }
+    }
+    take_variables(invocation);
+    invocation->json = flag_given(invocation, "json");
+    if (invocation->command && !flag_given(invocation, "help"))
+        check_operands(invocation);
+}
+
+void invocation_clear(struct invocation *invocation)
+{
+    json_decref(invocation->flags);
+    g_ptr_array_unref(invocation->operands);
+}
+
+const char *operand(const struct invocation *invocation, guint index)
+{
+    return index < invocation->operands->len ? invocation->operands->pdata[index] : NULL;
+}
+
+char **operands_from(const struct invocation *invocation, guint index)
+{
+    return (char **)invocation->operands->pdata + MIN(index, invocation->operands->len);
+}
+
+bool flag_given(const struct invocation *invocation, const char *name)
+{
+    return json_object_get(invocation->flags, name) != NULL;
+}
+
+const char *flag_text(const struct invocation *invocation, const char *name)
+{
+    return json_string_value(json_object_get(invocation->flags, name));
+}
+
+double flag_number(const struct invocation *invocation, const char *name, double fallback)
+{
+    json_t *value = json_object_get(invocation->flags, name);
+    return value ? json_number_value(value) : fallback;
+}
+
+json_t *flag_fields(const struct invocation *invocation)
+{
+    json_t *fields = json_object();
+    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        if (flag->field && flag_given(invocation, flag->name))
+            json_object_set(fields, flag->field, json_object_get(invocation->flags, flag->name));
+    }
+    return fields;
+}

@@ -1,0 +1,78 @@
+/* What a command is, and what it is given when it runs. Parsing, help, completion and the man
+ * pages all follow from these rows; the table itself is in commands.c. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/settings.h"
+
+/* Each says what the flag's value becomes in JSON. */
+enum flag_type {
+    FLAG_SWITCH,   /* true */
+    FLAG_TEXT,     /* a string */
+    FLAG_NUMBER,   /* a number, zero or more */
+    FLAG_DURATION, /* seconds; typed with a unit */
+    FLAG_PAIRS,    /* an object of strings, from a repeatable K=V */
+    FLAG_LABELS,   /* the same, also from K=V,K=V */
+    FLAG_AMOUNTS,  /* the same, of numbers */
+};
+
+/* Tables of these end with a NULL name. */
+struct flag {
+    const char *name; /* without its dashes */
+    enum flag_type type;
+    const char *value; /* what help calls the argument */
+    const char *help;
+    const char *field;    /* its name in a request, if it goes into one as it is */
+    const char *variable; /* stands in when the flag is not given */
+    char letter;
+};
+
+struct invocation {
+    const struct command *command;
+    json_t *flags; /* by name; only those given */
+    GPtrArray *operands;
+    bool json;
+    struct tenure_client *client; /* see remote.h */
+};
+
+enum { ANY_NUMBER = INT32_MAX, FLAG_TABLES = 2 };
+
+struct command {
+    const char *name;
+    const char *group; /* its heading in help; NULL hides it */
+    const char *usage; /* its operands. Flags are not looked for from an operand ARGV on. */
+    int least, most;   /* operands */
+    int (*run)(struct invocation *invocation); /* gives the exit status */
+    const char *summary;
+    const struct flag *flags[FLAG_TABLES];
+    const char *choices; /* for the first operand, if only these will do: "hold|release|auto" */
+};
+
+extern const struct command commands[];
+extern const struct flag common_flags[];
+
+/* NULL if there is none. command_require quits instead, with a suggestion. */
+const struct command *command_find(const char *name);
+const struct command *command_require(const char *name);
+
+/* The command's own flags and then the common ones; for NULL, only those. The caller frees it. */
+GPtrArray *command_flags(const struct command *command);
+
+/* Reads the arguments, or quits with EXIT_MISUSE. The command is NULL if none was named. */
+void invocation_parse(struct invocation *invocation, char **arguments);
+void invocation_clear(struct invocation *invocation);
+
+/* NULL past the last, so that operands_from is NULL-terminated. */
+const char *operand(const struct invocation *invocation, guint index);
+char **operands_from(const struct invocation *invocation, guint index);
+
+bool flag_given(const struct invocation *invocation, const char *name);
+const char *flag_text(const struct invocation *invocation, const char *name); /* or NULL */
+double flag_number(const struct invocation *invocation, const char *name, double fallback);
+
+/* A new object of the flags given that have a field. */
+json_t *flag_fields(const struct invocation *invocation);

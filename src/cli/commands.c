@@ -1,0 +1,80 @@
+/* Every command. To add one: write its file, declare it in commands.h, give it a row here, and a
+ * row in the table of docs/cli.md. Rows of one group stand together. */
+#include "cli/commands.h"
+
+#define SANDBOXES "Run sandboxes"
+#define INSPECT "Inspect the fleet"
+#define OPERATE "Operate hosts"
+#define SET_UP "Set up"
+
+// clang-format off
+const struct command commands[] = {
+    { "run", SANDBOXES, "[--] ARGV...", 1, ANY_NUMBER, cmd_run,
+      "Run a program in a fresh sandbox, and exit with its status", { demand_flags, run_flags } },
+    { "create", SANDBOXES, "[[--] ARGV...]", 0, ANY_NUMBER, cmd_create,
+      "Start a sandbox, and print its id", { demand_flags, create_flags } },
+    { "exec", SANDBOXES, "SANDBOX [--] ARGV...", 2, ANY_NUMBER, cmd_exec,
+      "Run a program in a sandbox, and exit with its status", { exec_flags } },
+    { "logs", SANDBOXES, "SANDBOX", 1, 1, cmd_logs,
+      "Print the output of a sandbox's main process" },
+    { "ls", SANDBOXES, "", 0, 0, cmd_ls,
+      "List sandboxes", { ls_flags } },
+    { "pause", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, cmd_pause,
+      "Freeze sandboxes" },
+    { "resume", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, cmd_resume,
+      "Let paused sandboxes run again" },
+    { "rm", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, cmd_rm,
+      "Stop sandboxes" },
+
+    { "status", INSPECT, "", 0, 0, cmd_status,
+      "Sum up hosts, sandboxes, the brake and timing" },
+    { "hosts", INSPECT, "", 0, 0, cmd_hosts,
+      "List hosts, worst first", { hosts_flags } },
+    { "host", INSPECT, "HOST", 1, 1, cmd_host,
+      "Show one host, its holds and its sandboxes" },
+    { "why", INSPECT, "[HOST|SANDBOX]", 0, 1, cmd_why,
+      "Give each host's verdict on a request, or a history with causes",
+      { demand_flags, why_flags } },
+    { "events", INSPECT, "", 0, 0, cmd_events,
+      "List or follow what happened", { events_flags } },
+    { "audit", INSPECT, "", 0, 0, cmd_audit,
+      "Check the database and its history against the promises" },
+    { "psql", INSPECT, "[-- ARGV...]", 0, ANY_NUMBER, cmd_psql,
+      "Open psql on the controller's database", { database_flags } },
+
+    { "drain", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_drain,
+      "Give hosts no new work", { drain_flags, target_flags } },
+    { "undrain", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_undrain,
+      "Lift one drain hold", { undrain_flags, target_flags } },
+    { "fence", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_fence,
+      "End hosts' leases and bar new ones", { reason_flags, target_flags } },
+    { "unfence", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_unfence,
+      "Let barred hosts take a lease again", { reason_flags, target_flags } },
+    { "confirm-dead", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_confirm_dead,
+      "Reclaim the sandboxes of hosts known to be off", { reason_flags, target_flags } },
+    { "forget", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_forget,
+      "Remove silent hosts that own nothing", { target_flags } },
+    { "brake", OPERATE, "[hold|release|auto]", 0, 1, cmd_brake,
+      "Show or set the brake on reclaiming", .choices = "hold|release|auto" },
+    { "orphans", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, cmd_orphans,
+      "List or stop copies that no sandbox accounts for", { orphan_flags, orphans_flags } },
+    { "adopt", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, cmd_adopt,
+      "Make sandboxes of orphans, without touching them", { orphan_flags } },
+
+    { "dev", SET_UP, "", 0, 0, cmd_dev,
+      "Run a database, a controller and three agents on this machine",
+      { dev_flags, dev_controller_flags } },
+    { "doctor", SET_UP, "", 0, 0, cmd_doctor,
+      "Check that this machine can be a host, and name each fix", { doctor_flags } },
+    { "completion", SET_UP, "bash|zsh", 1, 1, cmd_completion,
+      "Print a shell's completion script", .choices = "bash|zsh" },
+    { "man", SET_UP, "[COMMAND]", 0, 1, cmd_man,
+      "Print a manual page, in roff", { man_flags } },
+    { "help", SET_UP, "[COMMAND]", 0, 1, cmd_help,
+      "List the commands, or one command's flags" },
+
+    { "__complete", NULL, "ARGV...", 1, ANY_NUMBER, cmd_complete,
+      "Print what the last of these words could be" },
+    { NULL },
+};
+// clang-format on

@@ -1,0 +1,8 @@
+/* The controller's database, for the few commands that go to it directly. */
+#pragma once
+
+#include "cli/command.h"
+
+/* The connection string that database_flags name, or else that of the embedded server which runs
+ * on this machine. Quits if there is none. The caller frees it. */
+char *database_conninfo(const struct invocation *invocation);

@@ -1,0 +1,273 @@
+/* tenure dev: a controller on its embedded database and three agents, until Ctrl-C. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "cli/child.h"
+#include "cli/commands.h"
+#include "cli/machine.h"
+#include "cli/output.h"
+#include "cli/remote.h"
+#include "cli/walkthrough.h"
+#include "store/embedded.h"
+
+enum { AGENTS = 3, TURN_MS = 25, ASK_MS = 1000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };
+
+static const char *const agent_ids[AGENTS] = { "dev-1", "dev-2", "dev-3" };
+
+const struct flag dev_flags[] = {
+    { "data-dir", FLAG_TEXT, "DIR", "Where all is kept (default: ~/.local/state/tenure-dev)",
+      .variable = "TENURE_DATA_DIR" },
+    { "driver", FLAG_TEXT, "bubblewrap|process",
+      "The agents' driver (default: the first that works)", .variable = "TENURE_DRIVER" },
+    { "templates", FLAG_TEXT, "DIR",
+      "The agents' templates (default: templates beside this program)",
+      .variable = "TENURE_TEMPLATES" },
+    { NULL },
+};
+
+/* Passed on as typed. The controller reads its own variables, and judges the values. */
+const struct flag dev_controller_flags[] = {
+    { "listen", FLAG_TEXT, "HOST:PORT", "As for tenured; port 0 takes any free one" },
+    { "renew-interval", FLAG_TEXT, "DURATION", "As for tenured" },
+    { "lease-ttl", FLAG_TEXT, "DURATION", "As for tenured" },
+    { "stale-after", FLAG_TEXT, "DURATION", "As for tenured" },
+    { "reclaim-grace", FLAG_TEXT, "DURATION", "As for tenured" },
+    { "claim-timeout", FLAG_TEXT, "DURATION", "As for tenured" },
+    { "config", FLAG_TEXT, "FILE", "The controller's other settings" },
+    { NULL },
+};
+
+struct dev {
+    struct invocation *invocation; /* its url is the controller's, once that listens */
+    char *directory, *database_directory;
+    struct child controller, agents[AGENTS];
+    bool port_taken, stopping;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void note_signal(int number)
+{
+    (void)number;
+    interrupted = true;
+}
+
+static void read_controller_line(struct dev *dev, const char *line)
+{
+    static const char marker[] = "msg=listening url=";
+    const char *url = strstr(line, marker);
+    if (url && !flag_given(dev->invocation, "url")) {
+        url += strlen(marker);
+        json_object_set_new(dev->invocation->flags, "url", json_stringn(url, strcspn(url, " ")));
+    }
+    dev->port_taken = dev->port_taken || strstr(line, strerror(EADDRINUSE));
+}
+
+static void tend(struct dev *dev, struct child *child)
+{
+    bool ended = child_reap(child);
+    for (char *line; (line = child_relay_line(child)); g_free(line))
+        if (child == &dev->controller)
+            read_controller_line(dev, line);
+    if (ended && (!dev->stopping || child->status != 0))
+        complain("%s ended with status %d", child->name, child->status);
+}
+
+/* Lets a moment pass. False when it is time to stop. */
+static bool turn(struct dev *dev)
+{
+    g_usleep(TURN_MS * 1000);
+    tend(dev, &dev->controller);
+    for (int i = 0; i < AGENTS; i++)
+        tend(dev, &dev->agents[i]);
+    return !interrupted && dev->controller.pid;
+}
+
+/* NULL unless the controller answers with a 2xx. */
+static json_t *peek(struct dev *dev, const char *path)
+{
+    struct tenure_request request = { .path = path, .timeout_ms = ASK_MS };
+    g_auto(Reply) reply = { 0 };
+    return tenure_client_call(remote_client(dev->invocation), &request, &reply)
+               ? json_incref(reply.json)
+               : NULL;
+}
+
+static bool controller_ready(struct dev *dev)
+{
+    struct tenure_request request = { .path = "/readyz", .timeout_ms = ASK_MS, .raw = true };
+    return flag_given(dev->invocation, "url") &&
+           tenure_client_call(remote_client(dev->invocation), &request, NULL);
+}
+
+static bool start_controller(struct dev *dev)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "tenured", "--data-dir", dev->database_directory, NULL);
+    for (const struct flag *flag = dev_controller_flags; flag->name; flag++) {
+        g_autofree char *name = g_strconcat("--", flag->name, NULL);
+        if (flag_given(dev->invocation, flag->name))
+            g_strv_builder_add_many(builder, name, flag_text(dev->invocation, flag->name), NULL);
+    }
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    unsetenv("TENURE_DATABASE");
+    child_start(&dev->controller, "tenured", argv);
+    unsetenv("TENURE_CONFIG");
+
+    while (turn(dev))
+        if (controller_ready(dev))
+            return true;
+    if (dev->port_taken)
+        complain("the port is taken; stop what listens there, or choose another with --listen "
+                 "or TENURE_LISTEN (127.0.0.1:0 takes any free one)");
+    return false;
+}
+
+static const char *choose_driver(const struct invocation *invocation)
+{
+    if (flag_given(invocation, "driver"))
+        return flag_text(invocation, "driver");
+    g_autofree char *problem = bubblewrap_problem();
+    if (!problem)
+        return "bubblewrap";
+    complain("warning: bubblewrap cannot make namespaces here: %s", problem);
+    complain(
+        "warning: using --driver process, so sandboxes share this machine's files and network");
+    return "process";
+}
+
+static void start_agent(struct dev *dev, int index, const char *driver)
+{
+    g_autofree char *state = g_build_filename(dev->directory, agent_ids[index], NULL);
+    g_autofree char *built = beside_program("templates");
+    const char *templates = flag_text(dev->invocation, "templates");
+    if (!templates && g_file_test(built, G_FILE_TEST_IS_DIR))
+        templates = built;
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "tenure-agent", "--id", agent_ids[index], "--state-dir", state,
+                            "--controller", flag_text(dev->invocation, "url"), "--region", "dev",
+                            "--driver", driver, NULL);
+    if (templates)
+        g_strv_builder_add_many(builder, "--templates", templates, NULL);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    child_start(&dev->agents[index], agent_ids[index], argv);
+}
+
+static bool agent_ready(struct dev *dev, int index)
+{
+    g_autofree char *path = host_path(agent_ids[index], "");
+    json_auto_t *host = peek(dev, path);
+    return host && !truth_of(host, "stale") &&
+           (!truth_of(host, "fenced") || truth_of(host, "barred"));
+}
+
+static bool start_agents(struct dev *dev)
+{
+    const char *driver = choose_driver(dev->invocation);
+    for (int i = 0; i < AGENTS; i++)
+        start_agent(dev, i, driver);
+
+    int64_t until_ms = tenure_now_ms() + AGENTS_PATIENCE_MS;
+    for (int i = 0; i < AGENTS; i++) {
+        while (!agent_ready(dev, i)) {
+            if (!turn(dev) || !dev->agents[i].pid)
+                return false;
+            if (tenure_now_ms() > until_ms) {
+                complain("%s holds no lease yet; after a reboot, that takes one TTL", agent_ids[i]);
+                break;
+            }
+        }
+    }
+    return true;
+}
+
+static void welcome(struct dev *dev)
+{
+    const char *url = flag_text(dev->invocation, "url");
+    json_auto_t *fleet = peek(dev, "/v1/fleet");
+    int64_t stale_ms = (int64_t)number_of(json_object_get(fleet, "timing"), "stale_after_ms");
+    g_autofree char *conninfo = embedded_conninfo(dev->database_directory);
+    g_autofree char *tour = walkthrough(url, conninfo, stale_ms);
+    json_auto_t *facts = json_pack("{ss ss ss}", "url", url, "database", conninfo, "tour", tour);
+    turn(dev);
+
+    if (dev->invocation->json) {
+        print_json_line(facts);
+    } else {
+        printf("\nTenure is running at %s with %d agents, and keeps its data in %s.\n"
+               "A host is stale after %s of silence. Paste these into another terminal:\n\n%s\n"
+               "Ctrl-C stops it.\n",
+               url, AGENTS, dev->directory, DURATION_TEXT(stale_ms), tour);
+    }
+    fflush(stdout);
+}
+
+static void stop(struct dev *dev, struct child *children, int count)
+{
+    int64_t until_ms = tenure_now_ms() + STOP_MS;
+    for (int i = 0; i < count; i++)
+        child_signal(&children[i], SIGTERM);
+    for (int i = 0; i < count; i++) {
+        while (children[i].pid) {
+            turn(dev);
+            if (tenure_now_ms() > until_ms)
+                child_signal(&children[i], SIGKILL);
+        }
+    }
+}
+
+/* The agents go first, while there is a controller to take back their leases. */
+static void shut_down(struct dev *dev)
+{
+    dev->stopping = true;
+    json_auto_t *fleet = dev->agents[0].log && dev->controller.pid ? peek(dev, "/v1/fleet") : NULL;
+    json_t *sandboxes = json_object_get(fleet, "sandboxes");
+    double left = number_of(sandboxes, "running") + number_of(sandboxes, "paused");
+    stop(dev, dev->agents, AGENTS);
+    stop(dev, &dev->controller, 1);
+    if (left > 0)
+        complain("sandboxes outlive their agents: %.0f will be picked up at the next start", left);
+}
+
+static int serve(struct dev *dev)
+{
+    if (start_controller(dev) && start_agents(dev)) {
+        welcome(dev);
+        while (turn(dev))
+            continue;
+    }
+    bool asked = interrupted;
+    shut_down(dev);
+
+    bool misused = dev->controller.status == EXIT_MISUSE;
+    for (int i = 0; i < AGENTS; i++)
+        misused = misused || dev->agents[i].status == EXIT_MISUSE;
+    if (asked)
+        return dev->controller.status == EXIT_FAILURE ? EXIT_FAILURE : EXIT_SUCCESS;
+    return misused ? EXIT_MISUSE : EXIT_FAILURE;
+}
+
+int cmd_dev(struct invocation *invocation)
+{
+    g_autofree char *by_default = dev_default_dir();
+    const char *named = flag_text(invocation, "data-dir");
+    g_autofree char *directory = g_canonicalize_filename(named ? named : by_default, NULL);
+    g_autofree char *database_directory = g_build_filename(directory, "db", NULL);
+    struct dev dev = { invocation, directory, database_directory };
+    json_object_del(invocation->flags, "url");
+
+    signal(SIGINT, note_signal);
+    signal(SIGTERM, note_signal);
+    if (signal(SIGHUP, note_signal) == SIG_IGN) /* nohup */
+        signal(SIGHUP, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    int status = serve(&dev);
+    child_clear(&dev.controller);
+    for (int i = 0; i < AGENTS; i++)
+        child_clear(&dev.agents[i]);
+    return status;
+}

@@ -1,0 +1,69 @@
+#include "cli/help.h"
+
+#include <stdlib.h>
+
+#include "cli/commands.h"
+
+char *flag_synopsis(const struct flag *flag)
+{
+    const char letter[] = { '-', flag->letter, ',', ' ', '\0' };
+    return g_strconcat(flag->letter ? letter : "", "--", flag->name, flag->value ? " " : NULL,
+                       flag->value, NULL);
+}
+
+char *flag_description(const struct flag *flag)
+{
+    bool repeatable =
+        flag->type == FLAG_PAIRS || flag->type == FLAG_LABELS || flag->type == FLAG_AMOUNTS;
+    return g_strconcat(flag->help, repeatable ? " (repeatable)" : "", flag->variable ? " [" : NULL,
+                       flag->variable, "]", NULL);
+}
+
+static void print_flags(FILE *stream, const struct command *command)
+{
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        g_autofree char *synopsis = flag_synopsis(flag);
+        g_autofree char *description = flag_description(flag);
+        if (flag == common_flags || i == 0)
+            fputs(flag == common_flags ? "\nFlags of every command:\n" : "\nFlags:\n", stream);
+        fprintf(stream, "  %-28s %s\n", synopsis, description);
+    }
+}
+
+static void print_commands(FILE *stream)
+{
+    const char *group = "";
+    for (const struct command *command = commands; command->name; command++) {
+        if (!command->group)
+            continue;
+        if (!g_str_equal(group, command->group))
+            fprintf(stream, "\n%s:\n", command->group);
+        group = command->group;
+        fprintf(stream, "  %-14s %s\n", command->name, command->summary);
+    }
+}
+
+void help_print(FILE *stream, const struct command *command)
+{
+    if (command) {
+        fprintf(stream, "Usage: tenure %s [FLAG]...%s%s\n%s.\n", command->name,
+                *command->usage ? " " : "", command->usage, command->summary);
+    } else {
+        fputs("Usage: tenure COMMAND [FLAG]... [ARGUMENT]...\n"
+              "Runs sandboxes on a Tenure fleet, and operates its hosts.\n",
+              stream);
+        print_commands(stream);
+    }
+    print_flags(stream, command);
+    if (!command)
+        fputs("\n`tenure help COMMAND` lists a command's own flags.\n", stream);
+}
+
+int cmd_help(struct invocation *invocation)
+{
+    const char *name = operand(invocation, 0);
+    help_print(stdout, name ? command_require(name) : NULL);
+    return EXIT_SUCCESS;
+}

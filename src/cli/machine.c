@@ -1,0 +1,27 @@
+#include "cli/machine.h"
+
+#include <glib.h>
+
+char *beside_program(const char *name)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *directory = g_path_get_dirname(program ? program : "");
+    return g_build_filename(directory, name, NULL);
+}
+
+char *dev_default_dir(void)
+{
+    return g_build_filename(g_get_user_state_dir(), "tenure-dev", NULL);
+}
+
+char *bubblewrap_problem(void)
+{
+    g_autofree char *complaint = NULL;
+    g_autoptr(GError) error = NULL;
+    int status;
+    if (!g_spawn_command_line_sync(
+            "bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev /bin/true", NULL, &complaint,
+            &status, &error))
+        return g_strdup(error->message);
+    return status == 0 ? NULL : g_strdup(*g_strstrip(complaint) ? complaint : "bwrap failed");
+}

@@ -1,0 +1,11 @@
+/* What the command line needs to know about the machine that it runs on. */
+#pragma once
+
+/* The path of a file in this program's own directory. The caller frees it, as all that follow. */
+char *beside_program(const char *name);
+
+/* Where `tenure dev` keeps its data when no directory is named. */
+char *dev_default_dir(void);
+
+/* NULL if bubblewrap can make a sandbox here; otherwise why not. */
+char *bubblewrap_problem(void);

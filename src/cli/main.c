@@ -1,0 +1,36 @@
+/* tenure, the command line. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/remote.h"
+
+static int dispatch(struct invocation *invocation)
+{
+    if (flag_given(invocation, "version"))
+        say("tenure %s", TENURE_VERSION);
+    else if (flag_given(invocation, "help"))
+        help_print(stdout, invocation->command);
+    else if (invocation->command)
+        return invocation->command->run(invocation);
+    else {
+        help_print(stderr, NULL);
+        return EXIT_MISUSE;
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    struct invocation invocation;
+    invocation_parse(&invocation, argv + (argc > 0));
+    int status = dispatch(&invocation);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        quit(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+    tenure_client_free(invocation.client);
+    invocation_clear(&invocation);
+    return status;
+}

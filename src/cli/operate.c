@@ -1,0 +1,224 @@
+/* What an operator does to hosts: drain, undrain, fence, unfence, confirm-dead and forget. */
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/remote.h"
+#include "cli/views.h"
+
+#define REASON_HELP "Why, for the history"
+
+enum { PROGRESS_MS = 250 };
+
+const struct flag target_flags[] = {
+    { "selector", FLAG_LABELS, "K=V[,K=V]", "Every host with these labels, instead of ids",
+      .letter = 'l' },
+    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .letter = 'y' },
+    { NULL },
+};
+
+const struct flag reason_flags[] = {
+    { "reason", FLAG_TEXT, "TEXT", REASON_HELP, "reason" },
+    { NULL },
+};
+
+const struct flag drain_flags[] = {
+    { "hold", FLAG_TEXT, "NAME", "The hold's name; a host drains while any stands", "hold" },
+    { "reason", FLAG_TEXT, "TEXT", REASON_HELP, "reason" },
+    { "move", FLAG_SWITCH, NULL, "Move its replace sandboxes to other hosts", "move" },
+    { "deadline", FLAG_DURATION, "DURATION", "Stop whatever is left after this long",
+      "deadline_seconds" },
+    { "register", FLAG_SWITCH, NULL, "Allow a host that has not made contact yet", "register" },
+    { "wait", FLAG_SWITCH, NULL, "Show progress until no sandbox is left" },
+    { "timeout", FLAG_DURATION, "DURATION", "With --wait, give up waiting after this long" },
+    { NULL },
+};
+
+const struct flag undrain_flags[] = {
+    { "hold", FLAG_TEXT, "NAME", "The hold to lift (default: default)", "hold" },
+    { NULL },
+};
+
+struct action {
+    const char *method, *suffix;
+    const char *outcome; /* follows the host's id */
+    const char *warning; /* if not NULL, the user is shown this and the hosts, and asked */
+};
+
+/* An array of hosts. Those named by id have only their id, unless they are wanted whole. */
+static json_t *find_targets(struct invocation *invocation, bool whole)
+{
+    json_t *selector = json_object_get(invocation->flags, "selector");
+    if (!selector == !operand(invocation, 0))
+        quit(EXIT_MISUSE, "%s takes either host ids or --selector", invocation->command->name);
+    if (selector) {
+        json_auto_t *filters = json_pack("{sO}", "labels", selector);
+        json_t *hosts = remote_list(invocation, "/v1/agents", filters);
+        if (json_array_size(hosts) == 0)
+            quit(EXIT_FAILURE, "no host has those labels");
+        return hosts;
+    }
+
+    json_t *hosts = json_array();
+    for (char **id = operands_from(invocation, 0); *id; id++) {
+        g_autofree char *path = host_path(*id, "");
+        json_t *host = whole ? remote_find(invocation, path) : NULL;
+        if (whole && !host && !flag_given(invocation, "register"))
+            quit(EXIT_FAILURE, "there is no host %s, so nothing was changed", *id);
+        json_array_append_new(hosts, host ? host : json_pack("{ss}", "id", *id));
+    }
+    return hosts;
+}
+
+static void ask_first(const json_t *hosts, const char *warning)
+{
+    double sandboxes = 0;
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        sandboxes += number_of(json_array_get(hosts, i), "sandboxes");
+    print_table(stderr, host_columns, hosts);
+    fprintf(stderr, "\n%s\n", warning);
+    size_t count = json_array_size(hosts);
+    g_autofree char *question =
+        g_strdup_printf("This affects %zu host%s with %.0f sandbox%s. Go on?", count,
+                        count == 1 ? "" : "s", sandboxes, sandboxes == 1 ? "" : "es");
+    require_consent(question);
+}
+
+static void report(const json_t *host, const char *outcome)
+{
+    json_t *holds = json_object_get(host, "holds");
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(holds); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "; draining under: ",
+                               text_of(json_array_get(holds, i), "name"));
+    say("%s %s%s", text_of(host, "id"), outcome, names->str);
+}
+
+/* Gives the hosts for which it worked, as they now are. One failure does not stop the rest. */
+static json_t *apply(struct invocation *invocation, const struct action *action, int *status)
+{
+    bool asking = action->warning && !flag_given(invocation, "yes");
+    json_auto_t *targets = find_targets(invocation, asking);
+    if (asking)
+        ask_first(targets, action->warning);
+
+    json_auto_t *body = g_str_equal(action->method, "POST") ? flag_fields(invocation) : NULL;
+    json_t *done = json_array();
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const char *id = text_of(json_array_get(targets, i), "id");
+        g_autofree char *path = host_path(id, action->suffix);
+        struct tenure_request request = { action->method, path, body };
+        json_t *host = remote_try(invocation, id, &request);
+        if (!host)
+            continue;
+        json_object_set_new(host, "id", json_string(id));
+        json_array_append_new(done, host);
+        if (!invocation->json)
+            report(host, action->outcome);
+    }
+    *status = json_array_size(done) == json_array_size(targets) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return done;
+}
+
+static int operate(struct invocation *invocation, struct action action)
+{
+    int status;
+    json_auto_t *hosts = apply(invocation, &action, &status);
+    if (invocation->json)
+        print_json(hosts);
+    return status;
+}
+
+/* Brings the host up to date, unless the controller cannot answer just now. */
+static void refresh(struct invocation *invocation, json_t *host)
+{
+    g_autofree char *path = host_path(text_of(host, "id"), "");
+    struct tenure_request request = { .path = path };
+    g_auto(Reply) reply = { 0 };
+    if (tenure_client_call(remote_client(invocation), &request, &reply))
+        json_object_update(host, reply.json);
+    else if (reply.status / 100 == 4)
+        remote_quit(&reply);
+    if (!truth_of(host, "draining"))
+        quit(EXIT_FAILURE, "%s is no longer draining: its hold was lifted", text_of(host, "id"));
+}
+
+static bool await_empty(struct invocation *invocation, json_t *hosts)
+{
+    double until_ms = (double)tenure_now_ms() + 1000 * flag_number(invocation, "timeout", 1e12);
+    for (double shown = -1;; g_usleep(PROGRESS_MS * 1000)) {
+        double left = 0;
+        size_t index, busy = 0;
+        json_t *host;
+        json_array_foreach (hosts, index, host) {
+            if (number_of(host, "sandboxes") > 0)
+                refresh(invocation, host);
+            left += number_of(host, "sandboxes");
+            busy += number_of(host, "sandboxes") > 0;
+        }
+        if (left != shown)
+            complain("sandboxes left: %.0f, on %zu of %zu hosts", left, busy, index);
+        shown = left;
+        if (left == 0 || (double)tenure_now_ms() >= until_ms)
+            return left == 0;
+    }
+}
+
+static const char *drain_warning(const struct invocation *invocation)
+{
+    bool move = flag_given(invocation, "move"), deadline = flag_given(invocation, "deadline");
+    if (move && deadline)
+        return "Their replace sandboxes will be stopped and started elsewhere, and whatever is\n"
+               "left at the deadline will be stopped for good.";
+    if (deadline)
+        return "Every sandbox still on them at the deadline will be stopped for good.";
+    return move ? "Their replace sandboxes will be stopped and started elsewhere." : NULL;
+}
+
+int cmd_drain(struct invocation *invocation)
+{
+    if (flag_given(invocation, "timeout") && !flag_given(invocation, "wait"))
+        quit(EXIT_MISUSE, "--timeout needs --wait; to stop sandboxes after a time, use --deadline");
+    struct action drain = { "POST", "/drain", "gets no new work", drain_warning(invocation) };
+    int status;
+    json_auto_t *hosts = apply(invocation, &drain, &status);
+    if (flag_given(invocation, "wait") && !await_empty(invocation, hosts)) {
+        complain("gave up waiting; the drain still stands");
+        status = EXIT_FAILURE;
+    }
+    if (invocation->json)
+        print_json(hosts);
+    return status;
+}
+
+int cmd_undrain(struct invocation *invocation)
+{
+    return operate(invocation, (struct action){ "POST", "/undrain", "had the hold lifted" });
+}
+
+int cmd_fence(struct invocation *invocation)
+{
+    const char *warning =
+        "Their leases will end, and none is granted until `tenure unfence`. After the lease's TTL\n"
+        "and the grace, keep sandboxes are marked lost and replace sandboxes start elsewhere.";
+    return operate(invocation, (struct action){ "POST", "/fence", "is fenced", warning });
+}
+
+int cmd_unfence(struct invocation *invocation)
+{
+    return operate(invocation, (struct action){ "POST", "/unfence", "may take a lease again" });
+}
+
+int cmd_confirm_dead(struct invocation *invocation)
+{
+    const char *warning =
+        "Their keep sandboxes will fail and their replace sandboxes start elsewhere, at once.\n"
+        "If one of these hosts is in fact running, so will two copies of a sandbox.";
+    return operate(invocation,
+                   (struct action){ "POST", "/confirm-dead", "is confirmed dead", warning });
+}
+
+int cmd_forget(struct invocation *invocation)
+{
+    const char *warning = "They will be removed with their drain holds, and their tokens revoked.";
+    return operate(invocation, (struct action){ "DELETE", "", "is forgotten", warning });
+}

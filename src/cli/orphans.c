@@ -1,0 +1,126 @@
+/* tenure orphans and adopt. Each orphan is named to the controller by host and id, so that what is
+ * stopped is exactly what was shown, whatever turns up meanwhile. */
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/remote.h"
+
+const struct flag orphan_flags[] = {
+    { "host", FLAG_TEXT, "HOST", "The orphans on this host", "agent_id" },
+    { "selector", FLAG_LABELS, "K=V[,K=V]", "The orphans on hosts with these labels",
+      .letter = 'l' },
+    { "all", FLAG_SWITCH, NULL, "Every orphan" },
+    { NULL },
+};
+
+const struct flag orphans_flags[] = {
+    { "stop", FLAG_SWITCH, NULL, "Have their hosts stop them" },
+    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .letter = 'y' },
+    { NULL },
+};
+
+static const struct column orphan_columns[] = {
+    { "ORPHAN", "id" },
+    { "HOST", "agent_id" },
+    { "FENCING_TOKEN", "fencing_token" },
+    { "CPU", "cpu" },
+    { "MEMORY_MB", "memory_mb" },
+    { "FOUND", "first_seen_at", cell_ago },
+    { "STOPPING", "stop_requested" },
+    { NULL },
+};
+
+static bool has_id(const json_t *items, const char *id)
+{
+    for (size_t i = 0; i < json_array_size(items); i++)
+        if (g_str_equal(text_of(json_array_get(items, i), "id"), id))
+            return true;
+    return false;
+}
+
+static json_t *find_orphans(struct invocation *invocation)
+{
+    json_auto_t *filters = flag_fields(invocation);
+    json_auto_t *listed = remote_list(invocation, "/v1/orphans", filters);
+    json_t *selector = json_object_get(invocation->flags, "selector");
+    json_auto_t *labels = selector ? json_pack("{sO}", "labels", selector) : NULL;
+    json_auto_t *hosts = selector ? remote_list(invocation, "/v1/agents", labels) : NULL;
+    char **ids = operands_from(invocation, 0);
+
+    json_t *orphans = json_array(), *orphan;
+    size_t index;
+    json_array_foreach (listed, index, orphan)
+        if ((!*ids || g_strv_contains((const char **)ids, text_of(orphan, "id"))) &&
+            (!hosts || has_id(hosts, text_of(orphan, "agent_id"))))
+            json_array_append(orphans, orphan);
+    for (; *ids; ids++)
+        if (!has_id(orphans, *ids))
+            quit(EXIT_FAILURE, "there is no orphan %s; `tenure orphans` lists them", *ids);
+    return orphans;
+}
+
+static json_t *chosen_orphans(struct invocation *invocation)
+{
+    bool narrowed = operand(invocation, 0) || flag_given(invocation, "host") ||
+                    flag_given(invocation, "selector");
+    if (narrowed == flag_given(invocation, "all"))
+        quit(EXIT_MISUSE, "choose orphans by id, --host or --selector, or else give --all");
+    return find_orphans(invocation);
+}
+
+static int apply(struct invocation *invocation, const json_t *orphans, const char *path,
+                 const char *outcome)
+{
+    json_auto_t *refused = json_array();
+    double applied = 0;
+    size_t index;
+    json_t *item;
+    json_array_foreach (orphans, index, item) {
+        json_auto_t *body =
+            json_pack("{ss ss}", "agent_id", text_of(item, "agent_id"), "id", text_of(item, "id"));
+        json_auto_t *reply = remote_ask(invocation, "POST", path, body);
+        applied += number_of(reply, "applied");
+        json_array_extend(refused, json_object_get(reply, "refused"));
+    }
+    json_array_foreach (refused, index, item)
+        complain("%s on %s was refused: %s", text_of(item, "id"), text_of(item, "agent_id"),
+                 text_of(item, "code"));
+
+    json_auto_t *result = json_pack("{sI sO}", "applied", (json_int_t)applied, "refused", refused);
+    if (invocation->json)
+        print_json(result);
+    else
+        say("%.0f of %zu %s", applied, json_array_size(orphans), outcome);
+    return json_array_size(refused) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int stop_orphans(struct invocation *invocation)
+{
+    json_auto_t *orphans = chosen_orphans(invocation);
+    if (json_array_size(orphans) > 0 && !flag_given(invocation, "yes")) {
+        print_table(stderr, orphan_columns, orphans);
+        g_autofree char *question = g_strdup_printf(
+            "\nOrphans that will be stopped for good: %zu. Go on?", json_array_size(orphans));
+        require_consent(question);
+    }
+    return apply(invocation, orphans, "/v1/orphans/stop", "will be stopped");
+}
+
+int cmd_orphans(struct invocation *invocation)
+{
+    if (flag_given(invocation, "stop"))
+        return stop_orphans(invocation);
+    json_auto_t *orphans = find_orphans(invocation);
+    if (invocation->json)
+        print_json(orphans);
+    else
+        print_table(stdout, orphan_columns, orphans);
+    return EXIT_SUCCESS;
+}
+
+int cmd_adopt(struct invocation *invocation)
+{
+    json_auto_t *orphans = chosen_orphans(invocation);
+    return apply(invocation, orphans, "/v1/orphans/adopt", "adopted");
+}

@@ -1,0 +1,158 @@
+#include "cli/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ALIGNED_MAX_WIDTH = 64, JSON_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
+
+char *harmless(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *shown = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        /* Format characters include those that reverse the direction of a line. */
+        gunichar character = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(character) || g_unichar_type(character) == G_UNICODE_FORMAT)
+            g_string_append_printf(shown, character < 0x80 ? "\\x%02x" : "\\u%04x", character);
+        else
+            g_string_append_unichar(shown, character);
+    }
+    return g_string_free(shown, FALSE);
+}
+
+G_GNUC_PRINTF(3, 0)
+static void print_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *shown = harmless(text);
+    if (stream != stdout)
+        fflush(stdout);
+    fprintf(stream, "%s%s\n", prefix, shown);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+void say_blank(void)
+{
+    putchar('\n');
+}
+
+void complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "tenure: ", format, arguments);
+    va_end(arguments);
+}
+
+void quit(int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "tenure: ", format, arguments);
+    va_end(arguments);
+    _exit(status);
+}
+
+void print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_FLAGS | JSON_INDENT(2));
+    putchar('\n');
+}
+
+void print_json_line(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_FLAGS | JSON_COMPACT);
+    putchar('\n');
+}
+
+void require_consent(const char *question)
+{
+    char answer[16];
+    fprintf(stderr, "%s [y/N] ", question);
+    if (!fgets(answer, sizeof answer, stdin)) {
+        fputc('\n', stderr);
+        quit(EXIT_FAILURE, "nobody answered, so nothing was changed; --yes skips the question");
+    }
+    g_strstrip(answer);
+    if (g_ascii_strcasecmp(answer, "y") != 0 && g_ascii_strcasecmp(answer, "yes") != 0)
+        quit(EXIT_FAILURE, "nothing was changed");
+}
+
+static int width_of(const char *text)
+{
+    int width = 0;
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar character = g_utf8_get_char(text);
+        width += g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+    }
+    return width;
+}
+
+static char *cell_text(const struct column *column, const json_t *row)
+{
+    g_autofree char *text = (column->cell ? column->cell : cell_plain)(row, column->field);
+    return harmless(text);
+}
+
+static bool wants_colour(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(refusal && *refusal) &&
+           g_strcmp0(getenv("TERM"), "dumb") != 0;
+}
+
+static void print_cell(FILE *stream, const struct column *column, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(column->alarming ? column->alarming : "", "|", -1);
+    if (g_strv_contains((const char **)words, text) && wants_colour(stream))
+        fprintf(stream, "\033[31m%s\033[0m", text);
+    else
+        fputs(text, stream);
+}
+
+void print_table(FILE *stream, const struct column *columns, const json_t *rows)
+{
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (const struct column *column = columns; column->title; column++)
+        g_ptr_array_add(cells, g_strdup(column->title));
+    guint count = cells->len;
+    for (size_t row = 0; row < json_array_size(rows); row++)
+        for (const struct column *column = columns; column->title; column++)
+            g_ptr_array_add(cells, cell_text(column, json_array_get(rows, row)));
+
+    /* One very long cell spoils its own row rather than all of them. */
+    g_autofree int *widths = g_new0(int, count);
+    for (guint i = 0; i < cells->len; i++)
+        widths[i % count] = CLAMP(width_of(cells->pdata[i]), widths[i % count], ALIGNED_MAX_WIDTH);
+
+    for (guint i = 0; i < cells->len; i++) {
+        print_cell(stream, &columns[i % count], cells->pdata[i]);
+        if (i % count == count - 1)
+            fputc('\n', stream);
+        else
+            fprintf(stream, "%*s  ", MAX(0, widths[i % count] - width_of(cells->pdata[i])), "");
+    }
+}
+
+void print_record(const struct column *columns, const json_t *row)
+{
+    int width = 0;
+    for (const struct column *column = columns; column->title; column++)
+        width = MAX(width, width_of(column->title));
+    for (const struct column *column = columns; column->title; column++) {
+        g_autofree char *text = cell_text(column, row);
+        if (strcmp(text, "-") == 0)
+            continue;
+        printf("%-*s  ", width, column->title);
+        print_cell(stdout, column, text);
+        putchar('\n');
+    }
+}

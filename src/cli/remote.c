@@ -1,0 +1,161 @@
+#include "cli/remote.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+
+enum { PAGE_ITEMS = 1000 };
+
+static char *read_token(const struct invocation *invocation)
+{
+    const char *path = flag_text(invocation, "token-file");
+    if (!path)
+        return g_strdup(getenv("TENURE_TOKEN"));
+    char *token;
+    GError *error = NULL;
+    if (!g_file_get_contents(path, &token, NULL, &error))
+        quit(EXIT_MISUSE, "--token-file: %s", error->message);
+    return token;
+}
+
+struct tenure_client *remote_client(struct invocation *invocation)
+{
+    if (invocation->client)
+        return invocation->client;
+    g_autofree char *token = read_token(invocation);
+    struct tenure_endpoint endpoint = {
+        .urls = flag_given(invocation, "url") ? flag_text(invocation, "url") : DEFAULT_URL,
+        .token = token && g_str_has_prefix(token, "\xef\xbb\xbf") ? token + 3 : token,
+        .ca_file = flag_text(invocation, "ca-file"),
+    };
+    char error[TENURE_ERROR_SIZE];
+    invocation->client = tenure_client_new(&endpoint, error);
+    if (!invocation->client)
+        quit(EXIT_MISUSE, "%s", error);
+    return invocation->client;
+}
+
+static const char *advice(const struct tenure_reply *reply)
+{
+    if (reply->unsent)
+        return "is it running? TENURE_URL or --url names another controller";
+    if (reply->status == 401)
+        return "give a token in TENURE_TOKEN or with --token-file";
+    if (strcmp(reply->code, "no_eligible_host") == 0)
+        return "`tenure why` with the same flags gives each host's verdict";
+    return NULL;
+}
+
+void remote_complain(const char *subject, const struct tenure_reply *reply)
+{
+    g_autofree char *code = *reply->code ? g_strdup_printf(" (%s)", reply->code) : g_strdup("");
+    complain("%s%s%s%s", subject ? subject : "", subject ? ": " : "", reply->error, code);
+    if (advice(reply))
+        complain("%s", advice(reply));
+}
+
+void remote_quit(const struct tenure_reply *reply)
+{
+    remote_complain(NULL, reply);
+    _exit(reply->status == 400 ? EXIT_MISUSE : EXIT_FAILURE);
+}
+
+static json_t *object_of(const struct tenure_reply *reply)
+{
+    return reply->json ? json_incref(reply->json) : json_object();
+}
+
+json_t *remote_ask(struct invocation *invocation, const char *method, const char *path,
+                   const json_t *body)
+{
+    struct tenure_request request = { .method = method, .path = path, .json = body };
+    g_auto(Reply) reply = { 0 };
+    if (!tenure_client_call(remote_client(invocation), &request, &reply))
+        remote_quit(&reply);
+    return object_of(&reply);
+}
+
+json_t *remote_try(struct invocation *invocation, const char *subject,
+                   const struct tenure_request *request)
+{
+    g_auto(Reply) reply = { 0 };
+    if (tenure_client_call(remote_client(invocation), request, &reply))
+        return object_of(&reply);
+    remote_complain(subject, &reply);
+    return NULL;
+}
+
+json_t *remote_find(struct invocation *invocation, const char *path)
+{
+    struct tenure_request request = { .path = path };
+    g_auto(Reply) reply = { 0 };
+    if (tenure_client_call(remote_client(invocation), &request, &reply))
+        return object_of(&reply);
+    if (reply.status != 404)
+        remote_quit(&reply);
+    return NULL;
+}
+
+json_t *remote_list(struct invocation *invocation, const char *path, json_t *filters)
+{
+    json_t *items = json_array();
+    json_auto_t *query = json_pack("{si}", "limit", PAGE_ITEMS);
+    json_object_update(query, filters);
+    for (;;) {
+        g_autofree char *page_path = query_path(path, query);
+        json_auto_t *page = remote_ask(invocation, "GET", page_path, NULL);
+        json_t *found = json_object_get(page, "items"), *next = json_object_get(page, "next");
+        json_array_extend(items, found);
+        if (!next || json_is_null(next) || json_array_size(found) == 0)
+            return items;
+        json_object_set(query, "after", next);
+    }
+}
+
+static char *id_path(const char *collection, const char *kind, const char *id, const char *suffix)
+{
+    if (!g_regex_match_simple("\\A[A-Za-z0-9][A-Za-z0-9._-]{0,127}\\z", id, G_REGEX_RAW, 0))
+        quit(EXIT_MISUSE, "\"%s\" is not a %s id: those are up to 128 letters, digits and . _ -",
+             id, kind);
+    return g_strconcat(collection, id, suffix, NULL);
+}
+
+char *host_path(const char *id, const char *suffix)
+{
+    return id_path("/v1/agents/", "host", id, suffix);
+}
+
+char *sandbox_path(const char *id, const char *suffix)
+{
+    return id_path("/v1/sandboxes/", "sandbox", id, suffix);
+}
+
+static char *query_value(json_t *value)
+{
+    if (json_is_string(value))
+        return g_strdup(json_string_value(value));
+    if (!json_is_object(value))
+        return json_dumps(value, JSON_ENCODE_ANY);
+    GString *pairs = g_string_new(NULL);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        g_string_append_printf(pairs, "%s%s=%s", pairs->len ? "," : "", key, text_of(value, key));
+    return g_string_free(pairs, FALSE);
+}
+
+char *query_path(const char *path, json_t *query)
+{
+    GString *whole = g_string_new(path);
+    const char *name, *separator = "?";
+    json_t *value;
+    json_object_foreach (query, name, value) {
+        g_autofree char *text = query_value(value);
+        g_string_append_printf(whole, "%s%s=", separator, name);
+        g_string_append_uri_escaped(whole, text, NULL, FALSE);
+        separator = "&";
+    }
+    return g_string_free(whole, FALSE);
+}

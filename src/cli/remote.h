@@ -1,0 +1,37 @@
+/* The controller that an invocation names, as commands use it. */
+#pragma once
+
+#include <tenure/client.h>
+
+#include "cli/command.h"
+
+#define DEFAULT_URL "http://127.0.0.1:7420"
+
+/* Made on first use. Quits if the URL, token or CA file is unusable. */
+struct tenure_client *remote_client(struct invocation *invocation);
+
+/* Gives the reply's object (a new, empty one for a 204), or quits with the cause. */
+json_t *remote_ask(struct invocation *invocation, const char *method, const char *path,
+                   const json_t *body);
+
+/* The same, but says the cause after the subject's name, and gives NULL. */
+json_t *remote_try(struct invocation *invocation, const char *subject,
+                   const struct tenure_request *request);
+
+/* A GET, for which a 404 gives NULL. */
+json_t *remote_find(struct invocation *invocation, const char *path);
+
+/* An array of the items of every page. filters may be NULL. */
+json_t *remote_list(struct invocation *invocation, const char *path, json_t *filters);
+
+/* Says why the request failed, and what to do about it. subject may be NULL. */
+void remote_complain(const char *subject, const struct tenure_reply *reply);
+G_NORETURN void remote_quit(const struct tenure_reply *reply);
+
+/* Each gives a new string. The first two quit unless the id is well formed. */
+char *host_path(const char *id, const char *suffix);
+char *sandbox_path(const char *id, const char *suffix);
+char *query_path(const char *path, json_t *query);
+
+typedef struct tenure_reply Reply;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, tenure_reply_free)

@@ -1,0 +1,194 @@
+/* tenure create, ls, logs, rm, pause and resume. */
+#include "cli/sandboxes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/remote.h"
+#include "cli/views.h"
+
+const struct flag demand_flags[] = {
+    { "template", FLAG_TEXT, "NAME", "The template; run and create default to base", "template",
+      .letter = 't' },
+    { "cpu", FLAG_NUMBER, "N", "CPUs; may be fractional", "cpu" },
+    { "memory-mb", FLAG_NUMBER, "N", "Memory in MB", "memory_mb" },
+    { "resource", FLAG_AMOUNTS, "NAME=N", "A custom resource, such as gpu=1", "resources" },
+    { "region", FLAG_TEXT, "REGION", "Only on a host in this region", "region" },
+    { "label", FLAG_LABELS, "K=V", "Only on a host with this label", "labels" },
+    { "stream-memory", FLAG_SWITCH, NULL, "Only on a host that streams memory", "stream_memory" },
+    { NULL },
+};
+
+const struct flag create_flags[] = {
+    { "id", FLAG_TEXT, "ID", "Its id; repeating a create with one id makes one sandbox", "id" },
+    { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .letter = 'e' },
+    { "metadata", FLAG_PAIRS, "K=V", "A note of your own", "metadata" },
+    { "ttl", FLAG_DURATION, "DURATION", "End it this long after it starts", "ttl_seconds" },
+    { "persistent", FLAG_SWITCH, NULL, "Give it no time limit", "persistent" },
+    { "on-host-loss", FLAG_TEXT, "keep|replace", "What becomes of it if its host is lost",
+      "on_host_loss" },
+    { "grace", FLAG_DURATION, "DURATION", "How long a lost host is waited for", "grace_seconds" },
+    { NULL },
+};
+
+const struct flag ls_flags[] = {
+    { "all", FLAG_SWITCH, NULL, "Include those that have ended", .letter = 'a' },
+    { "quiet", FLAG_SWITCH, NULL, "Print only ids", .letter = 'q' },
+    { "status", FLAG_TEXT, "STATUS", "Only those with this status", "status" },
+    { "host", FLAG_TEXT, "HOST", "Only those on this host", "owner_agent_id" },
+    { "template", FLAG_TEXT, "NAME", "Only those of this template", "template" },
+    { "region", FLAG_TEXT, "REGION", "Only those that asked for this region", "region" },
+    { NULL },
+};
+
+const struct column sandbox_columns[] = {
+    { "SANDBOX", "id" },
+    { "STATUS", "status", .alarming = "lost|failed" },
+    { "HOST", "owner_agent_id" },
+    { "TEMPLATE", "template" },
+    { "CPU", "cpu" },
+    { "MEMORY_MB", "memory_mb" },
+    { "ON_LOSS", "on_host_loss" },
+    { "CREATED", "created_at", cell_ago },
+    { "EXIT", "exit_code" },
+    { NULL },
+};
+
+static const struct column sandbox_record[] = {
+    { "Sandbox", "id" },
+    { "Status", "status", .alarming = "lost|failed" },
+    { "Cause", "cause" },
+    { "Detail", "detail" },
+    { "Exit code", "exit_code" },
+    { "Host", "owner_agent_id" },
+    { "Template", "template" },
+    { "CPU", "cpu" },
+    { "Memory (MB)", "memory_mb" },
+    { "On host loss", "on_host_loss" },
+    { "Grace", "grace_seconds", cell_seconds },
+    { "Fencing token", "fencing_token" },
+    { "Moves", "moves" },
+    { "Created", "created_at", cell_ago },
+    { "Changed", "updated_at", cell_ago },
+    { NULL },
+};
+
+void print_sandbox(const json_t *sandbox)
+{
+    print_record(sandbox_record, sandbox);
+}
+
+json_t *sandbox_request(const struct invocation *invocation)
+{
+    g_autofree char *id = g_uuid_string_random();
+    json_t *request = json_pack("{ss ss}", "id", id, "template", "base");
+    json_object_update_new(request, flag_fields(invocation));
+    return request;
+}
+
+void require_text_arguments(char **arguments)
+{
+    for (char **argument = arguments; *argument; argument++)
+        if (!g_utf8_validate(*argument, -1, NULL))
+            quit(EXIT_MISUSE, "the argument \"%s\" is not UTF-8 text", *argument);
+}
+
+bool create_is_in_doubt(const struct tenure_reply *reply)
+{
+    return (reply->status == 0 && !reply->unsent) || strcmp(reply->code, "outcome_unknown") == 0;
+}
+
+int cmd_create(struct invocation *invocation)
+{
+    json_auto_t *body = sandbox_request(invocation);
+    json_auto_t *argv = json_array();
+    require_text_arguments(operands_from(invocation, 0));
+    for (char **argument = operands_from(invocation, 0); *argument; argument++)
+        json_array_append_new(argv, json_string(*argument));
+    if (json_array_size(argv) > 0)
+        json_object_set(body, "command", argv);
+
+    struct tenure_request request = { .path = "/v1/sandboxes",
+                                      .json = body,
+                                      .timeout_ms = CREATE_TIMEOUT_MS };
+    g_auto(Reply) reply = { 0 };
+    for (int tries = 1; !tenure_client_call(remote_client(invocation), &request, &reply); tries++) {
+        if (tries == 1 && create_is_in_doubt(&reply))
+            complain("no word of sandbox %s yet; asking again", text_of(body, "id"));
+        if (tries == CREATE_TRIES || !create_is_in_doubt(&reply))
+            remote_quit(&reply);
+        tenure_reply_free(&reply);
+    }
+    if (invocation->json)
+        print_json(reply.json);
+    else
+        say("%s", text_of(reply.json, "id"));
+    return EXIT_SUCCESS;
+}
+
+int cmd_ls(struct invocation *invocation)
+{
+    json_auto_t *filters = flag_fields(invocation);
+    if (!flag_given(invocation, "all") && !flag_given(invocation, "status"))
+        json_object_set_new(filters, "ended", json_false());
+    json_auto_t *sandboxes = remote_list(invocation, "/v1/sandboxes", filters);
+    if (invocation->json)
+        print_json(sandboxes);
+    else if (!flag_given(invocation, "quiet"))
+        print_table(stdout, sandbox_columns, sandboxes);
+    else
+        for (size_t i = 0; i < json_array_size(sandboxes); i++)
+            say("%s", text_of(json_array_get(sandboxes, i), "id"));
+    return EXIT_SUCCESS;
+}
+
+int cmd_logs(struct invocation *invocation)
+{
+    g_autofree char *path = sandbox_path(operand(invocation, 0), "/logs");
+    json_auto_t *reply = remote_ask(invocation, "GET", path, NULL);
+    if (invocation->json)
+        print_json(reply);
+    else
+        fwrite(text_of(reply, "logs"), 1, json_string_length(json_object_get(reply, "logs")),
+               stdout);
+    return EXIT_SUCCESS;
+}
+
+/* One failure does not keep the others from being tried. */
+static int for_each_sandbox(struct invocation *invocation, const char *method, const char *suffix)
+{
+    for (char **id = operands_from(invocation, 0); *id; id++)
+        g_free(sandbox_path(*id, suffix));
+
+    json_auto_t *done = json_array();
+    for (char **id = operands_from(invocation, 0); *id; id++) {
+        g_autofree char *path = sandbox_path(*id, suffix);
+        struct tenure_request request = { .method = method, .path = path };
+        json_t *sandbox = remote_try(invocation, *id, &request);
+        if (!sandbox)
+            continue;
+        json_object_set_new(sandbox, "id", json_string(*id));
+        json_array_append_new(done, sandbox);
+        if (!invocation->json)
+            say("%s", *id);
+    }
+    if (invocation->json)
+        print_json(done);
+    return json_array_size(done) == invocation->operands->len ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int cmd_rm(struct invocation *invocation)
+{
+    return for_each_sandbox(invocation, "DELETE", "");
+}
+
+int cmd_pause(struct invocation *invocation)
+{
+    return for_each_sandbox(invocation, "POST", "/pause");
+}
+
+int cmd_resume(struct invocation *invocation)
+{
+    return for_each_sandbox(invocation, "POST", "/resume");
+}

@@ -1,0 +1,19 @@
+/* What `tenure create` and `tenure run` share. */
+#pragma once
+
+#include "cli/command.h"
+
+/* The request that the flags describe. Unless they say otherwise, it has an id of its own, so that
+ * it can be repeated, and the template `base`, so that it goes only to a host that can run it. */
+json_t *sandbox_request(const struct invocation *invocation);
+
+/* Quits unless every argument is UTF-8, which is all that JSON carries. */
+void require_text_arguments(char **arguments);
+
+/* Longer than a controller takes to give up on a create. */
+enum { CREATE_TIMEOUT_MS = 10 * 60 * 1000 };
+
+/* Whether a create may have been lost on the way, so that it is worth repeating. */
+enum { CREATE_TRIES = 3 };
+struct tenure_reply;
+bool create_is_in_doubt(const struct tenure_reply *reply);

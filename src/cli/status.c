@@ -1,0 +1,130 @@
+/* The fleet as a whole: tenure status, brake and audit. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "cli/commands.h"
+#include "cli/remote.h"
+#include "cli/views.h"
+
+enum { AUDIT_TIMEOUT_MS = 120000 };
+
+/* {"stale": 2, "fenced": 0} as "2 stale". */
+static char *cell_counts(const json_t *row, const char *field)
+{
+    GString *text = g_string_new(NULL);
+    const char *name;
+    json_t *count;
+    json_object_foreach (json_object_get(row, field), name, count)
+        if (json_number_value(count) > 0)
+            g_string_append_printf(text, "%s%.0f %s", text->len ? ", " : "",
+                                   json_number_value(count), name);
+    return g_string_free(text->len ? text : g_string_assign(text, "none"), FALSE);
+}
+
+static char *cell_hosts(const json_t *fleet, const char *field)
+{
+    json_t *hosts = json_object_get(fleet, field);
+    return g_strdup_printf("%.0f: %.0f eligible, %.0f stale, %.0f fenced, %.0f draining",
+                           number_of(hosts, "total"), number_of(hosts, "eligible"),
+                           number_of(hosts, "stale"), number_of(hosts, "fenced"),
+                           number_of(hosts, "draining"));
+}
+
+static char *brake_words(const json_t *brake)
+{
+    return g_strdup_printf("%s (mode %s); %.0f of the %.0f hosts counted are silent",
+                           truth_of(brake, "engaged") ? "engaged, so no host is reclaimed" : "off",
+                           text_of(brake, "mode"), number_of(brake, "silent"),
+                           number_of(brake, "counted"));
+}
+
+static char *cell_brake(const json_t *fleet, const char *field)
+{
+    return brake_words(json_object_get(fleet, field));
+}
+
+static char *cell_timing(const json_t *fleet, const char *field)
+{
+    json_t *timing = json_object_get(fleet, field);
+    return g_strdup_printf("renew every %s, stale after %s, fenced after %s, reclaimed %s later",
+                           DURATION_TEXT((int64_t)number_of(timing, "renew_interval_ms")),
+                           DURATION_TEXT((int64_t)number_of(timing, "stale_after_ms")),
+                           DURATION_TEXT((int64_t)number_of(timing, "lease_ttl_ms")),
+                           DURATION_TEXT((int64_t)number_of(timing, "reclaim_grace_ms")));
+}
+
+static const struct column fleet_record[] = {
+    { "Controller", "url" },
+    { "Version", "version" },
+    { "Hosts", "hosts", cell_hosts },
+    { "Excluded", "excluded", cell_counts },
+    { "Next request", "next" },
+    { "Sandboxes", "sandboxes", cell_counts },
+    { "Orphans", "orphans" },
+    { "Brake", "brake", cell_brake },
+    { "Timing", "timing", cell_timing },
+    { NULL },
+};
+
+int cmd_status(struct invocation *invocation)
+{
+    json_auto_t *fleet = remote_ask(invocation, "GET", "/v1/fleet", NULL);
+    if (invocation->json) {
+        print_json(fleet);
+        return EXIT_SUCCESS;
+    }
+    json_auto_t *explanation = remote_ask(invocation, "POST", "/v1/explain?limit=1", NULL);
+    g_autofree char *next = explanation_summary(explanation);
+    json_object_set_new(fleet, "next", json_string(next));
+    json_object_set_new(fleet, "url", json_string(tenure_client_url(invocation->client)));
+    print_record(fleet_record, fleet);
+    return EXIT_SUCCESS;
+}
+
+int cmd_brake(struct invocation *invocation)
+{
+    const char *mode = operand(invocation, 0);
+    json_auto_t *body = mode ? json_pack("{ss}", "mode", mode) : NULL;
+    json_auto_t *brake = remote_ask(invocation, NULL, "/v1/brake", body);
+    g_autofree char *words = brake_words(brake);
+    if (invocation->json)
+        print_json(brake);
+    else
+        say("The brake is %s.", words);
+    return EXIT_SUCCESS;
+}
+
+static char *cell_result(const json_t *check, const char *field)
+{
+    return g_strdup(number_of(check, field) > 0 ? "FAILED" : "ok");
+}
+
+static const struct column check_columns[] = {
+    { "CHECK", "name" },
+    { "RESULT", "violations", cell_result, "FAILED" },
+    { "VIOLATIONS", "violations" },
+    { "PROMISE", "promise" },
+    { NULL },
+};
+
+static void print_checks(const json_t *checks)
+{
+    print_table(stdout, check_columns, checks);
+    size_t index, place;
+    json_t *check, *example;
+    json_array_foreach (checks, index, check)
+        json_array_foreach (json_object_get(check, "examples"), place, example)
+            say("%s: %s", text_of(check, "name"), json_string_value(example));
+}
+
+int cmd_audit(struct invocation *invocation)
+{
+    struct tenure_request request = { .path = "/v1/audit", .timeout_ms = AUDIT_TIMEOUT_MS };
+    json_auto_t *audit = remote_try(invocation, NULL, &request);
+    if (audit && invocation->json)
+        print_json(audit);
+    else if (audit)
+        print_checks(json_object_get(audit, "checks"));
+    return truth_of(audit, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,14 @@
+/* How hosts, sandboxes and events are shown, by whichever command shows them. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/output.h"
+
+extern const struct column host_columns[], sandbox_columns[], event_columns[];
+
+/* Everything about one of them. */
+void print_host(const json_t *host);
+void print_sandbox(const json_t *sandbox);
+
+/* The outcome of POST /v1/explain in one line, for the caller to free. */
+char *explanation_summary(const json_t *explanation);

@@ -1,0 +1,133 @@
+/* tenure why: for a request, each host's verdict; for a host or sandbox, its history. */
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/remote.h"
+#include "cli/views.h"
+
+enum { DEFAULT_LIMIT = 1000, DEFAULT_HISTORY = 50 };
+
+const struct flag why_flags[] = {
+    { "on-host-loss", FLAG_TEXT, "keep|replace", "With replace, the host must be able to freeze",
+      "on_host_loss" },
+    { "limit", FLAG_NUMBER, "N", "Show at most this many hosts (default: 1000) or events (50)" },
+    { "check", FLAG_SWITCH, NULL, "Exit with 1 if no host is eligible" },
+    { NULL },
+};
+
+static const struct column verdict_columns[] = {
+    { "HOST", "id" },
+    { "VERDICT", "verdict",
+      .alarming = "draining|stale_heartbeat|expired_lease|constraint|missing_artifact|"
+                  "insufficient_capacity" },
+    { "SCORE", "score" },
+    { "DETAIL", "detail" },
+    { NULL },
+};
+
+char *explanation_summary(const json_t *explanation)
+{
+    json_t *miss = json_object_get(explanation, "nearest_miss");
+    if (*text_of(explanation, "owner_agent_id"))
+        return g_strdup_printf("would go to %s; eligible hosts: %.0f",
+                               text_of(explanation, "owner_agent_id"),
+                               number_of(explanation, "eligible"));
+    if (!json_is_object(miss))
+        return g_strdup("would be refused: no host has registered");
+    return g_strdup_printf("would be refused; the nearest miss is %s (%s): %s", text_of(miss, "id"),
+                           text_of(miss, "reason"), text_of(miss, "detail"));
+}
+
+static void print_explanation(const json_t *explanation)
+{
+    json_t *hosts = json_object_get(explanation, "hosts"), *count;
+    double unshown = number_of(explanation, "eligible") - (double)json_array_size(hosts);
+    const char *reason;
+    json_object_foreach (json_object_get(explanation, "excluded"), reason, count)
+        unshown += json_number_value(count);
+
+    if (json_array_size(hosts) > 0) {
+        print_table(stdout, verdict_columns, hosts);
+        say_blank();
+    }
+    g_autofree char *excluded = cell_plain(explanation, "excluded");
+    if (unshown > 0)
+        say("%.0f more hosts are not shown. Excluded in all: %s", unshown, excluded);
+    /* Last, so that it stays on the screen under a thousand hosts. */
+    g_autofree char *summary = explanation_summary(explanation);
+    say("This request %s", summary);
+}
+
+static int explain_request(struct invocation *invocation)
+{
+    json_auto_t *request = flag_fields(invocation);
+    g_autofree char *path =
+        g_strdup_printf("/v1/explain?limit=%.0f", flag_number(invocation, "limit", DEFAULT_LIMIT));
+    json_auto_t *explanation = remote_ask(invocation, "POST", path, request);
+    if (invocation->json)
+        print_json(explanation);
+    else
+        print_explanation(explanation);
+    bool refused = !*text_of(explanation, "owner_agent_id");
+    return refused && flag_given(invocation, "check") ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* A host and a sandbox may have the same id, and either may be gone while its events remain. */
+static const struct subject {
+    const char *name;
+    const char *filter;
+    char *(*path)(const char *id, const char *suffix);
+    void (*print)(const json_t *record);
+} subjects[] = {
+    { "host", "agent_id", host_path, print_host },
+    { "sandbox", "sandbox_id", sandbox_path, print_sandbox },
+};
+
+/* Adds the subject's record and events to the story, or prints them. False if there are none. */
+static bool tell(struct invocation *invocation, const struct subject *subject, json_t *story)
+{
+    const char *id = operand(invocation, 0);
+    g_autofree char *path = subject->path(id, "");
+    g_autofree char *events_path =
+        g_strdup_printf("/v1/events?%s=%s&last=%.0f", subject->filter, id,
+                        flag_number(invocation, "limit", DEFAULT_HISTORY));
+    json_auto_t *record = remote_find(invocation, path);
+    json_auto_t *page = remote_ask(invocation, "GET", events_path, NULL);
+    json_t *events = json_object_get(page, "items");
+    if (!record && json_array_size(events) == 0)
+        return false;
+
+    json_object_set(story, subject->name, record ? record : json_null());
+    json_array_extend(json_object_get(story, "events"), events);
+    if (invocation->json)
+        return true;
+    if (record)
+        subject->print(record);
+    else
+        say("There is no %s %s any more.", subject->name, id);
+    say_blank();
+    print_table(stdout, event_columns, events);
+    return true;
+}
+
+static int explain_history(struct invocation *invocation)
+{
+    json_auto_t *request = flag_fields(invocation);
+    if (json_object_size(request) > 0 || flag_given(invocation, "check"))
+        quit(EXIT_MISUSE, "why takes an id or the flags of a request, not both");
+
+    json_auto_t *story = json_pack("{s[]}", "events");
+    bool found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
+        found = tell(invocation, &subjects[i], story) || found;
+    if (!found)
+        quit(EXIT_FAILURE, "there is no host or sandbox %s", operand(invocation, 0));
+    if (invocation->json)
+        print_json(story);
+    return EXIT_SUCCESS;
+}
+
+int cmd_why(struct invocation *invocation)
+{
+    return operand(invocation, 0) ? explain_history(invocation) : explain_request(invocation);
+}
