@@ -22,7 +22,7 @@ const struct flag events_flags[] = {
 const struct column event_columns[] = {
     { "ID", "id" },
     { "WHEN", "at", cell_ago },
-    { "KIND", "kind", .alarming = "host_stale|fence|confirm_dead|orphan_found" },
+    { "KIND", "kind", .alarming = "host_stale|host_reclaimed|fence|confirm_dead|orphan_found" },
     { "HOST", "agent_id" },
     { "SANDBOX", "sandbox_id" },
     { "CAUSE", "cause" },

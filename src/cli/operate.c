@@ -192,7 +192,7 @@ int cmd_drain(struct invocation *invocation)
 
 int cmd_undrain(struct invocation *invocation)
 {
-    return operate(invocation, (struct action){ "POST", "/undrain", "had the hold lifted" });
+    return operate(invocation, (struct action){ "POST", "/undrain", "is free of that hold" });
 }
 
 int cmd_fence(struct invocation *invocation)

@@ -146,12 +146,17 @@ int cmd_ls(struct invocation *invocation)
 int cmd_logs(struct invocation *invocation)
 {
     g_autofree char *path = sandbox_path(operand(invocation, 0), "/logs");
-    json_auto_t *reply = remote_ask(invocation, "GET", path, NULL);
-    if (invocation->json)
-        print_json(reply);
-    else
-        fwrite(text_of(reply, "logs"), 1, json_string_length(json_object_get(reply, "logs")),
-               stdout);
+    struct tenure_request request = { .path = path, .raw = true };
+    g_auto(Reply) reply = { 0 };
+    if (!tenure_client_call(remote_client(invocation), &request, &reply))
+        remote_quit(&reply);
+    if (invocation->json) {
+        g_autofree char *text = g_utf8_make_valid(reply.body, (gssize)reply.size);
+        json_auto_t *logs = json_pack("{ss}", "logs", text);
+        print_json(logs);
+    } else {
+        fwrite(reply.body, 1, reply.size, stdout);
+    }
     return EXIT_SUCCESS;
 }
 

@@ -19,7 +19,7 @@ GRANT = {"term": 7, "lease_gen": 7, "interval_ms": 200, "ttl_ms": 600_000}
 def response(status, body, content_type="application/json"):
     body = body if isinstance(body, str) else json.dumps(body)
     return (f"HTTP/1.1 {status} X\r\nContent-Type: {content_type}\r\n"
-            f"Content-Length: {len(body)}\r\n\r\n{body}")
+            f"Content-Length: {len(body.encode())}\r\n\r\n{body}")
 
 
 NOT_ANSWERS = {
@@ -165,7 +165,13 @@ def test_a_controller_without_its_database_is_left_for_the_next(serve, probe):
 
 def test_one_timeout_drops_every_kept_connection(serve, probe, start_proxy):
     together = threading.Barrier(4)
-    server = serve(lambda request: (request.path == "/x" or together.wait(30), response(200, {}))[1])
+
+    def answer(request):
+        if request.path == "/together":
+            together.wait(30)
+        return response(200, {})
+
+    server = serve(answer)
     proxy = start_proxy(server.server_port)
     client = probe("client", proxy.url)
     for _ in range(4):
@@ -234,7 +240,8 @@ def test_the_certificates_chain_and_name_are_verified(serve, probe, tmp_path):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(ours, f"{ours}.key")
     server = serve(response(200, {}), tls=tls)
-    named, numbered = (f"https://{host}:{server.server_port}" for host in ("localhost", "127.0.0.1"))
+    numbered = server.url.replace("http:", "https:")
+    named = numbered.replace("127.0.0.1", "localhost")
     for arguments in ([named], [named, other], [numbered, ours]):
         reply = probe("client", *arguments).call()
         assert reply["unsent"] and "certificate" in reply["error"]
