@@ -14,7 +14,7 @@ const struct flag common_flags[] = {
     { "token-file", FLAG_TEXT, "FILE", "Read the token from here instead of TENURE_TOKEN" },
     { "ca-file", FLAG_TEXT, "FILE", "Trust only these authorities", .variable = "TENURE_CA_FILE" },
     { "json", FLAG_SWITCH, .help = "Print JSON" },
-    { "help", FLAG_SWITCH, .help = "Print help", .letter = 'h' },
+    { "help", FLAG_SWITCH, .help = "Print help", .alias = "-h" },
     { "version", FLAG_SWITCH, .help = "Print the version" },
     { NULL },
 };
@@ -56,7 +56,7 @@ static const struct flag *require_flag(const struct command *command, const char
     g_autofree char *name = g_strdelimit(g_strdup(typed + strspn(typed, "-")), "_", '-');
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
-        if (typed[1] == '-' ? strcmp(name, flag->name) == 0 : typed[1] == flag->letter && !typed[2])
+        if (typed[1] == '-' ? strcmp(name, flag->name) == 0 : g_strcmp0(typed, flag->alias) == 0)
             return flag;
         names[i] = flag->name;
     }

@@ -28,7 +28,7 @@ struct flag {
     const char *help;
     const char *field;    /* its name in a request, if it goes into one as it is */
     const char *variable; /* stands in when the flag is not given */
-    char letter;
+    const char *alias;    /* "-l" */
 };
 
 struct invocation {

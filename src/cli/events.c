@@ -10,7 +10,7 @@ enum { DEFAULT_LAST = 50, SILENCE_MAX_MS = 60000, RETRY_MS = 500 };
 
 const struct flag events_flags[] = {
     { "follow", FLAG_SWITCH, NULL, "Go on printing, through restarts of the controller",
-      .letter = 'f' },
+      .alias = "-f" },
     { "host", FLAG_TEXT, "HOST", "Only events of this host", "agent_id" },
     { "sandbox", FLAG_TEXT, "SANDBOX", "Only events of this sandbox", "sandbox_id" },
     { "kind", FLAG_TEXT, "KIND", "Only events of this kind, such as host_stale", "kind" },

@@ -6,9 +6,8 @@
 
 char *flag_synopsis(const struct flag *flag)
 {
-    const char letter[] = { '-', flag->letter, ',', ' ', '\0' };
-    return g_strconcat(flag->letter ? letter : "", "--", flag->name, flag->value ? " " : NULL,
-                       flag->value, NULL);
+    return g_strconcat(flag->alias ? flag->alias : "", flag->alias ? ", --" : "--", flag->name,
+                       flag->value ? " " : NULL, flag->value, NULL);
 }
 
 char *flag_description(const struct flag *flag)

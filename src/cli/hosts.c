@@ -9,7 +9,7 @@
 
 const struct flag hosts_flags[] = {
     { "selector", FLAG_LABELS, "K=V[,K=V]", "Only hosts with these labels", "labels",
-      .letter = 'l' },
+      .alias = "-l" },
     { "region", FLAG_TEXT, "REGION", "Only hosts in this region", "region" },
     { "stale", FLAG_SWITCH, NULL, "Only stale hosts", "stale" },
     { "fenced", FLAG_SWITCH, NULL, "Only fenced hosts", "fenced" },

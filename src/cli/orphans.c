@@ -9,14 +9,14 @@
 const struct flag orphan_flags[] = {
     { "host", FLAG_TEXT, "HOST", "The orphans on this host", "agent_id" },
     { "selector", FLAG_LABELS, "K=V[,K=V]", "The orphans on hosts with these labels",
-      .letter = 'l' },
+      .alias = "-l" },
     { "all", FLAG_SWITCH, NULL, "Every orphan" },
     { NULL },
 };
 
 const struct flag orphans_flags[] = {
     { "stop", FLAG_SWITCH, NULL, "Have their hosts stop them" },
-    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .letter = 'y' },
+    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
     { NULL },
 };
 

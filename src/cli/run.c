@@ -26,7 +26,7 @@ enum {
 };
 
 const struct flag run_flags[] = {
-    { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .letter = 'e' },
+    { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .alias = "-e" },
     { "timeout", FLAG_DURATION, "DURATION", TIMEOUT_HELP },
     { NULL },
 };

@@ -10,7 +10,7 @@
 
 const struct flag demand_flags[] = {
     { "template", FLAG_TEXT, "NAME", "The template; run and create default to base", "template",
-      .letter = 't' },
+      .alias = "-t" },
     { "cpu", FLAG_NUMBER, "N", "CPUs; may be fractional", "cpu" },
     { "memory-mb", FLAG_NUMBER, "N", "Memory in MB", "memory_mb" },
     { "resource", FLAG_AMOUNTS, "NAME=N", "A custom resource, such as gpu=1", "resources" },
@@ -22,7 +22,7 @@ const struct flag demand_flags[] = {
 
 const struct flag create_flags[] = {
     { "id", FLAG_TEXT, "ID", "Its id; repeating a create with one id makes one sandbox", "id" },
-    { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .letter = 'e' },
+    { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .alias = "-e" },
     { "metadata", FLAG_PAIRS, "K=V", "A note of your own", "metadata" },
     { "ttl", FLAG_DURATION, "DURATION", "End it this long after it starts", "ttl_seconds" },
     { "persistent", FLAG_SWITCH, NULL, "Give it no time limit", "persistent" },
@@ -33,8 +33,8 @@ const struct flag create_flags[] = {
 };
 
 const struct flag ls_flags[] = {
-    { "all", FLAG_SWITCH, NULL, "Include those that have ended", .letter = 'a' },
-    { "quiet", FLAG_SWITCH, NULL, "Print only ids", .letter = 'q' },
+    { "all", FLAG_SWITCH, NULL, "Include those that have ended", .alias = "-a" },
+    { "quiet", FLAG_SWITCH, NULL, "Print only ids", .alias = "-q" },
     { "status", FLAG_TEXT, "STATUS", "Only those with this status", "status" },
     { "host", FLAG_TEXT, "HOST", "Only those on this host", "owner_agent_id" },
     { "template", FLAG_TEXT, "NAME", "Only those of this template", "template" },
