@@ -17,6 +17,7 @@ FUZZED.address := http/address
 FUZZED.body := http/body
 FUZZED.duration := base/duration
 FUZZED.endpoint := client/endpoint
+FUZZED.event_stream := cli/event_stream
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.target := http/target
 
@@ -25,7 +26,7 @@ $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
 	@$(LINK) -fsanitize=fuzzer $(MODULE_LIBS)
 
 fuzz-programs: | packages
-	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
+	@$(MAKE) -s BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
 	    $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
 
 fuzz: $(FUZZERS:%=fuzz-long-%)
