@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Cluster, Controller, Host, Processes, Proxy  # noqa: E402
+from harness import Agent, Cluster, Controller, Host, Processes, Proxy  # noqa: E402
 
 # For tests that are not about time: nothing goes stale or expires, however busy the machine is.
 STEADY = {"interval": "5s", "lease_ttl": "30m", "stale_after": "30m"}
@@ -93,6 +93,19 @@ def controller(start_controller):
 def steady(start_controller):
     """A ready controller under which no host goes stale or loses its lease by waiting."""
     return start_controller(steady=True)
+
+
+@pytest.fixture
+def start_agent(processes):
+    """start_agent(controller, id, *flags, url=, wait=, any_flag=value) gives an eligible Agent.
+
+    It dials `url` if that is given, such as a proxy's. Its sandboxes end with the test.
+    """
+    def start(controller, host_id="a", *flags, url=None, wait=True, **options):
+        agent = Agent(processes.directory, url or controller.url, host_id, *flags, **options)
+        processes.add(agent).start()
+        return agent.wait_eligible(controller) if wait else agent
+    return start
 
 
 @pytest.fixture

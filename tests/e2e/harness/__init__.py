@@ -1,5 +1,6 @@
 """Real programs, a real PostgreSQL, and simulated hosts and networks to put around them."""
 
+from .agent import Agent
 from .client import Client, Reply
 from .controller import Controller
 from .host import Host
@@ -11,7 +12,7 @@ from .proxy import Proxy
 from .waiting import holds_for, wait_for
 
 __all__ = [
-    "BUILD", "PG_BIN", "ROOT", "Client", "Cluster", "Controller", "Database", "Host", "Process",
-    "Processes", "Proxy", "Reply", "clean_env", "free_port", "holds_for", "parse_metrics", "run",
-    "wait_for",
+    "BUILD", "PG_BIN", "ROOT", "Agent", "Client", "Cluster", "Controller", "Database", "Host",
+    "Process", "Processes", "Proxy", "Reply", "clean_env", "free_port", "holds_for",
+    "parse_metrics", "run", "wait_for",
 ]

@@ -1,0 +1,308 @@
+#include "agent/agent.h"
+
+#include "agent/command.h"
+#include "agent/heartbeat.h"
+#include "agent/inventory.h"
+#include "agent/reconcile.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+enum { CHORES_MS = 1000, FAREWELL_MS = 1000 };
+
+struct agent {
+    const struct agent_setup *setup;
+    struct uplink uplink;
+    struct copies copies;
+    struct worklist list;
+    struct reconciler reconciler;
+    struct inventory inventory;
+    struct commands commands;
+    struct heartbeat *heartbeat;
+    GPtrArray *events;
+    char *template_fault; /* the last one logged */
+    bool stopping;
+
+    /* Shared with the leaser's thread. */
+    int lease_news;
+    atomic_bool ask_afresh;
+    char lease_fault[TENURE_CODE_SIZE]; /* that thread's alone */
+};
+
+/* On the leaser's thread */
+
+static void on_renewed(void *context, const struct tenure_lease *lease)
+{
+    (void)lease;
+    struct agent *agent = context;
+    *agent->lease_fault = '\0';
+    eventfd_write(agent->lease_news, 1);
+}
+
+static void on_renewal_failed(void *context, const struct tenure_reply *reply)
+{
+    struct agent *agent = context;
+    const char *fault = reply->status ? reply->code : "no answer";
+    if (strcmp(fault, agent->lease_fault) != 0)
+        log_warn("cannot renew the lease", "code", fault, "reason", reply->error);
+    g_strlcpy(agent->lease_fault, fault, sizeof agent->lease_fault);
+    atomic_store(&agent->ask_afresh, true);
+    eventfd_write(agent->lease_news, 1);
+}
+
+static void on_fenced(void *context, const char *cause)
+{
+    (void)context;
+    log_warn("fenced: starting and stopping nothing", "cause", cause);
+}
+
+static void on_regained(void *context, const struct tenure_lease *lease)
+{
+    struct agent *agent = context;
+    log_info("holding the lease", "term", LOG_INT(lease->term));
+    atomic_store(&agent->ask_afresh, true);
+}
+
+/* What heartbeats say */
+
+static void allot(struct allotment *allotment, const struct copy *copy)
+{
+    allotment->cpu_milli += llround(copy->cpu * 1000);
+    allotment->memory_mb += copy->memory_mb;
+    allotment->net_slots++;
+}
+
+static struct usage sample_usage(const struct agent *agent)
+{
+    struct usage usage = { .term = agent->list.term };
+    GHashTableIter all;
+    void *value;
+    g_hash_table_iter_init(&all, agent->copies.by_name);
+    while (g_hash_table_iter_next(&all, NULL, &value)) {
+        const struct copy *copy = value;
+        if (!plan_is_live(copy->standing.phase))
+            continue;
+        allot(&usage.used, copy);
+        if (copy->standing.row != ROW_UNLISTED)
+            allot(&usage.managed, copy);
+    }
+    return usage;
+}
+
+static json_t *make_offer(const struct agent *agent)
+{
+    json_t *artifacts = json_array();
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(agent->reconciler.templates), (GCompareFunc)strcmp);
+    for (GList *name = names; name; name = name->next)
+        json_array_append_new(artifacts, json_string(name->data));
+
+    json_t *offer = json_copy(agent->setup->options->offer);
+    json_object_set_new(offer, "artifacts", artifacts);
+    json_object_set_new(offer, "can_freeze", json_boolean(agent->setup->driver->can_freeze));
+    return offer;
+}
+
+static void reread_templates(struct agent *agent)
+{
+    g_autoptr(GError) error = NULL;
+    GHashTable *templates = templates_read(agent->setup->options->templates, &error);
+    if (error && g_strcmp0(error->message, agent->template_fault) != 0)
+        log_error("keeping the templates as they were", "reason", error->message);
+    g_free(agent->template_fault);
+    agent->template_fault = error ? g_strdup(error->message) : NULL;
+    if (!templates)
+        return;
+
+    g_hash_table_unref(agent->reconciler.templates);
+    agent->reconciler.templates = templates;
+    json_t *offer = make_offer(agent);
+    heartbeat_set_offer(agent->heartbeat, offer);
+    json_decref(offer);
+}
+
+/* On the loop */
+
+static void on_review(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events;
+    struct agent *agent = context;
+    reconcile(&agent->reconciler);
+    commands_review(&agent->commands);
+    inventory_review(&agent->inventory);
+    struct usage usage = sample_usage(agent);
+    heartbeat_set_usage(agent->heartbeat, &usage);
+    if (agent->stopping && commands_are_idle(&agent->commands))
+        event_base_loopbreak(agent->uplink.base);
+}
+
+static void on_lease_news(evutil_socket_t fd, short events, void *context)
+{
+    (void)events;
+    struct agent *agent = context;
+    eventfd_t count;
+    eventfd_read(fd, &count);
+    if (atomic_exchange(&agent->ask_afresh, false))
+        worklist_ask_afresh(&agent->list);
+    event_active(agent->list.changed, 0, 0);
+}
+
+static void on_client_ready(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events;
+    tenure_client_step(((struct agent *)context)->uplink.client);
+}
+
+static void on_chores(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events;
+    struct agent *agent = context;
+    struct tenure_lease lease;
+    sd_notify(0, "WATCHDOG=1");
+    reread_templates(agent);
+    copies_tidy(&agent->copies, worklist_is_current(&agent->list, &lease));
+    state_sweep(agent->setup->state);
+    event_active(agent->list.changed, 0, 0);
+}
+
+static void on_child_ended(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events, (void)context;
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+static void on_stop_signal(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd, (void)events;
+    event_base_loopbreak(((struct agent *)context)->uplink.base);
+}
+
+/* Starting and stopping */
+
+static struct event *add_event(struct agent *agent, int fd, short events, event_callback_fn handle)
+{
+    struct event *event = event_new(agent->uplink.base, fd, events, handle, agent);
+    g_ptr_array_add(agent->events, event);
+    if (events & (EV_READ | EV_SIGNAL))
+        event_add(event, NULL);
+    return event;
+}
+
+static struct tenure_client *new_client(const struct agent_setup *setup)
+{
+    char error[TENURE_ERROR_SIZE];
+    struct tenure_client *client = tenure_client_new(&setup->endpoint, error);
+    if (!client)
+        g_error("%s", error);
+    return client;
+}
+
+static void open_uplink(struct agent *agent)
+{
+    const struct agent_setup *setup = agent->setup;
+    char error[TENURE_ERROR_SIZE];
+    struct tenure_leaser_options leasing = {
+        .endpoint = setup->endpoint,
+        .agent_id = setup->options->id,
+        .holder = setup->state->holder,
+        .renewed = on_renewed,
+        .failed = on_renewal_failed,
+        .fenced = on_fenced,
+        .regained = on_regained,
+        .context = agent,
+    };
+    agent->uplink = (struct uplink){
+        .base = event_base_new(),
+        .client = new_client(setup),
+        .leaser = tenure_leaser_new(&leasing, error),
+        .id = leasing.agent_id,
+        .holder = leasing.holder,
+    };
+    if (!agent->uplink.leaser)
+        g_error("%s", error);
+    agent->lease_news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+}
+
+static void open_agent(struct agent *agent)
+{
+    const struct agent_setup *setup = agent->setup;
+    open_uplink(agent);
+    agent->events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+    add_event(agent, agent->lease_news, EV_READ | EV_PERSIST, on_lease_news);
+    add_event(agent, tenure_client_fd(agent->uplink.client), EV_READ | EV_PERSIST, on_client_ready);
+    add_event(agent, SIGCHLD, EV_SIGNAL | EV_PERSIST, on_child_ended);
+    add_event(agent, SIGTERM, EV_SIGNAL | EV_PERSIST, on_stop_signal);
+    add_event(agent, SIGINT, EV_SIGNAL | EV_PERSIST, on_stop_signal);
+    timer_start(add_event(agent, -1, EV_PERSIST, on_chores), CHORES_MS);
+    struct event *review = add_event(agent, -1, 0, on_review);
+
+    agent->copies = (struct copies){ agent->uplink.base, setup->state, setup->driver, review };
+    agent->list = (struct worklist){ &agent->uplink, &agent->copies, review };
+    copies_open(&agent->copies);
+    worklist_open(&agent->list);
+    reconciler_open(&agent->reconciler, &agent->list, setup->templates);
+    inventory_open(&agent->inventory, &agent->list);
+    commands_open(&agent->commands, &agent->list);
+
+    json_t *offer = make_offer(agent);
+    struct usage usage = sample_usage(agent);
+    log_info("started", "id", agent->uplink.id, "version", TENURE_VERSION, "state_dir",
+             setup->state->path, "reattached", LOG_INT(usage.used.net_slots));
+    agent->heartbeat = heartbeat_start(&agent->uplink, new_client(setup), offer, &usage);
+    json_decref(offer);
+    if (!tenure_leaser_start_thread(agent->uplink.leaser))
+        g_error("cannot start the leaser's thread");
+}
+
+static void close_agent(struct agent *agent)
+{
+    heartbeat_stop(agent->heartbeat);
+    commands_close(&agent->commands);
+    inventory_close(&agent->inventory);
+    reconciler_close(&agent->reconciler);
+    worklist_close(&agent->list);
+    copies_close(&agent->copies);
+    g_ptr_array_unref(agent->events);
+    tenure_leaser_free(agent->uplink.leaser);
+    tenure_client_free(agent->uplink.client);
+    event_base_free(agent->uplink.base);
+    close(agent->lease_news);
+    g_free(agent->template_fault);
+}
+
+static void wait_for_commands(struct agent *agent)
+{
+    struct timeval limit = timeval_from_ms(FAREWELL_MS);
+    if (commands_are_idle(&agent->commands))
+        return;
+    event_base_loopexit(agent->uplink.base, &limit);
+    event_base_dispatch(agent->uplink.base);
+}
+
+void agent_run(const struct agent_setup *setup)
+{
+    struct agent agent = { setup };
+    open_agent(&agent);
+    sd_notify(0, "READY=1");
+    event_base_dispatch(agent.uplink.base);
+
+    sd_notify(0, "STOPPING=1");
+    bool released = tenure_leaser_stop(agent.uplink.leaser);
+    log_info("stopping; sandboxes run on", "lease_released", released ? "true" : "false");
+
+    /* A claimed command may be answered without a lease: first in full, or else with an error. */
+    agent.stopping = true;
+    wait_for_commands(&agent);
+    commands_interrupt(&agent.commands);
+    wait_for_commands(&agent);
+    close_agent(&agent);
+}

@@ -1,0 +1,24 @@
+/* The command line that gives a sandbox its own namespaces and its view of the files. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Inside a sandbox. */
+#define BUBBLEWRAP_WORKDIR "/workspace"
+
+/* Who the workload is when the agent is root: root without capabilities still owns the system. */
+enum { BUBBLEWRAP_UID = 65534 };
+
+struct bubble {
+    const char *bwrap, *shim;
+    const GPtrArray *hidden; /* resolved paths */
+    const char *workdir;     /* on the host */
+    const char *hostname;
+    int64_t memory_mb;
+    bool network;
+};
+
+/* Ends by running the shim with that argument. */
+GStrv bubblewrap_arguments(const struct bubble *bubble, const char *argument);

@@ -1,0 +1,27 @@
+/* Limits through a delegated cgroup v2 directory: shims live in its shims/, and each copy in a
+ * directory named after it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct cgroups {
+    const char *root; /* NULL where there is none to use */
+    char *shims;
+    bool limits_cpu, limits_memory, limits_pids;
+};
+
+/* Finds out what root, which may be NULL, is good for, and logs it. Forks, so call it before there
+ * are threads. */
+void cgroups_open(struct cgroups *cgroups, const char *root);
+void cgroups_close(struct cgroups *cgroups);
+
+/* Gives the new directory. Needs a root. */
+char *cgroup_create(const struct cgroups *cgroups, const char *name, double cpu, int64_t memory_mb,
+                    GError **error);
+
+bool cgroup_ran_out_of_memory(const struct cgroups *cgroups, const char *name);
+
+/* Kills what is in it, and removes it if it is empty by then. */
+void cgroup_remove(const struct cgroups *cgroups, const char *name);

@@ -1,0 +1,19 @@
+/* The token that this host presents. */
+#pragma once
+
+#include "agent/options.h"
+#include "agent/state.h"
+
+#include <tenure/tenure.h>
+
+/* The token in --token-file, or the host token kept in its place if that is a join token; "" for
+ * none. NULL on failure. */
+char *credential_read(const struct agent_options *options, const struct state_dir *state,
+                      GError **error);
+
+bool credential_must_join(const char *token);
+
+/* Asks once for this host's own token, with a client that presents a join token, and keeps it. NULL
+ * with no error means that it is worth asking again. */
+char *credential_join(struct tenure_client *client, const struct agent_options *options,
+                      const struct state_dir *state, GError **error);

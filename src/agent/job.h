@@ -1,0 +1,52 @@
+/* One order to a copy's shim that is answered with one report: an exec, a pause or a resume. */
+#pragma once
+
+#include "shim/protocol.h"
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+
+/* With this much of a stream waiting to be taken, the process that writes it is made to wait. */
+enum { JOB_HELD_BYTES = 512 * 1024 };
+
+struct job_order {
+    enum shim_order_kind kind;
+    const char *directory; /* the copy's */
+    int64_t timeout_ms;
+
+    /* For an exec. */
+    const char *line;
+    const void *input;
+    size_t input_size;
+    size_t max_output_bytes; /* of each stream; the rest is dropped */
+
+    struct event *changed; /* made active when there is output, and when the job is over */
+};
+
+struct job_stream {
+    struct event *reader;
+    struct evbuffer *bytes;
+    size_t total;
+};
+
+struct job {
+    struct job_stream streams[2]; /* stdout, stderr */
+    bool over, timed_out, truncated;
+    struct shim_report report; /* once over; all zero if none came */
+
+    size_t max_output_bytes;
+    struct event *changed, *answer;
+};
+
+/* A job with no order: over, with empty streams. */
+struct job *job_new(void);
+
+/* If the shim cannot be reached, the job is over at once with a report that says so. */
+void job_start(struct job *job, struct event_base *base, const struct job_order *order);
+
+/* Call after taking bytes from a stream. */
+void job_read_on(struct job *job);
+
+/* Kills the exec if it still runs. What it has written so far stays. */
+void job_end(struct job *job);
+void job_free(struct job *job);

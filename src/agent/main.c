@@ -1,0 +1,106 @@
+/* tenure-agent: checks that it can work here, gets its token, and hands over to agent.c. */
+#include "agent/agent.h"
+#include "agent/credential.h"
+#include "agent/template.h"
+#include "base/log.h"
+#include "base/settings.h"
+
+#include <err.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+
+enum { DESCRIPTORS_WANTED = 65536, JOIN_RETRY_S = 1 };
+
+/* One for each sandbox, and three for each exec. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
+        limit.rlim_cur = MIN(limit.rlim_max, DESCRIPTORS_WANTED);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* NULL with no error if the agent was told to stop first. */
+static char *join(struct tenure_client *client, const struct agent_setup *setup, GError **error)
+{
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGINT);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+    for (;;) {
+        /* A controller that is down must not hold up the machine's boot. */
+        sd_notify(0, "READY=1\nWATCHDOG=1");
+        char *token = credential_join(client, setup->options, setup->state, error);
+        if (token) {
+            sigprocmask(SIG_UNBLOCK, &stops, NULL);
+            return token;
+        }
+        if (*error || sigtimedwait(&stops, NULL, &(struct timespec){ JOIN_RETRY_S }) > 0)
+            return NULL;
+    }
+}
+
+/* Each of these gives the exit status, and sets the error unless that is success. */
+
+static int connect_and_serve(struct agent_setup setup, GError **error)
+{
+    const struct agent_options *options = setup.options;
+    g_autofree char *token = credential_read(options, setup.state, error);
+    if (!token)
+        return EXIT_MISUSE;
+
+    char fault[TENURE_ERROR_SIZE];
+    setup.endpoint = (struct tenure_endpoint){ options->controller, token, options->ca_file };
+    struct tenure_client *client = tenure_client_new(&setup.endpoint, fault);
+    if (!client) {
+        agent_fail(error, "%s", fault);
+        return EXIT_MISUSE;
+    }
+    g_autofree char *own =
+        credential_must_join(token) ? join(client, &setup, error) : g_strdup(token);
+    tenure_client_free(client);
+
+    setup.endpoint.token = own;
+    if (own)
+        agent_run(&setup);
+    return *error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int serve(const struct agent_options *options, GError **error)
+{
+    g_autoptr(GHashTable) templates = templates_read(options->templates, error);
+    if (!templates)
+        return EXIT_MISUSE;
+
+    struct state_dir state;
+    struct driver driver = { 0 };
+    int status = EXIT_FAILURE;
+    if (state_open(&state, options->state_dir, error) &&
+        driver_open(&driver, options, &state, error))
+        status =
+            connect_and_serve((struct agent_setup){ options, &state, &driver, templates }, error);
+    driver_close(&driver);
+    state_close(&state);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct agent_options options;
+    agent_options_load(&options, argc, argv);
+    log_set_level(options.log_level);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    raise_descriptor_limit();
+
+    g_autoptr(GError) error = NULL;
+    int status = serve(&options, &error);
+    if (error)
+        warnx("%s", error->message);
+    agent_options_free(&options);
+    return status;
+}

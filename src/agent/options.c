@@ -1,0 +1,131 @@
+#include "agent/options.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+
+#include <err.h>
+#include <glib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FIELD(name) offsetof(struct agent_options, name)
+
+enum { NAME_MAX_BYTES = 128 };
+
+static const char *const driver_names[] = { "bubblewrap", "process", NULL };
+
+static const struct setting settings[] = {
+    { "controller", SETTING_TEXT, FIELD(controller), "URL[,URL...]", "http://127.0.0.1:7420",
+      "the controllers to try, in order" },
+    { "id", SETTING_TEXT, FIELD(id), "ID", NULL, "this host's id (default: its host name)" },
+    { "state-dir", SETTING_TEXT, FIELD(state_dir), "DIR", NULL,
+      "where sandboxes are kept (default: ~/.local/state/tenure/agents/ID)" },
+    { "region", SETTING_TEXT, FIELD(region), "NAME", NULL, "the region that this host is in" },
+    { "cpu", SETTING_NUMBER, FIELD(cpu), "N", NULL, "CPUs to offer (default: the machine's)", 0.001,
+      1e6 },
+    { "memory-mb", SETTING_INTEGER, FIELD(memory_mb), "N", NULL,
+      "memory to offer (default: the machine's)", 1, 1e9 },
+    { "net-slots", SETTING_INTEGER, FIELD(net_slots), "N", "16384",
+      "network slots to offer; each sandbox takes one", 0, 1e6 },
+    { "driver", SETTING_CHOICE, FIELD(driver), "NAME", "bubblewrap",
+      "how sandboxes are isolated; process shares the host's files and network",
+      .choices = driver_names },
+    { "templates", SETTING_TEXT, FIELD(templates), "DIR", NULL, "a directory of NAME.conf files" },
+    { "cgroup", SETTING_TEXT, FIELD(cgroup), "DIR", NULL,
+      "a delegated cgroup v2 directory, in which to enforce CPU and memory limits" },
+    { "label", SETTING_LIST, FIELD(labels), "K=V", NULL, "a label that requests can ask for" },
+    { "resource", SETTING_LIST, FIELD(resources), "NAME=N", NULL,
+      "a counted resource to offer, such as gpu=2" },
+    { "stream-memory", SETTING_SWITCH, FIELD(stream_memory), NULL, NULL,
+      "say that this host loads a snapshot's memory on demand" },
+    { "token-file", SETTING_TEXT, FIELD(token_file), "FILE", NULL,
+      "holds this host's token, or a join token" },
+    { "ca-file", SETTING_TEXT, FIELD(ca_file), "FILE", NULL,
+      "the authorities to trust, instead of the system's" },
+    { "log-level", SETTING_CHOICE, FIELD(log_level), "LEVEL", "info", "the least that is logged",
+      .choices = log_level_names },
+    { NULL },
+};
+
+static const struct program program = {
+    "tenure-agent",
+    "Holds this host's lease and supervises its sandboxes.",
+    settings,
+};
+
+bool is_valid_name(const char *text)
+{
+    return text && g_ascii_isalnum(*text) && strlen(text) <= NAME_MAX_BYTES &&
+           !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")];
+}
+
+static json_t *parse_count(const char *text)
+{
+    gint64 count;
+    return g_ascii_string_to_signed(text, 10, 0, G_MAXINT32, &count, NULL) ? json_integer(count)
+                                                                           : NULL;
+}
+
+static json_t *parse_pairs(char **pairs, json_t *parse_value(const char *), const char *form)
+{
+    json_t *object = json_object();
+    for (; pairs && *pairs; pairs++) {
+        g_auto(GStrv) halves = g_strsplit(*pairs, "=", 2);
+        if (g_strv_length(halves) != 2 || !*g_strstrip(halves[0]) ||
+            json_object_set_new(object, halves[0], parse_value(g_strstrip(halves[1]))) < 0)
+            errx(EXIT_MISUSE, "%s, not \"%s\"", form, *pairs);
+    }
+    return object;
+}
+
+static json_t *make_offer(const struct agent_options *options)
+{
+    json_t *labels = parse_pairs(options->labels, json_string, "--label takes KEY=VALUE");
+    json_t *resources =
+        parse_pairs(options->resources, parse_count, "--resource takes NAME=N with a whole N");
+    json_t *offer =
+        json_pack("{sf sI sI ss* sb so so}", "cpu_total", options->cpu, "memory_mb_total",
+                  (json_int_t)options->memory_mb, "net_slots_total", (json_int_t)options->net_slots,
+                  "region", options->region, "stream_memory", options->stream_memory, "labels",
+                  labels, "resources", resources);
+    if (!offer)
+        errx(EXIT_MISUSE, "--region must be UTF-8 text");
+    return offer;
+}
+
+/* Shims and a template's commands run in other directories. */
+static void make_absolute(char **path)
+{
+    g_autofree char *given = *path;
+    *path = given ? g_canonicalize_filename(given, NULL) : NULL;
+}
+
+void agent_options_load(struct agent_options *options, int argc, char **argv)
+{
+    *options = (struct agent_options){
+        .cpu = g_get_num_processors(),
+        .memory_mb = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20,
+    };
+    settings_load(&program, argc, argv, options);
+
+    if (!options->id)
+        options->id = g_strdup(g_get_host_name());
+    if (!is_valid_name(options->id))
+        errx(EXIT_MISUSE,
+             "--id takes up to 128 letters, digits, dots, dashes and underscores, the first a "
+             "letter or digit, not \"%s\"",
+             options->id);
+    if (!options->state_dir)
+        options->state_dir =
+            g_build_filename(g_get_user_state_dir(), "tenure", "agents", options->id, NULL);
+    make_absolute(&options->state_dir);
+    make_absolute(&options->templates);
+    make_absolute(&options->cgroup);
+    options->offer = make_offer(options);
+}
+
+void agent_options_free(struct agent_options *options)
+{
+    json_decref(options->offer);
+    settings_free(&program, options);
+}

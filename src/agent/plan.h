@@ -1,0 +1,65 @@
+/* What to do about one copy, given its row in the work list. No I/O. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The status of the row with the copy's id and fencing token, in a list of the current term. */
+enum row_status {
+    ROW_UNLISTED,
+    ROW_CREATING,
+    ROW_STARTING,
+    ROW_RUNNING,
+    ROW_PAUSED,
+    ROW_LOST,
+    ROW_STOPPING,
+    ROW_UNFAMILIAR, /* from a later controller */
+};
+
+enum copy_phase {
+    COPY_ABSENT,
+    COPY_NOTED,   /* its claim is on disk, and it has never been started */
+    COPY_UNHEARD, /* it may have a shim, which has not answered yet */
+    COPY_STARTING,
+    COPY_RUNNING,
+    COPY_PAUSED,
+    COPY_ENDED,
+};
+
+struct standing {
+    enum row_status row;
+    enum copy_phase phase;
+    bool ran;
+    bool run_reported;
+    bool ended_well;
+};
+
+enum step {
+    STEP_NOTHING,
+    STEP_CLAIM,
+    STEP_START,
+    STEP_STOP,
+    STEP_ASK, /* for a verdict, through the inventory */
+    STEP_REPORT_RUNNING,
+    STEP_REPORT_PAUSED,
+    STEP_REPORT_DELETED,
+    STEP_REPORT_FAILED,
+};
+
+/* Only for a host that may act. */
+enum step plan_step(const struct standing *standing);
+
+enum row_status plan_row_status(const char *name);
+
+/* Whether it has, or may have, processes. */
+bool plan_is_live(enum copy_phase phase);
+
+/* Whether the row lets a renewal move the copy's deadline, and so thaw it. */
+bool plan_extends(enum row_status row);
+
+struct renewal_times {
+    int64_t sent_ms, ttl_ms, interval_ms;
+};
+
+/* When a `replace` copy must be frozen. Freezing begins freeze_ms sooner, within reason. */
+int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms);

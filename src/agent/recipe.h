@@ -1,0 +1,21 @@
+/* From a sandbox of the work list and its template to what a shim is told: see shim/spec.h. */
+#pragma once
+
+#include "agent/driver.h"
+#include "agent/template.h"
+#include "shim/protocol.h"
+
+#include <glib.h>
+#include <jansson.h>
+
+struct recipe {
+    const struct driver *driver;
+    const struct sandbox_template *template;
+    const json_t *sandbox;
+    const char *name;    /* of the copy */
+    const char *workdir; /* on the host */
+    struct shim_limits limits;
+};
+
+/* Makes the working directory and the cgroup, and gives the spec. */
+GString *recipe_prepare(const struct recipe *recipe, GError **error);

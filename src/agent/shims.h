@@ -1,0 +1,27 @@
+/* The agent's side of a copy's directory: starting its shim, reaching it, and reading what it left.
+ *
+ * A shim is known by its socket and never by a pid, so no other process can be mistaken for it. */
+#pragma once
+
+#include "shim/protocol.h"
+
+#include <glib.h>
+
+/* The socket listens from before the shim exists, so there is no moment at which a copy that is
+ * going to run looks dead. */
+bool shims_spawn(const char *program, const char *directory, const GString *spec, GError **error);
+
+/* A non-blocking connection, or -1. *gone then says whether it is certain that there is no shim. */
+int shims_connect(const char *directory, bool *gone);
+
+/* False if no shim ever got as far as starting anything. */
+bool shims_read_record(const char *directory, struct shim_report *report);
+
+/* The end of the main process's output. */
+GString *shims_read_log(const char *directory, size_t max_bytes);
+
+/* The end of what the shim and its helpers complained of. */
+GString *shims_read_errors(const char *directory, size_t max_bytes);
+
+/* A file in memory with those contents, to be read from its start; or -1. */
+int memory_file(const void *bytes, size_t size);

@@ -1,0 +1,137 @@
+#include "agent/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FORMAT "1"
+
+enum { SECRET_BYTES = 32 };
+
+bool agent_fail(GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error,
+                      g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, arguments));
+    va_end(arguments);
+    return false;
+}
+
+bool state_write_durably(const char *path, const char *text, GError **error)
+{
+    return g_file_set_contents_full(path, text, -1,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    S_IRUSR | S_IWUSR, error);
+}
+
+/* The file's text, which is first_text if there was no such file. */
+static char *read_or_create(const char *directory, const char *name, const char *first_text,
+                            GError **error)
+{
+    char *text = NULL;
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) && !state_write_durably(path, first_text, error))
+        return NULL;
+    return g_file_get_contents(path, &text, NULL, error) ? g_strstrip(text) : NULL;
+}
+
+static bool check_format(const struct state_dir *state, GError **error)
+{
+    g_autofree char *format = read_or_create(state->path, "format", FORMAT "\n", error);
+    if (format && strcmp(format, FORMAT) != 0)
+        return agent_fail(error,
+                          "%s has format %.20s, and this agent knows only format " FORMAT
+                          ": run the release that wrote it, or a later one",
+                          state->path, format);
+    return format != NULL;
+}
+
+static bool find_holder(struct state_dir *state, GError **error)
+{
+    guchar random[SECRET_BYTES];
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        return agent_fail(error, "cannot get random bytes: %s", g_strerror(errno));
+    g_autofree char *fresh = g_base64_encode(random, sizeof random);
+    g_autofree char *secret = read_or_create(state->secrets, "holder", fresh, error);
+    g_autofree char *boot_id = NULL;
+    if (!secret || !g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, error))
+        return false;
+    state->holder =
+        g_compute_hmac_for_string(G_CHECKSUM_SHA256, (guchar *)secret, strlen(secret), boot_id, -1);
+    return true;
+}
+
+static bool make_private(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, S_IRWXU) == 0 ||
+           agent_fail(error, "cannot create %s: %s", path, g_strerror(errno));
+}
+
+static bool take_lock(struct state_dir *state, GError **error)
+{
+    g_autofree char *path = g_build_filename(state->secrets, "lock", NULL);
+    state->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (state->lock < 0)
+        return agent_fail(error, "cannot open %s: %s", path, g_strerror(errno));
+    /* Unlike flock's, this lock is not shared with a child that is still on its way to exec. */
+    return lockf(state->lock, F_TLOCK, 0) == 0 ||
+           agent_fail(error, "another agent is using %s; give each its own --state-dir",
+                      state->path);
+}
+
+bool state_open(struct state_dir *state, const char *path, GError **error)
+{
+    *state = (struct state_dir){ .lock = -1, .has_trash = true };
+    if (!make_private(path, error))
+        return false;
+    state->path = realpath(path, NULL);
+    if (!state->path)
+        return agent_fail(error, "cannot use %s: %s", path, g_strerror(errno));
+    state->secrets = g_build_filename(state->path, "secrets", NULL);
+    state->copies = g_build_filename(state->path, "copies", NULL);
+    state->trash = g_build_filename(state->path, "trash", NULL);
+    return make_private(state->secrets, error) && take_lock(state, error) &&
+           check_format(state, error) && make_private(state->copies, error) &&
+           make_private(state->trash, error) && find_holder(state, error);
+}
+
+void state_close(struct state_dir *state)
+{
+    if (state->lock >= 0)
+        close(state->lock);
+    free(state->path);
+    g_free(state->secrets);
+    g_free(state->copies);
+    g_free(state->trash);
+    g_free(state->holder);
+}
+
+void state_discard(struct state_dir *state, const char *path)
+{
+    g_autofree char *name = g_uuid_string_random();
+    g_autofree char *target = g_build_filename(state->trash, name, NULL);
+    /* Moving a directory takes the right to write it, which its sandbox may have given up. */
+    if (chmod(path, S_IRWXU) == 0 && rename(path, target) == 0)
+        state->has_trash = true;
+}
+
+void state_sweep(struct state_dir *state)
+{
+    if (!state->has_trash || (state->sweeper && waitpid(state->sweeper, NULL, WNOHANG) == 0))
+        return;
+    char *argv[] = { "/bin/sh", "-c",
+                     "sweep() { rm -rf --one-file-system ./*; }; "
+                     "sweep 2>/dev/null || { chmod -R u+rwX .; sweep; }",
+                     NULL };
+    char *environment[] = { "PATH=/usr/bin:/bin", NULL };
+    state->has_trash = !g_spawn_async(state->trash, argv, environment, G_SPAWN_DO_NOT_REAP_CHILD,
+                                      NULL, NULL, &state->sweeper, NULL);
+}

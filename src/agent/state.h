@@ -1,0 +1,39 @@
+/* The state directory, which one agent at a time may use.
+ *
+ *     format            its version; an agent opens none later than its own
+ *     secrets/holder    with the boot id, this holder's identity
+ *     secrets/token-ID  the host token that a join token was exchanged for
+ *     copies/ID@TOKEN/  one copy: claim, work/, and the files of shim/protocol.h
+ *     trash/            being deleted
+ *
+ * Nothing under copies/ is synced: it has to outlive only the agent, since a reboot ends every copy
+ * and makes a new holder. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct state_dir {
+    char *path; /* with no symbolic link in it */
+    char *secrets, *copies, *trash;
+    char *holder;
+    int lock;
+    GPid sweeper;
+    bool has_trash;
+};
+
+/* Creates it if need be. Either way, the caller closes it. */
+bool state_open(struct state_dir *state, const char *path, GError **error);
+void state_close(struct state_dir *state);
+
+/* Writes a file for this user alone, whole and durably. */
+bool state_write_durably(const char *path, const char *text, GError **error);
+
+/* Moves a path in the state directory to the trash, if it exists. */
+void state_discard(struct state_dir *state, const char *path);
+
+/* Empties the trash in another process: a sandbox can leave a great many files. */
+void state_sweep(struct state_dir *state);
+
+/* Sets a GError from a format, and gives false. */
+bool agent_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,78 @@
+#include "agent/uplink.h"
+
+#include "base/clock.h"
+
+enum { GUESSED_INTERVAL_MS = 1000, TIMEOUT_MIN_MS = 2000, RETRY_MAX_MS = 1000 };
+
+/* Three thousand years: past any use, and short of any overflow. */
+#define SECONDS_MAX 1e11
+
+struct tenure_call *uplink_post(const struct uplink *uplink, const char *route, json_t *body,
+                                reply_fn *done, void *context)
+{
+    g_autofree char *path = g_strdup_printf("/v1/agents/%s/%s", uplink->id, route);
+    json_object_set_new(body, "holder", json_string(uplink->holder));
+    struct tenure_request request = {
+        .path = path,
+        .json = body,
+        .timeout_ms = uplink_timeout_ms(uplink),
+        .done = done,
+        .context = context,
+    };
+    struct tenure_call *call = tenure_client_send(uplink->client, &request);
+    if (!call)
+        g_error("out of memory");
+    json_decref(body);
+    return call;
+}
+
+int64_t uplink_interval_ms(const struct uplink *uplink)
+{
+    int64_t interval_ms = tenure_leaser_lease(uplink->leaser).interval_ms;
+    return interval_ms ? interval_ms : GUESSED_INTERVAL_MS;
+}
+
+int64_t uplink_timeout_ms(const struct uplink *uplink)
+{
+    int64_t interval_ms = uplink_interval_ms(uplink);
+    return MAX(interval_ms, TIMEOUT_MIN_MS);
+}
+
+int64_t uplink_retry_ms(const struct uplink *uplink)
+{
+    int64_t interval_ms = uplink_interval_ms(uplink);
+    return (int64_t)(g_random_double_range(0.5, 1) * (double)MIN(interval_ms / 2, RETRY_MAX_MS));
+}
+
+bool reply_applied(const struct tenure_reply *reply)
+{
+    return reply->status == 200 && json_is_true(json_object_get(reply->json, "applied"));
+}
+
+const char *reply_reason(const struct tenure_reply *reply)
+{
+    return reply->status == 200 ? field_text(reply->json, "reason") : reply->error;
+}
+
+const char *field_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t field_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+int64_t field_ms(const json_t *object, const char *key, int64_t fallback_ms)
+{
+    const json_t *field = json_object_get(object, key);
+    double seconds = json_number_value(field);
+    return json_is_number(field) ? (int64_t)(CLAMP(seconds, 0, SECONDS_MAX) * 1000) : fallback_ms;
+}
+
+void timer_start(struct event *timer, int64_t delay_ms)
+{
+    struct timeval delay = timeval_from_ms(delay_ms);
+    evtimer_add(timer, &delay);
+}

@@ -1,0 +1,151 @@
+#include "agent/worklist.h"
+
+#include "base/log.h"
+
+#include <string.h>
+
+enum { WAIT_MAX_MS = 25000, BACKOFF_MIN_MS = 20 };
+
+static void ask(struct worklist *list);
+
+static bool is_well_formed(const json_t *reply)
+{
+    const json_t *sandboxes = json_object_get(reply, "sandboxes");
+    size_t i;
+    const json_t *sandbox;
+    json_array_foreach (sandboxes, i, sandbox) {
+        if (!is_valid_name(field_text(sandbox, "id")) || !field_text(sandbox, "status") ||
+            field_integer(sandbox, "fencing_token") <= 0)
+            return false;
+    }
+    return json_is_array(sandboxes) && field_text(reply, "cursor");
+}
+
+static void take_row(struct copy *copy, json_t *sandbox)
+{
+    enum row_status row = plan_row_status(field_text(sandbox, "status"));
+    if (row != copy->listed_as)
+        copy->retry_at_ms = 0;
+    copy->standing.row = copy->listed_as = row;
+    copy->replace = g_strcmp0(field_text(sandbox, "on_host_loss"), "replace") == 0;
+    copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
+    copy->ttl_ms = json_is_true(json_object_get(sandbox, "persistent"))
+                       ? SHIM_NEVER
+                       : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
+    if (copy->standing.phase <= COPY_UNHEARD) {
+        json_decref(copy->sandbox);
+        copy->sandbox = json_incref(sandbox);
+    }
+}
+
+static void take_list(struct worklist *list, const json_t *reply)
+{
+    GHashTableIter all;
+    void *copy;
+    g_hash_table_iter_init(&all, list->copies->by_name);
+    while (g_hash_table_iter_next(&all, NULL, &copy))
+        ((struct copy *)copy)->standing.row = ROW_UNLISTED;
+
+    list->term = field_integer(reply, "term");
+    size_t i;
+    json_t *sandbox;
+    json_array_foreach (json_object_get(reply, "sandboxes"), i, sandbox) {
+        int64_t token = field_integer(sandbox, "fencing_token");
+        take_row(copies_get(list->copies, field_text(sandbox, "id"), token), sandbox);
+        tenure_leaser_note_generation(list->uplink->leaser, list->term,
+                                      field_integer(sandbox, "lease_gen"));
+    }
+
+    json_decref(list->commands);
+    list->commands = json_incref(json_object_get(reply, "commands"));
+    list->cursor = g_uri_escape_string(field_text(reply, "cursor"), NULL, FALSE);
+    event_active(list->changed, 0, 0);
+}
+
+static const char *find_fault(const struct worklist *list, const struct tenure_reply *reply)
+{
+    if (reply->status != 200)
+        return reply->error;
+    if (!is_well_formed(reply->json))
+        return "the reply is not a work list";
+    if (field_integer(reply->json, "term") != tenure_leaser_lease(list->uplink->leaser).term)
+        return "the list is of another term";
+    return NULL;
+}
+
+static void on_reply(void *context, const struct tenure_reply *reply)
+{
+    struct worklist *list = context;
+    list->call = NULL;
+    g_clear_pointer(&list->cursor, g_free);
+
+    const char *fault = find_fault(list, reply);
+    if (!fault) {
+        list->backoff_ms = 0;
+        take_list(list, reply->json);
+        timer_start(list->retry, 0); /* after the claims, which are more urgent */
+        return;
+    }
+    if (!list->backoff_ms)
+        log_warn("no work list; asking again", "reason", fault);
+    int64_t interval_ms = uplink_interval_ms(list->uplink);
+    list->backoff_ms = MIN(MAX(2 * list->backoff_ms, BACKOFF_MIN_MS), interval_ms);
+    timer_start(list->retry, (int64_t)(g_random_double_range(0.5, 1) * (double)list->backoff_ms));
+}
+
+static void ask(struct worklist *list)
+{
+    const struct uplink *uplink = list->uplink;
+    if (!tenure_may_act(uplink->leaser, NULL))
+        return;
+
+    /* Short enough that a connection which has gone silent is given up within one TTL. */
+    int64_t wait_ms = list->cursor ? MIN(uplink_interval_ms(uplink) * 5 / 2, WAIT_MAX_MS) : 0;
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_string_printf(path, "/v1/agents/%s/work?holder=%s", uplink->id, uplink->holder);
+    if (list->cursor)
+        g_string_append_printf(path, "&after=%s&wait=%lldms", list->cursor, (long long)wait_ms);
+    struct tenure_request request = {
+        .path = path->str,
+        .timeout_ms = wait_ms + uplink_timeout_ms(uplink),
+        .done = on_reply,
+        .context = list,
+    };
+    list->call = tenure_client_send(uplink->client, &request);
+    if (!list->call)
+        g_error("out of memory");
+}
+
+static void on_retry(evutil_socket_t fd, short events, void *list)
+{
+    (void)fd, (void)events;
+    ask(list);
+}
+
+void worklist_ask_afresh(struct worklist *list)
+{
+    g_clear_pointer(&list->call, tenure_call_cancel);
+    g_clear_pointer(&list->cursor, g_free);
+    evtimer_del(list->retry);
+    tenure_client_redial(list->uplink->client);
+    ask(list);
+}
+
+bool worklist_is_current(const struct worklist *list, struct tenure_lease *lease)
+{
+    *lease = tenure_leaser_lease(list->uplink->leaser);
+    return lease->may_act && lease->term == list->term;
+}
+
+void worklist_open(struct worklist *list)
+{
+    list->retry = evtimer_new(list->uplink->base, on_retry, list);
+}
+
+void worklist_close(struct worklist *list)
+{
+    tenure_call_cancel(list->call);
+    event_free(list->retry);
+    json_decref(list->commands);
+    g_free(list->cursor);
+}

@@ -1,0 +1,16 @@
+/* Freezing, thawing and ending a copy by the best means at hand: the template's own commands, the
+ * cgroup's freezer, or signals. Each call blocks, for a bounded time. */
+#pragma once
+
+#include <stdbool.h>
+
+enum freezer { FREEZER_NONE, FREEZER_TEMPLATE, FREEZER_CGROUP, FREEZER_SIGNALS };
+
+/* A template's commands apply only once the copy has started. With urgent they get SHIM_FREEZE_MS.
+ * FREEZER_NONE means that it failed. */
+enum freezer freezer_freeze(bool started, bool urgent);
+
+bool freezer_thaw(enum freezer freezer, bool urgent);
+
+/* Runs the template's stop command, if any, and kills whatever is left. */
+void freezer_end(void);

@@ -1,0 +1,278 @@
+#include "shim/init.h"
+
+#include "shim/freezer.h"
+#include "shim/protocol.h"
+#include "shim/ring.h"
+#include "shim/spawn.h"
+#include "shim/spec.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { JOBS_MAX = 256, READY_FD = 3, PIPE_MAX_BYTES = 1024 * 1024 };
+
+/* One exec. Once its caller has gone, it lasts while anything holds its output open. */
+struct job {
+    pid_t pid; /* 0 once it has exited */
+    int caller;
+    int outputs[2];
+};
+
+enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_OUTPUT, WATCH_READY, WATCH_JOBS };
+
+static struct pollfd watched[WATCH_JOBS + 2 * JOBS_MAX];
+static struct job jobs[JOBS_MAX];
+static size_t job_count;
+static pid_t main_pid;
+static struct ring log_ring = { SHIM_LOG_FD };
+static char buffer[RING_WRITE_MAX_BYTES];
+
+static void tell(int socket, enum shim_phase phase, enum shim_cause cause, int exit_code)
+{
+    struct shim_report report = { phase, cause, exit_code };
+    shim_send(socket, &report, sizeof report, NULL);
+}
+
+static _Noreturn void fail(const char *what)
+{
+    warn("%s", what);
+    _exit(EXIT_FAILURE);
+}
+
+/* Reads once into buffer, and closes the descriptor at its end. */
+static size_t read_some(int *fd)
+{
+    ssize_t got = *fd < 0 ? -1 : read(*fd, buffer, sizeof buffer);
+    if (got == 0)
+        close_fd(fd);
+    return got > 0 ? got : 0;
+}
+
+static size_t copy_output(void)
+{
+    size_t size = read_some(&watched[WATCH_OUTPUT].fd);
+    ring_write(&log_ring, buffer, size);
+    return size;
+}
+
+static void check_ready(void)
+{
+    if (read_some(&watched[WATCH_READY].fd) == 0)
+        return;
+    watched[WATCH_READY].fd = -1; /* left open, so that a second line breaks no pipe */
+    tell(SHIM_SOCKET_FD, SHIM_RUNNING, CAUSE_NONE, 0);
+}
+
+/* Gives the writing end, which a workload of another user can reopen as /dev/stdout. */
+static int watch_pipe(struct pollfd *reader)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ||
+        fchmod(ends[1], DEFFILEMODE) < 0)
+        fail("cannot make a pipe");
+    reader->fd = ends[0];
+    return ends[1];
+}
+
+/* Returns once the program is executed, or has failed to be. */
+static bool spawn_main(int output, int ready)
+{
+    int failure[2];
+    if (pipe2(failure, O_CLOEXEC) < 0 || (main_pid = fork()) < 0)
+        fail("cannot start the main process");
+    if (main_pid == 0) {
+        dup2(output, STDOUT_FILENO);
+        dup2(output, STDERR_FILENO);
+        if (ready >= 0)
+            dup2(ready, READY_FD);
+        int code = become(spec_list("arg"));
+        _exit(write(failure[1], "!", 1) == 1 ? code : EXIT_FAILURE);
+    }
+    close(failure[1]);
+    bool executed = read(failure[0], buffer, 1) == 0;
+    close(failure[0]);
+    return executed;
+}
+
+static void start_main(void)
+{
+    bool runs = true;
+    if (spec_text("arg")) {
+        int output = watch_pipe(&watched[WATCH_OUTPUT]);
+        int ready = spec_text("ready") ? watch_pipe(&watched[WATCH_READY]) : -1;
+        runs = spawn_main(output, ready) && ready < 0;
+        close_fd(&output);
+        close_fd(&ready);
+    }
+    if (runs)
+        tell(SHIM_SOCKET_FD, SHIM_RUNNING, CAUSE_NONE, 0);
+}
+
+static _Noreturn void finish(int exit_code)
+{
+    /* Bounded, since something that the main process left behind may write for ever. */
+    for (size_t total = 0, size = 1; size > 0 && total < PIPE_MAX_BYTES; total += size)
+        size = copy_output();
+    check_ready();
+    tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_EXITED, exit_code);
+    _exit(EXIT_SUCCESS);
+}
+
+static int become_job(const int *fd)
+{
+    dup2(fd[EXEC_STDIN], STDIN_FILENO);
+    dup2(fd[EXEC_STDOUT], STDOUT_FILENO);
+    dup2(fd[EXEC_STDERR], STDERR_FILENO);
+    const char *line =
+        mmap(NULL, lseek(fd[EXEC_LINE], 0, SEEK_END), PROT_READ, MAP_SHARED, fd[EXEC_LINE], 0);
+    if (line == MAP_FAILED)
+        fail("cannot read the command");
+    return spec_text("exec") ? become_shell(spec_text("exec"), line) : become_shell(line, NULL);
+}
+
+static int take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+static void start_job(int *fd)
+{
+    /* An order can wait out a freeze, and its caller give up meanwhile. */
+    if (poll(&(struct pollfd){ fd[EXEC_CALLER], POLLIN }, 1, 0) != 0)
+        return;
+
+    pid_t pid = job_count < JOBS_MAX ? fork() : -1;
+    if (pid == 0)
+        _exit(become_job(fd));
+    if (pid < 0) {
+        tell(fd[EXEC_CALLER], SHIM_ENDED, CAUSE_BUSY, 0);
+        return;
+    }
+    jobs[job_count++] = (struct job){
+        .pid = pid,
+        .caller = take_fd(&fd[EXEC_CALLER]),
+        .outputs = { take_fd(&fd[EXEC_STDOUT_READER]), take_fd(&fd[EXEC_STDERR_READER]) },
+    };
+}
+
+static void hear_shim(void)
+{
+    struct shim_order order;
+    struct shim_fds fds;
+    if (shim_receive(SHIM_SOCKET_FD, &order, sizeof order, &fds) == RECEIPT_CLOSED) {
+        freezer_end(); /* nothing may run on with nobody to enforce its limits */
+        _exit(EXIT_FAILURE);
+    }
+    if (fds.count == EXEC_FD_COUNT)
+        start_job(fds.fd);
+    shim_fds_close(&fds);
+}
+
+static void reap_children(void)
+{
+    int status;
+    bool main_ended = false;
+    int main_code = 0;
+    read_some(&watched[WATCH_CHILDREN].fd);
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid == main_pid) {
+            main_ended = true;
+            main_code = exit_code_of(status);
+        }
+        for (struct job *job = jobs; job < jobs + job_count; job++) {
+            if (job->pid == pid) {
+                job->pid = 0;
+                tell(job->caller, SHIM_ENDED, CAUSE_EXITED, exit_code_of(status));
+            }
+        }
+    }
+    if (main_ended)
+        finish(main_code);
+}
+
+static void serve_job(struct job *job, const struct pollfd events[2])
+{
+    if (job->caller < 0) {
+        for (int i = 0; i < 2; i++) {
+            if (events[i].revents)
+                read_some(&job->outputs[i]);
+        }
+    } else if (events[0].revents) {
+        /* A template's exec command has to pass the news on, so it gets a signal it can catch. */
+        int signal = spec_text("exec") ? SIGTERM : SIGKILL;
+        if (job->pid && kill(-job->pid, signal) < 0)
+            kill(job->pid, signal); /* it has no session yet */
+        close_fd(&job->caller);
+    }
+}
+
+/* Forgets the jobs that are over, and gives the number of descriptors to poll. */
+static nfds_t watch_jobs(void)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < job_count; i++) {
+        struct job job = jobs[i];
+        if (!job.pid && job.caller < 0 && job.outputs[0] < 0 && job.outputs[1] < 0)
+            continue;
+        struct pollfd *pair = &watched[WATCH_JOBS + 2 * kept];
+        pair[0] = (struct pollfd){ job.caller < 0 ? job.outputs[0] : job.caller, POLLIN };
+        pair[1] = (struct pollfd){ job.caller < 0 ? job.outputs[1] : -1, POLLIN };
+        jobs[kept++] = job;
+    }
+    job_count = kept;
+    return WATCH_JOBS + 2 * kept;
+}
+
+static void prepare(void)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &children, NULL);
+
+    /* Undumpable, so that a workload of the same user can neither trace it nor take its socket. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+        !spec_load(SHIM_SPEC_FD))
+        fail("cannot set up the sandbox's init");
+    close(SHIM_SPEC_FD);
+    fcntl(SHIM_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(SHIM_LOG_FD, F_SETFD, FD_CLOEXEC);
+
+    for (int i = 0; i < WATCH_JOBS; i++)
+        watched[i] = (struct pollfd){ -1, POLLIN };
+    watched[WATCH_SHIM].fd = SHIM_SOCKET_FD;
+    watched[WATCH_CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (watched[WATCH_CHILDREN].fd < 0)
+        fail("cannot watch for children");
+}
+
+void init_run(void)
+{
+    prepare();
+    start_main();
+    for (;;) {
+        if (poll(watched, watch_jobs(), -1) < 0)
+            fail("cannot wait");
+        for (size_t i = 0; i < job_count; i++)
+            serve_job(&jobs[i], &watched[WATCH_JOBS + 2 * i]);
+        if (watched[WATCH_OUTPUT].revents)
+            copy_output();
+        if (watched[WATCH_READY].revents)
+            check_ready();
+        if (watched[WATCH_CHILDREN].revents)
+            reap_children();
+        if (watched[WATCH_SHIM].revents)
+            hear_shim();
+    }
+}

@@ -1,0 +1,16 @@
+/* Starting a sandbox's init, in the isolation and the cgroup that the spec names. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* fork, into a cgroup's directory unless that is NULL, with further CLONE_ flags. Being born in a
+ * cgroup spares the wait for the kernel that moving into one costs. */
+pid_t fork_into(const char *cgroup, uint64_t flags);
+
+/* Whether the isolation "namespace" works for this user on this host. */
+bool launch_can_take_namespace(void);
+
+/* Gives a socket to the new init, or -1 after saying why on standard error. */
+int launch_init(void);

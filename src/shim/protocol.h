@@ -1,0 +1,96 @@
+/* What an agent and a shim say to each other, on a SOCK_SEQPACKET socket in the copy's directory.
+ *
+ * Shims outlive upgrades, so a later agent must speak this too: never renumber or reorder. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* In a copy's directory, where its shim runs. */
+#define SHIM_SOCKET "socket"
+#define SHIM_STATE "state"   /* a shim_report; there from before anything is started */
+#define SHIM_LOG "log"       /* the main process's output; see ring.h */
+#define SHIM_ERRORS "errors" /* standard error of the shim and its helpers */
+
+/* Descriptors that a shim, and the sandbox's init, start with. */
+enum { SHIM_SOCKET_FD = 3, SHIM_SPEC_FD = 4, SHIM_LOG_FD = 5 };
+
+/* How long a template's command may take; less to freeze or thaw a copy that has a deadline. */
+enum { SHIM_COMMAND_MS = 10000, SHIM_FREEZE_MS = 2000 };
+
+#define SHIM_NEVER INT64_MAX
+
+enum shim_order_kind {
+    ORDER_WATCH = 1, /* send a report now and at each change */
+    ORDER_LIMITS,
+    ORDER_STOP,
+    ORDER_PAUSE,  /* answered with one report */
+    ORDER_RESUME, /* likewise */
+    ORDER_EXEC,   /* answered when the shell exits; hanging up before that kills it */
+};
+
+struct shim_limits {
+    int64_t deadline_ms; /* on CLOCK_BOOTTIME: from then on the copy is frozen */
+    int64_t ttl_ms;      /* from the copy's start: then it ends */
+};
+
+struct shim_order {
+    int64_t kind;
+    struct shim_limits limits;
+};
+
+/* The descriptors that come with ORDER_EXEC. The shim adds the last when it passes the order on. */
+enum exec_fd {
+    EXEC_LINE, /* a file that holds the shell line */
+    EXEC_STDIN,
+    EXEC_STDOUT,
+    EXEC_STDERR,
+    EXEC_STDOUT_READER, /* so that what the shell leaves running never meets a broken pipe */
+    EXEC_STDERR_READER,
+    EXEC_CALLER,
+    EXEC_FD_COUNT,
+};
+
+/* A copy that is frozen at its deadline keeps its phase. */
+enum shim_phase { SHIM_STARTING = 1, SHIM_RUNNING, SHIM_PAUSED, SHIM_ENDED };
+
+enum shim_cause {
+    CAUSE_NONE,
+    CAUSE_EXITED, /* the only one with an exit code */
+    CAUSE_STOPPED,
+    CAUSE_TTL,
+    CAUSE_START_FAILED,
+    CAUSE_START_TIMED_OUT,
+    CAUSE_TOO_LATE,
+    CAUSE_FREEZE_FAILED,
+    CAUSE_THAW_FAILED,
+    CAUSE_KILLED,
+    CAUSE_SHIM_LOST,
+    CAUSE_NOT_RUNNING, /* of an exec */
+    CAUSE_BUSY,        /* of an exec */
+};
+
+struct shim_report {
+    int32_t phase;
+    int32_t cause; /* once ended */
+    int32_t exit_code;
+    int32_t ran; /* whether it ever got past starting */
+};
+
+struct shim_fds {
+    int fd[EXEC_FD_COUNT];
+    size_t count;
+};
+
+enum shim_receipt { RECEIPT_MESSAGE, RECEIPT_NOTHING_YET, RECEIPT_CLOSED };
+
+/* Neither blocks, and fds may be NULL. A message shorter than size is filled with zeros, and a
+ * longer one is cut, so fields can be added at the end. */
+bool shim_send(int socket, const void *message, size_t size, const struct shim_fds *fds);
+enum shim_receipt shim_receive(int socket, void *message, size_t size, struct shim_fds *fds);
+
+void shim_fds_close(struct shim_fds *fds);
+
+/* Closes *fd if it is open, and leaves it -1. */
+void close_fd(int *fd);

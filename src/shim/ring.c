@@ -1,0 +1,57 @@
+#include "shim/ring.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* The spare room takes a write whose count is not yet stored, so that it tears nothing kept. */
+enum { HEADER_BYTES = sizeof(uint64_t), CAPACITY_BYTES = RING_KEPT_BYTES + RING_WRITE_MAX_BYTES };
+
+static off_t offset_of(uint64_t position)
+{
+    return (off_t)(HEADER_BYTES + position % CAPACITY_BYTES);
+}
+
+static size_t before_wrap(uint64_t position, size_t size)
+{
+    return MIN(size, CAPACITY_BYTES - position % CAPACITY_BYTES);
+}
+
+void ring_write(struct ring *ring, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        ssize_t done =
+            pwrite(ring->fd, bytes, before_wrap(ring->written, size), offset_of(ring->written));
+        if (done <= 0)
+            return;
+        ring->written += done;
+        if (pwrite(ring->fd, &ring->written, HEADER_BYTES, 0) < 0)
+            return;
+        bytes += done;
+        size -= done;
+    }
+}
+
+static uint64_t written_so_far(int fd)
+{
+    uint64_t written;
+    return pread(fd, &written, HEADER_BYTES, 0) == HEADER_BYTES ? written : 0;
+}
+
+size_t ring_read(int fd, char *bytes, size_t size)
+{
+    uint64_t end = written_so_far(fd);
+    uint64_t start = end - MIN(end, MIN(size, RING_KEPT_BYTES));
+    for (uint64_t at = start; at < end;) {
+        ssize_t got = pread(fd, bytes + (at - start), before_wrap(at, end - at), offset_of(at));
+        if (got <= 0)
+            return 0;
+        at += got;
+    }
+
+    /* The writer may have overtaken the oldest bytes meanwhile. */
+    uint64_t newest = written_so_far(fd);
+    uint64_t intact = MIN(end, MAX(start, newest - MIN(newest, RING_KEPT_BYTES)));
+    memmove(bytes, bytes + (intact - start), end - intact);
+    return end - intact;
+}

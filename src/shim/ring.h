@@ -1,0 +1,19 @@
+/* A log that keeps its newest bytes in one file of bounded size: a count of all bytes ever written,
+ * then a ring. One process writes; any may read meanwhile. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { RING_KEPT_BYTES = 1024 * 1024, RING_WRITE_MAX_BYTES = 16 * 1024 };
+
+struct ring {
+    int fd;
+    uint64_t written;
+};
+
+/* At most RING_WRITE_MAX_BYTES. What the disk has no room for is dropped. */
+void ring_write(struct ring *ring, const char *bytes, size_t size);
+
+/* Copies the newest bytes, at most size and RING_KEPT_BYTES, and says how many. */
+size_t ring_read(int fd, char *bytes, size_t size);

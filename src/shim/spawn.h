@@ -1,0 +1,13 @@
+/* The last steps of a child that becomes a workload or a template's command. */
+#pragma once
+
+/* The status that a shell would give: 128 + N for signal N. */
+int exit_code_of(int wait_status);
+
+/* Takes a session of its own and the spec's user, directory and variables, gives up every
+ * privilege unless the template brings its own runtime, and executes argv. Returns only if that
+ * fails, having said why on standard error, with the exit code to use. */
+int become(char *const *argv);
+
+/* Likewise for a shell line, with an argument for $1 or NULL. */
+int become_shell(const char *line, const char *argument);

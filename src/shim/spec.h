@@ -1,0 +1,28 @@
+/* What a shim is to run: "key=value" entries, each ending in a NUL, in a file in memory. A
+ * sandbox's variables may be secret, so they are neither arguments nor on disk.
+ *
+ *     isolation            bubblewrap, namespace or none
+ *     wrapper...           bubblewrap: its command line, up to and including the init program
+ *     hide...              namespace: paths to cover
+ *     cgroup, shim_cgroup  directories for the sandbox and for the shim, if any
+ *     deadline_ms, ttl_ms  the first shim_limits
+ *     workdir, uid, env... for every process; no uid keeps the agent's
+ *     arg...               the main process; none to idle
+ *     ready                present if the main process says on descriptor 3 when it runs
+ *     exec, freeze, thaw, stop   a template's commands
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Maps the spec for the life of the process. */
+bool spec_load(int fd);
+
+/* The first value, or NULL. */
+const char *spec_text(const char *key);
+int64_t spec_number(const char *key, int64_t fallback);
+
+/* Every value and then two NULLs, so that one can be added; for a child that is about to exec.
+ * Exits if there is no memory. */
+char **spec_list(const char *key);

@@ -1,0 +1,330 @@
+#include "shim/supervisor.h"
+
+#include "base/clock.h"
+#include "shim/freezer.h"
+#include "shim/launch.h"
+#include "shim/protocol.h"
+#include "shim/spec.h"
+#include "shim/tree.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CALLERS_MAX = 16,
+    START_LIMIT_MS = 5 * 60 * 1000,
+    /* A stopped process can have arranged its own SIGCONT, so it is watched. */
+    RECHECK_MS = 500,
+    WAKINGS_MAX = 3,
+};
+
+enum { WATCH_INIT, WATCH_SIGNALS, WATCH_TIMER, WATCH_LISTENER, WATCH_CALLERS };
+
+static struct pollfd watched[WATCH_CALLERS + CALLERS_MAX];
+static bool wants_reports[WATCH_CALLERS + CALLERS_MAX];
+
+static struct {
+    struct shim_report report;
+    struct shim_limits limits;
+    int64_t started_ms;
+    enum freezer frozen_by;
+    int wakings;
+} copy;
+
+/* The record keeps its size, so a disk that fills up meanwhile still has room for the last one. */
+static bool record(void)
+{
+    int fd = open(SHIM_STATE, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    bool written = fd >= 0 && write(fd, &copy.report, sizeof copy.report) == sizeof copy.report;
+    if (!written)
+        warn("cannot record the sandbox's state");
+    close_fd(&fd);
+    return written;
+}
+
+static void send_report(int caller)
+{
+    /* One that has not kept up finds out by connecting again. */
+    if (!shim_send(watched[caller].fd, &copy.report, sizeof copy.report, NULL))
+        close_fd(&watched[caller].fd);
+}
+
+static void announce(void)
+{
+    for (int i = WATCH_CALLERS; i < WATCH_CALLERS + CALLERS_MAX; i++) {
+        if (watched[i].fd >= 0 && wants_reports[i])
+            send_report(i);
+    }
+}
+
+static bool has_deadline(void)
+{
+    return copy.limits.deadline_ms != SHIM_NEVER;
+}
+
+static bool is_overdue(void)
+{
+    return boottime_ms() >= copy.limits.deadline_ms;
+}
+
+static bool has_ended(void)
+{
+    return copy.report.phase == SHIM_ENDED;
+}
+
+static bool freeze(void)
+{
+    if (!copy.frozen_by)
+        copy.frozen_by = freezer_freeze(copy.report.ran, has_deadline());
+    return copy.frozen_by != FREEZER_NONE;
+}
+
+static void end_copy(enum shim_cause cause, int exit_code)
+{
+    if (has_ended())
+        return;
+    /* The copy must not run on past its deadline while a template's stop command takes its time. */
+    bool may_overrun =
+        spec_text("stop") && boottime_ms() + SHIM_COMMAND_MS > copy.limits.deadline_ms;
+    if (may_overrun && cause != CAUSE_EXITED && (cause == CAUSE_FREEZE_FAILED || !freeze()))
+        tree_kill();
+    freezer_end();
+
+    copy.report = (struct shim_report){ SHIM_ENDED, cause, exit_code, copy.report.ran };
+    record();
+    announce();
+}
+
+static bool stays_frozen(void)
+{
+    if (copy.frozen_by != FREEZER_SIGNALS)
+        return freeze();
+    enum tree_stop found = tree_stop();
+    copy.wakings += found == TREE_STOPPED;
+    return found != TREE_STILL_RUNS && copy.wakings < WAKINGS_MAX;
+}
+
+static int64_t end_of_life_ms(void)
+{
+    bool endless = copy.limits.ttl_ms > SHIM_NEVER - copy.started_ms;
+    return endless ? SHIM_NEVER : copy.started_ms + copy.limits.ttl_ms;
+}
+
+static int64_t start_limit_ms(void)
+{
+    return copy.report.ran || copy.frozen_by ? SHIM_NEVER : copy.started_ms + START_LIMIT_MS;
+}
+
+/* Brings the copy into line with the clock, its limits and its phase. */
+static void enforce(void)
+{
+    if (has_ended())
+        return;
+    if (boottime_ms() >= end_of_life_ms()) {
+        end_copy(CAUSE_TTL, 0);
+    } else if (is_overdue()) {
+        if (!stays_frozen())
+            end_copy(CAUSE_FREEZE_FAILED, 0);
+    } else if (boottime_ms() >= start_limit_ms()) {
+        end_copy(CAUSE_START_TIMED_OUT, 0);
+    } else if (copy.frozen_by && copy.report.phase != SHIM_PAUSED) {
+        bool thawed = freezer_thaw(copy.frozen_by, has_deadline());
+        copy.frozen_by = FREEZER_NONE;
+        copy.wakings = 0;
+        if (!thawed)
+            end_copy(CAUSE_THAW_FAILED, 0);
+    }
+}
+
+static void set_timer(void)
+{
+    int64_t next_ms = copy.limits.deadline_ms;
+    if (is_overdue() && copy.frozen_by)
+        next_ms = copy.frozen_by == FREEZER_SIGNALS ? boottime_ms() + RECHECK_MS : SHIM_NEVER;
+    next_ms = MIN(next_ms, MIN(end_of_life_ms(), start_limit_ms()));
+
+    struct itimerspec at = { 0 };
+    if (next_ms != SHIM_NEVER)
+        at.it_value = (struct timespec){ next_ms / 1000, next_ms % 1000 * 1000000 + 1 };
+    timerfd_settime(watched[WATCH_TIMER].fd, TFD_TIMER_ABSTIME, &at, NULL);
+}
+
+static void hear_init(void)
+{
+    struct shim_report report;
+    enum shim_receipt receipt = shim_receive(watched[WATCH_INIT].fd, &report, sizeof report, NULL);
+    if (receipt == RECEIPT_NOTHING_YET)
+        return;
+
+    if (report.phase == SHIM_RUNNING && !copy.report.ran) {
+        copy.report = (struct shim_report){ .phase = SHIM_RUNNING, .ran = true };
+        announce();
+    } else if (!copy.report.ran) {
+        if (report.exit_code)
+            warnx("it exited with status %d before it was ready", report.exit_code);
+        end_copy(CAUSE_START_FAILED, 0);
+    } else {
+        end_copy(receipt == RECEIPT_MESSAGE ? CAUSE_EXITED : CAUSE_KILLED, report.exit_code);
+    }
+}
+
+static void hear_signal(void)
+{
+    struct signalfd_siginfo signal;
+    if (read(watched[WATCH_SIGNALS].fd, &signal, sizeof signal) < 0)
+        return;
+    if (signal.ssi_signo == SIGTERM)
+        end_copy(CAUSE_KILLED, 0);
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+static void set_paused(bool paused)
+{
+    if (paused && copy.report.phase == SHIM_RUNNING && freeze())
+        copy.report.phase = SHIM_PAUSED;
+    if (!paused && copy.report.phase == SHIM_PAUSED && !is_overdue())
+        copy.report.phase = SHIM_RUNNING;
+    enforce();
+    announce();
+}
+
+/* From here on the caller talks to init. */
+static void pass_exec_on(int *caller, const struct shim_order *order, struct shim_fds *fds)
+{
+    struct shim_report refusal = { SHIM_ENDED, CAUSE_NOT_RUNNING };
+    if (copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue()) {
+        refusal.cause = CAUSE_BUSY;
+        if (fds->count == EXEC_CALLER) {
+            struct shim_fds passed = *fds;
+            passed.fd[passed.count++] = *caller;
+            if (shim_send(watched[WATCH_INIT].fd, order, sizeof *order, &passed))
+                refusal.cause = CAUSE_NONE;
+        }
+    }
+    if (refusal.cause)
+        shim_send(*caller, &refusal, sizeof refusal, NULL);
+    close_fd(caller);
+}
+
+static void obey(int caller, const struct shim_order *order, struct shim_fds *fds)
+{
+    switch (order->kind) {
+    case ORDER_WATCH:
+        wants_reports[caller] = true;
+        send_report(caller);
+        break;
+    case ORDER_LIMITS:
+        copy.limits = order->limits;
+        break;
+    case ORDER_STOP:
+        end_copy(CAUSE_STOPPED, 0);
+        break;
+    case ORDER_PAUSE:
+    case ORDER_RESUME:
+        set_paused(order->kind == ORDER_PAUSE);
+        send_report(caller);
+        break;
+    case ORDER_EXEC:
+        pass_exec_on(&watched[caller].fd, order, fds);
+        break;
+    default:
+        close_fd(&watched[caller].fd);
+    }
+}
+
+static void hear_caller(int caller)
+{
+    struct shim_order order;
+    struct shim_fds fds;
+    enum shim_receipt receipt = shim_receive(watched[caller].fd, &order, sizeof order, &fds);
+    if (receipt == RECEIPT_CLOSED)
+        close_fd(&watched[caller].fd);
+    if (receipt == RECEIPT_MESSAGE)
+        obey(caller, &order, &fds);
+    shim_fds_close(&fds);
+}
+
+/* 0 if there is none; callers then wait in the socket's backlog. */
+static int free_slot(void)
+{
+    for (int i = WATCH_CALLERS; i < WATCH_CALLERS + CALLERS_MAX; i++) {
+        if (watched[i].fd < 0)
+            return i;
+    }
+    return 0;
+}
+
+static void take_turn(void)
+{
+    int slot = free_slot();
+    watched[WATCH_LISTENER].events = slot ? POLLIN : 0;
+    set_timer();
+    if (poll(watched, WATCH_CALLERS + CALLERS_MAX, -1) < 0)
+        return;
+
+    if (watched[WATCH_INIT].revents)
+        hear_init();
+    if (watched[WATCH_SIGNALS].revents)
+        hear_signal();
+    for (int i = WATCH_CALLERS; i < WATCH_CALLERS + CALLERS_MAX; i++) {
+        if (watched[i].revents)
+            hear_caller(i);
+    }
+    if (slot && watched[WATCH_LISTENER].revents) {
+        watched[slot].fd = accept4(SHIM_SOCKET_FD, NULL, NULL, SOCK_CLOEXEC);
+        wants_reports[slot] = false;
+    }
+}
+
+static bool prepare(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+
+    for (int i = 0; i < WATCH_CALLERS + CALLERS_MAX; i++)
+        watched[i] = (struct pollfd){ -1, POLLIN };
+    watched[WATCH_LISTENER].fd = SHIM_SOCKET_FD;
+    watched[WATCH_SIGNALS].fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    watched[WATCH_TIMER].fd = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
+    return watched[WATCH_SIGNALS].fd >= 0 && watched[WATCH_TIMER].fd >= 0 &&
+           fcntl(SHIM_SOCKET_FD, F_SETFD, FD_CLOEXEC) == 0 &&
+           fcntl(SHIM_SPEC_FD, F_SETFD, FD_CLOEXEC) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+void supervisor_run(void)
+{
+    copy.report.phase = SHIM_STARTING;
+    copy.limits.deadline_ms = spec_number("deadline_ms", 0);
+    copy.limits.ttl_ms = spec_number("ttl_ms", SHIM_NEVER);
+    if (!prepare() || !record())
+        return;
+
+    copy.started_ms = boottime_ms();
+    if (is_overdue()) {
+        copy.report = (struct shim_report){ SHIM_ENDED, CAUSE_TOO_LATE };
+        record();
+        return;
+    }
+    watched[WATCH_INIT].fd = launch_init();
+    if (watched[WATCH_INIT].fd < 0)
+        end_copy(CAUSE_START_FAILED, 0);
+    while (!has_ended()) {
+        take_turn();
+        enforce();
+    }
+}

@@ -1,0 +1,18 @@
+/* Signals for every descendant of this process. The caller is a subreaper, so a process that
+ * daemonises stays a descendant. Nothing here needs the sandbox's help. */
+#pragma once
+
+#include <stdbool.h>
+
+enum tree_stop { TREE_WAS_STOPPED, TREE_STOPPED, TREE_STILL_RUNS };
+
+/* False where /proc does not list children; the rest then reach nothing. */
+bool tree_is_visible(void);
+
+/* Returns once all are seen to be stopped, or after two seconds. */
+enum tree_stop tree_stop(void);
+
+void tree_continue(void);
+
+/* Kills and reaps until none is left, or for ten seconds. */
+void tree_kill(void);
