@@ -45,6 +45,8 @@ static GPtrArray *hardware(const struct machine_settings *settings)
     add_option(argv, "-display", "none");
     add_option(argv, "-machine", "microvm,memory-backend=ram");
     add_option(argv, "-accel", "%s", settings->accelerator);
+    /* Without an always-running timer, an idle guest would wake 250 times a second. */
+    add_option(argv, "-cpu", "qemu64,+arat");
     add_option(argv, "-m", "%u", settings->memory_mb);
     add_option(argv, "-smp", "%u", settings->cpus);
     add_option(argv, "-device", "virtio-serial-device,max_ports=2");

@@ -42,9 +42,9 @@ static int run_snapshot(char **arguments)
 {
     struct machine_settings settings = read_settings();
     machine_boot(&settings, arguments[0], arguments[1]);
+    /* No command may run before the snapshot: every restore numbers its channels from 1 again,
+     * and would meet one that the guest had not yet closed. */
     guest_await_reset(guest_send_reset());
-    if (guest_run("true") != 0)
-        errx(EXIT_RUNTIME, "the guest cannot run a command");
     machine_save();
     machine_exit(0);
 }
