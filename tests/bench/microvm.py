@@ -24,7 +24,8 @@ def qemu_restore(settings):
         with subprocess.Popen(
                 ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none",
                  "-machine", "microvm,memory-backend=ram", "-accel", accelerator, "-m", memory_mb,
-                 "-smp", cpus, "-device", "virtio-serial-device,max_ports=2",
+                 "-smp", cpus, "-cpu", "qemu64,+arat",
+                 "-device", "virtio-serial-device,max_ports=2",
                  "-device", "virtserialport,chardev=link,nr=1", "-chardev", "null,id=link",
                  "-object", f"memory-backend-file,id=ram,size={memory_mb}M,mem-path=memory,"
                  "share=off",
