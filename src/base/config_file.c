@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Comes with text copied from a web page, and looks like a space. */
+#define NO_BREAK_SPACE "\u00A0"
+
 struct reading {
     config_entry_fn *take;
     void *context;
@@ -104,13 +107,14 @@ bool config_file_read(const char *path, config_entry_fn *take, void *context, ch
     struct reading reading = { .take = take, .context = context };
     for (char *rest = text; *rest;) {
         size_t length = strcspn(rest, "\r\n");
-        g_autofree char *line = g_strndup(rest, length);
+        g_autoptr(GString) line = g_string_new_len(rest, (gssize)length);
+        g_string_replace(line, NO_BREAK_SPACE, " ", 0);
         rest += length;
         rest += *rest == '\r';
         rest += *rest == '\n';
         reading.line++;
 
-        if (ini_parse_string(line, take_pair, &reading) != 0) {
+        if (ini_parse_string(line->str, take_pair, &reading) != 0) {
             g_autofree char *reason = reading.reason;
             *error = g_strdup_printf("%s:%d: %s", path, reading.line,
                                      reason ? reason : "expected key = value, or a # comment");

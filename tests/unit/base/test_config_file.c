@@ -39,6 +39,7 @@ static void untidy_files_read_like_the_clean_one(void **state G_GNUC_UNUSED)
     static const char *const files[] = {
         "lease-ttl = 60s\nregion = eu west\n",
         "lease-ttl = 60s\r\nregion = eu west\r\n",
+        "lease-ttl\u00A0=\u00A060s\nregion = eu west\u00A0",
         "lease-ttl = 60s\rregion = eu west",
         "\xEF\xBB\xBFlease-ttl=60s\nregion:eu west",
         "  Lease_TTL\t=\t60s  \n\tREGION = eu west\t\n\n\n",
