@@ -12,7 +12,8 @@ QUICK_CHECKS += fuzz-quick
 TEST_PACKAGES += clang libclang-rt-dev
 NEEDS.fuzz = clang libclang-rt-dev
 
-# The sources that each target needs. Whole parts would double the time that `make test` compiles.
+# The sources that each target instruments. Whatever else it needs comes from the ordinary build,
+# which saves compiling every part a second time.
 FUZZED.address := http/address
 FUZZED.body := http/body
 FUZZED.duration := base/duration
@@ -20,14 +21,15 @@ FUZZED.endpoint := client/endpoint
 FUZZED.event_stream := cli/event_stream
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.target := http/target
+FUZZED.template := agent/template base/config_file
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
-		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*)))
+		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*))) $(PLAIN_PARTS)
 	@$(LINK) -fsanitize=fuzzer $(MODULE_LIBS)
 
-fuzz-programs: | packages
+fuzz-programs: $(call parts,$(PARTS))
 	@$(MAKE) -s BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
-	    $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
+	    PLAIN_PARTS='$^' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%)
 
 fuzz: $(FUZZERS:%=fuzz-long-%)
 fuzz-quick: $(FUZZERS:%=fuzz-quick-%)
