@@ -150,8 +150,8 @@ static json_t *file_result(const struct errand *errand)
         return failure("too_large", "the file is too large to transfer");
     if (exit_code != 0)
         return complaint(job, "command_failed", "the file could not be copied");
-    return json_pack("{si sI}", "exit_code", 0, "bytes",
-                     (json_int_t)(errand->input_size + job->streams[0].total));
+    size_t bytes = errand->input_size + job->streams[0].total;
+    return json_pack("{si sI}", "exit_code", 0, "bytes", (json_int_t)bytes);
 }
 
 static json_t *logs_result(const struct errand *errand)
