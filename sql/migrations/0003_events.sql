@@ -23,6 +23,6 @@ CREATE TABLE event_numbering (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     last_id bigint NOT NULL DEFAULT 0,
     pruned_id bigint NOT NULL DEFAULT 0,
-    numbered_below xid8 NOT NULL DEFAULT '0'
+    numbered_as_of pg_snapshot NOT NULL DEFAULT '1:1:'
 ) WITH (fillfactor = 10);
 INSERT INTO event_numbering DEFAULT VALUES;

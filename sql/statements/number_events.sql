@@ -1,14 +1,17 @@
--- Gives the next ids to events that have committed. Every transaction below numbered_below has been
--- dealt with, unless that bound came from another server in a dump. Answers nothing.
+-- Gives the next ids to events that have committed. Those that the snapshot numbered_as_of could see
+-- have theirs, unless it came from another server in a dump. Answers nothing.
 WITH state AS MATERIALIZED (
-    SELECT last_id, pg_snapshot_xmin(pg_current_snapshot()) AS oldest_open,
-           CASE WHEN numbered_below <= pg_snapshot_xmin(pg_current_snapshot()) THEN numbered_below
-                ELSE '0' END AS from_xid
+    SELECT last_id,
+           CASE WHEN pg_snapshot_xmax(numbered_as_of) <= pg_snapshot_xmax(pg_current_snapshot())
+                THEN numbered_as_of ELSE '1:1:' END AS since
     FROM event_numbering WHERE only_row
 ), fresh AS MATERIALIZED (
     SELECT place, row_number() OVER (ORDER BY recorded) AS nth
     FROM (SELECT ctid AS place, recorded FROM events
-          WHERE xid >= (SELECT from_xid FROM state) AND id IS NULL
+          WHERE xid >= (SELECT pg_snapshot_xmax(since) FROM state) AND id IS NULL
+          UNION ALL
+          SELECT ctid, recorded FROM events
+          WHERE xid = ANY (ARRAY(SELECT pg_snapshot_xip(since) FROM state)) AND id IS NULL
           ORDER BY recorded LIMIT 20000) AS waiting
 ), numbered AS (
     UPDATE events AS e SET id = (SELECT last_id FROM state) + f.nth
@@ -16,6 +19,6 @@ WITH state AS MATERIALIZED (
 )
 UPDATE event_numbering AS n
 SET last_id = s.last_id + total.count,
-    numbered_below = CASE WHEN total.count < 20000 THEN s.oldest_open ELSE s.from_xid END
+    numbered_as_of = CASE WHEN total.count < 20000 THEN pg_current_snapshot() ELSE s.since END
 FROM state AS s, (SELECT count(*) FROM fresh) AS total
-WHERE n.only_row AND total.count > 0
+WHERE n.only_row AND (total.count > 0 OR n.numbered_as_of::text <> s.since::text)

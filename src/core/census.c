@@ -1,0 +1,85 @@
+#include "core/census.h"
+
+enum { BRAKE_MIN_SILENT = 3 };
+
+struct brake_count brake_count(const struct fleet *fleet, const struct timing *timing)
+{
+    struct brake_count count = { 0 };
+    for (unsigned i = 0; i < fleet->hosts->len; i++) {
+        const struct host *host = fleet->hosts->pdata[i];
+        bool silent = fleet->read_at_ms - host->renewed_at_ms > timing->lease_ttl_ms / 2;
+        count.some_renew |= !silent;
+        if (host->sandboxes && host->should_renew && !host->draining) {
+            count.counted++;
+            count.silent += silent;
+        }
+    }
+    count.tripped = count.silent >= BRAKE_MIN_SILENT && 2 * count.silent > count.counted;
+    return count;
+}
+
+static bool lacks_a_template(const struct fleet *fleet, const struct host *host)
+{
+    GHashTableIter templates;
+    void *name;
+    g_hash_table_iter_init(&templates, fleet->templates);
+    while (g_hash_table_iter_next(&templates, &name, NULL))
+        if (!host_has_artifact(host, name))
+            return true;
+    return false;
+}
+
+struct census census_take(const struct fleet *fleet)
+{
+    g_autoptr(shared_demand) demand = demand_new();
+    struct census census = { .hosts = fleet->hosts->len };
+    for (unsigned i = 0; i < fleet->hosts->len; i++) {
+        const struct host *host = fleet->hosts->pdata[i];
+        census.stale += fleet->read_at_ms >= host->fresh_until_ms;
+        census.fenced += fleet->read_at_ms >= host->leased_until_ms;
+        census.draining += host->draining;
+
+        enum exclusion exclusion = host_exclusion(host, demand, fleet->read_at_ms);
+        if (exclusion > EXCLUDED_MISSING_ARTIFACT && lacks_a_template(fleet, host))
+            exclusion = EXCLUDED_MISSING_ARTIFACT;
+        census.verdicts[exclusion]++;
+    }
+    return census;
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+GArray *census_heartbeat_ages(const struct fleet *fleet)
+{
+    GArray *ages = g_array_sized_new(false, false, sizeof(int64_t), fleet->hosts->len);
+    for (unsigned i = 0; i < fleet->hosts->len; i++) {
+        const struct host *host = fleet->hosts->pdata[i];
+        int64_t age_ms = MAX(0, fleet->read_at_ms - host->heartbeat_at_ms);
+        if (host->heartbeat_at_ms)
+            g_array_append_val(ages, age_ms);
+    }
+    g_array_sort(ages, compare_ages);
+    return ages;
+}
+
+bool host_needs_review(const struct host *host, const struct timing *timing, int64_t now_ms)
+{
+    if (host->term_open && now_ms >= host->expires_at_ms)
+        return true;
+    if (!host->stale_noted && now_ms >= host->fresh_until_ms)
+        return true;
+
+    /* A row may be a little newer than the read that brought it. */
+    int64_t future_ms = now_ms + timing->tick_ms;
+    return host->heartbeat_at_ms > future_ms || host->renewed_at_ms > future_ms ||
+           host->expires_at_ms > future_ms + (host->term_open ? timing->lease_ttl_ms : 0);
+}
+
+bool host_is_in_trouble(const struct host *host, int64_t now_ms)
+{
+    return host->sandboxes && (now_ms >= host->fresh_until_ms || now_ms >= host->leased_until_ms);
+}

@@ -1,0 +1,32 @@
+/* Counts over the whole fleet: those that the brake acts on, and those that operators watch. */
+#pragma once
+
+#include "core/fleet.h"
+#include "core/timing.h"
+
+struct brake_count {
+    size_t counted; /* hosts that run sandboxes and are expected to renew */
+    size_t silent;  /* those of them that have not, for half a TTL */
+    bool tripped;   /* so many that the fault is probably ours */
+    bool some_renew;
+};
+
+struct brake_count brake_count(const struct fleet *fleet, const struct timing *timing);
+
+struct census {
+    size_t hosts, stale, fenced, draining;
+    /* By enum exclusion, against a request of the default size for each defined template. */
+    size_t verdicts[EXCLUSION_COUNT + 1];
+};
+
+struct census census_take(const struct fleet *fleet);
+
+/* The age of each host's last heartbeat, as int64_t milliseconds in rising order. */
+GArray *census_heartbeat_ages(const struct fleet *fleet);
+
+/* Whether the database must record that the host has gone silent, or bring its times back from
+ * the future. */
+bool host_needs_review(const struct host *host, const struct timing *timing, int64_t now_ms);
+
+/* Whether it owns sandboxes while stale or fenced, so that some may have to move. */
+bool host_is_in_trouble(const struct host *host, int64_t now_ms);

@@ -1,0 +1,27 @@
+/* What a sandbox asks of a host. Shared by reference, and not changed once it is in use. */
+#pragma once
+
+#include <glib.h>
+
+#include "core/amounts.h"
+
+enum { DEFAULT_MILLICPU = 1000, DEFAULT_MEMORY_MB = 512 };
+
+struct demand {
+    struct amounts size;
+    char *region;   /* NULL for any */
+    char *template; /* NULL for none */
+    char **labels;  /* each "key=value"; NULL for none */
+    bool stream_memory;
+    bool needs_freeze;
+};
+
+/* Of the default size, with one network slot and no requirement. */
+struct demand *demand_new(void);
+struct demand *demand_ref(struct demand *demand);
+void demand_unref(struct demand *demand);
+
+bool demand_equal(const struct demand *a, const struct demand *b);
+
+typedef struct demand shared_demand;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(shared_demand, demand_unref)

@@ -1,0 +1,191 @@
+#include "core/fleet.h"
+
+enum { RANKINGS_MAX = 16 };
+
+struct entry {
+    double score;
+    unsigned index; /* in fleet->hosts; breaks ties */
+};
+
+/* The hosts that could take one demand, as a heap. Scores change as room is held, so an entry is
+ * checked when it comes to the top. */
+struct ranking {
+    struct demand *demand;
+    struct entry *heap; /* NULL until first needed */
+    size_t count;
+    struct verdict verdict;
+    bool judged;
+};
+
+static void ranking_free(void *pointer)
+{
+    struct ranking *ranking = pointer;
+    demand_unref(ranking->demand);
+    g_free(ranking->heap);
+    g_free(ranking);
+}
+
+struct fleet *fleet_new(enum strategy strategy)
+{
+    struct fleet *fleet = g_new0(struct fleet, 1);
+    fleet->hosts = g_ptr_array_new_with_free_func(host_unref);
+    fleet->hosts_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    fleet->templates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    fleet->strategy = strategy;
+    return fleet;
+}
+
+void fleet_free(struct fleet *fleet)
+{
+    g_queue_clear_full(&fleet->rankings, ranking_free);
+    g_hash_table_unref(fleet->hosts_by_id);
+    g_hash_table_unref(fleet->templates);
+    g_ptr_array_unref(fleet->hosts);
+    g_free(fleet);
+}
+
+struct host *fleet_find(const struct fleet *fleet, const char *id)
+{
+    return g_hash_table_lookup(fleet->hosts_by_id, id);
+}
+
+struct host *fleet_update(struct fleet *fleet, const char *id)
+{
+    struct host *host = fleet_find(fleet, id);
+    if (!host) {
+        host = host_new(id);
+        g_ptr_array_add(fleet->hosts, host);
+        g_hash_table_insert(fleet->hosts_by_id, host->id, host);
+    }
+    host->seen = true;
+    return host;
+}
+
+void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full)
+{
+    g_queue_clear_full(&fleet->rankings, ranking_free);
+    fleet->read_at_ms = read_at_ms;
+    for (unsigned i = fleet->hosts->len; i-- > 0;) {
+        struct host *host = fleet->hosts->pdata[i];
+        if (full && !host->seen) {
+            g_hash_table_remove(fleet->hosts_by_id, host->id);
+            g_ptr_array_remove_index_fast(fleet->hosts, i);
+        } else {
+            host->seen = host->doubted = false;
+        }
+    }
+}
+
+static struct ranking *find_ranking(struct fleet *fleet, struct demand *demand)
+{
+    for (GList *link = fleet->rankings.head; link; link = link->next) {
+        struct ranking *ranking = link->data;
+        if (demand_equal(ranking->demand, demand))
+            return ranking;
+    }
+    if (fleet->rankings.length == RANKINGS_MAX)
+        ranking_free(g_queue_pop_tail(&fleet->rankings));
+    struct ranking *ranking = g_new0(struct ranking, 1);
+    ranking->demand = demand_ref(demand);
+    g_queue_push_head(&fleet->rankings, ranking);
+    return ranking;
+}
+
+static bool outranks(struct entry a, struct entry b)
+{
+    return a.score > b.score || (a.score == b.score && a.index < b.index);
+}
+
+static void sift_down(struct ranking *ranking, size_t at)
+{
+    struct entry *heap = ranking->heap, entry = heap[at];
+    for (size_t child; (child = 2 * at + 1) < ranking->count; at = child) {
+        if (child + 1 < ranking->count && outranks(heap[child + 1], heap[child]))
+            child++;
+        if (!outranks(heap[child], entry))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+}
+
+static void rank(const struct fleet *fleet, struct ranking *ranking, int64_t now_ms)
+{
+    ranking->heap = g_new(struct entry, fleet->hosts->len + 1);
+    for (unsigned i = 0; i < fleet->hosts->len; i++) {
+        const struct host *host = fleet->hosts->pdata[i];
+        if (host_available(host, ranking->demand, now_ms))
+            ranking->heap[ranking->count++] =
+                (struct entry){ host_score(host, fleet->strategy, now_ms), i };
+    }
+    for (size_t at = ranking->count / 2; at-- > 0;)
+        sift_down(ranking, at);
+}
+
+struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct host *avoid,
+                        int64_t now_ms)
+{
+    struct ranking *ranking = find_ranking(fleet, demand);
+    if (!ranking->heap)
+        rank(fleet, ranking, now_ms);
+
+    /* An avoided host sinks to the bottom until the next read: it has just let a sandbox down. */
+    while (ranking->count) {
+        struct entry *top = &ranking->heap[0];
+        struct host *host = fleet->hosts->pdata[top->index];
+        double score = host == avoid ? -G_MAXDOUBLE : host_score(host, fleet->strategy, now_ms);
+        if (!host_available(host, demand, now_ms))
+            *top = ranking->heap[--ranking->count];
+        else if (score < top->score)
+            top->score = score;
+        else if (host != avoid)
+            return host;
+        else if (ranking->count == 1)
+            return NULL;
+        else
+            *top = ranking->heap[--ranking->count];
+        sift_down(ranking, 0);
+    }
+    return NULL;
+}
+
+const struct verdict *fleet_judge(struct fleet *fleet, struct demand *demand)
+{
+    struct ranking *ranking = find_ranking(fleet, demand);
+    struct verdict *verdict = &ranking->verdict;
+    if (ranking->judged)
+        return verdict;
+
+    double nearest = G_MAXDOUBLE;
+    for (unsigned i = 0; i < fleet->hosts->len; i++) {
+        const struct host *host = fleet->hosts->pdata[i];
+        enum exclusion exclusion = host_exclusion(host, demand, fleet->read_at_ms);
+        verdict->counts[exclusion]++;
+        if (exclusion == ELIGIBLE)
+            continue;
+        double distance = host_distance(host, demand, fleet->read_at_ms);
+        if (distance < nearest) {
+            nearest = distance;
+            verdict->nearest_miss = host;
+        }
+    }
+    ranking->judged = true;
+    return verdict;
+}
+
+struct hold *hold_take(struct host *host, struct demand *demand)
+{
+    struct hold *hold = g_new(struct hold, 1);
+    *hold = (struct hold){ host_ref(host), demand_ref(demand) };
+    amounts_add(&host->held, &demand->size, 1);
+    return hold;
+}
+
+void hold_release(void *pointer)
+{
+    struct hold *hold = pointer;
+    amounts_add(&hold->host->held, &hold->demand->size, -1);
+    host_unref(hold->host);
+    demand_unref(hold->demand);
+    g_free(hold);
+}

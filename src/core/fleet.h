@@ -1,0 +1,52 @@
+/* The snapshot of all hosts and templates that the scheduler works from, and the choice of a host.
+ * A wrong "yes" from it is caught by the recheck in the database; a "no" counts only straight after
+ * a read. */
+#pragma once
+
+#include "core/host.h"
+
+struct template_sizes {
+    int64_t millicpu, memory_mb;
+};
+
+/* What every host says to one demand, by the database's figures alone. */
+struct verdict {
+    size_t counts[EXCLUSION_COUNT + 1]; /* indexed by enum exclusion */
+    const struct host *nearest_miss;    /* NULL if no host is excluded */
+};
+
+struct fleet {
+    GPtrArray *hosts;
+    GHashTable *hosts_by_id;
+    GHashTable *templates; /* name to struct template_sizes */
+    int64_t read_at_ms;    /* on the database's clock; 0 before the first read */
+    enum strategy strategy;
+    GQueue rankings; /* of the demands seen since that read, latest first */
+};
+
+struct fleet *fleet_new(enum strategy strategy);
+void fleet_free(struct fleet *fleet);
+
+struct host *fleet_find(const struct fleet *fleet, const char *id);
+
+/* A read is applied by calling fleet_update for each host in it, and then fleet_finish_read. After
+ * a full one, hosts that it did not mention are dropped. */
+struct host *fleet_update(struct fleet *fleet, const char *id);
+void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full);
+
+/* The best available host other than `avoid`, or NULL. The first pick for a demand after each read
+ * looks at every host; later ones take logarithmic time. */
+struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct host *avoid,
+                        int64_t now_ms);
+
+/* As of the last read. Valid until the next call on this fleet. */
+const struct verdict *fleet_judge(struct fleet *fleet, struct demand *demand);
+
+/* Room set aside on a host for a placement, until a read shows it or it has failed. */
+struct hold {
+    struct host *host;
+    struct demand *demand;
+};
+
+struct hold *hold_take(struct host *host, struct demand *demand);
+void hold_release(void *hold);

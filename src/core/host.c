@@ -1,0 +1,199 @@
+#include "core/host.h"
+
+const char *const exclusion_names[] = {
+    "draining",         "stale_heartbeat",       "expired_lease", "constraint",
+    "missing_artifact", "insufficient_capacity", "eligible",
+};
+
+static const struct amounts nothing;
+
+struct host *host_new(const char *id)
+{
+    struct host *host = g_rc_box_new0(struct host);
+    host->id = g_strdup(id);
+    host->stale_noted = true;
+    return host;
+}
+
+struct host *host_ref(struct host *host)
+{
+    return g_rc_box_acquire(host);
+}
+
+static void clear(void *box)
+{
+    struct host *host = box;
+    amounts_clear_custom(&host->total);
+    amounts_clear_custom(&host->used);
+    amounts_clear_custom(&host->held);
+    g_free(host->id);
+    g_free(host->region);
+    g_strfreev(host->labels);
+    g_strfreev(host->artifacts);
+    g_free(host->traits_source);
+}
+
+void host_unref(void *host)
+{
+    g_rc_box_release_full(host, clear);
+}
+
+static bool contains(char *const *list, const char *text)
+{
+    return list && g_strv_contains((const char *const *)list, text);
+}
+
+bool host_has_artifact(const struct host *host, const char *name)
+{
+    return contains(host->artifacts, name);
+}
+
+/* A requirement that the host does not meet, as two parts of a sentence. */
+struct unmet {
+    const char *what, *value;
+};
+
+static struct unmet unmet_constraint(const struct host *host, const struct demand *demand)
+{
+    if (demand->region && g_strcmp0(demand->region, host->region) != 0)
+        return (struct unmet){ "is not in region ", demand->region };
+    for (char **label = demand->labels; label && *label; label++)
+        if (!contains(host->labels, *label))
+            return (struct unmet){ "lacks the label ", *label };
+    if (demand->stream_memory && !host->stream_memory)
+        return (struct unmet){ "does not stream memory", "" };
+    if (demand->needs_freeze && !host->can_freeze)
+        return (struct unmet){ "cannot freeze a sandbox, which on_host_loss=replace needs", "" };
+    return (struct unmet){ 0 };
+}
+
+static bool lacks_artifact(const struct host *host, const struct demand *demand)
+{
+    return demand->template && !host_has_artifact(host, demand->template);
+}
+
+/* The first thing that the host has too little of; its name is NULL if there is none. */
+struct shortage {
+    const char *name;
+    int64_t free, needed;
+    double unit;
+};
+
+static struct shortage find_shortage(const struct amounts *total, const struct amounts *used,
+                                     const struct amounts *held, const struct amounts *size)
+{
+    int64_t free = total->memory_mb - used->memory_mb - held->memory_mb;
+    if (free < size->memory_mb)
+        return (struct shortage){ "MB of memory", free, size->memory_mb, 1 };
+    free = total->millicpu - used->millicpu - held->millicpu;
+    if (free < size->millicpu)
+        return (struct shortage){ "CPU", free, size->millicpu, 1000 };
+    free = total->net_slots - used->net_slots - held->net_slots;
+    if (free < size->net_slots)
+        return (struct shortage){ "network slots", free, size->net_slots, 1 };
+    for (size_t i = 0; i < size->custom_count; i++) {
+        const char *name = size->custom[i].name;
+        free = amounts_custom(total, name) - amounts_custom(used, name) - amounts_custom(held, name);
+        if (free < size->custom[i].milli)
+            return (struct shortage){ name, free, size->custom[i].milli, 1000 };
+    }
+    return (struct shortage){ 0 };
+}
+
+static struct shortage present_shortage(const struct host *host, const struct demand *demand)
+{
+    return find_shortage(&host->total, &host->used, &nothing, &demand->size);
+}
+
+enum exclusion host_exclusion(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
+    if (host->draining)
+        return EXCLUDED_DRAINING;
+    if (now_ms >= host->fresh_until_ms)
+        return EXCLUDED_STALE_HEARTBEAT;
+    if (now_ms >= host->leased_until_ms)
+        return EXCLUDED_EXPIRED_LEASE;
+    if (unmet_constraint(host, demand).what)
+        return EXCLUDED_CONSTRAINT;
+    if (lacks_artifact(host, demand))
+        return EXCLUDED_MISSING_ARTIFACT;
+    return present_shortage(host, demand).name ? EXCLUDED_INSUFFICIENT_CAPACITY : ELIGIBLE;
+}
+
+bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
+    return !host->doubted && host_exclusion(host, demand, now_ms) == ELIGIBLE &&
+           !find_shortage(&host->total, &host->used, &host->held, &demand->size).name;
+}
+
+double host_score(const struct host *host, enum strategy strategy, int64_t now_ms)
+{
+    static const double streaming_factor = 1.25, last_place = 1e7;
+
+    /* A free CPU counts as much as a free gibibyte. */
+    int64_t memory_mb = host->total.memory_mb - host->used.memory_mb - host->held.memory_mb;
+    int64_t millicpu = host->total.millicpu - host->used.millicpu - host->held.millicpu;
+    double room = (double)memory_mb / 1024 + (double)millicpu / 1000;
+    double factor = host->stream_memory ? streaming_factor : 1;
+    double score = strategy == STRATEGY_SPREAD ? room * factor : -room / factor;
+
+    if (now_ms < host->penalised_until_ms)
+        score -= last_place;
+    if (now_ms < host->locked_until_ms)
+        score -= 2 * last_place;
+    return score;
+}
+
+double host_distance(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
+    struct shortage shortage = present_shortage(host, demand);
+    double distance = 0;
+    if (shortage.name)
+        distance += 2 - (double)MAX(shortage.free, 0) / (double)shortage.needed;
+    if (now_ms >= host->leased_until_ms)
+        distance += 3;
+    if (now_ms >= host->fresh_until_ms)
+        distance += 4;
+    if (host->draining)
+        distance += 8;
+    if (find_shortage(&host->total, &nothing, &nothing, &demand->size).name)
+        distance += 20;
+    if (lacks_artifact(host, demand))
+        distance += 40;
+    if (unmet_constraint(host, demand).what)
+        distance += 80;
+    return distance;
+}
+
+char *host_describe(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
+    struct unmet unmet = unmet_constraint(host, demand);
+    struct shortage shortage = present_shortage(host, demand);
+
+    switch (host_exclusion(host, demand, now_ms)) {
+    case EXCLUDED_DRAINING:
+        return g_strdup("is draining");
+    case EXCLUDED_STALE_HEARTBEAT:
+        if (!host->heartbeat_at_ms)
+            return g_strdup("is stale: its holder has sent no heartbeat");
+        return g_strdup_printf("is stale: its last heartbeat was %.1f s ago",
+                               (double)(now_ms - host->heartbeat_at_ms) / 1000);
+    case EXCLUDED_EXPIRED_LEASE:
+        if (!host->expires_at_ms)
+            return g_strdup("is alive but has never taken its lease");
+        return g_strdup_printf("is alive but fenced: its lease ended %.1f s ago",
+                               (double)MAX(now_ms - host->expires_at_ms, 0) / 1000);
+    case EXCLUDED_CONSTRAINT:
+        return g_strconcat(unmet.what, unmet.value, NULL);
+    case EXCLUDED_MISSING_ARTIFACT:
+        return g_strconcat("lacks the template ", demand->template, NULL);
+    case EXCLUDED_INSUFFICIENT_CAPACITY:
+        return g_strdup_printf("has %.15g %s free, of %.15g needed",
+                               (double)MAX(shortage.free, 0) / shortage.unit, shortage.name,
+                               (double)shortage.needed / shortage.unit);
+    default:
+        return g_strdup(now_ms < host->penalised_until_ms
+                            ? "can take it, but is scored last for failing or ignoring starts"
+                            : "can take it");
+    }
+}

@@ -1,0 +1,67 @@
+/* One host as last read from the database, and the judgement of it against a demand. Times are
+ * milliseconds on the database's clock. */
+#pragma once
+
+#include "core/demand.h"
+
+/* In the order in which they are tried. */
+enum exclusion {
+    EXCLUDED_DRAINING,
+    EXCLUDED_STALE_HEARTBEAT,
+    EXCLUDED_EXPIRED_LEASE,
+    EXCLUDED_CONSTRAINT,
+    EXCLUDED_MISSING_ARTIFACT,
+    EXCLUDED_INSUFFICIENT_CAPACITY,
+    EXCLUSION_COUNT,
+    ELIGIBLE = EXCLUSION_COUNT,
+};
+
+/* Indexed by enum exclusion, ELIGIBLE included. */
+extern const char *const exclusion_names[];
+
+enum strategy { STRATEGY_SPREAD, STRATEGY_PACK };
+
+struct host {
+    bool draining, stream_memory, can_freeze;
+    bool term_open;     /* its term has not been recorded as over */
+    bool stale_noted;   /* its staleness has been recorded */
+    bool should_renew;  /* it is not released, fenced by an operator, or reclaimed */
+    bool doubted;       /* a recheck has contradicted this copy of the row */
+    bool seen;          /* by the full read that is under way */
+    int64_t fresh_until_ms, leased_until_ms;
+    int64_t penalised_until_ms; /* for failing or ignoring its starts */
+    int64_t locked_until_ms;    /* its row was found locked: try others first */
+    struct amounts total, used;
+    struct amounts held; /* by placements that `used` may not show yet */
+
+    int64_t heartbeat_at_ms; /* 0 if it never has */
+    int64_t renewed_at_ms, expires_at_ms;
+    int64_t sandboxes;
+    char *id;
+    char *region;
+    char **labels; /* each "key=value"; NULL for none */
+    char **artifacts;
+    char *traits_source; /* what the last three and the custom amounts were parsed from */
+};
+
+struct host *host_new(const char *id);
+struct host *host_ref(struct host *host);
+void host_unref(void *host);
+
+/* The first reason that holds against the host, by what the database said of it. */
+enum exclusion host_exclusion(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+bool host_has_artifact(const struct host *host, const char *name);
+
+/* Whether it is eligible even after what is held on it, and has not been contradicted. */
+bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+/* Higher is better. A host that is penalised or locked comes after all others. */
+double host_score(const struct host *host, enum strategy strategy, int64_t now_ms);
+
+/* How far the host is from taking the demand: 0 if it can. What may pass by itself counts for less
+ * than what will not. */
+double host_distance(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+/* Its exclusion in words, to follow its id. The caller frees it with g_free. */
+char *host_describe(const struct host *host, const struct demand *demand, int64_t now_ms);

@@ -1,0 +1,238 @@
+#include "store/lane.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Small enough that a batch's locks are brief and its results fit in a socket's buffer. */
+enum { BATCH_MAX = 256 };
+
+static const char *host_of(const struct item *item)
+{
+    return json_string_value(json_object_get(item->fields, "agent_id"));
+}
+
+/* Waiting items go together only when they wait for the same host. */
+static bool may_join(const struct lane *lane, const struct item *first, const struct item *item)
+{
+    if (item->operation != first->operation || item->alone ||
+        g_hash_table_contains(lane->batch_by_key, item->key))
+        return false;
+    return lane->id != LANE_WAITS || (host_of(first) && !g_strcmp0(host_of(first), host_of(item)));
+}
+
+/* The oldest item, and those behind it that can go with it. */
+static json_t *gather(struct lane *lane)
+{
+    const struct item *first = lane->queue.head->data;
+    unsigned most = operations[first->operation].key && !first->alone ? BATCH_MAX : 1;
+    json_t *items = json_array();
+
+    for (GList *link = lane->queue.head, *next; link && lane->batch.length < most; link = next) {
+        struct item *item = link->data;
+        next = link->next;
+        if (item != first && !may_join(lane, first, item))
+            continue;
+        g_queue_unlink(&lane->queue, link);
+        g_queue_push_tail_link(&lane->batch, link);
+        g_hash_table_insert(lane->batch_by_key, (void *)item->key, item);
+        json_array_append(items, item->fields);
+    }
+    return items;
+}
+
+static void on_pump(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct lane *lane = argument;
+    if (!lane->queue.length || lane->items_text ||
+        !(lane->store->migrated || lane->id == LANE_SCHEMA))
+        return;
+
+    const struct item *first = lane->queue.head->data;
+    const struct recipe *recipe = &lane->store->recipes[first->operation];
+    json_t *items = gather(lane);
+    lane->items_text = json_dumps(items, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_decref(items);
+
+    struct transaction *transaction = &lane->transaction;
+    for (size_t i = 0; recipe->statements[i]; i++) {
+        if (lane->id == LANE_WAITS && i == recipe->lock_index)
+            for (size_t wait = 0; recipe->waits[wait]; wait++)
+                transaction->statements[transaction->count++] = recipe->waits[wait];
+        transaction->statements[transaction->count++] = recipe->statements[i];
+    }
+    transaction->settings = recipe->settings;
+    transaction->items = lane->items_text;
+    transaction->reuse_plans = !operations[first->operation].scans;
+    transaction->deadline_ms = recipe->deadline_ms;
+    lane->started_at_ms = monotonic_ms();
+    connection_run(lane->connection, transaction);
+}
+
+static const char *value(const PGresult *result, int row, int column)
+{
+    return PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column);
+}
+
+static struct item *take_item(struct lane *lane, const char *key)
+{
+    struct item *item = g_hash_table_lookup(lane->batch_by_key, key);
+    if (item) {
+        g_hash_table_remove(lane->batch_by_key, key);
+        g_queue_unlink(&lane->batch, &item->link);
+    }
+    return item;
+}
+
+static struct item *take_next_item(struct lane *lane)
+{
+    const struct item *item = g_queue_peek_head(&lane->batch);
+    return item ? take_item(lane, item->key) : NULL;
+}
+
+static void deliver_row(struct lane *lane, const struct operation *operation,
+                        const PGresult *result, int row)
+{
+    struct store *store = lane->store;
+    const char *key = value(result, row, 0), *refusal = value(result, row, 1);
+    if (!key) {
+        store->hooks.tally(store->hooks.context, refusal);
+        return;
+    }
+    struct item *item = operation->key ? take_item(lane, key) : take_next_item(lane);
+    struct answer answer = { refusal ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED, refusal,
+                             .document = value(result, row, 2) };
+    if (item && answer_is(&answer, "locked"))
+        item_retry_locked(store, item, false);
+    else if (item)
+        item_answer(store, item, &answer);
+}
+
+static void deliver_commit(struct lane *lane, const struct operation *operation)
+{
+    struct store *store = lane->store;
+    const struct transaction *transaction = &lane->transaction;
+    store->hooks.committed(store->hooks.context, operation);
+
+    for (size_t i = 1; i < transaction->count; i++)
+        if (PQnfields(transaction->results[i]) == 3)
+            for (int row = 0; row < PQntuples(transaction->results[i]); row++)
+                deliver_row(lane, operation, transaction->results[i], row);
+
+    struct answer answer = { operation->no_row ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED,
+                             operation->no_row, .transaction = transaction };
+    for (struct item *item; (item = take_next_item(lane));) {
+        if (operation->otherwise)
+            item_route(store, item, operation->otherwise);
+        else
+            item_answer(store, item, &answer);
+    }
+}
+
+static bool has_state(const struct transaction *transaction, const char *prefix)
+{
+    return g_str_has_prefix(transaction->sqlstate, prefix);
+}
+
+static void deliver_failure(struct lane *lane, const struct operation *operation)
+{
+    struct store *store = lane->store;
+    const struct transaction *transaction = &lane->transaction;
+    bool contended = has_state(transaction, "55P03") || has_state(transaction, "40");
+    bool bad_data = has_state(transaction, "22") || has_state(transaction, "23") ||
+                    has_state(transaction, "54") || has_state(transaction, "P0");
+    bool split = bad_data && lane->batch.length > 1;
+
+    struct answer answer = { OUTCOME_NOT_APPLIED, "store_unavailable", true, NULL, transaction };
+    if (transaction->ending == ENDED_UNKNOWN && !operation->reads_only)
+        answer = (struct answer){ OUTCOME_UNKNOWN, "outcome_unknown", true, NULL, transaction };
+    if (bad_data && !split && lane->id != LANE_SCHEMA)
+        log_error("statement failed", "statements", operation->statements, "error",
+                  transaction->error);
+    else if (!bad_data && !contended)
+        store_note_ending(store, transaction);
+
+    for (struct item *item; (item = take_next_item(lane));) {
+        if (contended) {
+            item_retry_locked(store, item, true);
+        } else if (split) {
+            item->alone = true;
+            item_route(store, item, item->operation);
+        } else {
+            item_answer(store, item, &answer);
+        }
+    }
+
+    /* A row that outlasts a wait is probably held by a person, who may hold many: nobody queues
+     * behind them. And where no server answers, nobody waits to be told so. */
+    if (contended && lane->id == LANE_WAITS)
+        for (GList *link; (link = g_queue_pop_head_link(&lane->queue));)
+            item_retry_locked(store, link->data, true);
+    if (transaction->ending == ENDED_UNSENT)
+        lane_expire(lane, INT64_MAX, "store_unavailable");
+}
+
+static void on_ended(void *caller)
+{
+    struct lane *lane = caller;
+    const struct item *first = lane->batch.head->data;
+    const struct operation *operation = &operations[first->operation];
+
+    if (lane->transaction.ending == ENDED_COMMITTED) {
+        store_note_ending(lane->store, &lane->transaction);
+        deliver_commit(lane, operation);
+    } else {
+        deliver_failure(lane, operation);
+    }
+    transaction_clear(&lane->transaction);
+    g_clear_pointer(&lane->items_text, free);
+    if (lane->queue.length)
+        event_active(lane->pump, 0, 0);
+}
+
+void lane_init(struct lane *lane, struct store *store, enum lane_id id, struct event_base *base,
+               int64_t dial_timeout_ms)
+{
+    *lane = (struct lane){ store, id };
+    lane->connection =
+        connection_new(base, store->servers, dial_timeout_ms, id == LANE_LEASES, on_ended, lane);
+    lane->pump = event_new(base, -1, 0, on_pump, lane);
+    lane->batch_by_key = g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+/* The pump runs after the events that are already due, so requests that arrive together go
+ * together, and a lone one waits for nothing. */
+void lane_push(struct lane *lane, struct item *item)
+{
+    g_queue_push_tail_link(&lane->queue, &item->link);
+    if (!lane->items_text)
+        event_active(lane->pump, 0, 0);
+}
+
+void lane_expire(struct lane *lane, int64_t now_ms, const char *refusal)
+{
+    /* Counted first, since an answer may queue another item. */
+    for (unsigned left = lane->queue.length; left; left--) {
+        struct item *item = lane->queue.head->data;
+        if (item->expires_at_ms > now_ms)
+            break;
+        g_queue_unlink(&lane->queue, &item->link);
+        item_fail(lane->store, item, refusal);
+    }
+}
+
+void lane_stop(struct lane *lane)
+{
+    g_clear_pointer(&lane->connection, connection_free);
+    if (lane->batch.length)
+        on_ended(lane);
+}
+
+void lane_free(struct lane *lane)
+{
+    event_free(lane->pump);
+    g_hash_table_unref(lane->batch_by_key);
+}

@@ -1,0 +1,77 @@
+/* Everything that the controller asks of the database. An operation is a list of statements from
+ * sql/statements, run as one transaction on a batch of items.
+ *
+ * Each statement gets the batch as $1, a JSON array, and answers with rows of (key, refusal,
+ * document). An item's answer is the first row with its key. A row with a refusal and no key is a
+ * tally. */
+#pragma once
+
+#include <stdbool.h>
+
+enum operation_id {
+    OP_NONE,
+    OP_MIGRATE,
+
+    OP_RENEW, OP_ACQUIRE, OP_RELEASE, OP_HEARTBEAT, OP_FIRST_HEARTBEAT,
+    OP_READ_WORK, OP_WRITE_STATUS, OP_TAKE_INVENTORY,
+
+    OP_PLACE, OP_FIND_REPEAT, OP_ABANDON, OP_STOP, OP_READ_SANDBOX, OP_LIST_SANDBOXES,
+    OP_READ_LIFECYCLE, OP_SET_LIFECYCLE, OP_PUT_TEMPLATE, OP_DELETE_TEMPLATE, OP_LIST_TEMPLATES,
+
+    OP_ADD_COMMAND, OP_CLAIM_COMMAND, OP_READ_PAYLOAD, OP_ADD_OUTPUT, OP_READ_OUTPUT,
+    OP_DROP_COMMAND,
+
+    OP_READ_HOST, OP_LIST_HOSTS, OP_DRAIN, OP_UNDRAIN, OP_FENCE, OP_UNFENCE, OP_FORGET,
+    OP_LIST_ORPHANS, OP_ADOPT_ORPHAN, OP_STOP_ORPHAN, OP_READ_BRAKE, OP_SET_BRAKE,
+    OP_READ_TOTALS, OP_LIST_EVENTS, OP_AUDIT,
+
+    OP_SNAPSHOT, OP_STEP_CLOCK, OP_FIND_CHANGES, OP_REVIEW_HOST, OP_FIND_DUE, OP_RECLAIM_HOST,
+    OP_MOVE, OP_SETTLE, OP_EVICT, OP_NUMBER_EVENTS, OP_PRUNE_EVENTS, OP_PRUNE_SANDBOXES,
+
+    OPERATION_COUNT,
+};
+
+/* Each lane has a connection of its own, so that slow work of one kind delays no other. */
+enum lane_id {
+    LANE_LEASES,
+    LANE_HEARTBEATS,
+    LANE_CLOCK,
+    LANE_WRITES,
+    LANE_WAITS, /* for items whose rows were locked */
+    LANE_READS,
+    LANE_COMMANDS,
+    LANE_SNAPSHOTS,
+    LANE_LISTINGS,
+    LANE_CHORES,
+    LANE_SCHEMA,
+    LANE_COUNT,
+};
+
+/* What becomes of an item whose rows someone else has locked. */
+enum patience {
+    PATIENT,    /* tried again until its deadline */
+    WAITS_ONCE, /* its caller has other hosts to try */
+    NEVER_WAITS /* its caller comes back on the next tick */
+};
+
+struct operation {
+    enum lane_id lane;
+    /* The field that names an item. A batch has one item for each name. With none, a batch is one
+     * item, and any row answers it. */
+    const char *key;
+    const char *statements; /* file names without ".sql", between spaces */
+
+    /* An item that gets no row goes on to `otherwise`, or else is refused with `no_row`, or else
+     * has been applied. */
+    enum operation_id otherwise;
+    const char *no_row;
+
+    enum patience patience;
+    bool reads_only;    /* so its outcome is never unknown */
+    bool scans;         /* planned for its own arguments, with the planner's full choice */
+    bool changes_work;  /* something that a held request may be waiting for */
+    bool changes_hosts; /* something that the scheduler would want to know */
+    int deadline_ms;    /* where the lane's own is too short */
+};
+
+extern const struct operation operations[OPERATION_COUNT];

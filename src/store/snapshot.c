@@ -1,0 +1,155 @@
+#include "store/snapshot.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "store/connection.h"
+
+/* Hands out a row's columns in the order in which the statement lists them. */
+struct row {
+    const PGresult *result;
+    int index, column;
+};
+
+static const char *next_text(struct row *row)
+{
+    return PQgetvalue(row->result, row->index, row->column++);
+}
+
+static int64_t next_integer(struct row *row)
+{
+    return g_ascii_strtoll(next_text(row), NULL, 10);
+}
+
+static bool next_flag(struct row *row)
+{
+    return *next_text(row) == 't';
+}
+
+int64_t snapshot_parse_milli(json_t *number)
+{
+    return llround(json_number_value(number) * 1000);
+}
+
+void snapshot_parse_resources(struct amounts *amounts, json_t *resources)
+{
+    const char *name;
+    json_t *amount;
+    amounts_clear_custom(amounts);
+    json_object_foreach (resources, name, amount)
+        amounts_add_custom(amounts, name, snapshot_parse_milli(amount));
+}
+
+char **snapshot_parse_labels(json_t *labels)
+{
+    if (!json_object_size(labels))
+        return NULL;
+    char **list = g_new0(char *, json_object_size(labels) + 1), **next = list;
+    const char *key;
+    json_t *value;
+    json_object_foreach (labels, key, value)
+        *next++ = g_strconcat(key, "=", json_string_value(value), NULL);
+    return list;
+}
+
+static char **parse_artifacts(json_t *artifacts)
+{
+    char **list = g_new0(char *, json_array_size(artifacts) + 1);
+    for (size_t i = 0; i < json_array_size(artifacts); i++)
+        list[i] = g_strdup(json_string_value(json_array_get(artifacts, i)));
+    return list;
+}
+
+/* These seldom change between heartbeats, so they are parsed only when their text has. */
+static void read_traits(struct host *host, const char *source)
+{
+    if (g_strcmp0(host->traits_source, source) == 0)
+        return;
+    json_auto_t *traits = json_loads(source, 0, NULL);
+    g_free(host->traits_source);
+    g_free(host->region);
+    g_strfreev(host->labels);
+    g_strfreev(host->artifacts);
+    host->traits_source = g_strdup(source);
+    host->region = g_strdup(json_string_value(json_array_get(traits, 0)));
+    host->labels = snapshot_parse_labels(json_array_get(traits, 1));
+    host->artifacts = parse_artifacts(json_array_get(traits, 2));
+    snapshot_parse_resources(&host->total, json_array_get(traits, 3));
+    snapshot_parse_resources(&host->used, json_array_get(traits, 4));
+}
+
+static void read_agent(const struct snapshot *snapshot, struct row *row)
+{
+    struct host *host = fleet_update(snapshot->fleet, next_text(row));
+    host->heartbeat_at_ms = next_integer(row);
+    host->fresh_until_ms = host->heartbeat_at_ms + snapshot->timing->stale_after_ms;
+    host->draining = next_flag(row);
+    host->stale_noted = next_flag(row);
+    host->penalised_until_ms = next_integer(row);
+    host->total.millicpu = next_integer(row);
+    host->used.millicpu = next_integer(row);
+    host->total.memory_mb = next_integer(row);
+    host->used.memory_mb = next_integer(row);
+    host->total.net_slots = next_integer(row);
+    host->used.net_slots = next_integer(row);
+    host->sandboxes = next_integer(row);
+    host->stream_memory = next_flag(row);
+    host->can_freeze = next_flag(row);
+    read_traits(host, next_text(row));
+}
+
+static void read_lease(const struct snapshot *snapshot, struct row *row)
+{
+    struct host *host = fleet_update(snapshot->fleet, next_text(row));
+    host->expires_at_ms = next_integer(row);
+    host->renewed_at_ms = next_integer(row);
+    host->term_open = next_flag(row);
+    host->should_renew = next_flag(row);
+    host->leased_until_ms = host->term_open ? host->expires_at_ms : 0;
+}
+
+static void read_templates(struct fleet *fleet, const char *text)
+{
+    json_auto_t *templates = json_loads(text, 0, NULL);
+    g_hash_table_remove_all(fleet->templates);
+    for (size_t i = 0; i < json_array_size(templates); i++) {
+        json_t *template = json_array_get(templates, i);
+        struct template_sizes *sizes = g_new(struct template_sizes, 1);
+        sizes->millicpu = snapshot_parse_milli(json_object_get(template, "cpu"));
+        sizes->memory_mb = json_integer_value(json_object_get(template, "memory_mb"));
+        g_hash_table_insert(fleet->templates,
+                            g_strdup(json_string_value(json_object_get(template, "name"))), sizes);
+    }
+}
+
+static void on_read(void *caller, const struct answer *answer)
+{
+    struct snapshot *snapshot = caller;
+
+    /* After a failure the next read may reach another server, so it starts from nothing. */
+    g_clear_pointer(&snapshot->since, g_free);
+    if (answer->outcome == OUTCOME_APPLIED) {
+        PGresult *const *results = answer->transaction->results;
+        struct row start = { results[1] };
+        snapshot->since = g_strdup(next_text(&start));
+        snapshot->hosts_forgotten = next_integer(&start);
+        int64_t read_at_ms = next_integer(&start);
+        bool full = next_flag(&start);
+        read_templates(snapshot->fleet, next_text(&start));
+
+        for (int i = 0; i < PQntuples(results[2]); i++)
+            read_agent(snapshot, &(struct row){ results[2], i });
+        for (int i = 0; i < PQntuples(results[3]); i++)
+            read_lease(snapshot, &(struct row){ results[3], i });
+        fleet_finish_read(snapshot->fleet, read_at_ms, full);
+    }
+    snapshot->done(snapshot->caller, answer);
+}
+
+void snapshot_read(struct store *store, struct snapshot *snapshot)
+{
+    store_submit(store, OP_SNAPSHOT,
+                 json_pack("{s:s?, s:I}", "since", snapshot->since, "hosts_forgotten",
+                           (json_int_t)snapshot->hosts_forgotten),
+                 on_read, snapshot);
+}

@@ -1,0 +1,283 @@
+/* Opens the lanes, brings the schema up to date, and sees each item through to its answer. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "store/lane.h"
+
+enum {
+    SKIPS_BEFORE_WAITING = 3,
+    SWEEP_MS = 20,
+    MIGRATE_RETRY_MS = 50,
+    DIAL_TIMEOUT_MAX_MS = 3000,
+    QUEUE_MAX = 65536,
+    LISTINGS_QUEUE_MAX = 256,
+};
+
+extern const struct built_in_file statement_files[], migration_files[];
+
+/* Each lock statement, and the ones that wait for the same rows. */
+static const struct {
+    const char *lock;
+    const char *waits[3];
+} lockings[] = {
+    { "lock_leases", { "wait_leases" } },
+    { "lock_agents", { "wait_agents" } },
+    { "lock_all", { "wait_leases", "wait_agents", "wait_sandboxes" } },
+};
+
+bool answer_is(const struct answer *answer, const char *refusal)
+{
+    return answer->refusal && strcmp(answer->refusal, refusal) == 0;
+}
+
+void item_answer(struct store *store, struct item *item, const struct answer *answer)
+{
+    store->items--;
+    if (item->done)
+        item->done(item->caller, answer);
+    json_decref(item->fields);
+    g_free(item);
+}
+
+void item_fail(struct store *store, struct item *item, const char *refusal)
+{
+    item_answer(store, item, &(struct answer){ OUTCOME_NOT_APPLIED, refusal, true });
+}
+
+static void schedule_sweep(struct store *store)
+{
+    struct timeval delay = timeval_from_ms(SWEEP_MS);
+    if (!evtimer_pending(store->sweep, NULL))
+        evtimer_add(store->sweep, &delay);
+}
+
+void item_route(struct store *store, struct item *item, enum operation_id operation)
+{
+    item->operation = operation;
+    lane_push(&store->lanes[operations[operation].lane], item);
+}
+
+void item_retry_locked(struct store *store, struct item *item, bool has_waited)
+{
+    enum patience patience = operations[item->operation].patience;
+    item->has_waited |= has_waited;
+    item->skips++;
+
+    if (patience == NEVER_WAITS || (patience == WAITS_ONCE && item->has_waited) ||
+        monotonic_ms() >= item->expires_at_ms)
+        item_fail(store, item, "row_locked");
+    else if (item->has_waited)
+        g_queue_push_tail_link(&store->parked, &item->link);
+    else if (item->skips < SKIPS_BEFORE_WAITING)
+        item_route(store, item, item->operation);
+    else
+        lane_push(&store->lanes[LANE_WAITS], item);
+}
+
+static void sweep(struct store *store, int64_t now_ms)
+{
+    const char *refusal = store->up ? "overloaded" : "store_unavailable";
+    for (unsigned left = store->refused.length; left; left--)
+        item_fail(store, g_queue_pop_head_link(&store->refused)->data, refusal);
+    for (GList *link; (link = g_queue_pop_head_link(&store->parked));) {
+        struct item *item = link->data;
+        if (item->expires_at_ms <= now_ms)
+            item_fail(store, item, "row_locked");
+        else
+            item_route(store, item, item->operation);
+    }
+    for (struct lane *lane = store->lanes; lane < store->lanes + LANE_COUNT; lane++) {
+        /* Behind a batch that has hung for a while, the cause is the database and not the load. */
+        bool hung = lane->items_text && now_ms - lane->started_at_ms > lane->transaction.deadline_ms / 2;
+        lane_expire(lane, now_ms, hung ? "store_unavailable" : refusal);
+    }
+}
+
+static void on_sweep(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct store *store = argument;
+    sweep(store, monotonic_ms());
+    if (store->items)
+        schedule_sweep(store);
+}
+
+void store_submit(struct store *store, enum operation_id operation, json_t *fields,
+                  answered_fn *done, void *caller)
+{
+    const char *key_field = operations[operation].key;
+    json_t *key = key_field ? json_incref(json_object_get(fields, key_field)) : json_string("");
+    json_object_set_new_nocheck(fields, "key", key);
+
+    struct item *item = g_new(struct item, 1);
+    *item = (struct item){ operation, fields, json_string_value(key), done, caller,
+                           monotonic_ms() + store->recipes[operation].deadline_ms,
+                           .link.data = item };
+    store->items++;
+    schedule_sweep(store);
+
+    enum lane_id lane = operations[operation].lane;
+    if (store->lanes[lane].queue.length >= (lane == LANE_LISTINGS ? LISTINGS_QUEUE_MAX : QUEUE_MAX))
+        g_queue_push_tail_link(&store->refused, &item->link);
+    else
+        item_route(store, item, operation);
+}
+
+void store_note_ending(struct store *store, const struct transaction *transaction)
+{
+    if (store->closing)
+        return;
+    if (transaction->ending == ENDED_COMMITTED) {
+        if (!store->up && store->last_error)
+            log_info("database is back");
+        store->up = true;
+        return;
+    }
+
+    if (g_strcmp0(store->last_error, transaction->error) != 0 || store->up)
+        log_warn("database unavailable", "error", transaction->error, "sqlstate",
+                 *transaction->sqlstate ? transaction->sqlstate : NULL);
+    g_free(store->last_error);
+    store->last_error = g_strdup(transaction->error);
+    store->up = false;
+
+    /* What silenced or demoted this connection's server has probably done so for the others. */
+    if (transaction->ending == ENDED_UNKNOWN || strcmp(transaction->sqlstate, "25006") == 0)
+        for (int i = 0; i < LANE_COUNT; i++)
+            connection_hang_up(store->lanes[i].connection);
+}
+
+static void on_migrated(void *caller, const struct answer *answer)
+{
+    struct store *store = caller;
+    const char *sqlstate = answer->transaction ? answer->transaction->sqlstate : "";
+    struct timeval delay = timeval_from_ms(MIGRATE_RETRY_MS);
+    if (store->closing)
+        return;
+
+    if (answer->outcome == OUTCOME_APPLIED) {
+        store->migrated = true;
+        connection_hang_up(store->lanes[LANE_SCHEMA].connection);
+        for (int i = 0; i < LANE_COUNT; i++)
+            event_active(store->lanes[i].pump, 0, 0);
+        store->hooks.migrated(store->hooks.context, NULL);
+    } else if (g_str_has_prefix(sqlstate, "P0") || g_str_has_prefix(sqlstate, "42") ||
+               g_str_has_prefix(sqlstate, "3F")) {
+        store->hooks.migrated(store->hooks.context, answer->transaction->error);
+    } else {
+        for (int i = 0; i < LANE_COUNT; i++)
+            lane_expire(&store->lanes[i], INT64_MAX, "store_unavailable");
+        evtimer_add(store->migrate, &delay);
+    }
+}
+
+static void on_migrate(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    json_t *migrations = json_array();
+    for (const struct built_in_file *file = migration_files; file->name; file++)
+        json_array_append_new(migrations, json_string(file->text));
+    store_submit(argument, OP_MIGRATE, json_pack("{s:o}", "migrations", migrations), on_migrated,
+                 argument);
+}
+
+static const struct built_in_file *statement(const char *name)
+{
+    g_autofree char *file_name = g_strconcat(name, ".sql", NULL);
+    const struct built_in_file *file = built_in_find(statement_files, file_name);
+    if (!file)
+        g_error("no statement %s is built in", file_name);
+    return file;
+}
+
+static void find_statements(struct recipe *recipe, const struct operation *operation)
+{
+    g_auto(GStrv) names = g_strsplit(operation->statements, " ", 0);
+    g_assert(g_strv_length(names) + G_N_ELEMENTS(recipe->waits) <= STATEMENTS_MAX);
+
+    recipe->statements[0] = statement("begin");
+    for (size_t i = 0; names[i]; i++) {
+        recipe->statements[i + 1] = statement(names[i]);
+        for (size_t kind = 0; kind < G_N_ELEMENTS(lockings); kind++) {
+            if (strcmp(names[i], lockings[kind].lock) != 0)
+                continue;
+            recipe->lock_index = i + 1;
+            for (size_t wait = 0; wait < 3 && lockings[kind].waits[wait]; wait++)
+                recipe->waits[wait] = statement(lockings[kind].waits[wait]);
+        }
+    }
+}
+
+static void make_recipe(struct recipe *recipe, const struct operation *operation,
+                        const struct timing *timing)
+{
+    bool urgent = operation->lane <= LANE_CLOCK;
+    recipe->deadline_ms = urgent ? timing->urgent_deadline_ms : timing->deadline_ms;
+    recipe->deadline_ms = MAX(recipe->deadline_ms, operation->deadline_ms);
+
+    json_t *settings = json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:b}", "renew_interval_ms",
+        (json_int_t)timing->renew_interval_ms, "lease_ttl_ms", (json_int_t)timing->lease_ttl_ms,
+        "stale_after_ms", (json_int_t)timing->stale_after_ms, "tick_ms",
+        (json_int_t)timing->tick_ms, "claim_timeout_ms", (json_int_t)timing->claim_timeout_ms,
+        "deadline_ms", (json_int_t)recipe->deadline_ms, "scans", operation->scans);
+    recipe->settings = json_dumps(settings, JSON_COMPACT);
+    json_decref(settings);
+    find_statements(recipe, operation);
+}
+
+struct store *store_open(struct event_base *base, const char *conninfo, const struct timing *timing,
+                         const struct store_hooks *hooks)
+{
+    struct servers *servers = servers_new(conninfo);
+    if (!servers)
+        return NULL;
+
+    struct store *store = g_new(struct store, 1);
+    *store = (struct store){ *hooks, servers };
+    for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++)
+        make_recipe(&store->recipes[i], &operations[i], timing);
+    for (int i = 0; i < LANE_COUNT; i++)
+        lane_init(&store->lanes[i], store, i, base,
+                  MIN(timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS));
+    store->sweep = evtimer_new(base, on_sweep, store);
+    store->migrate = evtimer_new(base, on_migrate, store);
+    event_active(store->migrate, 0, 0);
+    return store;
+}
+
+bool store_is_up(const struct store *store)
+{
+    return store->up && store->migrated;
+}
+
+const char *store_last_error(const struct store *store)
+{
+    return store->last_error;
+}
+
+bool store_is_idle(const struct store *store)
+{
+    return store->items == 0;
+}
+
+void store_close(struct store *store)
+{
+    store->closing = true;
+    store->up = false;
+    for (int i = 0; i < LANE_COUNT; i++)
+        lane_stop(&store->lanes[i]);
+    while (store->items)
+        sweep(store, INT64_MAX);
+
+    for (int i = 0; i < LANE_COUNT; i++)
+        lane_free(&store->lanes[i]);
+    for (int i = 0; i < OPERATION_COUNT; i++)
+        free(store->recipes[i].settings);
+    event_free(store->sweep);
+    event_free(store->migrate);
+    servers_free(store->servers);
+    g_free(store->last_error);
+    g_free(store);
+}
