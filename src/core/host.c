@@ -93,7 +93,8 @@ static struct shortage find_shortage(const struct amounts *total, const struct a
         return (struct shortage){ "network slots", free, size->net_slots, 1 };
     for (size_t i = 0; i < size->custom_count; i++) {
         const char *name = size->custom[i].name;
-        free = amounts_custom(total, name) - amounts_custom(used, name) - amounts_custom(held, name);
+        free =
+            amounts_custom(total, name) - amounts_custom(used, name) - amounts_custom(held, name);
         if (free < size->custom[i].milli)
             return (struct shortage){ name, free, size->custom[i].milli, 1000 };
     }

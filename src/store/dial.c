@@ -160,10 +160,14 @@ static void connect_to(struct dial *dial, const char *address)
         "fallback_application_name", "dbname",          "host", "hostaddr", "port",
         "target_session_attrs",      "client_encoding", NULL
     };
-    const char *const values[] = {
-        "tenured", dial->servers->conninfo, entry(dial, dial->servers->hosts), address, port,
-        "read-write", "UTF8", NULL
-    };
+    const char *const values[] = { "tenured",
+                                   dial->servers->conninfo,
+                                   entry(dial, dial->servers->hosts),
+                                   address,
+                                   port,
+                                   "read-write",
+                                   "UTF8",
+                                   NULL };
     dial->connection = PQconnectStartParams(keywords, values, true);
     if (PQstatus(dial->connection) == CONNECTION_BAD)
         fail_attempt(dial, PQerrorMessage(dial->connection));

@@ -37,7 +37,7 @@ struct lane {
 /* What store_open works out for each operation. */
 struct recipe {
     const struct built_in_file *statements[STATEMENTS_MAX]; /* NULL-terminated */
-    const struct built_in_file *waits[4];                   /* what goes before its lock statement */
+    const struct built_in_file *waits[4]; /* what goes before its lock statement */
     size_t lock_index;
     char *settings; /* for begin.sql */
     int64_t deadline_ms;

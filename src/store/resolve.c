@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <limits.h>
 #include <netdb.h>
+#include <stdbool.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

@@ -89,7 +89,8 @@ static void sweep(struct store *store, int64_t now_ms)
     }
     for (struct lane *lane = store->lanes; lane < store->lanes + LANE_COUNT; lane++) {
         /* Behind a batch that has hung for a while, the cause is the database and not the load. */
-        bool hung = lane->items_text && now_ms - lane->started_at_ms > lane->transaction.deadline_ms / 2;
+        bool hung =
+            lane->items_text && now_ms - lane->started_at_ms > lane->transaction.deadline_ms / 2;
         lane_expire(lane, now_ms, hung ? "store_unavailable" : refusal);
     }
 }
@@ -111,7 +112,11 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
     json_object_set_new_nocheck(fields, "key", key);
 
     struct item *item = g_new(struct item, 1);
-    *item = (struct item){ operation, fields, json_string_value(key), done, caller,
+    *item = (struct item){ operation,
+                           fields,
+                           json_string_value(key),
+                           done,
+                           caller,
                            monotonic_ms() + store->recipes[operation].deadline_ms,
                            .link.data = item };
     store->items++;

@@ -1,0 +1,176 @@
+#include "controller/command.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "controller/changes.h"
+#include "controller/refusals.h"
+
+enum {
+    RESULT_SLACK_MS = 15000, /* past a command's own timeout */
+    LOOK_AGAIN_MS = 1000,
+    SLOW_READER_MS = 20,
+    BACKLOG_MAX_BYTES = 1 << 20,
+    GATHERED_MAX_BYTES = 256 << 20, /* by all commands together */
+};
+
+const char *const stream_names[] = { "stdout", "stderr" };
+
+static json_t *command_item(const struct command *command)
+{
+    return json_pack("{s:s, s:I}", "command_id", command->id, "seq", (json_int_t)command->seq);
+}
+
+/* Dropping the row tells the host, at its next output, that nobody is waiting. */
+static void command_free(struct command *command, struct controller *controller)
+{
+    if (controller->store)
+        store_submit(controller->store, OP_DROP_COMMAND, command_item(command), NULL, NULL);
+    controller->command_bytes -= command->counted_bytes;
+    for (int i = 0; i < STREAM_COUNT; i++)
+        g_byte_array_unref(command->output[i]);
+    watcher_free(command->watcher);
+    g_free(command->id);
+    g_free(command);
+}
+
+/* `words` are the host's own, or NULL. */
+static void fail(struct command *command, const char *word, const char *words)
+{
+    struct request *request = command->request;
+    struct controller *controller = request->controller;
+    const struct refusal *refusal = refusal_find(word);
+    refusal = refusal->word ? refusal : refusal_find("command_failed");
+    g_autofree char *message = words ? g_strdup(words) : refusal_message(refusal, request->fields);
+
+    if (command->streaming) {
+        json_auto_t *event = json_pack("{s:s, s:s}", "error", message, "code", refusal->code);
+        g_autofree char *data = json_dumps(event, JSON_COMPACT);
+        call_stream_send(request->call, NULL, "error", data);
+        call_stream_end(request->call);
+    } else {
+        call_fail(request->call, refusal->status, refusal->code, "%s", message);
+    }
+    command_free(command, controller);
+}
+
+static void gather(struct command *command, int stream, const char *base64)
+{
+    GByteArray *output = command->output[stream];
+    size_t size = 0;
+    g_autofree unsigned char *bytes = base64 ? g_base64_decode(base64, &size) : NULL;
+    size = MIN(size, (size_t)command->kind->max_output_bytes - output->len);
+    g_byte_array_append(output, bytes, (unsigned)size);
+    if (!command->kind->forward) {
+        command->counted_bytes += size;
+        command->request->controller->command_bytes += size;
+    }
+}
+
+static void forward(struct command *command, bool is_last)
+{
+    if (!command->kind->forward)
+        return;
+    if (!command->streaming)
+        call_stream_start(command->request->call);
+    command->streaming = true;
+    command->kind->forward(command, is_last);
+}
+
+static void take_result(struct command *command, json_t *result)
+{
+    struct controller *controller = command->request->controller;
+    if (json_object_get(result, "error") || json_object_get(result, "code")) {
+        const char *code = field_text(result, "code");
+        fail(command, code ? code : "command_failed", field_text(result, "error"));
+        return;
+    }
+    for (int i = 0; i < STREAM_COUNT; i++)
+        gather(command, i, field_text(result, stream_names[i]));
+    forward(command, true);
+    command->kind->finish(command, result);
+    command_free(command, controller);
+}
+
+static void take_output(struct command *command, json_t *news)
+{
+    json_t *pieces = json_object_get(news, "output"), *result = json_object_get(news, "result");
+    for (size_t i = 0; i < json_array_size(pieces); i++) {
+        json_t *piece = json_array_get(pieces, i);
+        command->seq = field_integer(piece, "seq");
+        gather(command,
+               strcmp(field_text(piece, "stream"), "stdout") ? STREAM_STDERR : STREAM_STDOUT,
+               field_text(piece, "data"));
+        forward(command, false);
+    }
+
+    if (command->request->controller->command_bytes > GATHERED_MAX_BYTES && command->counted_bytes)
+        fail(command, "command_lost",
+             "the controller holds too much output to gather this "
+             "command's, which may have run; stream it, or try later");
+    else if (json_is_object(result))
+        take_result(command, result);
+    else
+        watcher_wait(command->watcher, field_flag(news, "more") ? 0 : LOOK_AGAIN_MS);
+}
+
+static void on_output(void *caller, const struct answer *answer)
+{
+    struct command *command = caller;
+    if (answer->from_store && monotonic_ms() < command->give_up_at_ms) {
+        watcher_wait(command->watcher, LOOK_AGAIN_MS);
+    } else if (answer->refusal) {
+        fail(command, answer->from_store ? "command_lost" : answer->refusal, NULL);
+    } else {
+        json_auto_t *news = json_loads(answer->document, 0, NULL);
+        command->give_up_at_ms =
+            monotonic_ms() + command->request->controller->config.create_timeout_ms;
+        take_output(command, news);
+    }
+}
+
+static void on_woken(void *owner, enum wakening why)
+{
+    struct command *command = owner;
+    struct request *request = command->request;
+    if (why == WOKEN_TO_STOP)
+        fail(command, "command_lost", NULL);
+    else if (command->streaming && call_stream_backlog(request->call) > BACKLOG_MAX_BYTES)
+        watcher_wait(command->watcher, SLOW_READER_MS);
+    else
+        store_submit(request->controller->store, OP_READ_OUTPUT, command_item(command), on_output,
+                     command);
+}
+
+static void on_added(void *caller, const struct answer *answer)
+{
+    struct command *command = caller;
+    if (answer->refusal)
+        fail(command, answer->outcome == OUTCOME_UNKNOWN ? "command_lost" : answer->refusal, NULL);
+    else
+        watcher_wait(command->watcher, LOOK_AGAIN_MS);
+}
+
+void command_start(struct request *request, const struct command_kind *kind, json_t *payload,
+                   int64_t run_within_ms)
+{
+    struct controller *controller = request->controller;
+    int64_t claim_within_ms = controller->config.create_timeout_ms;
+    struct command *command = g_new(struct command, 1);
+    *command = (struct command){ request,
+                                 kind,
+                                 { g_byte_array_new(), g_byte_array_new() },
+                                 g_uuid_string_random(),
+                                 .give_up_at_ms = monotonic_ms() + claim_within_ms };
+    command->watcher = watcher_new(controller->changes, "command", command->id, on_woken, command);
+    call_watch(request->call, watcher_cancel, command->watcher);
+
+    json_object_set_new(payload, "applied", json_true());
+    json_object_set_new(payload, "max_output_bytes", json_integer(kind->max_output_bytes));
+    json_t *item = json_pack("{s:s, s:O, s:O*, s:s, s:o, s:I, s:I}", "command_id", command->id,
+                             "id", json_object_get(request->fields, "id"), "project",
+                             json_object_get(request->fields, "project"), "kind", kind->name,
+                             "payload", payload, "claim_within_ms", (json_int_t)claim_within_ms,
+                             "run_within_ms", (json_int_t)(run_within_ms + RESULT_SLACK_MS));
+    store_submit(controller->store, OP_ADD_COMMAND, item, on_added, command);
+}

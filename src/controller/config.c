@@ -1,0 +1,92 @@
+#include "controller/config.h"
+
+#include <glib.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "http/server.h"
+
+#define AT(field) offsetof(struct config, field)
+#define HOUR_MS 3600e3
+#define YEAR_MS (365 * 24 * HOUR_MS)
+
+static const char *const strategies[] = { "spread", "pack", NULL };
+
+static const struct setting settings[] = {
+    { "listen", SETTING_TEXT, AT(listen), "HOST:PORT", "127.0.0.1:7420",
+      "Where to serve HTTP; port 0 takes any free one" },
+    { "database", SETTING_TEXT, AT(database), "CONNINFO", NULL,
+      "Your own PostgreSQL, as a connection string or URI; it may list several hosts" },
+    { "data-dir", SETTING_TEXT, AT(data_dir), "DIR", NULL,
+      "Run a private PostgreSQL in this directory; without --database, one in the user's state "
+      "directory" },
+    { "renew-interval", SETTING_DURATION, AT(timing.renew_interval_ms), "DURATION", "10s",
+      "How often hosts renew and heartbeat", 50, HOUR_MS },
+    { "lease-ttl", SETTING_DURATION, AT(timing.lease_ttl_ms), "DURATION", NULL,
+      "How long a renewal lasts; six intervals unless set, and at least three", 1, 24 * HOUR_MS },
+    { "stale-after", SETTING_DURATION, AT(timing.stale_after_ms), "DURATION", NULL,
+      "The heartbeat age at which a host gets no new work; three intervals unless set", 1,
+      24 * HOUR_MS },
+    { "reclaim-grace", SETTING_DURATION, AT(timing.reclaim_grace_ms), "DURATION", "5m",
+      "The wait after a lease's horizon, for sandboxes that set none", 0, YEAR_MS },
+    { "reclaim-rate", SETTING_NUMBER, AT(reclaim_rate), "HOSTS", "1",
+      "How many silent hosts may be reclaimed each second", 0.001, 100000 },
+    { "brake-max", SETTING_DURATION, AT(timing.brake_max_ms), "DURATION", "1h",
+      "How long the brake holds while some host still renews", 1, YEAR_MS },
+    { "claim-timeout", SETTING_DURATION, AT(timing.claim_timeout_ms), "DURATION", "2s",
+      "How long a host has to claim an awaited sandbox before it moves", 1, HOUR_MS },
+    { "create-timeout", SETTING_DURATION, AT(create_timeout_ms), "DURATION", "25s",
+      "How long a create or a command waits to be claimed", 1, HOUR_MS },
+    { "placement", SETTING_CHOICE, AT(placement), "STRATEGY", "spread",
+      "Whether to prefer the emptiest host or the fullest", .choices = strategies },
+    { "retention", SETTING_DURATION, AT(retention_ms), "DURATION", "7d",
+      "How long events and ended sandboxes are kept", 1, 100 * YEAR_MS },
+    { "tls-cert", SETTING_TEXT, AT(tls_cert), "FILE", NULL,
+      "Serve HTTPS with this PEM certificate chain; SIGHUP reads it again" },
+    { "tls-key", SETTING_TEXT, AT(tls_key), "FILE", NULL, "The certificate's private key" },
+    { "log-level", SETTING_CHOICE, AT(log_level), "LEVEL", "info", "The least that is logged",
+      .choices = log_level_names },
+    { 0 },
+};
+
+static const struct program program = {
+    "tenured", "The Tenure controller: heartbeats, leases and placement, kept in PostgreSQL.",
+    settings
+};
+
+static char *find_conflict(struct config *config)
+{
+    bool loopback;
+    if (config->database && config->data_dir)
+        return g_strdup("--database and --data-dir both name a database; give one of them");
+    if (!config->tls_cert != !config->tls_key)
+        return g_strdup("--tls-cert and --tls-key go together");
+    if (!http_listen_valid(config->listen, &loopback))
+        return g_strdup_printf("--listen %s is not HOST:PORT, such as 127.0.0.1:7420",
+                               config->listen);
+    if (!loopback)
+        return g_strdup_printf("--listen %s is beyond loopback, where anyone could call the API: "
+                               "no token is set",
+                               config->listen);
+    return timing_complete(&config->timing);
+}
+
+void config_load(struct config *config, int argc, char **argv)
+{
+    settings_load(&program, argc, argv, config);
+    char *conflict = find_conflict(config);
+    if (conflict) {
+        fprintf(stderr, "tenured: %s\n", conflict);
+        g_free(conflict);
+        config_free(config);
+        exit(EXIT_MISUSE);
+    }
+    log_set_level(config->log_level);
+}
+
+void config_free(struct config *config)
+{
+    settings_free(&program, config);
+}

@@ -1,0 +1,22 @@
+/* tenured's settings. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "core/timing.h"
+
+struct config {
+    char *listen;
+    char *database, *data_dir;
+    char *tls_cert, *tls_key;
+    struct timing timing;
+    int64_t create_timeout_ms;
+    int64_t retention_ms;
+    double reclaim_rate;
+    int placement; /* enum strategy */
+    int log_level; /* enum log_level */
+};
+
+/* Exits with EXIT_MISUSE if a setting is bad, or if they cannot work together. */
+void config_load(struct config *config, int argc, char **argv);
+void config_free(struct config *config);

@@ -1,0 +1,193 @@
+/* tenured: puts the controller together, runs its loop, and takes it apart. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/clock.h"
+#include "base/duration.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "controller/changes.h"
+#include "controller/housekeeping.h"
+#include "controller/routes.h"
+#include "controller/survey.h"
+#include "http/server.h"
+#include "store/embedded.h"
+
+enum { PRIORITIES = 3, IDLE_CONNECTION_MS = 120000, STOP_WITHIN_MS = 1000, STOP_POLL_MS = 5 };
+
+static int exit_status = EXIT_SUCCESS;
+
+static void on_migrated(void *context, const char *error)
+{
+    struct controller *controller = context;
+    if (error) {
+        log_error("cannot use the database", "error", error);
+        exit_status = EXIT_FAILURE;
+        event_base_loopbreak(controller->base);
+    } else {
+        log_info("database ready");
+        housekeeping_start(controller->housekeeping);
+    }
+}
+
+static void on_committed(void *context, const struct operation *operation)
+{
+    struct controller *controller = context;
+    if (operation->changes_hosts)
+        survey_note_write(controller->survey);
+    if (operation->changes_work)
+        changes_poll(controller->changes);
+}
+
+static void on_tally(void *context, const char *name)
+{
+    struct controller *controller = context;
+    controller->counters.flaps += g_strcmp0(name, "flap") == 0;
+}
+
+static void on_signal(evutil_socket_t signal, short what, void *argument)
+{
+    (void)what;
+    struct controller *controller = argument;
+    g_autofree char *error = NULL;
+    if (signal != SIGHUP)
+        event_base_loopbreak(controller->base);
+    else if (!controller->config.tls_cert)
+        log_info("nothing to reload: no certificate is set");
+    else if (http_server_reload(controller->http, &error))
+        log_info("certificate reloaded");
+    else
+        log_error("certificate not reloaded; the old one stays", "error", error);
+}
+
+/* Fed from the loop, and not tied to the database: a restart would not bring that back. */
+static void on_watchdog(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what, (void)argument;
+    sd_notify(false, "WATCHDOG=1");
+}
+
+static void log_timing(const struct timing *timing)
+{
+    log_info("timing", "renew_interval", DURATION_TEXT(timing->renew_interval_ms), "stale_after",
+             DURATION_TEXT(timing->stale_after_ms), "lease_ttl",
+             DURATION_TEXT(timing->lease_ttl_ms), "tick", DURATION_TEXT(timing->tick_ms));
+    g_autofree char *window =
+        g_strdup_printf("detection window %.15gs", (double)timing->detection_window_ms / 1000);
+    log_info(window, "detection_window_ms", LOG_INT(timing->detection_window_ms));
+}
+
+/* Writes that are under way get a moment to finish, so that few callers are left not knowing. */
+static void wind_down(struct controller *controller)
+{
+    struct timeval step = timeval_from_ms(STOP_POLL_MS);
+    int64_t until_ms = monotonic_ms() + STOP_WITHIN_MS;
+    sd_notify(false, "STOPPING=1");
+    log_info("stopping");
+    controller->stopping = true;
+    changes_stop(controller->changes);
+    do {
+        event_base_loopexit(controller->base, &step);
+        event_base_dispatch(controller->base);
+    } while (!store_is_idle(controller->store) && monotonic_ms() < until_ms);
+}
+
+static void run(struct controller *controller)
+{
+    static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+    g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+        g_ptr_array_add(events, evsignal_new(controller->base, signals[i], on_signal, controller));
+        evsignal_add(events->pdata[i], NULL);
+    }
+    uint64_t watchdog_us;
+    if (sd_watchdog_enabled(false, &watchdog_us) > 0) {
+        struct timeval period = timeval_from_ms((int64_t)watchdog_us / 3000);
+        g_ptr_array_add(events, event_new(controller->base, -1, EV_PERSIST, on_watchdog, NULL));
+        event_add(events->pdata[events->len - 1], &period);
+    }
+
+    log_timing(&controller->config.timing);
+    log_info("listening", "url", http_server_url(controller->http), "version", TENURE_VERSION);
+    sd_notify(false, "READY=1");
+    event_base_dispatch(controller->base);
+    wind_down(controller);
+}
+
+static void serve(struct controller *controller, const char *conninfo)
+{
+    struct store_hooks hooks = { on_migrated, on_committed, on_tally, controller };
+    controller->store = store_open(controller->base, conninfo, &controller->config.timing, &hooks);
+    if (!controller->store) {
+        fputs(
+            "tenured: --database is neither a connection string such as \"host=db dbname=tenure\" "
+            "nor a URI such as postgresql://db/tenure\n",
+            stderr);
+        exit_status = EXIT_MISUSE;
+        return;
+    }
+    controller->fleet = fleet_new(controller->config.placement);
+    controller->survey = survey_new(controller);
+    controller->changes = changes_new(controller->base, controller->store);
+    controller->housekeeping = housekeeping_new(controller);
+    controller->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
+
+    run(controller);
+
+    /* Each step finishes the requests that were waiting on it. */
+    store_close(controller->store);
+    controller->store = NULL;
+    survey_free(controller->survey);
+    changes_free(controller->changes);
+    housekeeping_free(controller->housekeeping);
+    g_hash_table_unref(controller->idle_polls);
+    fleet_free(controller->fleet);
+}
+
+static char *serve_embedded(struct controller *controller)
+{
+    const char *named_dir = controller->config.data_dir;
+    g_autofree char *data_dir = named_dir ? g_strdup(named_dir) : embedded_default_dir();
+    char *error = NULL;
+    struct embedded *embedded = embedded_start(controller->base, data_dir, &error);
+    if (embedded) {
+        g_autofree char *conninfo = embedded_conninfo(data_dir);
+        log_info("embedded database", "data_dir", data_dir, "conninfo", conninfo);
+        serve(controller, conninfo);
+        embedded_stop(embedded);
+    }
+    return error;
+}
+
+int main(int argc, char **argv)
+{
+    struct controller controller = { 0 };
+    const struct config *config = &controller.config;
+    config_load(&controller.config, argc, argv);
+    signal(SIGPIPE, SIG_IGN);
+    controller.base = event_base_new();
+    event_base_priority_init(controller.base, PRIORITIES);
+
+    g_autofree char *error = NULL;
+    struct http_options options = {
+        config->listen,  config->tls_cert,
+        config->tls_key, MAX(IDLE_CONNECTION_MS, 2 * config->timing.renew_interval_ms),
+        dispatch,        &controller
+    };
+    controller.http = http_server_open(controller.base, &options, &error);
+    if (controller.http && config->database)
+        serve(&controller, config->database);
+    else if (controller.http)
+        error = serve_embedded(&controller);
+    if (error) {
+        log_error("cannot start", "error", error);
+        exit_status = EXIT_FAILURE;
+    }
+
+    g_clear_pointer(&controller.http, http_server_close);
+    event_base_free(controller.base);
+    config_free(&controller.config);
+    return exit_status;
+}

@@ -1,0 +1,55 @@
+#include "controller/request.h"
+
+#include <string.h>
+
+#include "controller/refusals.h"
+
+void request_submit(struct request *request, enum operation_id operation, answered_fn *done,
+                    void *caller)
+{
+    store_submit(request->controller->store, operation, json_incref(request->fields), done, caller);
+}
+
+void request_relay(struct request *request)
+{
+    request_submit(request, request->route->operation, request_answer, request);
+}
+
+void request_answer(void *caller, const struct answer *answer)
+{
+    struct request *request = caller;
+    if (answer_is(answer, "not_applied"))
+        request_reply(request, 200, "{\"applied\":false}");
+    else if (answer->refusal)
+        request_refuse(request, answer->refusal);
+    else if (answer->document && strcmp(request->route->method, "DELETE") != 0)
+        request_reply(request, 200, answer->document);
+    else
+        call_reply(request->call, 204, NULL, NULL, 0);
+}
+
+void request_reply(struct request *request, int status, const char *document)
+{
+    if (request->ignored) {
+        json_t *body = json_loads(document, 0, NULL);
+        json_object_set(body, "ignored", request->ignored);
+        call_reply_json(request->call, status, body);
+    } else {
+        call_reply(request->call, status, "application/json", document, strlen(document));
+    }
+}
+
+void request_refuse(struct request *request, const char *word)
+{
+    const struct refusal *refusal = refusal_find(word);
+    g_autofree char *message = refusal_message(refusal, request->fields);
+    if (refusal->status == 503)
+        call_add_header(request->call, "Retry-After", "1");
+    request->controller->counters.overloaded += strcmp(refusal->code, "overloaded") == 0;
+    call_fail(request->call, refusal->status, refusal->code, "%s", message);
+}
+
+void request_reject_field(struct request *request, const char *error)
+{
+    call_fail(request->call, 400, "invalid_field", "%s", error);
+}

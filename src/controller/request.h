@@ -1,0 +1,48 @@
+/* A request that has found its route and whose fields have passed. It lives until its call is
+ * finished, by one of the functions here or in http/call.h. */
+#pragma once
+
+#include "controller/controller.h"
+#include "controller/fields.h"
+#include "http/call.h"
+
+/* Whose business a route is. */
+enum role { ROLE_PUBLIC, ROLE_HOST, ROLE_CLIENT, ROLE_READER, ROLE_OPERATOR };
+
+struct request;
+
+struct route {
+    const char *method;
+    const char *path; /* a {name} matches an id, which becomes the field of that name */
+    enum role role;
+    void (*handle)(struct request *request);
+    enum operation_id operation;      /* for handlers that serve several routes */
+    const struct field *body, *query; /* with no `body`, the body is not read */
+    size_t body_max_bytes;            /* 0 for BODY_MAX_BYTES */
+};
+
+struct request {
+    struct controller *controller;
+    struct call *call;
+    const struct route *route;
+    json_t *fields;  /* from the path, the query and the body: the item for the store */
+    json_t *ignored; /* names that a host sent and we do not know; NULL if none */
+};
+
+/* Submits the request's fields. */
+void request_submit(struct request *request, enum operation_id operation, answered_fn *done,
+                    void *caller);
+
+/* The usual handler: submits the route's operation, and answers as request_answer does. */
+void request_relay(struct request *request);
+
+/* An answered_fn. Replies 200 with the document, 204 if there is none, or with the refusal. */
+void request_answer(void *request, const struct answer *answer);
+
+/* Replies with a JSON object, to which "ignored" is added where it is due. */
+void request_reply(struct request *request, int status, const char *document);
+
+/* Replies with the error that refusals.c has for this word. */
+void request_refuse(struct request *request, const char *refusal);
+
+void request_reject_field(struct request *request, const char *error);
