@@ -12,8 +12,12 @@ WITH history AS MATERIALIZED (
     WINDOW of_host AS (PARTITION BY agent_id ORDER BY recorded
                        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ), change AS MATERIALIZED (
-    SELECT h.*, lag(h) OVER (PARTITION BY sandbox_id ORDER BY recorded) AS previous
+    SELECT h.*, lag(agent_id) OVER of_sandbox AS last_agent_id,
+           lag(to_status) OVER of_sandbox AS last_to_status,
+           lag(lease_gen) OVER of_sandbox AS last_lease_gen,
+           lag(recorded) OVER of_sandbox AS last_recorded
     FROM history AS h WHERE kind IN ('sandbox_status', 'sandbox_moved')
+    WINDOW of_sandbox AS (PARTITION BY sandbox_id ORDER BY recorded)
 ), reserved AS MATERIALIZED (
     SELECT a.*, coalesce(s.cpu, 0) AS cpu, coalesce(s.memory_mb, 0) AS memory_mb,
            coalesce(s.count, 0) AS net_slots, coalesce(s.resources, '{}') AS wanted, s.adopted
@@ -28,9 +32,9 @@ WITH history AS MATERIALIZED (
     FROM change WHERE cause = 'host' AND (term_ended > coalesce(term_started, 0) OR lease_gen < term)
     UNION ALL
     SELECT 'writes_by_the_owner', format('%s changed %s, which %s owned', agent_id, sandbox_id,
-                                         (previous).agent_id)
+                                         last_agent_id)
     FROM change WHERE kind = 'sandbox_status' AND from_status IS NOT NULL AND cause <> 'adopted'
-                  AND agent_id <> (previous).agent_id
+                  AND agent_id <> last_agent_id
     UNION ALL
     SELECT 'placed_on_eligible_hosts', format('%s went to %s while it was stale or fenced',
                                               sandbox_id, agent_id)
@@ -47,10 +51,10 @@ WITH history AS MATERIALIZED (
                                          OR NOT resources_fit(wanted, '{}', resources))
     UNION ALL
     SELECT 'legal_transitions', format('%s went from %s to %s', sandbox_id,
-                                       coalesce((previous).to_status, from_status), to_status)
+                                       coalesce(last_to_status, from_status), to_status)
     FROM change AS c
     WHERE from_status IS NOT NULL
-      AND (from_status <> (previous).to_status OR NOT EXISTS (
+      AND (from_status <> last_to_status OR NOT EXISTS (
           SELECT FROM transitions AS t
           WHERE (t.from_status, t.to_status) = (c.from_status, c.to_status)
             AND (t.made_by <> 'adoption' OR c.cause = 'adopted')))
@@ -64,17 +68,17 @@ WITH history AS MATERIALIZED (
                                                  sandbox_id, detail ->> 'from_agent_id')
     FROM change AS c
     WHERE kind = 'sandbox_moved' AND from_status <> 'creating' AND cause NOT IN ('adopted', 'drain')
-      AND (previous).recorded IS NOT NULL
+      AND last_recorded IS NOT NULL
       AND NOT EXISTS (
           SELECT FROM history AS h
           WHERE h.agent_id = c.detail ->> 'from_agent_id'
             AND h.kind IN ('host_reclaimed', 'confirm_dead', 'holder_changed')
             AND h.recorded < c.recorded
-            AND (h.recorded > (c.previous).recorded OR c.from_status = 'lost'))
+            AND (h.recorded > c.last_recorded OR c.from_status = 'lost'))
       AND (from_status <> 'lost' OR (SELECT pruned_id = 0 FROM event_numbering))
     UNION ALL
     SELECT 'generations_rise', format('%s went back to generation %s', sandbox_id, lease_gen)
-    FROM change WHERE lease_gen < (previous).lease_gen
+    FROM change WHERE lease_gen < last_lease_gen
     UNION ALL
     SELECT 'generations_rise', format('%s began a term at %s, issued before', agent_id, lease_gen)
     FROM history WHERE kind = 'term_started' AND lease_gen <= issued
