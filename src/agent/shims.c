@@ -5,9 +5,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -70,7 +72,7 @@ static int spawn_shim(const char *program, const char *directory, int listener, 
                                      S_IRUSR | S_IWUSR);
 
     sigset_t all;
-    sigfillset(&all);
+    memset(&all, UCHAR_MAX, sizeof all); /* sigfillset would leave two of libc's ignored */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
