@@ -102,10 +102,11 @@ static int run_thaw(char **arguments)
     return 0;
 }
 
+/* Also run after a guest has ended by itself. */
 static int run_stop(char **arguments)
 {
     (void)arguments;
-    return tell_qemu("quit");
+    return endpoint_is_open(ENDPOINT_CHANNELS) ? tell_qemu("quit") : 0;
 }
 
 static const struct {

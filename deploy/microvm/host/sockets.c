@@ -24,12 +24,28 @@ int endpoint_listen(enum endpoint endpoint)
     return listener;
 }
 
-int endpoint_connect(enum endpoint endpoint)
+static int try_connect(enum endpoint endpoint)
 {
     const struct sockaddr_un *address = &endpoints[endpoint].address;
     int connection = socket(AF_UNIX, endpoints[endpoint].type | SOCK_CLOEXEC, 0);
-    if (connection < 0 ||
-        connect(connection, (const struct sockaddr *)address, sizeof *address) < 0)
-        err(EXIT_RUNTIME, "the guest is not running: %s", address->sun_path);
+    if (connection < 0)
+        err(EXIT_RUNTIME, "cannot make a socket");
+    if (connect(connection, (const struct sockaddr *)address, sizeof *address) == 0)
+        return connection;
+    close(connection);
+    return -1;
+}
+
+int endpoint_connect(enum endpoint endpoint)
+{
+    int connection = try_connect(endpoint);
+    if (connection < 0)
+        err(EXIT_RUNTIME, "the guest is not running: %s", endpoints[endpoint].address.sun_path);
     return connection;
+}
+
+bool endpoint_is_open(enum endpoint endpoint)
+{
+    int connection = try_connect(endpoint);
+    return connection >= 0 && close(connection) == 0;
 }

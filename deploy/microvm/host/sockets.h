@@ -3,6 +3,8 @@
 #ifndef MICROVM_SOCKETS_H
 #define MICROVM_SOCKETS_H
 
+#include <stdbool.h>
+
 /* The exit code of a failure of ours, as opposed to one of the guest's command. */
 enum { EXIT_RUNTIME = 125 };
 
@@ -10,5 +12,6 @@ enum endpoint { ENDPOINT_MONITOR, ENDPOINT_CHANNELS };
 
 int endpoint_listen(enum endpoint endpoint);
 int endpoint_connect(enum endpoint endpoint);
+bool endpoint_is_open(enum endpoint endpoint);
 
 #endif
