@@ -35,7 +35,7 @@ struct pool {
     GHashTable *by_wire;
     GQueue ranks[RANK_COUNT]; /* each with its oldest first */
     size_t held_bytes;
-    struct event *shed;
+    struct event *over_budget;
 };
 
 struct connection {
@@ -117,7 +117,7 @@ static void recount(struct connection *connection)
     connection->held_bytes = now;
     pool->held_bytes = pool->held_bytes - before + now;
     if (now > before && now > HTTP_SMALL_BYTES && pool->held_bytes > HTTP_BUFFER_BUDGET_BYTES)
-        event_active(pool->shed, EV_TIMEOUT, 0);
+        event_active(pool->over_budget, EV_TIMEOUT, 0);
 }
 
 static void refuse(struct connection *connection, int status)
@@ -227,28 +227,36 @@ static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *ar
 }
 
 /* Goes well below the budget, so that the next byte does not start another pass. */
-static void on_shed(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
+static void shed(struct pool *pool, enum rank rank, size_t above_bytes)
 {
     const size_t goal_bytes = HTTP_BUFFER_BUDGET_BYTES - HTTP_BUFFER_BUDGET_BYTES / 8;
+    GList *next = pool->ranks[rank].head;
+
+    while (next && pool->held_bytes > goal_bytes) {
+        struct connection *connection = next->data;
+
+        next = next->next;
+        if (connection->held_bytes <= above_bytes)
+            continue;
+        /* What evhttp has parsed is freed only with the connection. */
+        if (connection->phase == PHASE_READING && connection->parsed_bytes <= HTTP_SMALL_BYTES)
+            refuse(connection, HTTP_SERVUNAVAIL);
+        else
+            connection_drop(connection);
+    }
+}
+
+/* Within a rank the largest go first, so that few suffer. */
+static void on_over_budget(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
+                           void *argument)
+{
     struct pool *pool = argument;
 
     log_warn("HTTP buffers are over budget; refusing large transfers", "bytes",
              LOG_INT((long long)pool->held_bytes));
-    for (enum rank rank = 0; rank < RANK_DROPPED; rank++) {
-        GList *next = pool->ranks[rank].head;
-
-        while (next && pool->held_bytes > goal_bytes) {
-            struct connection *connection = next->data;
-
-            next = next->next;
-            if (connection->held_bytes <= HTTP_SMALL_BYTES)
-                continue;
-            if (connection->phase == PHASE_READING && connection->parsed_bytes <= HTTP_SMALL_BYTES)
-                refuse(connection, HTTP_SERVUNAVAIL);
-            else
-                connection_drop(connection);
-        }
-    }
+    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
+        for (size_t bytes = HTTP_MAX_BODY_BYTES / 2; bytes >= HTTP_SMALL_BYTES; bytes /= 2)
+            shed(pool, rank, bytes);
 }
 
 struct pool *pool_new(struct event_base *base, int64_t idle_ms)
@@ -258,7 +266,7 @@ struct pool *pool_new(struct event_base *base, int64_t idle_ms)
     pool->base = base;
     pool->idle_ms = idle_ms;
     pool->by_wire = g_hash_table_new(NULL, NULL);
-    pool->shed = evtimer_new(base, on_shed, pool);
+    pool->over_budget = evtimer_new(base, on_over_budget, pool);
     return pool;
 }
 
@@ -275,7 +283,7 @@ void pool_free(struct pool *pool)
         while (pool->ranks[rank].head)
             connection_free(pool->ranks[rank].head->data);
     g_hash_table_destroy(pool->by_wire);
-    event_free(pool->shed);
+    event_free(pool->over_budget);
     g_free(pool);
 }
 

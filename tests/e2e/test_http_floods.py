@@ -97,7 +97,7 @@ def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(s
         assert next(quiet_stream)["data"]["kind"] == "drain"
 
 
-def test_uploads_past_the_memory_budget_are_refused_oldest_first(steady, connect):
+def test_uploads_past_the_memory_budget_are_refused_and_lesser_requests_go_on(steady, connect):
     unfinished = head("POST", "/v1/schedule", length=16 * MIB) + b" " * (15 * MIB)
     uploads = [connect(unfinished) for _ in range(20)]
     uploads[0].reply().expect(503, "overloaded")
