@@ -1,9 +1,10 @@
 # Running from the checkout, installing, and the Debian packages. See docs/install.md.
 
-.PHONY: run install deb
+.PHONY: run installables install deb
 
 RUN_PACKAGES += bubblewrap
 TEST_PACKAGES += systemd
+TEST_PROGRAMS += installables
 NEEDS.run = $(RUN_PACKAGES)
 NEEDS.deb = debhelper build-essential
 
@@ -29,7 +30,9 @@ $(DAEMON_PAGES): $(BUILD)/man/%.8: $(BUILD)/% deploy/manpage.sh
 	@mkdir -p $(@D)
 	@deploy/manpage.sh $< > $@
 
-install: all $(DAEMON_PAGES) $$(MAN_PAGES) $$(BASH_COMPLETION) $$(ZSH_COMPLETION)
+installables: all $(DAEMON_PAGES) $$(MAN_PAGES) $$(BASH_COMPLETION) $$(ZSH_COMPLETION)
+
+install: installables
 	@echo "Installing under $(DESTDIR)$(PREFIX)"
 	@$(call put,755,$(addprefix $(BUILD)/,tenured tenure-agent tenure),$(PREFIX)/bin)
 	@$(call put,755,$(BUILD)/tenure-shim,$(PREFIX)/libexec/tenure)
@@ -57,7 +60,7 @@ DEB_SOURCE := $(BUILD)/deb/source
 deb:
 	rm -rf $(BUILD)/deb
 	mkdir -p $(DEB_SOURCE)
-	cp -R Makefile README.md deploy docs include sql src $(DEB_SOURCE)
+	cp -R Makefile deploy docs include sql src $(DEB_SOURCE)
 	cp -R deploy/debian $(DEB_SOURCE)
 	sed 's/@VERSION@/$(VERSION)/; s/@DATE@/'"$$(date -R -d @$${SOURCE_DATE_EPOCH:-$$(date +%s)})/" \
 	    deploy/debian/changelog > $(DEB_SOURCE)/debian/changelog
