@@ -1,11 +1,12 @@
 # The benchmarks. `make bench CASES=list` names them; docs/performance.md has the method.
 
-.PHONY: bench bench-peers
+.PHONY: bench bench-peers bench-publish
 
 CASES ?= default
 PEERS ?= $(BUILD)/peers
 NEEDS.bench = $(RUN_PACKAGES) python3-psycopg python3-psutil python3-matplotlib openssl
 BENCH_PROGRAMS := $(BUILD)/tests/bench/load $(BUILD)/tests/bench/bare_server
+BENCH_PYTHON = TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON)
 TEST_PROGRAMS += $(BUILD)/tests/bench/load
 
 $(BUILD)/tests/bench/load: $(call objects,tests/bench/load) $(BUILD)/obj/tests/bench/load/main.o \
@@ -16,8 +17,10 @@ $(BENCH_PROGRAMS):
 	@$(LINK) $(MODULE_LIBS)
 
 bench: all $(BENCH_PROGRAMS)
-	@TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e PATH="$$PATH:$(abspath $(PEERS))/bin" \
-	    $(PYTHON) tests/bench/bench.py $(CASES)
+	@PATH="$$PATH:$(abspath $(PEERS))/bin" $(BENCH_PYTHON) tests/bench/bench.py $(CASES)
+
+bench-publish:
+	$(BENCH_PYTHON) tests/bench/publish.py
 
 # etcd, the third peer, and h2load, which loads it, are Debian's etcd-server and nghttp2-client.
 bench-peers:

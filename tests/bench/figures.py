@@ -6,6 +6,12 @@ from dataclasses import dataclass
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, "=": operator.eq}
 
 
+def show(value):
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 @dataclass
 class Figure:
     """`target` reads like "< 50". A value of None was not measured, and `note` says why."""
@@ -23,11 +29,7 @@ class Figure:
         return "met" if COMPARISONS[comparison](self.value, float(bound)) else "MISSED"
 
     def row(self):
-        if self.value is None:
-            value = "-"
-        else:
-            value = f"{self.value:,.0f}" if abs(self.value) >= 100 else f"{self.value:.3g}"
-        return (f"  {self.name:<58}{value:>10} {self.unit:<8}{self.target:<9}"
+        return (f"  {self.name:<58}{show(self.value):>10} {self.unit:<8}{self.target:<9}"
                 f"{self.verdict():<7}{self.note}").rstrip()
 
 
@@ -48,8 +50,7 @@ class Bars:
 
     def draw(self, axes):
         bars = axes.barh(list(self.values), list(self.values.values()), height=0.6)
-        axes.bar_label(bars, [f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-                              for value in self.values.values()], padding=3)
+        axes.bar_label(bars, list(map(show, self.values.values())), padding=3)
         axes.invert_yaxis()
         axes.margins(x=0.15)
 
