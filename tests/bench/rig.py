@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from harness import BUILD, Controller, Process, Processes, run, wait_for
+from harness import Controller, Processes, run, wait_for
+from harness.agent import Agent
 from load import Fleet
 
 MB = 1e6
@@ -62,17 +63,11 @@ class Rig(contextlib.ExitStack):
         return controller
 
     def agent(self, controller, name, *flags):
-        """A real one, with room for a thousand small sandboxes."""
-        state = self.directory / name
-        argv = [BUILD / "tenure-agent", "--controller", controller.url, "--id", name,
-                "--state-dir", state, "--cpu", 64, "--memory-mb", 65536, *flags]
         if controller.token:
             (self.directory / "token").write_text(controller.token)
-            argv += ["--token-file", self.directory / "token", "--ca-file", self.certificate]
-        agent = self.start(Process(self.directory, argv))
-        wait_for(lambda: name in [host["id"] for host in
-                                  controller.items("/v1/agents", stale=False, fenced=False)])
-        return agent
+            flags += "--token-file", self.directory / "token", "--ca-file", self.certificate
+        agent = self.start(Agent(self.directory, controller.url, name, *flags))
+        return agent.wait_eligible(controller)
 
     def fleet(self, controller, hosts, polls=0):
         fleet = self.start(Fleet(self.directory, controller, hosts, polls))
@@ -91,7 +86,7 @@ class Tenured(Controller):
 
     @property
     def conninfo(self):
-        return self.database or self.wait_log('msg="embedded database" conninfo="([^"]*)"')[1]
+        return self.database or self.wait_log('msg="embedded database".* conninfo="([^"]*)"')[1]
 
     def require_token(self):
         made = run("tenure", "token", "create", "--role", "admin", "--database", self.conninfo)

@@ -83,8 +83,8 @@ def density(count):
         creates = [timed(lambda: create(controller)) * 1000 for _ in range(count)]
         yield from spread("create to running, the last tenth", creates[-(count // 10 or 1):])
         helpers = scales.helpers()
-        shims = [process for process in helpers if process.ppid() == agent.pid]
-        assert len(shims) == count, f"found {len(shims)} shims among {helpers[:10]}"
+        shims = [psutil.Process(pid) for pid in agent.shims().values()]
+        assert len(shims) == count
         yield Figure("agent's memory", memory_mb(agent.pid), "MB", "< 30")
         yield Figure("private memory of the largest shim",
                      max(shim.memory_full_info().uss for shim in shims) / MB, "MB", "< 1")
@@ -101,7 +101,7 @@ def tenure_starts(secure, samples):
         def start():
             asked = time.time()
             sandbox = create(controller, command=STAMP_AND_IDLE.format(redirect=""))
-            stamp = wait_for(lambda: controller.get(f"/v1/sandboxes/{sandbox}/logs")["logs"])
+            stamp = wait_for(lambda: controller.get(f"/v1/sandboxes/{sandbox}/logs").text)
             return float(stamp) - asked
 
         return sample_ms(samples, start), scales.mb_each(samples)

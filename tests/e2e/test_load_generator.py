@@ -1,0 +1,60 @@
+"""The benchmarks' figures are only worth something if the load generator counts truly."""
+
+import sys
+
+import pytest
+
+from harness import ROOT, free_port, run, wait_for
+
+sys.path.append(str(ROOT / "tests/bench"))
+from load import CALLS, LOAD, Fleet, flood  # noqa: E402
+
+
+def start_fleet(processes, controller, **size):
+    fleet = processes.add(Fleet(processes.directory, controller, **size)).start()
+    return fleet, fleet.wait_joined(timeout=60)
+
+
+def test_simulated_hosts_join_and_claim_their_sandboxes(steady, database, processes):
+    fleet, joining = start_fleet(processes, steady, hosts=12, polls=4, connections=3)
+    assert steady.get("/v1/fleet")["hosts"]["eligible"] == 12
+    assert len(steady.items("/v1/agents", labels="polls=yes")) == 4
+
+    creates = flood(steady, "post", path="/v1/sandboxes", body={"labels": {"polls": "yes"}},
+                    expect=201, count=20, connections=2)
+    assert (creates["count"], creates["errors"]) == (20, {})
+    assert 0 < creates["p50_ms"] <= creates["p99_ms"] <= creates["max_ms"]
+    assert database.column("SELECT status::text FROM sandboxes") == ["running"] * 20
+    for report in joining, fleet.report():
+        assert (report["stale"], report["fenced"]) == (0, 0)
+        assert [report[call]["errors"] for call in CALLS] == [{}] * len(CALLS)
+
+
+def test_hosts_that_lapse_are_counted(controller, processes):
+    fleet, _ = start_fleet(processes, controller, hosts=3)
+    controller.stop()
+
+    def all_lapsed():
+        report = fleet.report()
+        return (report["stale"], report["fenced"]) == (3, 3) and report["renewals"]["errors"]
+
+    assert wait_for(all_lapsed, every=0.3).keys() <= {"Connection refused", "closed", "timed out"}
+
+
+def test_a_flood_counts_each_failure_by_its_cause(steady, database):
+    renewals = flood(steady, "renew", hosts=5, count=15, warm_up=5)
+    assert (renewals["count"], renewals["errors"]) == (10, {})
+    steady.operate("host-0", "fence")
+    renewals = flood(steady, "renew", hosts=5, count=5)
+    assert (renewals["count"], renewals["errors"]) == (4, {"409 fenced_by_operator": 1})
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["stampede"], "name one load"),
+    (["fleet", "--polls=2", "--hosts=1"], "--polls must be"),
+    (["renew", "--connections=2000000000"], "descriptors"),
+    (["post"], "--path"),
+])
+def test_misuse_is_refused(arguments, complaint):
+    done = run(LOAD, *arguments, f"--port={free_port()}")
+    assert done.returncode == 2 and complaint in done.stderr
