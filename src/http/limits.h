@@ -15,7 +15,7 @@ enum {
     HTTP_LINGER_MS = 5000, /* for a refused client to stop sending and read why */
 
     /* One stream. */
-    HTTP_MAX_STREAM_BACKLOG_BYTES = 8 << 20,
+    HTTP_MAX_STREAM_BACKLOG_BYTES = 32 << 20, /* JSON can make an exec's output six times longer */
     HTTP_STREAM_COMMENT_MS = 15000,
 
     /* All requests and replies in memory. Past it, only small ones go on. */

@@ -19,6 +19,7 @@ FUZZED.body := http/body
 FUZZED.duration := base/duration
 FUZZED.endpoint := client/endpoint
 FUZZED.event_stream := cli/event_stream
+FUZZED.fields := controller/fields http/body http/target
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.target := http/target
 FUZZED.template := agent/template base/config_file
