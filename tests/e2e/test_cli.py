@@ -1,0 +1,142 @@
+"""The command line's own manners: parsing, help, completion, and controllers that do not answer."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT, free_port, run
+
+
+@pytest.fixture
+def nowhere():
+    """The environment of a user whose controller is down."""
+    return {"TENURE_URL": f"http://127.0.0.1:{free_port()}"}
+
+
+def listed_commands():
+    return re.findall(r"^  ([a-z][a-z-]*) +(.*)$", run("tenure", "help").stdout, re.M)
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ([], "Usage: tenure COMMAND"),
+    (["hsots"], 'did you mean "hosts"'),
+    (["frobnicate"], "`tenure help` lists them"),
+    (["why", "--tempalte", "x"], "did you mean --template"),
+    (["why", "--cpu"], "--cpu needs a value"),
+    (["why", "--cpu", "--json"], "--cpu needs a value"),
+    (["why", "--cpu", "many"], "--cpu needs a number"),
+    (["why", "--cpu=-1"], "--cpu needs a number"),
+    (["why", "--cpu=nan"], "--cpu needs a number"),
+    (["why", "--label", "rack"], "--label needs K=V"),
+    (["why", "h1", "--cpu", "1"], "not both"),
+    (["drain", "h1", "--deadline", "30"], "with a unit"),
+    (["drain", "h1", "--timeout", "30s"], "--timeout needs --wait"),
+    (["drain"], "either host ids or --selector"),
+    (["fence", "h1", "-l", "rack=1"], "either host ids or --selector"),
+    (["fence", "--yes", "--selector", ""], "--selector needs a value"),
+    (["fence", "--yes", "--selector", ","], "--selector needs K=V"),
+    (["fence", "--yes", "-l", "rack=1", "-l", "rack=2"], "gives rack two values"),
+    (["fence", "--yes=no", "h1"], "--yes takes no value"),
+    (["forget", "--yes", ""], "is not a host id"),
+    (["rm", "ok", "../agents/h1"], "is not a sandbox id"),
+    (["orphans", "--stop", "--yes"], "or else give --all"),
+    (["adopt", "--all", "vm-1"], "or else give --all"),
+    (["brake", "off"], "hold|release|auto"),
+    (["run"], "too few arguments"),
+    (["run", "--timeout", "2h", "true"], "at most 1h"),
+    (["run", "echo", "\udcff"], "not UTF-8"),
+    (["host", "a", "b"], "too many arguments"),
+    (["status", "--url", "localhost"], "not like http://"),
+    (["status", "--ca-file", "/nonexistent"], "cannot read the CA file"),
+    (["status", "--token-file", "/nonexistent"], "--token-file"),
+    (["psql", "--database", "password='hunter2"], "neither a connection string"),
+])
+def test_misuse_is_named_before_anything_is_sent(nowhere, arguments, words):
+    done = run("tenure", *arguments, env=nowhere)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr and "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["status"], ["run", "true"], ["create"], ["events", "-f"]])
+def test_a_controller_that_is_down_is_named(nowhere, arguments):
+    done = run("tenure", *arguments, env=nowhere)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert nowhere["TENURE_URL"] in done.stderr and "is it running?" in done.stderr
+
+
+def test_the_manual_lists_the_commands_as_help_does():
+    section = (ROOT / "docs" / "cli.md").read_text().split("## Commands")[1].split("##")[0]
+    assert re.findall(r"^\| `(.*)` \| (.*) \|$", section, re.M) == listed_commands()
+
+
+def test_every_command_has_help_and_a_clean_man_page_with_its_flags(tmp_path):
+    assert run("tenure", "man", "--dir", tmp_path).returncode == 0
+    typeset = run(shutil.which("groff"), "-man", "-ww", "-z", *tmp_path.iterdir())
+    assert (typeset.returncode, typeset.stderr) == (0, "")
+    for name, summary in listed_commands():
+        text = run("tenure", name, "--help").stdout
+        page = (tmp_path / f"tenure-{name}.1").read_text().replace("\\-", "-")
+        flags = re.findall(r"^  (?:-\w, )?(--[a-z-]+)", text, re.M)
+        assert summary in text and "--json" in flags and len(set(flags)) == len(flags)
+        assert [flag for flag in flags if flag not in page] == []
+
+
+COMPLETE = {
+    "bash": 'source <("$1" completion bash); COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
+            '_tenure "$1"; echo "${COMPREPLY[@]}"',
+    "zsh": 'compdef() { :; }; compadd() { echo ${(P)2}; }; source <("$1" completion zsh);'
+           'words=("$@"); CURRENT=$#; _tenure',
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETE)
+def test_completion_offers_commands_flags_choices_and_ids(steady, shell):
+    steady.post("/v1/agents/rack1-a/lease").expect()
+
+    def complete(*words):
+        return run(shutil.which(shell), "-c", COMPLETE[shell], shell, BUILD / "tenure", *words,
+                   env={"TENURE_URL": steady.url}).stdout.split()
+
+    assert complete("un") == ["undrain", "unfence"]
+    assert complete("") == [name for name, _ in listed_commands()]
+    assert complete("drain", "--de") == ["--deadline"]
+    assert complete("brake", "") == ["hold", "release", "auto"]
+    assert complete("create", "--on-host-loss", "r") == ["replace"]
+    assert complete("fence", "ra") == complete("ls", "--host", "") == ["rack1-a"]
+
+
+def doctor(*arguments, env):
+    done = run("tenure", "doctor", "--json", *arguments, env=env)
+    return done.returncode, {found["check"]: found for found in json.loads(done.stdout)}
+
+
+def test_doctor_passes_a_good_host(steady, tmp_path):
+    status, found = doctor("--state-dir", tmp_path / "new" / "dir", env={"TENURE_URL": steady.url})
+    assert status == 0, found
+    assert {found[name]["result"] for name in ("bubblewrap", "controller", "state-dir")} == {"ok"}
+    assert not (tmp_path / "new").exists()
+
+
+def test_doctor_names_each_fix(steady, nowhere, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("abc\n")
+    token.chmod(0o644)
+    status, found = doctor("--controller", f"{steady.url},{nowhere['TENURE_URL']}", "--token-file",
+                           token, "--state-dir", token / "dir", env={**nowhere, "PATH": tmp_path})
+    assert status == 1
+    assert "apt-get install bubblewrap" in found["bubblewrap"]["fix"]
+    assert nowhere["TENURE_URL"] in found["controller"]["problem"]
+    assert (found["token-file"]["result"], found["state-dir"]["result"]) == ("warn", "FAIL")
+    assert all(("fix" in each) == (each["result"] != "ok") for each in found.values())
+
+
+def test_psql_keeps_the_password_out_of_its_arguments(tmp_path):
+    psql = tmp_path / "psql"
+    psql.write_text('#!/bin/sh\nprintf "%s\\n" "$PGPASSWORD" "$@"\n')
+    psql.chmod(0o755)
+    done = run("tenure", "psql", "--", "-c", "select 1", env={
+        "PATH": tmp_path, "TENURE_DATABASE": "postgresql://o%27x:hunter2@/fleet"})
+    assert done.stdout.split("\n") == [
+        "hunter2", "--dbname", r"user='o\'x' dbname='fleet' ", "-c", "select 1", ""]
