@@ -52,6 +52,12 @@ char *cell_plain(const json_t *row, const char *field)
     return g_string_free(text->len ? text : g_string_assign(text, "-"), FALSE);
 }
 
+static char *two_units(long large, char large_unit, long small, char small_unit)
+{
+    return small ? g_strdup_printf("%ld%c%ld%c", large, large_unit, small, small_unit)
+                 : g_strdup_printf("%ld%c", large, large_unit);
+}
+
 static char *short_duration(double seconds)
 {
     long whole = (long)CLAMP(seconds, 0, 1e12);
@@ -60,10 +66,10 @@ static char *short_duration(double seconds)
     if (whole < 60)
         return g_strdup_printf("%lds", whole);
     if (whole < 3600)
-        return g_strdup_printf("%ldm%lds", whole / 60, whole % 60);
+        return two_units(whole / 60, 'm', whole % 60, 's');
     if (whole < 86400)
-        return g_strdup_printf("%ldh%ldm", whole / 3600, whole / 60 % 60);
-    return g_strdup_printf("%ldd%ldh", whole / 86400, whole / 3600 % 24);
+        return two_units(whole / 3600, 'h', whole / 60 % 60, 'm');
+    return two_units(whole / 86400, 'd', whole / 3600 % 24, 'h');
 }
 
 char *cell_seconds(const json_t *row, const char *field)

@@ -34,8 +34,8 @@ char *explanation_summary(const json_t *explanation)
                                number_of(explanation, "eligible"));
     if (!json_is_object(miss))
         return g_strdup("would be refused: no host has registered");
-    return g_strdup_printf("would be refused; the nearest miss is %s (%s): %s", text_of(miss, "id"),
-                           text_of(miss, "reason"), text_of(miss, "detail"));
+    return g_strdup_printf("would be refused; the nearest miss is %s (%s), which %s",
+                           text_of(miss, "id"), text_of(miss, "reason"), text_of(miss, "detail"));
 }
 
 static void print_explanation(const json_t *explanation)

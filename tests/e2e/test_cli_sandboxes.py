@@ -55,10 +55,9 @@ def test_output_that_was_cut_short_is_no_success(tenure):
 
 
 def test_a_slow_reader_gets_everything(env):
-    reader = "while head -c 1000000 | grep -c '' > /dev/null; do sleep 0.1; echo; done | wc -l"
-    done = run("/bin/bash", "-c", f'set -o pipefail; "$0" run head -c 12000000 /dev/zero | {reader}',
-               BUILD / "tenure", env=env)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "12\n", "")
+    line = 'set -o pipefail; "$0" run head -c 8000000 /dev/zero | (sleep 2; wc -c)'
+    done = run("/bin/bash", "-c", line, BUILD / "tenure", env=env)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "8000000\n", "")
 
 
 def test_a_refused_run_says_why(tenure):
