@@ -1,17 +1,20 @@
 -- Takes a named hold, or rewrites it. The lease lock is held, so no placement follows the answer.
 WITH hold AS (
-    INSERT INTO drain_holds (agent_id, name, reason, move, deadline, actor)
+    INSERT INTO drain_holds AS h (agent_id, name, reason, move, deadline, actor, by_host)
     SELECT r.agent_id, r.hold, r.reason, r.move IS TRUE,
-           statement_timestamp() + r.deadline_seconds * interval '1 second', r.actor
+           statement_timestamp() + r.deadline_seconds * interval '1 second', r.actor,
+           r.by_host IS TRUE
     FROM json_to_recordset(held($1)) AS r (agent_id text, hold text, reason text, move boolean,
-                                           deadline_seconds numeric, actor text)
+                                           deadline_seconds numeric, actor text, by_host boolean)
     ON CONFLICT (agent_id, name) DO UPDATE
     SET reason = excluded.reason, move = excluded.move, deadline = excluded.deadline,
-        actor = excluded.actor
+        actor = excluded.actor, by_host = excluded.by_host
+    WHERE h.by_host OR NOT excluded.by_host
     RETURNING *
 ), recorded AS (
     INSERT INTO events (kind, agent_id, cause, actor, detail)
-    SELECT 'drain', agent_id, 'operator', actor, jsonb_strip_nulls(jsonb_build_object(
+    SELECT 'drain', agent_id, CASE WHEN by_host THEN 'host' ELSE 'operator' END, actor,
+           jsonb_strip_nulls(jsonb_build_object(
         'hold', name, 'reason', reason, 'move', nullif(move, false), 'deadline', deadline))
     FROM hold
 )

@@ -1,4 +1,5 @@
--- Removes a host that is stale, fenced and owns no unfinished sandbox; otherwise 'host_in_use'.
+-- Removes a host that is stale, fenced and owns no unfinished sandbox, and revokes its tokens.
+-- Otherwise answers 'host_in_use'.
 WITH request AS MATERIALIZED (
     SELECT r.*, is_fresh(a) OR is_live(l) OR a.net_slots_reserved > 0 AS in_use
     FROM json_to_recordset(held($1)) AS r (agent_id text, actor text)
@@ -18,6 +19,9 @@ WITH request AS MATERIALIZED (
     DELETE FROM left_copies AS t USING host AS h WHERE t.agent_id = h.agent_id
 ), unknown AS (
     DELETE FROM orphans AS t USING host AS h WHERE t.agent_id = h.agent_id
+), revoked AS (
+    UPDATE tokens AS t SET revoked_at = statement_timestamp()
+    FROM host AS h WHERE t.agent_id = h.agent_id AND t.revoked_at IS NULL
 ), counted AS (
     UPDATE fleet SET hosts_forgotten = hosts_forgotten + 1
     WHERE only_row AND EXISTS (SELECT FROM host)

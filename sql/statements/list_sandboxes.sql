@@ -20,6 +20,7 @@ WITH matching AS NOT MATERIALIZED (
      ORDER BY (s).id LIMIT ($1 -> 0 ->> 'limit')::integer + 1)
     LIMIT ($1 -> 0 ->> 'limit')::integer + 1
 )
-SELECT '', NULL, page(array_agg(sandbox_document(s) ORDER BY cursor),
-                      array_agg(cursor ORDER BY cursor), ($1 -> 0 ->> 'limit')::integer)
+SELECT '', NULL, page(
+    array_agg(sandbox_document(s, ($1 -> 0 ->> 'redacted')::boolean) ORDER BY cursor),
+    array_agg(cursor ORDER BY cursor), ($1 -> 0 ->> 'limit')::integer)
 FROM found

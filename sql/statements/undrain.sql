@@ -1,12 +1,13 @@
 -- Lifts one hold, if it stands. The host drains for as long as any other does.
 WITH lifted AS (
     DELETE FROM drain_holds AS h
-    USING json_to_recordset(held($1)) AS r (agent_id text, hold text, reason text, actor text)
-    WHERE h.agent_id = r.agent_id AND h.name = r.hold
+    USING json_to_recordset(held($1)) AS r (agent_id text, hold text, reason text, actor text,
+                                            by_host boolean)
+    WHERE h.agent_id = r.agent_id AND h.name = r.hold AND (h.by_host OR r.by_host IS NOT TRUE)
     RETURNING r.*
 ), recorded AS (
     INSERT INTO events (kind, agent_id, cause, actor, detail)
-    SELECT 'undrain', agent_id, 'operator', actor,
+    SELECT 'undrain', agent_id, CASE WHEN by_host THEN 'host' ELSE 'operator' END, actor,
            jsonb_strip_nulls(jsonb_build_object('hold', hold, 'reason', reason))
     FROM lifted
 )

@@ -64,6 +64,8 @@ const struct command commands[] = {
     { "dev", SET_UP, "", 0, 0, cmd_dev,
       "Run a database, a controller and three agents on this machine",
       { dev_flags, dev_controller_flags } },
+    { "token", SET_UP, "create|list|revoke [NAME]", 1, 2, cmd_token,
+      "Make, list or revoke tokens", { token_flags, database_flags }, "create|list|revoke" },
     { "doctor", SET_UP, "", 0, 0, cmd_doctor,
       "Check that this machine can be a host, and name each fix", { doctor_flags } },
     { "completion", SET_UP, "bash|zsh", 1, 1, cmd_completion,

@@ -40,6 +40,10 @@ extern const struct flag orphan_flags[], orphans_flags[];
 command_fn cmd_psql;
 extern const struct flag database_flags[];
 
+/* token.c */
+command_fn cmd_token;
+extern const struct flag token_flags[];
+
 /* dev.c */
 command_fn cmd_dev;
 extern const struct flag dev_flags[], dev_controller_flags[];

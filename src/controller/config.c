@@ -46,6 +46,10 @@ static const struct setting settings[] = {
     { "tls-cert", SETTING_TEXT, AT(tls_cert), "FILE", NULL,
       "Serve HTTPS with this PEM certificate chain; SIGHUP reads it again" },
     { "tls-key", SETTING_TEXT, AT(tls_key), "FILE", NULL, "The certificate's private key" },
+    { "tls-proxy", SETTING_SWITCH, AT(tls_proxy), NULL, NULL,
+      "A proxy in front provides TLS, so plain HTTP may be served beyond loopback" },
+    { "check", SETTING_SWITCH, AT(check), NULL, NULL,
+      "Test the settings, the certificate and the database, change nothing, and exit" },
     { "log-level", SETTING_CHOICE, AT(log_level), "LEVEL", "info", "The least that is logged",
       .choices = log_level_names },
     { 0 },
@@ -58,17 +62,17 @@ static const struct program program = {
 
 static char *find_conflict(struct config *config)
 {
-    bool loopback;
     if (config->database && config->data_dir)
         return g_strdup("--database and --data-dir both name a database; give one of them");
     if (!config->tls_cert != !config->tls_key)
         return g_strdup("--tls-cert and --tls-key go together");
-    if (!http_listen_valid(config->listen, &loopback))
+    if (!http_listen_valid(config->listen, &config->loopback))
         return g_strdup_printf("--listen %s is not HOST:PORT, such as 127.0.0.1:7420",
                                config->listen);
-    if (!loopback)
-        return g_strdup_printf("--listen %s is beyond loopback, where anyone could call the API: "
-                               "no token is set",
+    if (!config->loopback && !config->tls_cert && !config->tls_proxy)
+        return g_strdup_printf("--listen %s is beyond loopback, which needs a token (see `tenure "
+                               "token create`) and TLS: give --tls-cert and --tls-key, or "
+                               "--tls-proxy if a proxy in front provides it",
                                config->listen);
     return timing_complete(&config->timing);
 }

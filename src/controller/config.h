@@ -9,6 +9,8 @@ struct config {
     char *listen;
     char *database, *data_dir;
     char *tls_cert, *tls_key;
+    bool tls_proxy, check;
+    bool loopback; /* only this machine can reach `listen` */
     struct timing timing;
     int64_t create_timeout_ms;
     int64_t retention_ms;

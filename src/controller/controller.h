@@ -12,6 +12,7 @@ struct controller {
     struct http_server *http;
     struct store *store;
     struct fleet *fleet;
+    struct auth *auth;
     struct survey *survey;
     struct changes *changes;
     struct housekeeping *housekeeping;

@@ -1,6 +1,7 @@
 /* Takes a call to its handler: finds the route, admits the caller, and checks the fields. */
 #include <string.h>
 
+#include "base/id.h"
 #include "controller/routes.h"
 #include "controller/schemas.h"
 
@@ -57,20 +58,22 @@ static char *check_path(struct request *request)
 {
     const char *name;
     json_t *value;
-    path_matches(request->route->path, call_path(request->call), request->fields);
     json_object_foreach (request->fields, name, value)
         if (!is_id(json_string_value(value)))
-            return g_strdup_printf("the %s in the path must be up to 128 letters, digits, dots, "
-                                   "dashes and underscores, starting with a letter or digit",
-                                   name);
+            return g_strdup_printf("the %s in the path must be " ID_RULE, name);
     return NULL;
+}
+
+static bool is_for_hosts(const struct route *route)
+{
+    return route->roles == ROLE_HOST || route->roles == ROLE_JOIN;
 }
 
 /* False if the call has been finished with the reason. */
 static bool read_fields(struct request *request)
 {
     const struct route *route = request->route;
-    json_t **ignored = route->role == ROLE_HOST ? &request->ignored : NULL;
+    json_t **ignored = is_for_hosts(route) ? &request->ignored : NULL;
     g_autofree char *error = check_path(request);
 
     /* Probes and scrapers add parameters of their own to the routes outside /v1. */
@@ -89,10 +92,83 @@ static bool read_fields(struct request *request)
     return !error;
 }
 
+/* False if the call has been finished with the reason. */
+static bool authorize(struct request *request)
+{
+    const struct principal *principal = request->principal;
+    const struct route *route = request->route;
+    if (principal->role != ROLE_ADMIN && !(route->roles & principal->role)) {
+        call_fail(request->call, 403, "forbidden", "a token with the role %s may not %s %s",
+                  role_name(principal->role), route->method, route->path);
+        return false;
+    }
+    const char *host = field_text(request->fields, "agent_id");
+    if (principal->agent_id && host && strcmp(host, principal->agent_id) != 0) {
+        request_refuse(request, "other_host");
+        return false;
+    }
+    return true;
+}
+
+/* The statements scope themselves by these, and name the actor in events. */
+static void add_principal(struct request *request)
+{
+    const struct principal *principal = request->principal;
+    if (request->route->roles != ROLE_HOST)
+        json_object_set_new(request->fields, "actor", json_string(principal->name));
+    if (principal->project)
+        json_object_set_new(request->fields, "project", json_string(principal->project));
+    if (principal->role & (ROLE_READ_ONLY | ROLE_OPERATOR))
+        json_object_set_new(request->fields, "redacted", json_true());
+}
+
+static void admit(struct request *request)
+{
+    struct controller *controller = request->controller;
+    const struct route *route = request->route;
+    if (request->principal && !authorize(request))
+        return;
+    if (route->roles & ROLE_CLIENT) {
+        request->is_counted = true;
+        if (++controller->client_requests > CLIENT_REQUESTS_MAX) {
+            request_refuse(request, "overloaded");
+            return;
+        }
+    }
+    if (!read_fields(request))
+        return;
+    if (request->principal)
+        add_principal(request);
+    if (request->principal || route->roles == ROLE_HOST)
+        call_trust(request->call);
+    route->handle(request);
+}
+
+static void on_authenticated(void *caller, struct principal *principal, const char *refusal)
+{
+    struct request *request = caller;
+    struct controller *controller = request->controller;
+    request->principal = principal;
+
+    /* Metrics matter most when the database is down, so there a token seen lately is enough. So is
+     * none on loopback, before anything has been read that could be given away. */
+    bool from_memory =
+        request->route->handle == handle_metrics || request->route->handle == handle_version;
+    if (from_memory &&
+        (principal || (controller->config.loopback && !auth_is_known(controller->auth))))
+        refusal = NULL;
+
+    if (refusal || controller->stopping)
+        request_refuse(request, refusal ? refusal : "stopping");
+    else if (principal || !call_refuse_forged(request->call))
+        admit(request);
+}
+
 static void request_free(void *pointer)
 {
     struct request *request = pointer;
-    request->controller->client_requests -= request->route->role == ROLE_CLIENT;
+    request->controller->client_requests -= request->is_counted;
+    g_clear_pointer(&request->principal, principal_unref);
     json_decref(request->fields);
     json_decref(request->ignored);
     g_free(request);
@@ -101,26 +177,25 @@ static void request_free(void *pointer)
 void dispatch(struct call *call, void *context)
 {
     struct controller *controller = context;
-    if (call_refuse_forged(call))
-        return;
     const struct route *route = find_route(call);
+    bool is_open = controller->config.loopback && auth_is_known(controller->auth) &&
+                   !auth_is_required(controller->auth);
+    if ((!route || route->roles == ROLE_PUBLIC) && is_open && call_refuse_forged(call))
+        return;
     if (!route) {
         refuse_unrouted(call);
         return;
     }
 
     struct request *request = g_new(struct request, 1);
-    *request = (struct request){ controller, call, route, json_object() };
+    *request = (struct request){ controller, call, route, .fields = json_object() };
     call_set_data(call, request, request_free);
-    controller->client_requests += route->role == ROLE_CLIENT;
+    path_matches(route->path, call_path(call), request->fields);
 
-    if (controller->stopping) {
+    if (controller->stopping)
         request_refuse(request, "stopping");
-    } else if (route->role == ROLE_CLIENT && controller->client_requests > CLIENT_REQUESTS_MAX) {
-        request_refuse(request, "overloaded");
-    } else if (read_fields(request)) {
-        if (route->role == ROLE_HOST)
-            call_trust(call);
+    else if (route->roles == ROLE_PUBLIC)
         route->handle(request);
-    }
+    else
+        auth_check(controller->auth, call_header(call, "Authorization"), on_authenticated, request);
 }

@@ -88,6 +88,8 @@ static void on_woken(void *owner, enum wakening why)
     struct feed *feed = owner;
     if (why == WOKEN_TO_STOP)
         end_feed(feed, "stopping");
+    else if (request_is_revoked(feed->request))
+        end_feed(feed, "invalid_token");
     else if (feed->streaming && call_stream_backlog(feed->request->call) > BACKLOG_MAX_BYTES)
         watcher_wait(feed->watcher, SLOW_READER_MS);
     else

@@ -5,17 +5,12 @@
 #include <string.h>
 
 #include "base/duration.h"
+#include "base/id.h"
 #include "base/suggest.h"
 
 #define LETTERS_AND_DIGITS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS
 
-enum { ID_MAX_BYTES = 128, HASH_DIGITS = 32 };
-
-bool is_id(const char *text)
-{
-    size_t length = strspn(text, LETTERS_AND_DIGITS "._-");
-    return g_ascii_isalnum(*text) && !text[length] && length <= ID_MAX_BYTES;
-}
+enum { HASH_DIGITS = 32 };
 
 const char *field_text(const json_t *object, const char *name)
 {
@@ -206,8 +201,7 @@ static const struct {
     json_t *(*read)(const struct field *field, json_t *value);
     const char *expected; /* with MIN, MAX and CHOICES to fill in */
 } types[] = {
-    [FIELD_ID] = { read_id, "an id: up to 128 letters, digits, dots, dashes and underscores, "
-                            "starting with a letter or digit" },
+    [FIELD_ID] = { read_id, "an id: " ID_RULE },
     [FIELD_TEXT] = { read_text, "a string of MIN to MAX bytes" },
     [FIELD_SECRET] = { read_secret, "a string of up to MAX bytes" },
     [FIELD_BASE64] = { read_base64, "up to MAX bytes in padded base64" },

@@ -38,8 +38,6 @@ struct field {
     const struct field *members;
 };
 
-bool is_id(const char *text);
-
 /* Copies each field of the table (which ends with a NULL name) from `given` to `checked`. In a
  * query every value is text. A name that the table lacks is appended to *ignored, which is made
  * when first needed; if `ignored` is NULL, it is an error. Gives NULL, or what is wrong, to be

@@ -8,7 +8,9 @@
 #include "base/duration.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "controller/auth.h"
 #include "controller/changes.h"
+#include "controller/check.h"
 #include "controller/housekeeping.h"
 #include "controller/routes.h"
 #include "controller/survey.h"
@@ -28,8 +30,19 @@ static void on_migrated(void *context, const char *error)
         event_base_loopbreak(controller->base);
     } else {
         log_info("database ready");
+        auth_start(controller->auth);
         housekeeping_start(controller->housekeeping);
     }
+}
+
+static void on_exposed(void *context)
+{
+    struct controller *controller = context;
+    log_error("cannot listen beyond loopback while no token exists; make one with `tenure token "
+              "create --role admin`",
+              "listen", controller->config.listen);
+    exit_status = EXIT_MISUSE;
+    event_base_loopbreak(controller->base);
 }
 
 static void on_committed(void *context, const struct operation *operation)
@@ -129,6 +142,8 @@ static void serve(struct controller *controller, const char *conninfo)
         return;
     }
     controller->fleet = fleet_new(controller->config.placement);
+    controller->auth = auth_new(controller->base, controller->store,
+                                controller->config.loopback ? NULL : on_exposed, controller);
     controller->survey = survey_new(controller);
     controller->changes = changes_new(controller->base, controller->store);
     controller->housekeeping = housekeeping_new(controller);
@@ -139,6 +154,7 @@ static void serve(struct controller *controller, const char *conninfo)
     /* Each step finishes the requests that were waiting on it. */
     store_close(controller->store);
     controller->store = NULL;
+    auth_free(controller->auth);
     survey_free(controller->survey);
     changes_free(controller->changes);
     housekeeping_free(controller->housekeeping);
@@ -167,6 +183,11 @@ int main(int argc, char **argv)
     const struct config *config = &controller.config;
     config_load(&controller.config, argc, argv);
     signal(SIGPIPE, SIG_IGN);
+    if (config->check) {
+        exit_status = check_setup(config);
+        config_free(&controller.config);
+        return exit_status;
+    }
     controller.base = event_base_new();
     event_base_priority_init(controller.base, PRIORITIES);
 

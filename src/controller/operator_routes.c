@@ -12,7 +12,7 @@ static void log_action(const struct request *request, const struct answer *answe
     if (answer->outcome == OUTCOME_APPLIED)
         log_info("operator action", "method", request->route->method, "route", request->route->path,
                  "host", field_text(fields, "agent_id"), "hold", field_text(fields, "hold"), "mode",
-                 field_text(fields, "mode"), "template", field_text(fields, "name"), "reason",
+                 field_text(fields, "mode"), "name", field_text(fields, "name"), "reason",
                  field_text(fields, "reason"), "actor", field_text(fields, "actor"));
 }
 
@@ -27,6 +27,17 @@ static void on_action(void *caller, const struct answer *answer)
 void handle_operator_action(struct request *request)
 {
     request_submit(request, request->route->operation, on_action, request);
+}
+
+/* A host that names no hold must not collide with an operator who names none. */
+void handle_hold(struct request *request)
+{
+    if (request->principal && request->principal->role == ROLE_HOST) {
+        json_object_set_new(request->fields, "by_host", json_true());
+        if (g_str_equal(field_text(request->fields, "hold"), "default"))
+            json_object_set_new(request->fields, "hold", json_string("host"));
+    }
+    handle_operator_action(request);
 }
 
 void handle_confirm_dead(struct request *request)

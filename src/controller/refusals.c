@@ -20,6 +20,24 @@ static const struct refusal refusals[] = {
     { "placement_unknown", 503, "outcome_unknown",
       "sandbox {id} may have been placed and may yet run; repeat the request with this id" },
 
+    { "no_token", 401, "unauthorized",
+      "a token is needed: send \"Authorization: Bearer TOKEN\", or set TENURE_TOKEN" },
+    { "invalid_token", 401, "unauthorized",
+      "the token is unknown or has been revoked; ask an admin for a new one" },
+    { "other_host", 403, "forbidden", "this token speaks for another host, not for {agent_id}" },
+    { "not_own_hold", 403, "forbidden",
+      "that hold on {agent_id} is an operator's; a host may take and lift only its own" },
+    { "first_token", 403, "forbidden",
+      "the first token needs access to the database: run `tenure token create --role admin` with "
+      "--database or --data-dir" },
+    { "host_exists", 409, "host_exists",
+      "host {agent_id} exists already, and a join token cannot take it over; use another id, or "
+      "have an admin make it a host token" },
+    { "name_taken", 409, "name_taken",
+      "a token has been named {name} already, and names are never used again" },
+    { "unknown_token", 404, "unknown_token",
+      "no token is named {name}; GET /v1/tokens lists them" },
+
     { "lease_held", 409, "lease_held",
       "another holder has the lease of host {agent_id}, and keeps the id until its horizon has "
       "passed; after a reboot, keep asking; if this machine is a clone, give it an id of its own" },

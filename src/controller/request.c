@@ -4,6 +4,12 @@
 
 #include "controller/refusals.h"
 
+bool request_is_revoked(const struct request *request)
+{
+    return request->principal ? request->principal->revoked
+                              : auth_is_required(request->controller->auth);
+}
+
 void request_submit(struct request *request, enum operation_id operation, answered_fn *done,
                     void *caller)
 {
@@ -43,6 +49,8 @@ void request_refuse(struct request *request, const char *word)
 {
     const struct refusal *refusal = refusal_find(word);
     g_autofree char *message = refusal_message(refusal, request->fields);
+    if (refusal->status == 401)
+        call_add_header(request->call, "WWW-Authenticate", "Bearer realm=\"tenure\"");
     if (refusal->status == 503)
         call_add_header(request->call, "Retry-After", "1");
     request->controller->counters.overloaded += strcmp(refusal->code, "overloaded") == 0;

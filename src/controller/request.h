@@ -2,19 +2,17 @@
  * finished, by one of the functions here or in http/call.h. */
 #pragma once
 
+#include "controller/auth.h"
 #include "controller/controller.h"
 #include "controller/fields.h"
 #include "http/call.h"
-
-/* Whose business a route is. */
-enum role { ROLE_PUBLIC, ROLE_HOST, ROLE_CLIENT, ROLE_READER, ROLE_OPERATOR };
 
 struct request;
 
 struct route {
     const char *method;
     const char *path; /* a {name} matches an id, which becomes the field of that name */
-    enum role role;
+    unsigned roles;   /* who besides an admin may call it */
     void (*handle)(struct request *request);
     enum operation_id operation;      /* for handlers that serve several routes */
     const struct field *body, *query; /* with no `body`, the body is not read */
@@ -25,9 +23,14 @@ struct request {
     struct controller *controller;
     struct call *call;
     const struct route *route;
-    json_t *fields;  /* from the path, the query and the body: the item for the store */
-    json_t *ignored; /* names that a host sent and we do not know; NULL if none */
+    struct principal *principal; /* NULL while no token is needed */
+    json_t *fields;              /* from the path, the query and the body: the item for the store */
+    json_t *ignored;             /* names that a host sent and we do not know; NULL if none */
+    bool is_counted;             /* in controller->client_requests */
 };
+
+/* Whether its token has been revoked since it was admitted. Held requests ask before they send. */
+bool request_is_revoked(const struct request *request);
 
 /* Submits the request's fields. */
 void request_submit(struct request *request, enum operation_id operation, answered_fn *done,

@@ -2,6 +2,9 @@
 
 #include "controller/schemas.h"
 
+#define WATCHERS (ROLE_READ_ONLY | ROLE_OPERATOR)
+#define ADMIN_ONLY 0
+
 /* clang-format off */
 const struct route routes[] = {
     { "POST", "/v1/agents/{agent_id}/lease", ROLE_HOST, handle_lease, .body = lease_fields },
@@ -23,9 +26,9 @@ const struct route routes[] = {
 
     { "POST", "/v1/schedule", ROLE_CLIENT, handle_schedule, .body = sandbox_fields },
     { "POST", "/v1/sandboxes", ROLE_CLIENT, handle_create, .body = sandbox_fields },
-    { "GET", "/v1/sandboxes", ROLE_CLIENT, request_relay, OP_LIST_SANDBOXES,
+    { "GET", "/v1/sandboxes", ROLE_CLIENT | WATCHERS, request_relay, OP_LIST_SANDBOXES,
       .query = sandbox_filters },
-    { "GET", "/v1/sandboxes/{id}", ROLE_CLIENT, request_relay, OP_READ_SANDBOX },
+    { "GET", "/v1/sandboxes/{id}", ROLE_CLIENT | WATCHERS, request_relay, OP_READ_SANDBOX },
     { "DELETE", "/v1/sandboxes/{id}", ROLE_CLIENT, request_relay, OP_STOP },
     { "POST", "/v1/sandboxes/{id}/exec", ROLE_CLIENT, handle_exec, .body = exec_fields },
     { "POST", "/v1/sandboxes/{id}/exec/stream", ROLE_CLIENT, handle_exec_stream,
@@ -33,27 +36,29 @@ const struct route routes[] = {
     { "PUT", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_put_file, .query = file_fields },
     { "GET", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_get_file, .query = file_fields },
     { "GET", "/v1/sandboxes/{id}/logs", ROLE_CLIENT, handle_logs, .query = log_fields },
-    { "GET", "/v1/sandboxes/{id}/lifecycle", ROLE_CLIENT, request_relay, OP_READ_LIFECYCLE },
+    { "GET", "/v1/sandboxes/{id}/lifecycle", ROLE_CLIENT | WATCHERS, request_relay,
+      OP_READ_LIFECYCLE },
     { "PATCH", "/v1/sandboxes/{id}/lifecycle", ROLE_CLIENT, handle_set_lifecycle, OP_SET_LIFECYCLE,
       lifecycle_fields },
     { "POST", "/v1/sandboxes/{id}/pause", ROLE_CLIENT, handle_pause, .body = no_fields },
     { "POST", "/v1/sandboxes/{id}/resume", ROLE_CLIENT, handle_resume, .body = no_fields },
-    { "GET", "/v1/templates", ROLE_CLIENT, request_relay, OP_LIST_TEMPLATES, .query = page_fields },
+    { "GET", "/v1/templates", ROLE_CLIENT | WATCHERS, request_relay, OP_LIST_TEMPLATES,
+      .query = page_fields },
 
-    { "GET", "/v1/agents", ROLE_READER, request_relay, OP_LIST_HOSTS, .query = host_filters },
-    { "GET", "/v1/agents/{agent_id}", ROLE_READER, request_relay, OP_READ_HOST },
-    { "GET", "/v1/fleet", ROLE_READER, handle_fleet },
-    { "POST", "/v1/explain", ROLE_READER, handle_explain, .body = sandbox_fields,
+    { "GET", "/v1/agents", WATCHERS, request_relay, OP_LIST_HOSTS, .query = host_filters },
+    { "GET", "/v1/agents/{agent_id}", WATCHERS | ROLE_HOST, request_relay, OP_READ_HOST },
+    { "GET", "/v1/fleet", WATCHERS, handle_fleet },
+    { "POST", "/v1/explain", WATCHERS, handle_explain, .body = sandbox_fields,
       .query = explain_fields },
-    { "GET", "/v1/brake", ROLE_READER, handle_brake, OP_READ_BRAKE },
-    { "GET", "/v1/orphans", ROLE_READER, request_relay, OP_LIST_ORPHANS, .query = orphan_filters },
-    { "GET", "/v1/events", ROLE_READER, handle_events, .query = event_filters },
-    { "GET", "/v1/audit", ROLE_READER, request_relay, OP_AUDIT },
-    { "GET", "/metrics", ROLE_READER, handle_metrics },
+    { "GET", "/v1/brake", WATCHERS, handle_brake, OP_READ_BRAKE },
+    { "GET", "/v1/orphans", WATCHERS, request_relay, OP_LIST_ORPHANS, .query = orphan_filters },
+    { "GET", "/v1/events", WATCHERS, handle_events, .query = event_filters },
+    { "GET", "/v1/audit", WATCHERS, request_relay, OP_AUDIT },
+    { "GET", "/metrics", WATCHERS, handle_metrics },
 
-    { "POST", "/v1/agents/{agent_id}/drain", ROLE_OPERATOR, handle_operator_action, OP_DRAIN,
+    { "POST", "/v1/agents/{agent_id}/drain", ROLE_OPERATOR | ROLE_HOST, handle_hold, OP_DRAIN,
       drain_fields },
-    { "POST", "/v1/agents/{agent_id}/undrain", ROLE_OPERATOR, handle_operator_action, OP_UNDRAIN,
+    { "POST", "/v1/agents/{agent_id}/undrain", ROLE_OPERATOR | ROLE_HOST, handle_hold, OP_UNDRAIN,
       undrain_fields },
     { "POST", "/v1/agents/{agent_id}/fence", ROLE_OPERATOR, handle_operator_action, OP_FENCE,
       reason_fields },
@@ -69,9 +74,14 @@ const struct route routes[] = {
       template_fields },
     { "DELETE", "/v1/templates/{name}", ROLE_OPERATOR, handle_operator_action, OP_DELETE_TEMPLATE },
 
+    { "POST", "/v1/agents/{agent_id}/join", ROLE_JOIN, handle_join, OP_JOIN_HOST, join_fields },
+    { "POST", "/v1/tokens", ADMIN_ONLY, handle_create_token, OP_CREATE_TOKEN, token_fields },
+    { "GET", "/v1/tokens", ADMIN_ONLY, request_relay, OP_LIST_TOKENS, .query = page_fields },
+    { "DELETE", "/v1/tokens/{name}", ADMIN_ONLY, handle_operator_action, OP_REVOKE_TOKEN },
+
     { "GET", "/healthz", ROLE_PUBLIC, handle_healthz },
     { "GET", "/readyz", ROLE_PUBLIC, handle_readyz },
-    { "GET", "/version", ROLE_READER, handle_version },
+    { "GET", "/version", ROLE_ANY, handle_version },
     { 0 },
 };
 /* clang-format on */

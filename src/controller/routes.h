@@ -37,9 +37,14 @@ void handle_resume(struct request *request);
 
 /* operator_routes.c */
 void handle_operator_action(struct request *request);
+void handle_hold(struct request *request);
 void handle_confirm_dead(struct request *request);
 void handle_brake(struct request *request);
 void handle_fleet(struct request *request);
+
+/* token_routes.c */
+void handle_create_token(struct request *request);
+void handle_join(struct request *request);
 
 /* orphans.c */
 void handle_orphans(struct request *request);

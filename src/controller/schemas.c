@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "store/token.h"
+
 #define GENERATION_MAX 9.2e18
 #define TOKEN_MAX 9e15 /* leaves room above a token that a host reports and an operator adopts */
 #define SECONDS_MAX 315360000 /* ten years */
@@ -209,4 +211,14 @@ const struct field event_filters[] = {
     { "kind",       FIELD_ID },
     LIMIT, { 0 },
 };
+
+const struct field token_fields[] = {
+    { "role",     FIELD_CHOICE, .required = true, .choices = role_names },
+    { "name",     FIELD_ID },
+    { "agent_id", FIELD_ID },
+    { "project",  FIELD_ID },
+    { 0 },
+};
+
+const struct field join_fields[] = { HOLDER, { 0 } };
 /* clang-format on */

@@ -30,6 +30,8 @@ static void on_list(void *caller, const struct answer *answer)
     struct poll *poll = caller;
     if (!answer->document) {
         request_refuse(poll->request, answer->refusal);
+    } else if (request_is_revoked(poll->request)) {
+        request_refuse(poll->request, "invalid_token");
     } else if (!answer_is(answer, "unchanged") || monotonic_ms() >= poll->until_ms) {
         request_reply(poll->request, 200, answer->document);
     } else {

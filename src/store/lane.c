@@ -99,7 +99,8 @@ static void deliver_row(struct lane *lane, const struct operation *operation,
     struct store *store = lane->store;
     const char *key = value(result, row, 0), *refusal = value(result, row, 1);
     if (!key) {
-        store->hooks.tally(store->hooks.context, refusal);
+        if (store->hooks.tally)
+            store->hooks.tally(store->hooks.context, refusal);
         return;
     }
     struct item *item = operation->key ? take_item(lane, key) : take_next_item(lane);
@@ -115,7 +116,8 @@ static void deliver_commit(struct lane *lane, const struct operation *operation)
 {
     struct store *store = lane->store;
     const struct transaction *transaction = &lane->transaction;
-    store->hooks.committed(store->hooks.context, operation);
+    if (store->hooks.committed)
+        store->hooks.committed(store->hooks.context, operation);
 
     for (size_t i = 1; i < transaction->count; i++)
         if (PQnfields(transaction->results[i]) == 3)

@@ -6,6 +6,8 @@
 const struct operation operations[OPERATION_COUNT] = {
     [OP_MIGRATE] = { LANE_SCHEMA, NULL, "offer_migrations migrate", .scans = true,
                      .deadline_ms = 60000 },
+    [OP_CHECK_DATABASE] = { LANE_SCHEMA, NULL, "check_database", .reads_only = true },
+    [OP_CHECK_SCHEMA] = { LANE_SCHEMA, NULL, "check_schema", .reads_only = true },
 
     /* Hosts. The routine case of a renewal or a heartbeat is one short statement; all the rest
      * falls through to an operation that also writes history. */
@@ -65,9 +67,10 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_READ_HOST] = { LANE_READS, "agent_id", "read_host", .no_row = "unknown_host",
                        .reads_only = true },
     [OP_LIST_HOSTS] = { LANE_LISTINGS, NULL, "list_hosts", .reads_only = true, .scans = true },
-    [OP_DRAIN] = { LANE_WRITES, "agent_id", "register lock_all drain read_host",
+    [OP_DRAIN] = { LANE_WRITES, "agent_id", "register lock_all guard_hold drain read_host",
                    .changes_work = true, .changes_hosts = true },
-    [OP_UNDRAIN] = { LANE_WRITES, "agent_id", "lock_all undrain read_host", .changes_hosts = true },
+    [OP_UNDRAIN] = { LANE_WRITES, "agent_id", "lock_all guard_hold undrain read_host",
+                     .changes_hosts = true },
     [OP_FENCE] = { LANE_WRITES, "agent_id", "lock_all note_silence fence read_host",
                    .changes_work = true, .changes_hosts = true },
     [OP_UNFENCE] = { LANE_WRITES, "agent_id", "lock_all unfence read_host" },
@@ -82,6 +85,16 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_LIST_EVENTS] = { LANE_LISTINGS, NULL, "list_events", .reads_only = true, .scans = true },
     [OP_AUDIT] = { LANE_LISTINGS, NULL, "audit", .reads_only = true, .scans = true,
                    .deadline_ms = 120000 },
+
+    /* Tokens. */
+    [OP_CREATE_TOKEN] = { LANE_WRITES, NULL, "create_token", .no_row = "name_taken" },
+    [OP_JOIN_HOST] = { LANE_WRITES, "agent_id", "register lock_all join_host",
+                       .no_row = "host_exists" },
+    [OP_REVOKE_TOKEN] = { LANE_WRITES, NULL, "revoke_token", .no_row = "unknown_token" },
+    [OP_LIST_TOKENS] = { LANE_LISTINGS, NULL, "list_tokens", .reads_only = true, .scans = true },
+    [OP_FIND_TOKEN] = { LANE_TOKENS, "hash", "find_token", .no_row = "invalid_token",
+                        .reads_only = true },
+    [OP_READ_TOKEN_STATE] = { LANE_TOKENS, NULL, "read_token_state", .reads_only = true },
 
     /* Housekeeping. */
     [OP_SNAPSHOT] = { LANE_SNAPSHOTS, NULL, "snapshot_start snapshot_agents snapshot_leases",

@@ -11,6 +11,8 @@
 enum operation_id {
     OP_NONE,
     OP_MIGRATE,
+    OP_CHECK_DATABASE,
+    OP_CHECK_SCHEMA,
 
     OP_RENEW,
     OP_ACQUIRE,
@@ -56,6 +58,13 @@ enum operation_id {
     OP_LIST_EVENTS,
     OP_AUDIT,
 
+    OP_CREATE_TOKEN,
+    OP_JOIN_HOST,
+    OP_REVOKE_TOKEN,
+    OP_LIST_TOKENS,
+    OP_FIND_TOKEN,
+    OP_READ_TOKEN_STATE,
+
     OP_SNAPSHOT,
     OP_STEP_CLOCK,
     OP_FIND_CHANGES,
@@ -76,7 +85,8 @@ enum operation_id {
 enum lane_id {
     LANE_LEASES,
     LANE_HEARTBEATS,
-    LANE_CLOCK,
+    LANE_TOKENS,
+    LANE_CLOCK, /* the last that leases depend on */
     LANE_WRITES,
     LANE_WAITS, /* for items whose rows were locked */
     LANE_READS,

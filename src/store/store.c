@@ -248,8 +248,18 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
                   MIN(timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS));
     store->sweep = evtimer_new(base, on_sweep, store);
     store->migrate = evtimer_new(base, on_migrate, store);
-    event_active(store->migrate, 0, 0);
+    store->migrated = !hooks->migrated;
+    if (hooks->migrated)
+        event_active(store->migrate, 0, 0);
     return store;
+}
+
+int store_schema_version(void)
+{
+    int version = 0;
+    while (migration_files[version].name)
+        version++;
+    return version;
 }
 
 bool store_is_up(const struct store *store)

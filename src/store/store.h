@@ -25,6 +25,7 @@ typedef void answered_fn(void *caller, const struct answer *answer);
 
 bool answer_is(const struct answer *answer, const char *refusal);
 
+/* Any may be NULL. Without `migrated`, the schema is left as it is. */
 struct store_hooks {
     void (*migrated)(void *context, const char *error); /* an error is final */
     void (*committed)(void *context, const struct operation *operation);
@@ -34,6 +35,11 @@ struct store_hooks {
 
 struct store;
 
+/* It does not quote the string, which may hold a password. */
+#define MALFORMED_CONNINFO                                                             \
+    "--database is neither a connection string such as \"host=db dbname=tenure\" nor " \
+    "a URI such as postgresql://db/tenure"
+
 /* Starts connecting and migrating, and keeps trying. NULL if conninfo is malformed. */
 struct store *store_open(struct event_base *base, const char *conninfo, const struct timing *timing,
                          const struct store_hooks *hooks);
@@ -42,6 +48,9 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
  * about two deadlines. */
 void store_submit(struct store *store, enum operation_id operation, json_t *item, answered_fn *done,
                   void *caller);
+
+/* The version of the schema that this program makes. */
+int store_schema_version(void);
 
 /* Whether the last transaction reached a server that takes writes. */
 bool store_is_up(const struct store *store);

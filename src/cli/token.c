@@ -1,0 +1,140 @@
+/* tenure token. With an admin's token it asks the controller. Without one it goes to the database,
+ * which is how the first token is made, and how a lost one is replaced. */
+#include <stdlib.h>
+
+#include "base/id.h"
+#include "cli/commands.h"
+#include "cli/database.h"
+#include "cli/output.h"
+#include "cli/remote.h"
+#include "store/session.h"
+#include "store/token.h"
+
+const struct flag token_flags[] = {
+    { "role", FLAG_TEXT, "ROLE", "admin, operator, client, read-only, host or join", "role" },
+    { "agent", FLAG_TEXT, "ID", "The host that a host token speaks for", "agent_id" },
+    { "project", FLAG_TEXT, "PROJECT", "The project of a client token (default: default)",
+      "project" },
+    { "name", FLAG_TEXT, "NAME", "What events and `revoke` call it (default: made up)", "name" },
+    { NULL },
+};
+
+static const struct column token_columns[] = {
+    { "NAME", "name" },
+    { "ROLE", "role" },
+    { "HOST", "agent_id" },
+    { "PROJECT", "project" },
+    { "CREATED", "created_at", cell_ago },
+    { "REVOKED", "revoked_at", cell_ago },
+    { NULL },
+};
+
+static bool goes_to_database(const struct invocation *invocation)
+{
+    const char *token = g_getenv("TENURE_TOKEN");
+    bool has_token = flag_given(invocation, "token-file") || (token && *token);
+    return !has_token || flag_given(invocation, "database") || flag_given(invocation, "data-dir");
+}
+
+static json_t *ask_database(const struct invocation *invocation, enum operation_id operation,
+                            json_t *item)
+{
+    g_autofree char *conninfo = database_conninfo(invocation), *error = NULL;
+    struct session *session = session_open(conninfo, true, &error);
+    if (!session)
+        quit(EXIT_FAILURE, "cannot use the database: %s", error);
+    json_t *document = session_ask(session, operation, json_incref(item), &error);
+    session_close(session);
+    if (g_strcmp0(error, "name_taken") == 0)
+        quit(EXIT_FAILURE, "a token has been named %s already", text_of(item, "name"));
+    if (g_strcmp0(error, "unknown_token") == 0)
+        quit(EXIT_FAILURE, "no token has that name; `tenure token list` shows the names");
+    if (error)
+        quit(EXIT_FAILURE, "cannot use the database: %s", error);
+    return document;
+}
+
+static void require_ids(json_t *fields)
+{
+    const char *field;
+    json_t *value;
+    json_object_foreach (fields, field, value)
+        if (!is_id(json_string_value(value)))
+            quit(EXIT_MISUSE, "the token's %s must be " ID_RULE, field);
+}
+
+static void create(struct invocation *invocation)
+{
+    json_auto_t *fields = flag_fields(invocation), *created = NULL;
+    if (token_objection(fields))
+        quit(EXIT_MISUSE, "%s; see `tenure help token`", token_objection(fields));
+    require_ids(fields);
+
+    if (goes_to_database(invocation)) {
+        g_autofree char *token = token_issue(fields);
+        created = ask_database(invocation, OP_CREATE_TOKEN, fields);
+        json_object_set_new(created, "token", json_string(token));
+    } else {
+        created = remote_ask(invocation, "POST", "/v1/tokens", fields);
+    }
+    if (invocation->json)
+        print_json(created);
+    else
+        say("%s", text_of(created, "token"));
+}
+
+static json_t *list_from_database(const struct invocation *invocation)
+{
+    json_t *tokens = json_array();
+    json_auto_t *query = json_pack("{si}", "limit", 10000);
+    do {
+        json_auto_t *page = ask_database(invocation, OP_LIST_TOKENS, query);
+        json_array_extend(tokens, json_object_get(page, "items"));
+        json_object_set(query, "after", json_object_get(page, "next"));
+    } while (*text_of(query, "after"));
+    return tokens;
+}
+
+static void list(struct invocation *invocation)
+{
+    json_auto_t *tokens = goes_to_database(invocation)
+                              ? list_from_database(invocation)
+                              : remote_list(invocation, "/v1/tokens", NULL);
+    if (invocation->json)
+        print_json(tokens);
+    else
+        print_table(stdout, token_columns, tokens);
+}
+
+static void revoke_named(struct invocation *invocation, const char *name)
+{
+    if (g_str_has_prefix(name, "tenure_"))
+        quit(EXIT_MISUSE,
+             "give the token's name, not its text; `tenure token list` shows the names");
+    if (!is_id(name))
+        quit(EXIT_MISUSE, "a token's name is " ID_RULE);
+    json_auto_t *item = json_pack("{ss}", "name", name);
+    g_autofree char *path = g_strconcat("/v1/tokens/", name, NULL);
+    json_decref(goes_to_database(invocation) ? ask_database(invocation, OP_REVOKE_TOKEN, item)
+                                             : remote_ask(invocation, "DELETE", path, NULL));
+    json_auto_t *result = json_pack("{ss sb}", "name", name, "revoked", true);
+    if (invocation->json)
+        print_json(result);
+    else
+        say("%s revoked", name);
+}
+
+int cmd_token(struct invocation *invocation)
+{
+    const char *action = operand(invocation, 0), *name = operand(invocation, 1);
+    if (g_str_equal(action, "revoke") != (name != NULL))
+        quit(EXIT_MISUSE, name ? "only `token revoke` takes a NAME; `token create` has --name"
+                               : "`token revoke` needs the NAME of a token");
+    if (name)
+        revoke_named(invocation, name);
+    else if (g_str_equal(action, "create"))
+        create(invocation);
+    else
+        list(invocation);
+    return EXIT_SUCCESS;
+}
