@@ -78,8 +78,10 @@ static void send_request(struct command *command)
     json_object_set_new(command->request, "lease_gen", json_integer(command->generation));
     g_autofree char *route =
         g_strdup_printf("commands/%s/%s", command->id, stage_routes[command->stage]);
-    command->call =
-        uplink_post(uplink_of(command), route, json_incref(command->request), on_reply, command);
+    /* A whole file on a slow link takes longer than any other answer. */
+    int64_t timeout_ms = command->bulky && command->stage == STAGE_CLAIM ? GIVE_UP_MS : 0;
+    command->call = uplink_post(uplink_of(command), route, json_incref(command->request),
+                                timeout_ms, on_reply, command);
 }
 
 static void begin_request(struct command *command, enum stage stage, json_t *request)

@@ -18,10 +18,10 @@ enum {
 /* Files move through a shell inside the sandbox. So a path, symbolic links and all, reaches just
  * what the sandbox itself can reach, under every driver and in a guest. */
 #define FILE_PRELUDE "PATH=/usr/bin:/bin:$PATH; path=%s; "
-#define GET_FILE                                                                           \
-    FILE_PRELUDE                                                                           \
-        "[ -e \"$path\" ] || exit 101; [ -f \"$path\" ] && [ -r \"$path\" ] || exit 102; " \
-        "[ $(wc -c < \"$path\") -le %zu ] || exit 103; exec cat < \"$path\""
+#define GET_FILE                                                                       \
+    FILE_PRELUDE                                                                       \
+    "[ -e \"$path\" ] || exit 101; [ -f \"$path\" ] && [ -r \"$path\" ] || exit 102; " \
+    "[ $(wc -c < \"$path\") -le %zu ] || exit 103; exec cat < \"$path\""
 #define PUT_FILE                                                                     \
     FILE_PRELUDE "[ -f \"$path\" ] || [ ! -e \"$path\" ] || exit 102; "              \
                  "[ -d \"${path%%/*}/\" ] || mkdir -p \"${path%%/*}\" || exit 102; " \

@@ -69,7 +69,8 @@ void inventory_review(struct inventory *inventory)
     evtimer_del(inventory->repeat);
     json_t *body =
         json_pack("{sI sO}", "lease_gen", (json_int_t)lease.generation, "sandboxes", strays);
-    inventory->call = uplink_post(inventory->list->uplink, "inventory", body, on_reply, inventory);
+    inventory->call =
+        uplink_post(inventory->list->uplink, "inventory", body, 0, on_reply, inventory);
 }
 
 static void on_repeat(evutil_socket_t fd, short events, void *context)

@@ -82,7 +82,7 @@ static void send_status(struct reconciler *reconciler, struct copy *copy, const 
     g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
     struct status_report *report = g_new(struct status_report, 1);
     *report = (struct status_report){ reconciler, copy, write, copy->standing.row };
-    report->call = uplink_post(reconciler->list->uplink, route, body, on_reported, report);
+    report->call = uplink_post(reconciler->list->uplink, route, body, 0, on_reported, report);
     copy->report = report;
     g_queue_push_tail(&reconciler->reports, report);
 }

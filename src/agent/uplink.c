@@ -8,14 +8,14 @@ enum { GUESSED_INTERVAL_MS = 1000, TIMEOUT_MIN_MS = 2000, RETRY_MAX_MS = 1000 };
 #define SECONDS_MAX 1e11
 
 struct tenure_call *uplink_post(const struct uplink *uplink, const char *route, json_t *body,
-                                reply_fn *done, void *context)
+                                int64_t timeout_ms, reply_fn *done, void *context)
 {
     g_autofree char *path = g_strdup_printf("/v1/agents/%s/%s", uplink->id, route);
     json_object_set_new(body, "holder", json_string(uplink->holder));
     struct tenure_request request = {
         .path = path,
         .json = body,
-        .timeout_ms = uplink_timeout_ms(uplink),
+        .timeout_ms = timeout_ms ? timeout_ms : uplink_timeout_ms(uplink),
         .done = done,
         .context = context,
     };

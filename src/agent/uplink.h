@@ -14,9 +14,10 @@ struct uplink {
 
 typedef void reply_fn(void *context, const struct tenure_reply *reply);
 
-/* Posts to /v1/agents/{id}/ followed by the route, adding the holder. Takes the body. */
+/* Posts to /v1/agents/{id}/ followed by the route, adding the holder. Takes the body. A timeout of
+ * 0 is uplink_timeout_ms. */
 struct tenure_call *uplink_post(const struct uplink *uplink, const char *route, json_t *body,
-                                reply_fn *done, void *context);
+                                int64_t timeout_ms, reply_fn *done, void *context);
 
 /* The renew interval, or a guess before the first grant. */
 int64_t uplink_interval_ms(const struct uplink *uplink);
