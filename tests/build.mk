@@ -35,6 +35,11 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(call parts,$(PARTS))
 test-unit: $(UNIT_TESTS)
 	@for program in $^; do $$program || exit 1; done
 
+TEST_PROGRAMS += $(BUILD)/tests/e2e/fake_resolver.so
+$(BUILD)/tests/e2e/fake_resolver.so: tests/e2e/fake_resolver.c
+	@mkdir -p $(@D)
+	@$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -shared -fPIC -o $@ $<
+
 test-e2e: test-programs
 	TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 

@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("harness")
 from harness import Agent, Cluster, Controller, Host, Processes, Proxy  # noqa: E402
 
 # For tests that are not about time: nothing goes stale or expires, however busy the machine is.
-STEADY = {"interval": "5s", "lease_ttl": "30m", "stale_after": "30m"}
+STEADY = {"interval": "5s", "lease_ttl": "30m", "stale_after": "30m", "claim_timeout": "1m"}
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -87,8 +87,9 @@ def pass_time(database, seconds, alive=()):
         with database.connect() as transaction:
             transaction.execute("SELECT FROM fleet FOR NO KEY UPDATE")
             transaction.execute("SELECT FROM agent_leases ORDER BY agent_id FOR NO KEY UPDATE")
-            transaction.execute("UPDATE agent_leases"
-                                " SET expires_at = expires_at - make_interval(secs => %s)", [step])
+            transaction.execute("UPDATE agent_leases SET expires_at = expires_at - step,"
+                                " renewed_at = renewed_at - step"
+                                " FROM make_interval(secs => %s) AS step", [step])
             transaction.execute("UPDATE agents"
                                 " SET heartbeat_at = heartbeat_at - make_interval(secs => %s)"
                                 " WHERE heartbeat_at > 'epoch'", [step])

@@ -1,0 +1,85 @@
+"""The list of what a host should be running, and the poll that waits for it to change."""
+
+import time
+from concurrent.futures import wait
+
+from harness.fleet import join, run_on, wait_ticks
+
+
+def test_list_holds_the_hosts_unfinished_sandboxes_whole(steady):
+    [host] = join(steady, "a", region="here")
+    join(steady, "b", region="there")
+    steady.place(region="there")
+    host.report(host.run(steady.place(region="here")), "deleted")
+    placed = steady.place(region="here", command=["sleep", "1"], env={"A": "b"}, ttl_seconds=60)
+
+    work = host.work()
+    [item] = work["sandboxes"]
+    assert (work["term"], work["commands"]) == (host.term, [])
+    expected = {"id": placed["id"], "status": "creating", "fencing_token": placed["lease_gen"],
+                "cpu": 1, "memory_mb": 512, "command": ["sleep", "1"], "env": {"A": "b"},
+                "ttl_seconds": 60, "on_host_loss": "keep", "grace_seconds": 300}
+    assert {field: item[field] for field in expected} == expected
+
+
+def test_cursor_ignores_generations_but_not_terms_statuses_or_lifetimes(steady):
+    [host] = join(steady, "a")
+    sandbox = host.run(steady.place())
+    cursors = [host.work()["cursor"]]
+    host.join().run(sandbox)
+    assert host.work()["cursor"] == cursors[0]
+
+    lifecycle = f"/v1/sandboxes/{sandbox['id']}/lifecycle"
+    for change in (lambda: host.report(sandbox, "paused"),
+                   lambda: steady.patch(lifecycle, {"ttl_seconds": 5}).expect(),
+                   lambda: host.release() and host.lease()):
+        change()
+        cursors.append(host.work()["cursor"])
+    assert len(set(cursors)) == 4
+
+
+def test_poll_with_nothing_new_is_held_for_its_wait(steady):
+    [host] = join(steady, "a")
+    cursor = host.work()["cursor"]
+    started = time.monotonic()
+    assert host.work(after=cursor, wait="400ms")["cursor"] == cursor
+    assert time.monotonic() - started >= 0.35
+
+
+def test_poll_with_an_old_cursor_is_answered_at_once(steady):
+    [host] = join(steady, "a")
+    cursor = host.work()["cursor"]
+    steady.place()
+    assert len(host.work(after=cursor, wait="60s")["sandboxes"]) == 1
+
+
+def test_held_poll_sleeps_through_renewals_and_wakes_for_a_placement(steady, background):
+    [host] = join(steady, "a", region="here")
+    join(steady, "b", region="there")
+    poll = background(host.work, after=host.work()["cursor"], wait="60s")
+    host.join()
+    steady.place(region="there")
+    wait_ticks(steady.database)
+    assert not poll.done()
+    placed = steady.place(region="here")
+    assert [item["id"] for item in poll.result(20)["sandboxes"]] == [placed["id"]]
+
+
+def test_held_poll_wakes_for_a_change_made_in_psql(steady, database, background):
+    [host] = join(steady, "a")
+    sandbox = host.run(steady.place())
+    poll = background(host.work, after=host.work()["cursor"], wait="60s")
+    wait_ticks(database, 1)
+    database.execute("UPDATE sandboxes SET status = 'stopping' WHERE id = %s", sandbox["id"])
+    assert poll.result(20)["sandboxes"][0]["status"] == "stopping"
+
+
+def test_held_poll_wakes_for_a_transaction_that_was_slow_to_commit(controller, live_host,
+                                                                   database, background):
+    host = live_host(controller, "a")
+    sandbox = run_on(host)
+    with database.holding("UPDATE sandboxes SET status = 'stopping' WHERE id = %s", sandbox["id"]):
+        poll = background(host.work, after=host.work()["cursor"], wait="60s")
+        wait([poll], timeout=3)
+    assert poll.result(20)["sandboxes"]
+    assert host.listed() == {sandbox["id"]: "stopping"}
