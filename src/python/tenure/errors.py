@@ -53,13 +53,13 @@ class NoEligibleHost(ApiError):
     """No host can take the sandbox now. `body["excluded"]` counts the reasons."""
 
 
-class _ReportedUnknown(ApiError, OutcomeUnknown):
+class ReportedOutcomeUnknown(ApiError, OutcomeUnknown):
     """The controller, or a proxy before it, says that it lost the answer."""
 
 
 _BY_CODE: dict[str, type[ApiError]] = {
     "no_eligible_host": NoEligibleHost,
-    "outcome_unknown": _ReportedUnknown,
+    "outcome_unknown": ReportedOutcomeUnknown,
 }
 _BY_STATUS: dict[int, type[ApiError]] = {401: AuthError, 403: AuthError, 404: NotFound}
 
@@ -86,7 +86,7 @@ def api_error(status: int, content: bytes, retry_after: str) -> ApiError:
     else:
         body, code = {}, None
         if status >= 500:
-            kind = _ReportedUnknown
+            kind = ReportedOutcomeUnknown
         error = kind(f"HTTP {status}: {excerpt(content) or 'the reply is empty'}")
     error.status = status
     error.code = code
