@@ -1,0 +1,206 @@
+"""Guests of the microvm template, through a real controller and agent."""
+
+import hashlib
+import os
+import random
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import tenure
+from harness import BUILD, holds_for, wait_for
+from harness.fleet import BRISK
+
+COUNTER = "n=0; while :; do n=$((n + 1)); echo $n > next; mv next count; echo $n; sleep 0.05; done"
+SPINNER = "while :; do :; done"
+
+
+def qemu_pids(sandbox):
+    """Found by the sandbox's id, which is unique to this test, in their environment."""
+    pids = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if ((process / "comm").read_text().startswith("qemu-system")
+                    and sandbox.id.encode() in (process / "environ").read_bytes()):
+                pids.append(int(process.name))
+        except OSError:
+            continue
+    return pids
+
+
+def qemu_pid(sandbox):
+    pid, = qemu_pids(sandbox)
+    return pid
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def stands_still(pid):
+    before = cpu_seconds(pid)
+    time.sleep(1)
+    return cpu_seconds(pid) - before <= 0.02
+
+
+def output(sandbox, line):
+    return sandbox.exec(line, check=True).stdout.strip()
+
+
+def assert_clock_is_right(sandbox):
+    before = time.time()
+    guest = int(output(sandbox, "date +%s"))
+    assert before - 3 < guest <= time.time() + 1
+
+
+def test_exec_gives_both_streams_and_the_exit_code_from_another_kernel(create):
+    guest = create()
+    result = guest.exec(r"printf 'out\0\377'; echo err >&2; exit 42")
+    assert (result.stdout_bytes, result.stderr, result.exit_code) == (b"out\0\xff", "err\n", 42)
+    assert output(guest, "uname -r").endswith("-cloud-amd64")
+    assert output(guest, "cat /proc/1/comm") == "microvm-guest"
+    assert output(guest, "ls /sys/class/net") == "lo"
+    assert guest.exec("kill -TERM $$").exit_code == 128 + signal.SIGTERM
+    assert guest.exec("no-such-program").exit_code == 127
+    assert output(guest, "cat; pwd") == "/work"
+
+
+def test_each_guest_has_its_own_clock_random_state_token_and_files(create):
+    guests = [create() for _ in range(3)]
+    for source in ("head -c 16 /dev/urandom | od -x", "cat /proc/sys/kernel/random/boot_id"):
+        assert len({output(guest, source) for guest in guests}) == len(guests)
+    for guest in guests:
+        assert_clock_is_right(guest)
+        assert output(guest, "echo $TENURE_SANDBOX_ID $TENURE_FENCING_TOKEN") == (
+            f"{guest.id} {guest.info['fencing_token']}")
+        assert output(guest, "ls; touch mine") == ""
+    assert len({guest.info["fencing_token"] for guest in guests}) == len(guests)
+
+
+def test_memory_loads_on_demand_and_the_snapshot_is_never_written(create):
+    def digests():
+        return [hashlib.sha256(memory.read_bytes()).digest()
+                for memory in sorted(BUILD.glob("templates/microvm/*/memory"))]
+
+    before = digests()
+    guest = create()
+    mapping = Path(f"/proc/{qemu_pid(guest)}/smaps").read_text().partition("/memory\n")[2]
+    size_kb, resident_kb = (int(mapping.partition(field)[2].split()[0])
+                            for field in ("Size:", "Rss:"))
+    assert 0 < resident_kb < size_kb / 2
+    output(guest, "head -c 8000000 /dev/urandom > filler")
+    assert before and digests() == before
+
+
+def test_variables_and_long_commands_arrive_as_they_were_given(create):
+    env = {"QUOTES": "it's \"$(id)\" `id` \\\n# no comment\nexport X='y'", "EMPTY": "",
+           "LONG": "é" * 20_000}
+    guest = create(env=env, command=["sh", "-c", 'printf %s "$QUOTES"; exec sleep 600'])
+    wait_for(lambda: guest.logs() == env["QUOTES"])
+    assert guest.exec('printf %s "$QUOTES${EMPTY-unset}$LONG"').stdout == "".join(env.values())
+    assert output(guest, f"echo {'x' * 50_000} | wc -c") == "50001"
+    assert "MICROVM" not in output(guest, "env")
+
+
+def test_files_keep_their_bytes(create):
+    guest = create()
+    for size in (0, 1, 32768, 32769, 2 << 20):
+        content = random.Random(size).randbytes(size)
+        guest.write_file("a file", content)
+        assert output(guest, "md5sum < 'a file'").split()[0] == hashlib.md5(content).hexdigest()
+        assert guest.read_file("a file") == content
+    with pytest.raises(tenure.NotFound):
+        guest.read_file("missing")
+
+
+def test_commands_run_at_the_same_time_without_mixing(create):
+    guest = create()
+
+    def meet(number):
+        return output(guest, f"touch {number}; until set -- *; [ $# = 8 ]; do sleep 0.2; done; "
+                             f"yes {number} | head -n 50000")
+
+    with ThreadPoolExecutor(8) as pool:
+        for number, text in enumerate(pool.map(meet, range(8))):
+            assert text.split() == [str(number)] * 50000
+
+
+def test_a_timeout_kills_the_command_in_the_guest(create):
+    guest = create()
+    output(guest, "(sleep 1; echo still here; touch survived; exec sleep 700) &")
+    wait_for(lambda: guest.exec("test -e survived").exit_code == 0)
+    result = guest.exec("echo before; sleep 600 & sleep 600", timeout_seconds=3)
+    assert (result.timed_out, result.exit_code, result.stdout) == (True, 137, "before\n")
+    wait_for(lambda: "sleep 600" not in output(guest, "ps -o args"))
+    assert "sleep 700" in output(guest, "ps -o args")
+
+
+@pytest.mark.parametrize("exit_code, status", [(0, "deleted"), (9, "failed")])
+def test_the_main_process_ends_the_sandbox_with_its_exit_code(create, steady, exit_code, status):
+    guest = create(command=f"exit {exit_code}")
+    assert steady.wait_status(guest.id, status)["exit_code"] == exit_code
+    assert qemu_pids(guest) == []
+
+
+def test_a_guest_that_crashes_fails_its_sandbox(create, steady):
+    guest = create(command="echo c > /proc/sysrq-trigger")
+    assert steady.wait_status(guest.id, "failed")["exit_code"] == 125
+    wait_for(lambda: qemu_pids(guest) == [])
+
+
+def test_a_request_smaller_than_the_snapshot_is_refused_with_the_reason(create):
+    with pytest.raises(tenure.ApiError, match="memory_mb of at least"):
+        create(memory_mb=32)
+
+
+def test_a_pause_stops_the_guest_and_resuming_sets_its_clock(create):
+    guest = create(command=f"setsid sh -c '{SPINNER}' & {COUNTER}")
+    pid = qemu_pid(guest)
+    wait_for(guest.logs)
+    assert not stands_still(pid)
+    guest.pause()
+    wait_for(lambda: stands_still(pid), timeout=10)
+    paused_log = guest.logs()
+    holds_for(lambda: guest.logs() == paused_log, 5)
+    guest.resume()
+    assert_clock_is_right(guest)
+    wait_for(lambda: len(guest.logs()) > len(paused_log))
+    counted = guest.logs().split()[:-1]
+    assert counted == [str(n + 1) for n in range(len(counted))]
+
+
+def test_a_paused_guest_can_be_killed(create, steady):
+    guest = create()
+    guest.pause()
+    guest.kill()
+    steady.wait_status(guest.id, "deleted")
+    assert qemu_pids(guest) == []
+
+
+def test_a_guest_keeps_its_memory_when_the_agent_is_killed(create, host):
+    guest = create(command=COUNTER)
+    pid = qemu_pid(guest)
+    secret = output(guest, "head -c 1000000 /dev/urandom | tee in-memory | md5sum")
+    counted = int(wait_for(lambda: guest.exec("cat count").stdout))
+    host.restart(kill=True)
+    assert output(guest, "md5sum < in-memory") == secret
+    wait_for(lambda: int(output(guest, "cat count")) > counted)
+    assert (qemu_pid(guest), guest.refresh().status) == (pid, "running")
+
+
+def test_a_replace_guest_freezes_while_its_host_is_cut_off(start_controller, start_agent):
+    controller = start_controller(**{**BRISK, "lease_ttl": "4s"})
+    agent = start_agent(controller, templates=BUILD / "templates")
+    guest = tenure.Sandbox.create("microvm", command=SPINNER, on_host_loss="replace",
+                                  client=tenure.Client(controller.url))
+    pid = qemu_pid(guest)
+    assert not stands_still(pid)
+    agent.pause()
+    wait_for(lambda: stands_still(pid), timeout=15)
+    agent.resume()
+    wait_for(lambda: not stands_still(pid) and guest.refresh().status == "running")
+    assert_clock_is_right(guest)
+    assert qemu_pid(guest) == pid
