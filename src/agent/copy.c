@@ -7,6 +7,7 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,7 +45,9 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     copy->detail = detail;
     copy->standing.ran = ending.ran;
     copy->standing.ended_well = ending_is_clean(&ending);
-    if (!copy->standing.ended_well && cgroup_ran_out_of_memory(cgroups, copy->name)) {
+    bool killed = ending.cause == CAUSE_EXITED ? ending.exit_code == 128 + SIGKILL
+                                               : !copy->standing.ended_well;
+    if (killed && cgroup_ran_out_of_memory(cgroups, copy->name)) {
         g_free(copy->detail);
         copy->detail = g_strdup("it ran out of memory");
     }

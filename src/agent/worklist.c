@@ -8,7 +8,8 @@ enum { WAIT_MAX_MS = 25000, BACKOFF_MIN_MS = 20 };
 
 static void ask(struct worklist *list);
 
-static bool is_well_formed(const json_t *reply)
+/* A list may leave its sandboxes out if they are those of the cursor that was sent. */
+static bool is_well_formed(const json_t *reply, bool sent_cursor)
 {
     const json_t *sandboxes = json_object_get(reply, "sandboxes");
     size_t i;
@@ -18,15 +19,12 @@ static bool is_well_formed(const json_t *reply)
             field_integer(sandbox, "fencing_token") <= 0)
             return false;
     }
-    return json_is_array(sandboxes) && field_text(reply, "cursor");
+    return (sandboxes ? json_is_array(sandboxes) : sent_cursor) && field_text(reply, "cursor");
 }
 
 static void take_row(struct copy *copy, json_t *sandbox)
 {
-    enum row_status row = plan_row_status(field_text(sandbox, "status"));
-    if (row != copy->listed_as)
-        copy->retry_at_ms = 0;
-    copy->standing.row = copy->listed_as = row;
+    copy->listed_as = plan_row_status(field_text(sandbox, "status"));
     copy->replace = g_strcmp0(field_text(sandbox, "on_host_loss"), "replace") == 0;
     copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
     copy->ttl_ms = json_is_true(json_object_get(sandbox, "persistent"))
@@ -38,23 +36,44 @@ static void take_row(struct copy *copy, json_t *sandbox)
     }
 }
 
-static void take_list(struct worklist *list, const json_t *reply)
+static void unlist(void *name, void *value, void *unused)
 {
-    GHashTableIter all;
-    void *copy;
-    g_hash_table_iter_init(&all, list->copies->by_name);
-    while (g_hash_table_iter_next(&all, NULL, &copy))
-        ((struct copy *)copy)->standing.row = ROW_UNLISTED;
+    (void)name, (void)unused;
+    struct copy *copy = value;
+    copy->listed_as = ROW_UNLISTED;
+    g_clear_pointer(&copy->sandbox, json_decref);
+}
 
-    list->term = field_integer(reply, "term");
+static void take_sandboxes(struct worklist *list, const json_t *sandboxes)
+{
+    g_hash_table_foreach(list->copies->by_name, unlist, NULL);
     size_t i;
     json_t *sandbox;
-    json_array_foreach (json_object_get(reply, "sandboxes"), i, sandbox) {
+    json_array_foreach (sandboxes, i, sandbox) {
         int64_t token = field_integer(sandbox, "fencing_token");
         take_row(copies_get(list->copies, field_text(sandbox, "id"), token), sandbox);
         tenure_leaser_note_generation(list->uplink->leaser, list->term,
                                       field_integer(sandbox, "lease_gen"));
     }
+}
+
+/* Even an unchanged list overrules what replies have said: writes can land out of order. */
+static void believe_list(void *name, void *value, void *unused)
+{
+    (void)name, (void)unused;
+    struct copy *copy = value;
+    if (copy->standing.row != copy->listed_as)
+        copy->retry_at_ms = 0;
+    copy->standing.row = copy->listed_as;
+}
+
+static void take_list(struct worklist *list, const json_t *reply)
+{
+    const json_t *sandboxes = json_object_get(reply, "sandboxes");
+    list->term = field_integer(reply, "term");
+    if (sandboxes)
+        take_sandboxes(list, sandboxes);
+    g_hash_table_foreach(list->copies->by_name, believe_list, NULL);
 
     json_decref(list->commands);
     list->commands = json_incref(json_object_get(reply, "commands"));
@@ -66,9 +85,10 @@ static const char *find_fault(const struct worklist *list, const struct tenure_r
 {
     if (reply->status != 200)
         return reply->error;
-    if (!is_well_formed(reply->json))
+    int64_t term = field_integer(reply->json, "term");
+    if (!is_well_formed(reply->json, list->cursor && term == list->term))
         return "the reply is not a work list";
-    if (field_integer(reply->json, "term") != tenure_leaser_lease(list->uplink->leaser).term)
+    if (term != tenure_leaser_lease(list->uplink->leaser).term)
         return "the list is of another term";
     return NULL;
 }
@@ -76,10 +96,9 @@ static const char *find_fault(const struct worklist *list, const struct tenure_r
 static void on_reply(void *context, const struct tenure_reply *reply)
 {
     struct worklist *list = context;
+    const char *fault = find_fault(list, reply);
     list->call = NULL;
     g_clear_pointer(&list->cursor, g_free);
-
-    const char *fault = find_fault(list, reply);
     if (!fault) {
         list->backoff_ms = 0;
         take_list(list, reply->json);
@@ -102,7 +121,7 @@ static void ask(struct worklist *list)
     /* Short enough that a connection which has gone silent is given up within one TTL. */
     int64_t wait_ms = list->cursor ? MIN(uplink_interval_ms(uplink) * 5 / 2, WAIT_MAX_MS) : 0;
     g_autoptr(GString) path = g_string_new(NULL);
-    g_string_printf(path, "/v1/agents/%s/work?holder=%s", uplink->id, uplink->holder);
+    g_string_printf(path, "/v1/agents/%s/work?brief=true&holder=%s", uplink->id, uplink->holder);
     if (list->cursor)
         g_string_append_printf(path, "&after=%s&wait=%lldms", list->cursor, (long long)wait_ms);
     struct tenure_request request = {

@@ -57,7 +57,11 @@ const struct field lease_fields[] = {
 const struct field release_fields[] = { HOLDER, LEASE_GEN, { 0 } };
 
 const struct field work_fields[] = {
-    HOLDER, AFTER, { "wait", FIELD_DURATION, 0, 60000, .fallback = "25s" }, { 0 },
+    HOLDER,
+    AFTER,
+    { "wait",  FIELD_DURATION, 0, 60000, .fallback = "25s" },
+    { "brief", FIELD_FLAG },
+    { 0 },
 };
 
 const struct field status_fields[] = {

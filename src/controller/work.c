@@ -10,7 +10,7 @@ struct poll {
     struct controller *controller;
     struct request *request; /* NULL while it lingers */
     struct watcher *watcher;
-    char *name;     /* host, holder and cursor */
+    char *name;     /* host, form, holder and cursor */
     char *document; /* the list, as long as it matches the cursor */
     int64_t until_ms;
 };
@@ -71,7 +71,8 @@ void handle_work(struct request *request)
     struct controller *controller = request->controller;
     const char *host = field_text(request->fields, "agent_id");
     int64_t wait_ms = field_integer(request->fields, "wait");
-    g_autofree char *name = g_strjoin(" ", host, field_text(request->fields, "holder"),
+    const char *form = field_flag(request->fields, "brief") ? "brief" : "whole";
+    g_autofree char *name = g_strjoin(" ", host, form, field_text(request->fields, "holder"),
                                       field_text(request->fields, "after"), NULL);
 
     /* A wait under a tick could end before a change made elsewhere was noticed. */

@@ -22,6 +22,26 @@ def test_list_holds_the_hosts_unfinished_sandboxes_whole(steady):
     assert {field: item[field] for field in expected} == expected
 
 
+def test_brief_list_leaves_out_what_the_host_already_has(steady, background):
+    [host] = join(steady, "a")
+    running = host.run(steady.place(env={"A": "b"}, ttl_seconds=60))
+    steady.place(env={"C": "d"})
+    path = "/v1/agents/a/work"
+    first = host.work(brief=True)
+    short, whole = first["sandboxes"]
+    assert set(short) == {"id", "status", "lease_gen", "fencing_token", "on_host_loss",
+                          "grace_seconds", "ttl_seconds", "persistent"}
+    assert whole["env"] == {"C": "d"}
+
+    background(steady.post, f"/v1/sandboxes/{running['id']}/exec", {"cmd": "true"})
+    second = steady.get(path, holder=host.holder, brief=True, after=first["cursor"]).expect()
+    assert "sandboxes" not in second and len(second["commands"]) == 1
+    assert len(host.work(after=first["cursor"])["sandboxes"]) == 2
+
+    host.report(running, "deleted")
+    assert host.work(brief=True, after=second["cursor"])["sandboxes"] == [whole]
+
+
 def test_cursor_ignores_generations_but_not_terms_statuses_or_lifetimes(steady):
     [host] = join(steady, "a")
     sandbox = host.run(steady.place())
