@@ -11,14 +11,15 @@ endif
 
 # Debian packages, by the target that needs them. See deploy/packages.mk.
 BUILD_PACKAGES := gcc libc6-dev pkgconf libpq-dev libevent-dev libjansson-dev libglib2.0-dev \
-	libinih-dev libsystemd-dev libssl-dev libcurl4-openssl-dev
+	libinih-dev libsystemd-dev libssl-dev libcurl4-openssl-dev libjemalloc-dev
 RUN_PACKAGES := postgresql curl
 TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy git
 
-MODULES := libpq libevent libevent_openssl jansson glib-2.0 inih libsystemd openssl libcurl
+MODULES := libpq libevent libevent_openssl jansson glib-2.0 inih libsystemd openssl libcurl jemalloc
 MODULE_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) 2>/dev/null))
-MODULE_LIBS = $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lm -pthread
+# An allocator would take over every program that it is offered to, so a program asks for it.
+MODULE_LIBS = $(shell pkg-config --libs $(filter-out jemalloc,$(MODULES)) 2>/dev/null) -lm -pthread
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-missing-field-initializers

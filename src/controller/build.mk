@@ -1,4 +1,8 @@
 PROGRAMS += $(BUILD)/tenured
 
+# A batch frees thousands of small blocks at once, which costs glibc's malloc a fifth of the
+# controller's time. The sanitizers bring an allocator of their own.
+ALLOCATOR = $(if $(SANITIZE),,$(shell pkg-config --libs jemalloc))
+
 $(BUILD)/tenured: $(BUILD)/obj/src/controller/main.o $(call parts,controller store http core base)
-	@$(LINK) $(MODULE_LIBS)
+	@$(LINK) $(ALLOCATOR) $(MODULE_LIBS)
