@@ -138,19 +138,31 @@ RETURN CASE
     ELSE 'lost'
 END;
 
-CREATE FUNCTION sandbox_document(s sandboxes) RETURNS json STABLE
-RETURN json_strip_nulls(json_build_object(
-    'id', s.id, 'status', s.status, 'owner_agent_id', s.owner_agent_id,
-    'lease_gen', s.lease_gen, 'fencing_token', s.fencing_token, 'project', s.project,
-    'template', s.template, 'cpu', s.cpu, 'memory_mb', s.memory_mb,
-    'resources', coalesce(s.resources, '{}'), 'region', s.region,
-    'labels', coalesce(s.labels, '{}'), 'stream_memory', s.stream_memory IS TRUE,
-    'command', s.command, 'env', coalesce(s.env, '{}'),
-    'ttl_seconds', s.ttl_seconds, 'persistent', s.persistent,
-    'on_host_loss', s.on_host_loss, 'grace_seconds', s.grace_seconds,
-    'metadata', coalesce(s.metadata, '{}'), 'adopted', nullif(s.adopted, false), 'moves', s.moves,
-    'exit_code', s.exit_code, 'boot_ms', s.boot_ms, 'detail', s.detail, 'cause', s.cause,
-    'created_at', s.created_at, 'started_at', s.started_at, 'updated_at', s.updated_at));
+-- One more member of a JSON object; nothing if the value is null. A document made of these costs
+-- under half of json_strip_nulls(json_build_object(...)), which writes it, parses it and writes it.
+CREATE FUNCTION json_member(name text, value anyelement) RETURNS text STABLE LANGUAGE sql AS $$
+    SELECT ',"' || name || '":' || to_json(value)::text
+$$;
+
+CREATE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE
+RETURN concat(
+    '{"id":', to_json(s.id), json_member('status', s.status),
+    json_member('owner_agent_id', s.owner_agent_id), json_member('lease_gen', s.lease_gen),
+    json_member('fencing_token', s.fencing_token), json_member('project', s.project),
+    json_member('template', s.template), json_member('cpu', s.cpu),
+    json_member('memory_mb', s.memory_mb), json_member('resources', coalesce(s.resources, '{}')),
+    json_member('region', s.region), json_member('labels', coalesce(s.labels, '{}')),
+    json_member('stream_memory', s.stream_memory IS TRUE), json_member('command', s.command),
+    json_member('env', coalesce(s.env, '{}')), json_member('ttl_seconds', s.ttl_seconds),
+    json_member('persistent', s.persistent), json_member('on_host_loss', s.on_host_loss),
+    json_member('grace_seconds', s.grace_seconds),
+    json_member('metadata', coalesce(s.metadata, '{}')),
+    json_member('adopted', nullif(s.adopted, false)), json_member('moves', s.moves),
+    json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
+    json_member('detail', s.detail), json_member('cause', s.cause),
+    json_member('created_at', s.created_at), json_member('started_at', s.started_at),
+    json_member('updated_at', s.updated_at),
+    '}');
 
 CREATE FUNCTION lifecycle_document(s sandboxes) RETURNS json STABLE
 RETURN json_strip_nulls(json_build_object(

@@ -33,4 +33,4 @@ ALTER TABLE drain_holds ADD by_host boolean NOT NULL DEFAULT false;
 -- A sandbox's environment may hold its owner's secrets, so those who only watch get none of it.
 CREATE FUNCTION sandbox_document(s sandboxes, redacted boolean) RETURNS json STABLE
 RETURN CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json
-            ELSE sandbox_document(s) END;
+            ELSE sandbox_document(s)::json END;
