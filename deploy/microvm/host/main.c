@@ -11,7 +11,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { READY_DESCRIPTOR = 3, EXIT_USAGE = 2 };
+enum { READY_DESCRIPTOR = 3, EXIT_USAGE = 2, SETTLE_SECONDS = 3 };
 
 static const char *variable(const char *name)
 {
@@ -45,6 +45,8 @@ static int run_snapshot(char **arguments)
     /* No command may run before the snapshot: every restore numbers its channels from 1 again,
      * and would meet one that the guest had not yet closed. */
     guest_await_reset(guest_send_reset());
+    /* Work that the kernel put off during boot would otherwise slow every restore. */
+    sleep(SETTLE_SECONDS);
     machine_save();
     machine_exit(0);
 }
