@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import tenure
-from harness import BUILD, holds_for, wait_for
+from harness import BUILD, holds_for, run, wait_for
 from harness.fleet import BRISK
 
 COUNTER = "n=0; while :; do n=$((n + 1)); echo $n > next; mv next count; echo $n; sleep 0.05; done"
@@ -66,6 +66,12 @@ def test_exec_gives_both_streams_and_the_exit_code_from_another_kernel(create):
     assert guest.exec("kill -TERM $$").exit_code == 128 + signal.SIGTERM
     assert guest.exec("no-such-program").exit_code == 127
     assert output(guest, "cat; pwd") == "/work"
+
+
+def test_the_command_line_runs_a_program_in_a_guest(steady, host):
+    done = run("tenure", "run", "--template", "microvm", "--", "sh", "-c", "hostname; exit 5",
+               env={"TENURE_URL": steady.url})
+    assert (done.returncode, done.stdout) == (5, "microvm\n")
 
 
 def test_each_guest_has_its_own_clock_random_state_token_and_files(create):

@@ -51,11 +51,8 @@ static int run_snapshot(char **arguments)
     machine_exit(0);
 }
 
-static int run_start(char **arguments)
+static void restore_snapshot(void)
 {
-    (void)arguments;
-    if (fcntl(READY_DESCRIPTOR, F_SETFD, FD_CLOEXEC) < 0)
-        errx(EXIT_USAGE, "descriptor 3 must be open, to hear when the guest runs");
     struct machine_settings settings = read_settings();
     if (count_variable("TENURE_MEMORY_MB") < settings.memory_mb)
         errx(EXIT_RUNTIME,
@@ -65,6 +62,14 @@ static int run_start(char **arguments)
         g_strdup_printf("%s/microvm/%s-%umb-%ucpu", variable("TENURE_TEMPLATE_DIR"),
                         settings.accelerator, settings.memory_mb, settings.cpus);
     machine_restore(&settings, snapshot);
+}
+
+static int run_start(char **arguments)
+{
+    (void)arguments;
+    if (fcntl(READY_DESCRIPTOR, F_SETFD, FD_CLOEXEC) < 0)
+        errx(EXIT_USAGE, "descriptor 3 must be open, to hear when the guest runs");
+    restore_snapshot();
     guest_await_reset(guest_send_reset());
     dprintf(READY_DESCRIPTOR, "running\n");
     close(READY_DESCRIPTOR);
