@@ -97,16 +97,17 @@ def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(s
         assert next(quiet_stream)["data"]["kind"] == "drain"
 
 
-def test_uploads_past_the_memory_budget_are_refused_and_lesser_requests_go_on(steady, connect):
+@pytest.mark.parametrize("last_straw", [
+    pytest.param(head("POST", "/v1/schedule", length=MIB) + b" " * (MIB - 1), id="a body"),
+    # Only 28 kB on the wire, but three allocations a line.
+    pytest.param(b"GET /healthz HTTP/1.1\r\n" + b"a:\r\n" * 7000, id="tiny headers"),
+])
+def test_past_the_memory_budget_the_largest_uploads_are_refused(steady, connect, last_straw):
     unfinished = head("POST", "/v1/schedule", length=16 * MIB) + b" " * (15 * MIB)
-    uploads = [connect(unfinished) for _ in range(20)]
+    uploads = [connect(unfinished) for _ in range(17)]
+    assert not any(wire.answered() for wire in uploads)
+    for _ in range(4):
+        connect(last_straw)
     uploads[0].reply().expect(503, "overloaded")
     assert newcomer(steady, "h1").term and not uploads[-1].answered()
     steady.post("/v1/agents/h2/lease", b" " * MIB).expect()
-
-
-def test_tiny_headers_count_for_the_memory_that_they_really_take(steady, connect):
-    crowd = [connect(b"GET /healthz HTTP/1.1\r\n" + b"a:\r\n" * 7000) for _ in range(320)]
-    steady.wait_log("over budget")
-    wait_for(lambda: any(wire.hung_up() for wire in crowd))
-    assert newcomer(steady, "h1").term
