@@ -3,6 +3,7 @@
 import itertools
 import time
 
+import pytest
 from harness import Host, holds_for, wait_for
 from harness.fleet import (BRISK, BRISK_TAKEOVER_S, fleet_clock_s, join, pass_grace, run_on,
                            wait_fleet_time, wait_ticks)
@@ -33,6 +34,7 @@ def test_long_database_outage_loses_moves_and_stops_nothing(start_cluster, start
     controller = start_controller(database=database, **PATIENT)
     host = two_sandboxes(controller, live_host)
 
+    started, clock_before = time.monotonic(), fleet_clock_s(database)
     cluster.stop()
     wait_for(lambda: not controller.ready())
     holds_for(lambda: controller.schedule()["code"] == "store_unavailable" and controller.metrics(),
@@ -42,6 +44,7 @@ def test_long_database_outage_loses_moves_and_stops_nothing(start_cluster, start
     cluster.start()
     controller.wait_ready()
     wait_ticks(database, 5)
+    assert fleet_clock_s(database) - clock_before < time.monotonic() - started - 4
     assert_undisturbed(controller, host.keep_alive(), database)
 
 
@@ -59,8 +62,10 @@ def test_dead_host_is_reclaimed_though_the_controller_keeps_restarting(start_con
     controller.wait_status("kept", "lost")
 
 
+@pytest.mark.parametrize("decision", ["spacing_ms", "contested"],
+                         ids=["to reclaim the host", "to move its sandbox"])
 def test_stale_decision_of_a_stalled_controller_touches_no_row(start_controller, start_proxy,
-                                                               database):
+                                                               database, decision):
     # Its ticks are 30 s apart, so it serves the hosts and reclaims nothing.
     bystander = start_controller(steady=True, interval="10m")
     [host] = join(bystander, "a")
@@ -69,7 +74,7 @@ def test_stale_decision_of_a_stalled_controller_touches_no_row(start_controller,
     link = start_proxy(database.cluster.port)
     stalled = start_controller(steady=True, database=database.conninfo_at(link.port))
 
-    link.hold_back("contested")
+    link.hold_back(decision)
     pass_grace(database, alive=[spare])
     assert link.trapped.wait(30)
     stalled.pause()

@@ -119,6 +119,15 @@ def test_stopping_sandbox_of_a_dead_host_is_deleted(steady, database):
     assert host.join().inventory(copy) == {"s": "stop"}
 
 
+def test_deleting_a_lost_sandbox_frees_its_room_without_its_host(steady, database):
+    join(steady, "a")[0].run(steady.place(id="s"))
+    pass_grace(database)
+    steady.wait_status("s", "lost")
+    steady.delete("/v1/sandboxes/s").expect(204)
+    steady.wait_status("s", "deleted")
+    assert used(steady, "a") == (0, 0)
+
+
 def test_replacement_that_fits_nowhere_waits_and_is_not_given_up(steady, database):
     join(steady, "a")[0].run(steady.place(id="s", on_host_loss="replace"))
     pass_grace(database)
