@@ -12,8 +12,8 @@ SELECT r.key, CASE WHEN digest.owned || digest.asked = r.after THEN 'unchanged' 
                                'id', s.id, 'status', s.status, 'lease_gen', s.lease_gen,
                                'fencing_token', s.fencing_token, 'on_host_loss', s.on_host_loss,
                                'grace_seconds', s.grace_seconds, 'ttl_seconds', s.ttl_seconds,
-                               'persistent', s.persistent, 'adopted', nullif(s.adopted, false)))
-                           ELSE sandbox_document(s) END::text, ','))
+                               'persistent', s.persistent, 'adopted', nullif(s.adopted, false)))::text
+                           ELSE sandbox_document(s) END, ','))
                   FROM unnest(owned.sandboxes) AS s) END,
               asked.documents)
 FROM json_to_recordset($1) AS r (key text, agent_id text, holder text, after text, brief boolean)
