@@ -90,5 +90,6 @@ void handle_work(struct request *request)
     }
     poll->request = request;
     poll->until_ms = monotonic_ms() + wait_ms;
+    call_forget_request(request->call);
     call_watch(request->call, watcher_cancel, poll->watcher);
 }

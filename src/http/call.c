@@ -203,6 +203,19 @@ void call_watch(struct call *call, void (*gone)(void *argument), void *argument)
         wake_every(call, 1);
 }
 
+void call_forget_request(struct call *call)
+{
+    struct evkeyvalq *headers = evhttp_request_get_input_headers(call->request);
+    g_autofree char *connection = g_strdup(call_header(call, "Connection"));
+
+    target_clear(&call->target);
+    call->target = (struct target){ 0 };
+    evhttp_clear_headers(headers);
+    /* evhttp reads this one when it replies. */
+    if (connection)
+        evhttp_add_header(headers, "Connection", connection);
+}
+
 void call_add_header(struct call *call, const char *name, const char *value)
 {
     /* evhttp lets a line break through if a space follows it. */

@@ -187,6 +187,17 @@ static void a_request_behind_a_held_one_waits_its_turn(G_GNUC_UNUSED void **stat
     assert_int_equal(rig.hangups, 0);
 }
 
+static void a_forgotten_request_still_gets_the_close_that_it_asked_for(G_GNUC_UNUSED void **state)
+{
+    struct call *call = ask("GET /a?b=c HTTP/1.1\r\nConnection: close\r\nName: x\r\n\r\n");
+
+    call_forget_request(call);
+    assert_null(call_header(call, "Name"));
+    call_reply(call, 200, "text/plain", "done", 4);
+    RUN_UNTIL(hears_close());
+    assert_true(g_str_has_suffix(rig.received->str, "done"));
+}
+
 static void events_are_framed_as_chunks(G_GNUC_UNUSED void **state)
 {
     struct call *call = ask(GET);
@@ -290,6 +301,7 @@ int main(void)
         TEST(the_hangup_callback_may_finish_the_call),
         TEST(a_watch_set_after_the_hangup_fires_from_the_loop),
         TEST(a_request_behind_a_held_one_waits_its_turn),
+        TEST(a_forgotten_request_still_gets_the_close_that_it_asked_for),
         TEST(events_are_framed_as_chunks),
         TEST(an_old_client_gets_events_without_chunks),
         TEST(a_subscriber_that_stops_reading_is_dropped),
