@@ -27,9 +27,9 @@ def row(sandbox, token, host):
             "status": "running", "cpu": 1, "memory_mb": 64}
 
 
-def create(sandbox, token, policy, status=201):
-    return exchange(0, "/schedule", body={"id": sandbox, "on_host_loss": policy}, status=status,
-                    reply=row(sandbox, token, "a"))
+def create(sandbox, token, policy, status=201, **size):
+    request = {"id": sandbox, "on_host_loss": policy, "cpu": 1, "memory_mb": 64, **size}
+    return exchange(0, "/schedule", body=request, status=status, reply=row(sandbox, token, "a"))
 
 
 def delete(at, sandbox, status=204):
@@ -86,6 +86,10 @@ class Story:
         self.silence(1, at, END).add(end(1, at))
         return self.amend("sandboxes", 0, status="deleted").amend("hosts", 0, cpu_used=0)
 
+    def give_a(self, **size):
+        return self.add(create("more", 13, "keep", status=None, **size),
+                        work(3, "a", row("kept", 11, "a"), row("more", 13, "a")))
+
     def reboot(self, host):
         return self.add({"kind": "fault", "name": "reboot_host", "target": host, "began": 7.9,
                          "ended": 9})
@@ -97,6 +101,7 @@ INNOCENT = {
     "slow grant": lambda story: story.add(grant(5, "a", 10, 13, took=3)),
     "create with no answer": lambda story: story.add(create("unsure", 13, "keep", status=None)),
     "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
+    "host exactly full": lambda story: story.give_a(cpu=1, memory_mb=64),
     "stop on request": lambda story: story.end_kept(8).add(delete(7.9, "kept")),
     "power cut": lambda story: story.end_kept(8).reboot("a"),
     "machine stalled": lambda story: story.silence(1, 2, 5).silence(0, 2, 5),
@@ -132,8 +137,8 @@ PLANTED = {
             *beats(4, "kept", 50, 9, 9.5), end(4, 9.5)),
     },
     "overbooked": {
-        "cpu": lambda story: story.add(work(3, "a", {**row("big", 13, "a"), "cpu": 2.5})),
-        "memory": lambda story: story.add(work(3, "a", {**row("big", 13, "a"), "memory_mb": 129})),
+        "cpu": lambda story: story.give_a(cpu=1.5),
+        "memory": lambda story: story.give_a(memory_mb=65),
     },
     "unsettled": {
         "still lost": lambda story: story.amend("sandboxes", 0, status="lost"),

@@ -1,6 +1,6 @@
 # The evidence for the promises: the model, the fault run and its mutants. See docs/guarantees.md.
 
-.PHONY: model
+.PHONY: model faults faults-mutants
 
 TEST_PACKAGES += spin
 QUICK_CHECKS += model
@@ -10,6 +10,25 @@ MODEL_RULES := $(shell awk '/^.define [A-Z_]+ +[0-9]+ \/\*/ { print $$2 }' $(MOD
 
 model: $(patsubst %,$(BUILD)/model/%/passed,whole $(MODEL_RULES))
 
-$(BUILD)/model/%/passed: $(MODEL) tests/faults/model/check.sh
+$(BUILD)/model/%/passed: $(MODEL) tests/faults/model/check.sh | packages
 	@tests/faults/model/check.sh $(@D) $(filter-out whole,$*)
 	@touch $@
+
+FAULTS ?= 1000
+FAULTS_PYTHON = PYTHONPATH=tests:tests/e2e TEST_BUILD=$(abspath $(BUILD)) $(PYTHON)
+NEEDS.faults = $(NEEDS.test)
+NEEDS.faults-mutants = $(NEEDS.test)
+NEEDS.model = spin
+
+WALL_CLOCK := $(BUILD)/tests/faults/wall_clock.so
+TEST_PROGRAMS += $(WALL_CLOCK)
+
+$(WALL_CLOCK): tests/faults/wall_clock.c | packages
+	@mkdir -p $(@D)
+	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
+faults: all $(WALL_CLOCK)
+	@$(FAULTS_PYTHON) -m faults.run $(BUILD)/faults --faults $(FAULTS) $(if $(SEED),--seed $(SEED))
+
+faults-mutants:
+	@$(FAULTS_PYTHON) -m faults.mutants $(BUILD)/mutants $(if $(ONLY),--only $(ONLY))

@@ -66,7 +66,8 @@ class Facts:
             self.copies[process.sandbox].append(process)
         self.control = [at for process in self.copies.pop(CONTROL, []) for at in process.beats]
 
-        self.lists = self.answered("/work")
+        self.requests = {sent["body"]["id"]: sent["body"] for sent in self.asked("/schedule")}
+        self.lists = [work for work in self.answered("/work") if "sandboxes" in work["reply"]]
         self.grants = self.answered("/lease")
         self.writes = [write for write in self.answered("/status") if write["reply"]["applied"]]
         self.owners = {(item["id"], item["fencing_token"]): work["host"]
@@ -161,10 +162,9 @@ def excuses(facts, copy):
 
 
 def keep_disturbed(facts):
-    kept = {create["body"]["id"] for create in facts.asked("/schedule")
-            if create["body"]["on_host_loss"] == "keep"}
-    for sandbox in kept & set(facts.copies):
-        copy, *others = facts.copies[sandbox]
+    for sandbox, (copy, *others) in facts.copies.items():
+        if facts.requests[sandbox]["on_host_loss"] != "keep":
+            continue
         until = min([facts.final["at"], *excuses(facts, copy)])
         beats = [at for at in copy.beats if at < until] + [until]
         if others:
@@ -182,7 +182,7 @@ def overbooked(facts):
     """A work list is one snapshot of all that a host has been given."""
     hosts = {host["id"]: host for host in facts.final["hosts"]}
     for work, size in itertools.product(facts.lists, ("cpu", "memory_mb")):
-        given = sum(item[size] for item in work["reply"]["sandboxes"])
+        given = sum(facts.requests[item["id"]][size] for item in work["reply"]["sandboxes"])
         if given > hosts[work["host"]][f"{size}_total"]:
             yield f"{work['host']}: it had been given {given} {size} at {work['ended']:.3f}"
 

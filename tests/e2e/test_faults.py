@@ -1,0 +1,54 @@
+"""A short fault run, and what keeps the long ones honest. See docs/guarantees.md."""
+
+import sys
+import time
+
+import pytest
+
+from faults import checker, mutants, run, schedule
+from faults.clock import Clock
+from faults.kinds import KINDS
+from harness import run as run_program
+
+FAULTS = 60
+TARGETS = {"hosts": ["a", "b", "c"], "controllers": ["x", "y"], "database": ["database"]}
+
+
+def test_promises_hold_under_every_kind_of_fault(tmp_path):
+    seed = 1
+    history = run.run(tmp_path, seed, FAULTS)
+    found = checker.check(history)
+    assert not found, (f"{checker.describe(found)}\nThe history is in {tmp_path}. "
+                       f"Run it again with: make faults SEED={seed} FAULTS={FAULTS}")
+    assert {record["name"] for record in history if record["kind"] == "fault"} == set(KINDS)
+    assert checker.tally(history)["sandboxes that ran"] > 0
+
+
+def test_jump_moves_the_wall_clock_and_no_other(cleanup):
+    clock = Clock()
+    cleanup.callback(clock.close)
+    clock.set(-3600)
+    wall, monotonic = map(float, run_program(
+        sys.executable, "-c", "import time; print(time.time(), time.monotonic())", env=clock.env
+    ).stdout.split())
+    assert (round((wall - time.time()) / 3600), round((monotonic - time.monotonic()) / 3600)) == (
+        -1, 0)
+
+
+def test_seed_decides_the_schedule():
+    first, again, other = (list(schedule.plan(seed, 200, TARGETS, [*KINDS])) for seed in (7, 7, 8))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("name", mutants.MUTANTS)
+def test_mutant_still_applies(name):
+    mutant = mutants.MUTANTS[name]
+    for patch in mutant.patches:
+        assert mutants.patched(patch) != (mutants.ROOT / patch.file).read_text()
+    assert set(mutant.kinds) <= set(KINDS)
+    assert mutant.caught_by in [check.__name__ for check in checker.CHECKS]
+
+
+def test_patch_that_no_longer_fits_is_an_error():
+    with pytest.raises(LookupError, match="up to date"):
+        mutants.patched(mutants.Patch("Makefile", "no such line", ""))

@@ -1,0 +1,119 @@
+"""A primary with a synchronous standby, which can change places again and again."""
+
+import collections
+import contextlib
+import itertools
+import shutil
+import threading
+import types
+
+from harness import Cluster, Proxy, wait_for
+
+from .clock import Clock
+
+SETTINGS = {"wal_keep_size": "64MB", "wal_retrieve_retry_interval": "100ms"}
+
+# Only reclaim_host.sql has this parameter.
+RECLAIM = b'"spacing_ms"'
+Hold = collections.namedtuple("Hold", "reached over")
+
+
+class Link(Proxy):
+    """From a controller to a server. It can keep a host's reclaim from arriving, for a while."""
+
+    def __init__(self, port, holds):
+        self.holds = holds
+        super().__init__(port)
+
+    def pump(self, link, source, sink, direction):
+        def recv(size):
+            data = source.recv(size)
+            for host, hold in list(self.holds.items()):
+                if RECLAIM in data and f'"{host}"'.encode() in data:
+                    hold.reached.set()
+                    hold.over.wait()
+            return data
+
+        super().pump(link, types.SimpleNamespace(recv=recv, shutdown=source.shutdown), sink,
+                     direction)
+
+
+class ReplicatedDatabase:
+    """Each controller reaches the two servers through its own two links."""
+
+    def __init__(self, directory, cleanup):
+        self.directory, self.cleanup = directory, cleanup
+        self.clock = self.closing(Clock())
+        self.servers = []
+        cleanup.callback(self.close)
+        self.servers.append(Cluster.create(env=self.clock.env, **SETTINGS))
+        self.database = self.primary.create_database()
+        self.primary.configure("synchronous_standby_names", "*")
+        self.replication = self.add_standby()
+        self.wait_synchronous()
+        self.links, self.holds = {}, {}
+
+    def closing(self, thing):
+        return self.cleanup.enter_context(contextlib.closing(thing))
+
+    @property
+    def primary(self):
+        return self.servers[0]
+
+    @property
+    def conninfo(self):
+        return self.database.conninfo_at(self.primary.port) + " connect_timeout=2"
+
+    def conninfo_for(self, name):
+        self.links[name] = [self.closing(Link(server.port, self.holds)) for server in self.servers]
+        return self.database.conninfo_at(*(link.port for link in self.links[name]))
+
+    @contextlib.contextmanager
+    def holding_reclaim_of(self, host):
+        """Gives an Event that is set once a controller has sent one."""
+        self.holds[host] = Hold(threading.Event(), threading.Event())
+        try:
+            yield self.holds[host].reached
+        finally:
+            self.holds.pop(host).over.set()
+
+    def add_standby(self):
+        """It follows the last server in the chain. Gives the proxy between the two."""
+        last = self.servers[-1]
+        stream = self.closing(Proxy(last.port))
+        self.servers.append(self.primary.replicate(
+            env=self.clock.env, **SETTINGS,
+            primary_conninfo=f"host=127.0.0.1 port={stream.port} user=postgres"))
+        wait_for(lambda: last.admin(
+            "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'"), timeout=60)
+        return stream
+
+    def wait_synchronous(self):
+        wait_for(lambda: self.primary.admin(
+            "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'sync'"), timeout=60)
+
+    @contextlib.contextmanager
+    def failing_over(self):
+        """Inside the block the standby hears nothing, so the primary dies with commits that it
+        alone has. A third server is made ready first, to be the new primary's standby."""
+        next_replication = self.add_standby()
+        self.replication.blackhole()
+        yield
+        old = self.servers.pop(0)
+        old.stop(crash=True)
+        self.replication.cut()
+        self.replication = next_replication
+        self.primary.promote()
+        for link in itertools.chain(*self.links.values()):
+            if link.target_port == old.port:
+                link.target_port = self.servers[1].port
+        self.discard(old)
+        self.wait_synchronous()
+
+    def discard(self, server):
+        shutil.copy(server.server.log_path, self.directory)
+        server.close()
+
+    def close(self):
+        for server in self.servers:
+            self.discard(server)

@@ -1,0 +1,90 @@
+"""The fleet under test: real controllers, agents and PostgreSQL, each with a clock of its own."""
+
+import contextlib
+import signal
+import time
+
+from harness import Controller, Processes
+from harness.agent import Agent
+
+from .clock import Clock
+from .database import ReplicatedDatabase
+from .history import CONTROL, History
+from .journal import Journal
+from .wire import Wire
+
+TIMING = {"interval": "500ms", "lease_ttl": "2s", "reclaim_grace": "300ms",
+          "claim_timeout": "1s", "reclaim_rate": 5}
+DRIVERS = ["bubblewrap", "process"] * 3
+
+
+class Host:
+    def __init__(self, agent, wire):
+        self.agent, self.wire = agent, wire
+
+    def power_off(self):
+        """Everything on it dies, and it will come back as a new holder."""
+        self.agent.kill()
+        self.agent.end_sandboxes(signal.SIGKILL)
+        (self.agent.state_dir / "secrets/holder").unlink(missing_ok=True)
+
+
+class Fleet:
+    """Everything that it starts is stopped when `cleanup`, an ExitStack, unwinds."""
+
+    def __init__(self, directory, cleanup):
+        self.directory, self.cleanup = directory, cleanup
+        self.history = self.closing(History(directory / "history.jsonl"))
+        journal = self.journal = self.closing(Journal(self.history))
+        self.sandbox_request = {"command": journal.workload, "template": "online", "memory_mb": 64}
+        (directory / "online.conf").write_text("network = true\n")
+
+        self.store = ReplicatedDatabase(directory, cleanup)
+        self.clocks = {"database": self.store.clock}
+        # The programs stop first, while their networks and clocks are still there.
+        self.surroundings = cleanup.enter_context(contextlib.ExitStack())
+        self.processes = self.closing(Processes(directory))
+        self.processes.start(*journal.workload, name=CONTROL,
+                             env={"TENURE_SANDBOX_ID": CONTROL, "TENURE_FENCING_TOKEN": 0})
+        self.controllers = {name: self.add_controller(name)
+                            for name in ("controller-1", "controller-2")}
+        self.hosts = {f"host-{number}": self.add_host(f"host-{number}", driver)
+                      for number, driver in enumerate(DRIVERS, 1)}
+        for host in self.hosts.values():
+            host.agent.wait_eligible(self.controllers["controller-1"])
+        self.targets = {"hosts": list(self.hosts), "controllers": list(self.controllers),
+                        "database": ["database"]}
+
+    def closing(self, thing):
+        return self.cleanup.enter_context(contextlib.closing(thing))
+
+    def outlasting_processes(self, thing):
+        return self.surroundings.enter_context(contextlib.closing(thing))
+
+    def own_clock(self, name):
+        self.clocks[name] = self.outlasting_processes(Clock())
+        return self.clocks[name].env
+
+    def add_controller(self, name):
+        conninfo = self.store.conninfo_for(name)
+        controller = Controller(self.directory, conninfo, env=self.own_clock(name), **TIMING)
+        return self.processes.add(controller).start().wait_ready()
+
+    def add_host(self, name, driver):
+        urls = [controller.url for controller in self.controllers.values()]
+        wire = self.outlasting_processes(Wire(self.history, name, urls))
+        # Half of the hosts prefer each controller.
+        dialled = wire.urls if len(self.processes) % 4 < 2 else reversed(wire.urls)
+        agent = Agent(self.directory, ",".join(dialled), name, env=self.own_clock(name), cpu=4,
+                      memory_mb=1024, driver=driver, templates=self.directory)
+        return Host(self.processes.add(agent).start(), wire)
+
+    def process(self, name):
+        return self.controllers.get(name) or self.hosts[name].agent
+
+    def survey(self):
+        controller = self.controllers["controller-1"]
+        return {"at": time.monotonic(), "hosts": controller.items("/v1/agents"),
+                "sandboxes": controller.items("/v1/sandboxes"),
+                "orphans": controller.items("/v1/orphans"),
+                "audit": controller.get("/v1/audit").expect()}

@@ -1,0 +1,154 @@
+"""Every kind of fault. Each is a generator that does the harm, yields while it lasts, and heals."""
+
+import collections
+import contextlib
+import time
+
+import psycopg
+
+HOUR_S = 3600
+# Shorter than a TTL; and from there to well past TTL plus grace.
+BRIEF, ANY, INSTANT = (0.1, 1.0), (0.2, 4.0), (0, 0)
+
+
+def trouble(word):
+    def fault(fleet, host, chance):
+        wire = fleet.hosts[host].wire
+        wire.longest_delay_s, wire.trouble = chance.choice([0.2, 0.6, 3]), word
+        yield
+        wire.trouble = None
+    return fault
+
+
+def repeat_messages(fleet, host, chance):
+    wire = fleet.hosts[host].wire
+    messages = [message for route, sent in list(wire.sent.items())
+                for message in list(sent)[:None if route == "status" else 2]]
+    wire.send_again(messages, chance)
+    yield
+
+
+def retry_with_new_lease(fleet, host, chance):
+    """What a careless agent does: old reports about copies that have left, under today's lease."""
+    wire = fleet.hosts[host].wire
+    wire.send_again([(path, {**body, "lease_gen": wire.lease_gen})
+                     for path, body in list(wire.sent["status"])
+                     if body["fencing_token"] not in wire.listed], chance)
+    yield
+
+
+def kill(fleet, name, chance):
+    fleet.process(name).kill()
+    yield
+    fleet.process(name).start()
+
+
+def restart(fleet, name, chance):
+    fleet.process(name).stop()
+    yield
+    fleet.process(name).start()
+
+
+def pause(fleet, name, chance):
+    fleet.process(name).pause()
+    yield
+    fleet.process(name).resume()
+
+
+def reboot_host(fleet, host, chance):
+    fleet.hosts[host].power_off()
+    yield
+    fleet.process(host).start()
+
+
+def jump_clock(fleet, name, chance):
+    fleet.clocks[name].set(chance.choice([-HOUR_S, HOUR_S]))
+    yield
+    fleet.clocks[name].set(0)
+
+
+def database_link(harm):
+    def fault(fleet, controller, chance):
+        for link in fleet.store.links[controller]:
+            harm(link)
+        yield
+        for link in fleet.store.links[controller]:
+            link.heal()
+    return fault
+
+
+def pause_database(fleet, _, chance):
+    fleet.store.primary.pause()
+    yield
+    fleet.store.primary.resume()
+
+
+def crash_database(fleet, _, chance):
+    fleet.store.primary.stop(crash=True)
+    yield
+    fleet.store.primary.start()
+    fleet.store.wait_synchronous()
+
+
+def fail_over(fleet, _, chance):
+    with fleet.store.failing_over():
+        yield
+
+
+def hold_lease_row(fleet, host, chance):
+    """Somebody's forgotten psql session. A fault of the database may end it sooner."""
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(psycopg.OperationalError):
+            session = held.enter_context(contextlib.closing(psycopg.connect(fleet.store.conninfo)))
+            session.execute("SELECT FROM agent_leases WHERE agent_id = %s FOR UPDATE", (host,))
+        yield
+
+
+def return_at_the_last_moment(fleet, host, chance):
+    """The host renews and thaws while a controller's decision to reclaim it is on its way to the
+    database, and is then cut off again."""
+    wire = fleet.hosts[host].wire
+    wire.trouble = "refuse"
+    with fleet.store.holding_reclaim_of(host) as held:
+        held.wait(4)
+        wire.trouble = None
+        time.sleep(1)
+        wire.trouble = "refuse"
+    yield
+    wire.trouble = None
+
+
+# Two faults that disturb the same part of the same target never overlap. All others do.
+Kind = collections.namedtuple("Kind", "targets part weight lasts_s harm")
+KINDS = {
+    "refuse_connections": Kind("hosts", "wire", 6, ANY, trouble("refuse")),
+    "lose_requests": Kind("hosts", "wire", 6, ANY, trouble("lose_requests")),
+    "lose_replies": Kind("hosts", "wire", 4, ANY, trouble("lose_replies")),
+    "lose_renewals": Kind("hosts", "wire", 2, ANY, trouble("lose_renewals")),
+    "bad_gateway": Kind("hosts", "wire", 2, BRIEF, trouble("bad_gateway")),
+    "delay_requests": Kind("hosts", "wire", 5, ANY, trouble("delay_requests")),
+    "delay_replies": Kind("hosts", "wire", 5, ANY, trouble("delay_replies")),
+    "return_at_the_last_moment": Kind("hosts", "wire", 1, BRIEF, return_at_the_last_moment),
+    "repeat_messages": Kind("hosts", "echo", 12, INSTANT, repeat_messages),
+    "retry_with_new_lease": Kind("hosts", "echo", 6, INSTANT, retry_with_new_lease),
+    "kill_agent": Kind("hosts", "process", 6, ANY, kill),
+    "restart_agent": Kind("hosts", "process", 3, BRIEF, restart),
+    "pause_agent": Kind("hosts", "process", 4, ANY, pause),
+    "reboot_host": Kind("hosts", "process", 2, BRIEF, reboot_host),
+    "jump_host_clock": Kind("hosts", "clock", 6, ANY, jump_clock),
+    "hold_lease_row": Kind("hosts", "row", 2, BRIEF, hold_lease_row),
+    "kill_controller": Kind("controllers", "process", 4, BRIEF, kill),
+    "pause_controller": Kind("controllers", "process", 3, ANY, pause),
+    "jump_controller_clock": Kind("controllers", "clock", 3, ANY, jump_clock),
+    "cut_database": Kind("controllers", "link", 2, BRIEF, database_link(lambda link: link.cut())),
+    "lose_queries": Kind("controllers", "link", 1, BRIEF,
+                         database_link(lambda link: link.blackhole("up"))),
+    "lose_results": Kind("controllers", "link", 1, BRIEF,
+                         database_link(lambda link: link.blackhole("down"))),
+    "delay_database": Kind("controllers", "link", 2, ANY,
+                           database_link(lambda link: link.delay(0.08))),
+    "jump_database_clock": Kind("database", "clock", 3, ANY, jump_clock),
+    "pause_database": Kind("database", "process", 1, ANY, pause_database),
+    "crash_database": Kind("database", "process", 0.7, BRIEF, crash_database),
+    "fail_over": Kind("database", "process", 1, BRIEF, fail_over),
+}

@@ -1,0 +1,105 @@
+"""Shows that the fault run can fail. Each mutant is a scratch copy of Tenure with one safeguard
+taken out, and the checker must catch it, under the name of the promise that the safeguard keeps."""
+
+import argparse
+import collections
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import ROOT
+
+from . import checker
+from .clock import LIBRARY
+
+SEEDS, FAULTS = range(1, 6), 60
+Patch = collections.namedtuple("Patch", "file old new")
+# `kinds` are the faults that the safeguard is there for; the full schedule has them more thinly.
+Mutant = collections.namedtuple("Mutant", "caught_by kinds patches")
+
+MUTANTS = {
+    "owner-predicate": Mutant(
+        "write_by_non_owner", ["refuse_connections", "retry_with_new_lease"],
+        [Patch("sql/statements/write_status.sql",
+               "AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)",
+               "")]),
+    "generation-predicate": Mutant(
+        "write_with_old_generation", ["delay_requests", "repeat_messages"],
+        [Patch("sql/statements/write_status.sql", "AND s.lease_gen <= r.lease_gen", "")]),
+    "shim-freeze": Mutant(
+        "two_copies", ["refuse_connections", "kill_agent"],
+        [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),
+    "fleet-clock": Mutant(
+        "two_copies", ["refuse_connections", "lose_requests", "jump_database_clock"],
+        [Patch("sql/migrations/0001_hosts.sql",
+               "RETURN (SELECT clock_ms FROM fleet WHERE only_row);",
+               "RETURN epoch_ms(statement_timestamp());")]),
+    "horizon-recheck": Mutant(
+        "two_copies", ["return_at_the_last_moment", "repeat_messages", "jump_host_clock"],
+        [Patch("sql/statements/reclaim_host.sql", " AND is_overdue(s, l)", ""),
+         Patch("sql/migrations/0002_sandboxes.sql",
+               "NOT has_ended(s.status) AND is_overdue(s, l)", "NOT has_ended(s.status)")]),
+}
+
+
+def patched(patch):
+    """The file's new text. A patch that no longer fits is an error, never a mutant that passes."""
+    text = (ROOT / patch.file).read_text()
+    if text.count(patch.old) != 1:
+        raise LookupError(f"{patch.file} has {patch.old!r} {text.count(patch.old)} times, not once:"
+                          " bring tests/faults/mutants.py up to date")
+    return text.replace(patch.old, patch.new)
+
+
+def build(tree, patches):
+    """One tree serves every mutant, and keeps its objects: only what differs is compiled again."""
+    wanted = {str(path.relative_to(ROOT)): path.read_bytes()
+              for top in ("src", "include", "sql", "deploy", "tests/faults")
+              for path in (ROOT / top).rglob("*") if path.is_file()}
+    wanted["Makefile"] = (ROOT / "Makefile").read_bytes()
+    wanted.update({patch.file: patched(patch).encode() for patch in patches})
+    for name, content in wanted.items():
+        copy = tree / name
+        if not copy.exists() or copy.read_bytes() != content:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+            shutil.copymode(ROOT / name, copy)
+    outside_make = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    subprocess.run(["make", "-C", tree, "BUILD=build", "all", f"build/{LIBRARY}"],
+                   env=outside_make, stdout=subprocess.DEVNULL, check=True)
+
+
+def hunt(scratch, name, mutant):
+    build(scratch / "tree", mutant.patches)
+    for seed in SEEDS:
+        directory = scratch / f"{name}-{seed}"
+        done = subprocess.run([sys.executable, "-m", "faults.run", directory, f"--seed={seed}",
+                               f"--faults={FAULTS}", "--settle=5", "--kinds", *mutant.kinds],
+                              env={**os.environ, "TEST_BUILD": str(scratch / "tree/build")},
+                              capture_output=True, text=True)
+        assert "Traceback" not in done.stderr, done.stderr
+        with open(directory / "history.jsonl") as lines:
+            found = checker.check(map(json.loads, lines)).get(mutant.caught_by)
+        if found:
+            print(f"{name}: caught with seed {seed}: {mutant.caught_by} ({len(found)}): {found[0]}",
+                  flush=True)
+            return True
+    print(f"{name}: NOT CAUGHT in {len(SEEDS)} runs", flush=True)
+    return False
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path, help="for the copy, and each run's history")
+    parser.add_argument("--only", nargs="+", choices=MUTANTS, default=list(MUTANTS))
+    options = parser.parse_args()
+    shutil.rmtree(options.scratch / "tree", ignore_errors=True)
+    caught = [hunt(options.scratch.resolve(), name, MUTANTS[name]) for name in options.only]
+    sys.exit(not all(caught))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""One fault run: start a fleet, harm it, leave it in peace, and judge what was seen."""
+
+import argparse
+import contextlib
+import secrets
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from harness import wait_for
+
+from . import checker, schedule
+from .fleet import Fleet
+from .kinds import KINDS
+from .users import Users
+
+# The faults begin once this many sandboxes have run.
+WARM_SANDBOXES = 8
+SETTLE_S = 45
+
+
+def settle(fleet, patience_s):
+    """Records the first state that is settled or, failing that, the last."""
+    deadline = time.monotonic() + patience_s
+    while True:
+        time.sleep(1)
+        late = time.monotonic() > deadline
+        try:
+            final = fleet.survey()
+        except (OSError, AssertionError):
+            if late:
+                raise
+            continue
+        if late or not checker.check([*fleet.history, {"kind": "final", **final}],
+                                     [checker.unsettled]):
+            return fleet.history.record("final", **final)
+
+
+def run(directory, seed, count, names=tuple(KINDS), settle_s=SETTLE_S):
+    """Gives the history, and leaves it in the directory beside every program's log."""
+    with contextlib.ExitStack() as cleanup:
+        fleet = Fleet(directory, cleanup)
+        with contextlib.closing(Users(fleet, seed)):
+            wait_for(lambda: fleet.journal.workloads > WARM_SANDBOXES, "sandboxes to start", 60)
+            schedule.inflict(fleet, schedule.plan(seed, count, fleet.targets, names))
+        settle(fleet, settle_s)
+        fleet.history.close()
+    return fleet.history
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="for the history and logs; it is replaced")
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9))
+    parser.add_argument("--faults", type=int, default=1000)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS), metavar="KIND")
+    parser.add_argument("--settle", type=float, default=SETTLE_S, metavar="SECONDS")
+    options = parser.parse_args()
+    if (options.directory / "history.jsonl").exists():
+        shutil.rmtree(options.directory)
+    options.directory.mkdir(parents=True)
+
+    print(f"seed {options.seed}; history and logs go to {options.directory}", flush=True)
+    began = time.monotonic()
+    history = run(options.directory.resolve(), options.seed, options.faults, options.kinds,
+                  options.settle)
+    print(", ".join(f"{count} {what}" for what, count in checker.tally(history).items()))
+    if found := checker.check(history):
+        sys.exit(f"{checker.describe(found)}\n"
+                 f"FAILED: make faults SEED={options.seed} FAULTS={options.faults}")
+    print(f"no violation in {time.monotonic() - began:.0f} s")
+
+
+if __name__ == "__main__":
+    main()

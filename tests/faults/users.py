@@ -1,0 +1,86 @@
+"""The clients and the operator, who keep using the fleet whatever is happening to it."""
+
+import collections
+import contextlib
+import itertools
+import random
+import threading
+
+from harness import Client
+
+from .wire import exchange
+
+PACE_S = 0.3
+# As many sandboxes as fill most of the fleet, and more than fit when some hosts are away.
+CROWD = 16
+
+
+class Users:
+    def __init__(self, fleet, seed):
+        self.fleet = fleet
+        self.chance = random.Random(f"users {seed}")
+        self.clients = [Client(controller.url, timeout=2)
+                        for controller in fleet.controllers.values()]
+        self.serial = itertools.count(1)
+        self.wanted, self.unwanted = {}, collections.deque()
+        self.leaving = threading.Event()
+        self.threads = [threading.Thread(target=self.work) for _ in range(2)]
+        for thread in self.threads:
+            thread.start()
+
+    def ask(self, method, path, body=None):
+        reply = exchange(self.fleet.history, self.chance.choice(self.clients), None, method,
+                         f"/v1{path}", body)
+        return reply and reply.status
+
+    def work(self):
+        actions = {self.create: 12, self.delete: 2, self.pause: 2, self.drain: 0.3}
+        for _ in range(CROWD // 2):
+            self.create()
+        while not self.leaving.wait(PACE_S):
+            self.chance.choices(list(actions), list(actions.values()))[0]()
+            self.tidy()
+
+    def create(self):
+        if len(self.wanted) >= CROWD:
+            return
+        request = {"id": f"box-{next(self.serial)}", "cpu": self.chance.choice([1, 1, 1, 2]),
+                   "on_host_loss": self.chance.choice(["keep", "replace", "replace"]),
+                   **self.fleet.sandbox_request}
+        # A careful client repeats a create whose outcome it does not know.
+        if any(self.ask("POST", "/schedule", request) in (200, 201) for _ in range(2)):
+            self.wanted[request["id"]] = request["on_host_loss"]
+        else:
+            self.unwanted.append(request["id"])
+
+    def pick(self, *policies):
+        fitting = [sandbox for sandbox, policy in list(self.wanted.items()) if policy in policies]
+        return self.chance.choice(fitting) if fitting else None
+
+    def delete(self):
+        if sandbox := self.pick("keep", "replace"):
+            self.wanted.pop(sandbox, None)
+            self.unwanted.append(sandbox)
+
+    def tidy(self):
+        with contextlib.suppress(IndexError):
+            sandbox = self.unwanted.popleft()
+            if self.ask("DELETE", f"/sandboxes/{sandbox}") not in (204, 404):
+                self.unwanted.append(sandbox)
+
+    def pause(self):
+        """Only `replace` sandboxes, so that any silence of a `keep` one is Tenure's doing."""
+        if sandbox := self.pick("replace"):
+            self.ask("POST", f"/sandboxes/{sandbox}/pause")
+            self.ask("POST", f"/sandboxes/{sandbox}/resume")
+
+    def drain(self):
+        host = self.chance.choice(list(self.fleet.hosts))
+        self.ask("POST", f"/agents/{host}/drain", {"move": True})
+        self.leaving.wait(0.5)
+        self.ask("POST", f"/agents/{host}/undrain")
+
+    def close(self):
+        self.leaving.set()
+        for thread in self.threads:
+            thread.join()
