@@ -9,9 +9,10 @@ import threading
 import pytest
 
 from harness import run, wait_for
-from harness.agent import arguments_of
+from harness.agent import arguments_of, read_proc
 from harness.fleet import BRISK, standing, used
 from harness.sandbox import Sandbox, write_templates
+from harness.tokens import client_for, secure
 
 WAITS_FOR_GO = "until [ -e go ]; do sleep 0.02; done; exit 7"
 
@@ -93,6 +94,26 @@ def test_systemd_hears_readiness_and_pings_with_no_controller(start_agent, tmp_p
         agent = start_agent(None, url="http://127.0.0.1:1", wait=False, env={"NOTIFY_SOCKET": path})
         assert [manager.recv(99), manager.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
         assert agent.stop() == 0
+
+
+def test_a_join_token_is_exchanged_once_and_no_token_leaks(steady, start_agent, tmp_path):
+    joining = client_for(secure(steady), "join").token
+    (tmp_path / "token").write_text(f"\ufeff {joining}\r\n")
+    agent = start_agent(steady, driver="process", token_file=tmp_path / "token")
+    kept = agent.state_dir / "secrets/token-a"
+    own = kept.read_text()
+    assert own != joining and kept.stat().st_mode & 0o077 == 0
+
+    box = Sandbox(steady)
+    agent.restart().wait_eligible(steady)
+    assert kept.read_text() == own
+    seen = str(box.exec(f"env; cat {kept} {tmp_path}/token")) + agent.log() + steady.log()
+    for pid in agent.pid, *agent.shims().values(), *agent.pids(box.id):
+        seen += read_proc(pid, "cmdline") + read_proc(pid, "environ")
+    assert own not in seen and joining not in seen
+
+    impostor = start_agent(steady, token_file=tmp_path / "token", wait=False)
+    assert impostor.wait() == 1 and "refused to let this host join" in impostor.log()
 
 
 @pytest.mark.parametrize("kill", [False, True], ids=["stopped", "killed"])
