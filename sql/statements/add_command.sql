@@ -11,8 +11,8 @@ WITH request AS MATERIALIZED (
     INSERT INTO commands (id, sandbox_id, fencing_token, agent_id, holder, kind, payload, claim_by,
                           expires_at)
     SELECT command_id, id, fencing_token, owner_agent_id, holder, kind, payload::text,
-           statement_timestamp() + claim_within_ms * interval '1 millisecond',
-           statement_timestamp() + (claim_within_ms + run_within_ms) * interval '1 millisecond'
+           clock_timestamp() + claim_within_ms * interval '1 millisecond',
+           clock_timestamp() + (claim_within_ms + run_within_ms) * interval '1 millisecond'
     FROM request WHERE accepted
 )
 SELECT command_id, CASE WHEN NOT accepted THEN 'not_running' END, NULL FROM request

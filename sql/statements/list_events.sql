@@ -5,6 +5,8 @@ WITH matching AS NOT MATERIALIZED (
       AND ($1 -> 0 ->> 'agent_id' IS NULL OR agent_id = $1 -> 0 ->> 'agent_id')
       AND ($1 -> 0 ->> 'sandbox_id' IS NULL OR sandbox_id = $1 -> 0 ->> 'sandbox_id')
       AND ($1 -> 0 ->> 'kind' IS NULL OR kind = $1 -> 0 ->> 'kind')
+      AND ($1 -> 0 ->> 'sandboxes' IS NULL
+           OR (sandbox_id IS NOT NULL) = ($1 -> 0 ->> 'sandboxes')::boolean)
 ), found AS MATERIALIZED (
     (SELECT * FROM matching WHERE $1 -> 0 ->> 'last' IS NULL
      ORDER BY id LIMIT ($1 -> 0 ->> 'limit')::integer)

@@ -37,6 +37,8 @@ const struct command commands[] = {
       { demand_flags, why_flags } },
     { "events", INSPECT, "", 0, 0, cmd_events,
       "List or follow what happened", { events_flags } },
+    { "advise", INSPECT, "", 0, 0, cmd_advise,
+      "Show the odds of other TTLs, from the fleet's real silences" },
     { "audit", INSPECT, "", 0, 0, cmd_audit,
       "Check the database and its history against the promises" },
     { "psql", INSPECT, "[-- ARGV...]", 0, ANY_NUMBER, cmd_psql,

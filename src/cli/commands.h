@@ -20,6 +20,9 @@ command_fn cmd_status, cmd_brake, cmd_audit;
 command_fn cmd_hosts, cmd_host;
 extern const struct flag hosts_flags[];
 
+/* advise.c */
+command_fn cmd_advise;
+
 /* why.c */
 command_fn cmd_why;
 extern const struct flag why_flags[];

@@ -7,7 +7,8 @@
 #include "controller/refusals.h"
 
 enum {
-    RESULT_SLACK_MS = 15000, /* past a command's own timeout */
+    RESULT_SLACK_MS = 15000,    /* past a command's own timeout */
+    SMALL_MAX_BYTES = 64 << 10, /* a larger file goes by a lane where it delays no exec */
     LOOK_AGAIN_MS = 1000,
     SLOW_READER_MS = 20,
     BACKLOG_MAX_BYTES = 1 << 20,
@@ -172,5 +173,7 @@ void command_start(struct request *request, const struct command_kind *kind, jso
                              json_object_get(request->fields, "project"), "kind", kind->name,
                              "payload", payload, "claim_within_ms", (json_int_t)claim_within_ms,
                              "run_within_ms", (json_int_t)(run_within_ms + RESULT_SLACK_MS));
-    store_submit(controller->store, OP_ADD_COMMAND, item, on_added, command);
+    bool is_upload = json_string_length(json_object_get(payload, "data")) > SMALL_MAX_BYTES;
+    store_submit(controller->store, is_upload ? OP_ADD_UPLOAD : OP_ADD_COMMAND, item, on_added,
+                 command);
 }

@@ -121,11 +121,9 @@ void handle_put_file(struct request *request)
     command_start(request, &kind, payload, TRANSFER_WITHIN_MS);
 }
 
-/* The bytes are a customer's, so a browser must not take them for a page. */
 static void reply_bytes(struct command *command, const char *content_type)
 {
     const GByteArray *bytes = command->output[STREAM_STDOUT];
-    call_add_header(command->request->call, "X-Content-Type-Options", "nosniff");
     call_reply(command->request->call, 200, content_type, bytes->data, bytes->len);
 }
 

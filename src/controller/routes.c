@@ -54,6 +54,8 @@ const struct route routes[] = {
     { "GET", "/v1/orphans", WATCHERS, request_relay, OP_LIST_ORPHANS, .query = orphan_filters },
     { "GET", "/v1/events", WATCHERS, handle_events, .query = event_filters },
     { "GET", "/v1/audit", WATCHERS, request_relay, OP_AUDIT },
+    { "GET", "/v1/advice", WATCHERS, handle_advice },
+    { "GET", "/v1/standing", WATCHERS, handle_standing, .query = standing_filters },
     { "GET", "/metrics", WATCHERS, handle_metrics },
 
     { "POST", "/v1/agents/{agent_id}/drain", ROLE_OPERATOR | ROLE_HOST, handle_hold, OP_DRAIN,
@@ -79,6 +81,9 @@ const struct route routes[] = {
     { "GET", "/v1/tokens", ADMIN_ONLY, request_relay, OP_LIST_TOKENS, .query = page_fields },
     { "DELETE", "/v1/tokens/{name}", ADMIN_ONLY, handle_operator_action, OP_REVOKE_TOKEN },
 
+    { "GET", "/", ROLE_PUBLIC, handle_page },
+    { "GET", "/page.css", ROLE_PUBLIC, handle_page },
+    { "GET", "/page.js", ROLE_PUBLIC, handle_page },
     { "GET", "/healthz", ROLE_PUBLIC, handle_healthz },
     { "GET", "/readyz", ROLE_PUBLIC, handle_readyz },
     { "GET", "/version", ROLE_ANY, handle_version },

@@ -52,6 +52,13 @@ void handle_orphans(struct request *request);
 /* events.c */
 void handle_events(struct request *request);
 
+/* advice.c */
+void handle_advice(struct request *request);
+
+/* page.c */
+void handle_page(struct request *request);
+void handle_standing(struct request *request);
+
 /* health.c */
 void handle_healthz(struct request *request);
 void handle_readyz(struct request *request);

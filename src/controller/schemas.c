@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "core/host.h"
 #include "store/token.h"
 
 #define GENERATION_MAX 9.2e18
@@ -185,6 +186,12 @@ const struct field host_filters[] = {
     LIMIT, AFTER, { 0 },
 };
 
+const struct field standing_filters[] = {
+    { "verdict", FIELD_CHOICE, .choices = exclusion_names },
+    { "search",  FIELD_TEXT, 1, NAME_MAX_BYTES },
+    LIMIT, { 0 },
+};
+
 const struct field drain_fields[] = {
     HOLD, REASON,
     { "register",         FIELD_FLAG, .fallback = "false" },
@@ -213,6 +220,7 @@ const struct field event_filters[] = {
     { "agent_id",   FIELD_ID },
     { "sandbox_id", FIELD_ID },
     { "kind",       FIELD_ID },
+    { "sandboxes",  FIELD_FLAG },
     LIMIT, { 0 },
 };
 

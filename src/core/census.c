@@ -18,15 +18,17 @@ struct brake_count brake_count(const struct fleet *fleet, const struct timing *t
     return count;
 }
 
-static bool lacks_a_template(const struct fleet *fleet, const struct host *host)
+enum exclusion census_verdict(const struct fleet *fleet, const struct host *host,
+                              struct demand *demand)
 {
     GHashTableIter templates;
     void *name;
+    g_clear_pointer(&demand->template, g_free);
     g_hash_table_iter_init(&templates, fleet->templates);
-    while (g_hash_table_iter_next(&templates, &name, NULL))
+    while (!demand->template && g_hash_table_iter_next(&templates, &name, NULL))
         if (!host_has_artifact(host, name))
-            return true;
-    return false;
+            demand->template = g_strdup(name);
+    return host_exclusion(host, demand, fleet->read_at_ms);
 }
 
 struct census census_take(const struct fleet *fleet)
@@ -38,11 +40,7 @@ struct census census_take(const struct fleet *fleet)
         census.stale += fleet->read_at_ms >= host->fresh_until_ms;
         census.fenced += fleet->read_at_ms >= host->leased_until_ms;
         census.draining += host->draining;
-
-        enum exclusion exclusion = host_exclusion(host, demand, fleet->read_at_ms);
-        if (exclusion > EXCLUDED_MISSING_ARTIFACT && lacks_a_template(fleet, host))
-            exclusion = EXCLUDED_MISSING_ARTIFACT;
-        census.verdicts[exclusion]++;
+        census.verdicts[census_verdict(fleet, host, demand)]++;
     }
     return census;
 }

@@ -19,6 +19,11 @@ struct census {
     size_t verdicts[EXCLUSION_COUNT + 1];
 };
 
+/* One host's part in those verdicts. `demand` is one from demand_new, for the caller's use alone:
+ * it is left asking for a template that the host lacks, if there is one. */
+enum exclusion census_verdict(const struct fleet *fleet, const struct host *host,
+                              struct demand *demand);
+
 struct census census_take(const struct fleet *fleet);
 
 /* The age of each host's last heartbeat, as int64_t milliseconds in rising order. */

@@ -2,7 +2,7 @@
 
 const char *const exclusion_names[] = {
     "draining",         "stale_heartbeat",       "expired_lease", "constraint",
-    "missing_artifact", "insufficient_capacity", "eligible",
+    "missing_artifact", "insufficient_capacity", "eligible",      NULL,
 };
 
 static const struct amounts nothing;

@@ -16,7 +16,7 @@ enum exclusion {
     ELIGIBLE = EXCLUSION_COUNT,
 };
 
-/* Indexed by enum exclusion, ELIGIBLE included. */
+/* Indexed by enum exclusion, ELIGIBLE included, and ending with NULL. */
 extern const char *const exclusion_names[];
 
 enum strategy { STRATEGY_SPREAD, STRATEGY_PACK };

@@ -25,6 +25,7 @@ enum { SMALL_FILE_BYTES = 4096 };
  * so need eager vacuuming. They go through ALTER SYSTEM, so an operator can change them likewise.
  */
 static const char setup_sql[] = "CREATE ROLE tenure LOGIN\n"
+                                "CREATE ROLE tenure_reader LOGIN\n"
                                 "CREATE DATABASE tenure OWNER tenure\n"
                                 "ALTER SYSTEM SET shared_buffers = '256MB'\n"
                                 "ALTER SYSTEM SET work_mem = '16MB'\n"

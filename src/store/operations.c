@@ -54,9 +54,12 @@ const struct operation operations[OPERATION_COUNT] = {
     /* Commands. Those that may carry megabytes go one at a time. */
     [OP_ADD_COMMAND] = { LANE_COMMANDS, NULL, "add_command", .no_row = "unknown_sandbox",
                          .changes_work = true },
+    [OP_ADD_UPLOAD] = { LANE_UPLOADS, NULL, "add_command", .no_row = "unknown_sandbox",
+                        .changes_work = true, .deadline_ms = 60000 },
     [OP_CLAIM_COMMAND] = { LANE_WRITES, "command_id", "register lock_leases claim_command",
                            OP_READ_PAYLOAD },
-    [OP_READ_PAYLOAD] = { LANE_COMMANDS, NULL, "read_payload", .no_row = "not_applied" },
+    [OP_READ_PAYLOAD] = { LANE_UPLOADS, NULL, "read_payload", .no_row = "not_applied",
+                          .deadline_ms = 60000 },
     [OP_ADD_OUTPUT] = { LANE_COMMANDS, NULL, "add_output", .no_row = "not_applied",
                         .changes_work = true },
     [OP_READ_OUTPUT] = { LANE_COMMANDS, NULL, "withdraw_command read_output",
@@ -83,6 +86,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_SET_BRAKE] = { LANE_CHORES, NULL, "set_brake read_brake" },
     [OP_READ_TOTALS] = { LANE_LISTINGS, NULL, "read_totals", .reads_only = true, .scans = true },
     [OP_LIST_EVENTS] = { LANE_LISTINGS, NULL, "list_events", .reads_only = true, .scans = true },
+    [OP_READ_SILENCES] = { LANE_LISTINGS, NULL, "read_silences", .reads_only = true,
+                           .scans = true },
     [OP_AUDIT] = { LANE_LISTINGS, NULL, "audit", .reads_only = true, .scans = true,
                    .deadline_ms = 120000 },
 
@@ -115,7 +120,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_NUMBER_EVENTS] = { LANE_CHORES, NULL, "lock_numbering number_events", .reads_only = true },
     [OP_PRUNE_EVENTS] = { LANE_CHORES, NULL, "lock_numbering prune_events",
                           .no_row = "not_applied" },
-    [OP_PRUNE_SANDBOXES] = { LANE_CHORES, NULL, "prune_commands prune_holders prune_sandboxes",
+    [OP_PRUNE_SANDBOXES] = { LANE_CHORES, NULL,
+                             "prune_commands prune_holders prune_silences prune_sandboxes",
                              .no_row = "not_applied" },
 };
 /* clang-format on */

@@ -36,6 +36,7 @@ enum operation_id {
     OP_LIST_TEMPLATES,
 
     OP_ADD_COMMAND,
+    OP_ADD_UPLOAD,
     OP_CLAIM_COMMAND,
     OP_READ_PAYLOAD,
     OP_ADD_OUTPUT,
@@ -57,6 +58,7 @@ enum operation_id {
     OP_READ_TOTALS,
     OP_LIST_EVENTS,
     OP_AUDIT,
+    OP_READ_SILENCES,
 
     OP_CREATE_TOKEN,
     OP_JOIN_HOST,
@@ -91,6 +93,7 @@ enum lane_id {
     LANE_WAITS, /* for items whose rows were locked */
     LANE_READS,
     LANE_COMMANDS,
+    LANE_UPLOADS,
     LANE_SNAPSHOTS,
     LANE_LISTINGS,
     LANE_CHORES,

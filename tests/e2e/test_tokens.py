@@ -49,6 +49,8 @@ ALLOWED = {
     "GET /v1/orphans": WATCHERS,
     "GET /v1/events": WATCHERS,
     "GET /v1/audit": WATCHERS,
+    "GET /v1/advice": WATCHERS,
+    "GET /v1/standing": WATCHERS,
     "GET /metrics": WATCHERS,
     "POST /v1/agents/{agent_id}/drain": "operator host",
     "POST /v1/agents/{agent_id}/undrain": "operator host",
@@ -63,6 +65,9 @@ ALLOWED = {
     "GET /v1/tokens": "",
     "DELETE /v1/tokens/{name}": "",
     "GET /version": " ".join(ROLES),
+    "GET /": PUBLIC,
+    "GET /page.css": PUBLIC,
+    "GET /page.js": PUBLIC,
     "GET /healthz": PUBLIC,
     "GET /readyz": PUBLIC,
 }

@@ -1,0 +1,67 @@
+-- For people at a psql prompt. The views take their thresholds from the row in fleet, which the
+-- running controllers keep up to date.
+
+CREATE VIEW host_standing AS
+SELECT a.id, a.region,
+       CASE WHEN a.draining THEN 'draining'
+            WHEN s.stale THEN 'stale_heartbeat'
+            WHEN s.fenced THEN 'expired_lease'
+            WHEN EXISTS (SELECT FROM templates AS t WHERE NOT a.artifacts ? t.name)
+                THEN 'missing_artifact'
+            WHEN NOT host_has_room(a, 1, 512, 1, NULL) THEN 'insufficient_capacity'
+            ELSE 'eligible' END AS verdict,
+       s.stale, s.fenced, a.draining,
+       date_trunc('milliseconds', statement_timestamp() - nullif(a.heartbeat_at, 'epoch'))
+           AS heartbeat_age,
+       date_trunc('milliseconds', nullif(l.expires_at, 'epoch') - statement_timestamp())
+           AS lease_remaining,
+       l.ended AS lease_ended_by,
+       (SELECT string_agg(h.name, ', ' ORDER BY h.name) FROM drain_holds AS h
+        WHERE h.agent_id = a.id) AS holds,
+       a.net_slots_reserved AS sandboxes
+FROM agents AS a
+JOIN agent_leases AS l ON l.agent_id = a.id
+CROSS JOIN fleet AS f,
+LATERAL (SELECT a.heartbeat_at <= statement_timestamp() - f.stale_after AS stale,
+                NOT is_live(l) AS fenced) AS s;
+
+CREATE VIEW host_capacity AS
+SELECT id, region,
+       cpu_total, trim_scale(cpu_reserved) AS cpu_reserved,
+       trim_scale(cpu_unaccounted) AS cpu_unaccounted, trim_scale(cpu_total - cpu_used) AS cpu_free,
+       memory_mb_total, memory_mb_reserved, memory_mb_unaccounted,
+       memory_mb_total - memory_mb_used AS memory_mb_free,
+       net_slots_total - net_slots_used AS net_slots_free,
+       resources, resources_used
+FROM agents;
+
+CREATE VIEW sandbox_ownership AS
+SELECT s.id, s.project, s.status, s.owner_agent_id, s.lease_gen, s.fencing_token,
+       coalesce(s.holder = l.holder AND is_live(l), false) AS owner_may_write,
+       s.on_host_loss, s.cpu, s.memory_mb, s.cause, s.detail, s.updated_at
+FROM sandboxes AS s
+JOIN agent_leases AS l ON l.agent_id = s.owner_agent_id
+WHERE NOT has_ended(s.status);
+
+CREATE VIEW recent_flaps AS
+SELECT agent_id, count(*) AS flaps, max(at) AS last_at,
+       max((detail ->> 'seconds')::numeric) AS longest_seconds
+FROM events
+WHERE kind = 'host_flap' AND at > statement_timestamp() - interval '1 day'
+GROUP BY agent_id;
+
+-- Everything but secrets: tokens' hashes, sandboxes' environments, and commands with their output.
+CREATE FUNCTION grant_read_only(reader name) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);
+    EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
+                    fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
+                    left_copies, orphans, events, silences, schema_migrations TO %I', reader);
+    EXECUTE format('GRANT SELECT (%s) ON sandboxes TO %I',
+                   (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+                    WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped
+                      AND attname NOT IN ('env', 'request_digest')), reader);
+END $$;
+
+-- The embedded server has this role.
+SELECT grant_read_only(rolname) FROM pg_roles WHERE rolname = 'tenure_reader';
