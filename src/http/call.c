@@ -247,6 +247,8 @@ void call_reply(struct call *call, int status, const char *content_type, const v
         /* A browser must never take a sandbox's file for a page of ours. */
         call_add_header(call, "X-Content-Type-Options", "nosniff");
         evbuffer_add(reply_buffer(call), body, size);
+        if (g_strcmp0(content_type, "application/json") == 0)
+            evbuffer_add(reply_buffer(call), "\n", 1);
     }
     send_reply(call, status, content_type);
 }

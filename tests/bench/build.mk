@@ -26,3 +26,16 @@ bench-publish:
 bench-peers:
 	micromamba create -y -p $(abspath $(PEERS)) --override-channels -c conda-forge \
 	    kubernetes-server nomad
+
+# The simulation behind docs/timeouts.md, whose table and plot it rewrites.
+.PHONY: bench-designs
+NEEDS.bench-designs = python3-matplotlib
+TEST_PROGRAMS += $(BUILD)/tests/bench/designs
+
+$(BUILD)/tests/bench/designs: $(call objects,tests/bench/designs) \
+		$(BUILD)/obj/tests/bench/designs/main.o $(call parts,client core base)
+	@mkdir -p $(@D)
+	@$(LINK) $(MODULE_LIBS)
+
+bench-designs: $(BUILD)/tests/bench/designs
+	$< | $(PYTHON) tests/bench/designs/publish.py

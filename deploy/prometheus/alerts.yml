@@ -1,0 +1,76 @@
+# Alerts for Tenure. Each has a section of its name in docs/runbook.md.
+groups:
+  - name: tenure
+    rules:
+      - alert: TenureHeartbeatOld
+        expr: >
+          tenure_heartbeat_age_seconds{quantile="1"} > ignoring (quantile) tenure_stale_after_seconds
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A host has been silent for longer than the stale threshold.
+          runbook: docs/runbook.md#tenureheartbeatold
+
+      - alert: TenureRenewalsSlow
+        expr: >
+          histogram_quantile(0.99, rate(tenure_lease_renew_seconds_bucket[5m]))
+          > tenure_renew_interval_seconds / 4
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The slowest renewals take over a quarter of the interval.
+          runbook: docs/runbook.md#tenurerenewalsslow
+
+      - alert: TenureHostsFlapping
+        expr: increase(tenure_host_flaps_total[15m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Hosts keep dropping out and coming straight back.
+          runbook: docs/runbook.md#tenurehostsflapping
+
+      - alert: TenureZeroRowWrites
+        expr: sum without (reason) (increase(tenure_zero_row_writes_total[5m])) > 50
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Many writes by hosts are touching no row.
+          runbook: docs/runbook.md#tenurezerorowwrites
+
+      - alert: TenureCreatesRefused
+        expr: sum without (reason) (rate(tenure_refusals_total[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests keep being refused for want of an eligible host.
+          runbook: docs/runbook.md#tenurecreatesrefused
+
+      - alert: TenureBrakeEngaged
+        expr: tenure_brake_engaged == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The brake is on, so no lost sandbox is being replaced.
+          runbook: docs/runbook.md#tenurebrakeengaged
+
+      - alert: TenureDatabaseDown
+        expr: tenure_store_up == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: The controller's database is not taking writes.
+          runbook: docs/runbook.md#tenuredatabasedown
+
+      - alert: TenureControllerDown
+        expr: up{job="tenure"} == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: The controller cannot be scraped.
+          runbook: docs/runbook.md#tenurecontrollerdown
+
+      - alert: TenureCertificateExpiring
+        expr: (tenure_tls_certificate_expiry_timestamp_seconds > 0) - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: The controller's certificate expires within 14 days.
+          runbook: docs/runbook.md#tenurecertificateexpiring

@@ -1,0 +1,138 @@
+# Run with: promtool test rules alerts_test.yml
+# In each case the fleet is well for ten minutes, and then is not.
+rule_files: [alerts.yml]
+evaluation_interval: 30s
+tests:
+  - interval: 30s
+    input_series:
+      - series: tenure_heartbeat_age_seconds{quantile="1"}
+        values: 9+0x20 40+30x20
+      - series: tenure_stale_after_seconds
+        values: 30+0x41
+    alert_rule_test:
+      - {alertname: TenureHeartbeatOld, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureHeartbeatOld
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, quantile: "1"}
+            exp_annotations:
+              summary: A host has been silent for longer than the stale threshold.
+              runbook: docs/runbook.md#tenureheartbeatold
+
+  - interval: 30s
+    input_series:
+      - series: tenure_lease_renew_seconds_bucket{le="0.1"}
+        values: 0+100x20 2000+0x20
+      - series: tenure_lease_renew_seconds_bucket{le="5"}
+        values: 0+100x41
+      - series: tenure_lease_renew_seconds_bucket{le="+Inf"}
+        values: 0+100x41
+      - series: tenure_renew_interval_seconds
+        values: 10+0x41
+    alert_rule_test:
+      - {alertname: TenureRenewalsSlow, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureRenewalsSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The slowest renewals take over a quarter of the interval.
+              runbook: docs/runbook.md#tenurerenewalsslow
+
+  - interval: 30s
+    input_series:
+      - series: tenure_host_flaps_total
+        values: 0+0x10 1+0x9 1+1x20
+    alert_rule_test:
+      - {alertname: TenureHostsFlapping, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureHostsFlapping
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Hosts keep dropping out and coming straight back.
+              runbook: docs/runbook.md#tenurehostsflapping
+
+  - interval: 30s
+    input_series:
+      - series: tenure_zero_row_writes_total{reason="not_owner"}
+        values: 0+1x20 20+30x20
+    alert_rule_test:
+      - {alertname: TenureZeroRowWrites, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureZeroRowWrites
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Many writes by hosts are touching no row.
+              runbook: docs/runbook.md#tenurezerorowwrites
+
+  - interval: 30s
+    input_series:
+      - series: tenure_refusals_total{reason="draining"}
+        values: 0+0x20 1+1x20
+    alert_rule_test:
+      - {alertname: TenureCreatesRefused, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureCreatesRefused
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Requests keep being refused for want of an eligible host.
+              runbook: docs/runbook.md#tenurecreatesrefused
+
+  - interval: 30s
+    input_series:
+      - series: tenure_brake_engaged
+        values: 0+0x20 1+0x20
+    alert_rule_test:
+      - {alertname: TenureBrakeEngaged, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureBrakeEngaged
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The brake is on, so no lost sandbox is being replaced.
+              runbook: docs/runbook.md#tenurebrakeengaged
+
+  - interval: 30s
+    input_series:
+      - series: tenure_store_up
+        values: 1+0x20 0+0x20
+    alert_rule_test:
+      - {alertname: TenureDatabaseDown, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureDatabaseDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The controller's database is not taking writes.
+              runbook: docs/runbook.md#tenuredatabasedown
+
+  - interval: 30s
+    input_series:
+      - series: up{job="tenure"}
+        values: 1+0x20 0+0x20
+    alert_rule_test:
+      - {alertname: TenureControllerDown, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureControllerDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: "tenure"}
+            exp_annotations:
+              summary: The controller cannot be scraped.
+              runbook: docs/runbook.md#tenurecontrollerdown
+
+  - interval: 30s
+    input_series:
+      - series: tenure_tls_certificate_expiry_timestamp_seconds
+        values: 1210500+0x41
+    alert_rule_test:
+      - {alertname: TenureCertificateExpiring, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureCertificateExpiring
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The controller's certificate expires within 14 days.
+              runbook: docs/runbook.md#tenurecertificateexpiring
