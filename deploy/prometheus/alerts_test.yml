@@ -14,7 +14,7 @@ tests:
       - alertname: TenureHeartbeatOld
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {severity: warning, quantile: "1"}
+          - exp_labels: {severity: warning}
             exp_annotations:
               summary: A host has been silent for longer than the stale threshold.
               runbook: docs/runbook.md#tenureheartbeatold

@@ -11,7 +11,8 @@ enum {
     REDIAL_DELAY_MS = 50,
     /* A kept plan goes bad when a table outgrows it, so a slow transaction has them made afresh. */
     SLOW_MS = 25,
-    REPLAN_SPACING_MS = 1000,
+    REPLAN_SPACING_MS = 1000, /* doubled each time, since the cause may be a busy machine */
+    REPLAN_SPACING_MAX_MS = 8000,
 };
 
 /* What each result of the pipeline answers. */
@@ -35,7 +36,7 @@ struct connection {
     bool direct;          /* no pooler is in between, so prepared statements last */
     GHashTable *prepared; /* set of statements */
     bool replan;
-    int64_t replanned_at_ms;
+    int64_t replan_after_ms, replan_spacing_ms;
 
     struct transaction *transaction;
     bool sent, unreplicated;
@@ -138,7 +139,9 @@ static void send_transaction(struct connection *connection)
     if (connection->replan) {
         send_control(connection, "DISCARD PLANS", (struct step){ STEP_CONTROL });
         connection->replan = false;
-        connection->replanned_at_ms = connection->sent_at_ms;
+        connection->replan_spacing_ms =
+            CLAMP(2 * connection->replan_spacing_ms, REPLAN_SPACING_MS, REPLAN_SPACING_MAX_MS);
+        connection->replan_after_ms = connection->sent_at_ms + connection->replan_spacing_ms;
     }
     for (size_t i = 0; i < connection->transaction->count; i++)
         send_statement(connection, i);
@@ -199,8 +202,8 @@ static void take_sync(struct connection *connection)
         transaction->ending = ENDED_COMMITTED;
         connection->direct = strtol(PQgetvalue(transaction->results[0], 0, 0), NULL, 10) ==
                              PQbackendPID(connection->pq);
-        connection->replan = now_ms - connection->sent_at_ms > SLOW_MS &&
-                             now_ms - connection->replanned_at_ms > REPLAN_SPACING_MS;
+        connection->replan =
+            now_ms - connection->sent_at_ms > SLOW_MS && now_ms >= connection->replan_after_ms;
     }
     end(connection);
 }

@@ -1,0 +1,134 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "hosts.h"
+
+static double best_score(const struct fleet *fleet, const struct demand *demand)
+{
+    double best = -G_MAXDOUBLE;
+    for (unsigned i = 0; i < fleet->hosts->len; i++)
+        if (host_available(fleet->hosts->pdata[i], demand, NOW_MS))
+            best = MAX(best, host_score(fleet->hosts->pdata[i], STRATEGY_SPREAD, NOW_MS));
+    return best;
+}
+
+static void fill_with_random_demands(guint32 seed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    GPtrArray *holds = g_ptr_array_new_with_free_func(hold_release);
+    for (int i = 0; i < 30; i++) {
+        g_autofree char *id = g_strdup_printf("%d", i);
+        add_host(fleet, id, g_rand_int_range(random, 1, 17))->stream_memory =
+            g_rand_boolean(random);
+    }
+
+    for (int i = 0; i < 400; i++) {
+        g_autoptr(shared_demand) demand = demand_new();
+        demand->size.millicpu = 100 * g_rand_int_range(random, 1, 25); /* more than are cached */
+        double best = best_score(fleet, demand);
+        struct host *host = fleet_pick(fleet, demand, NULL, NOW_MS);
+        if ((host ? host_score(host, STRATEGY_SPREAD, NOW_MS) : -G_MAXDOUBLE) != best)
+            fail_msg("seed %u: pick %d is not the best host", seed, i);
+        if (host) {
+            g_ptr_array_add(holds, hold_take(host, demand));
+            assert_true(host->held.millicpu <= host->total.millicpu);
+        }
+    }
+    g_ptr_array_unref(holds);
+    fleet_free(fleet);
+}
+
+static void pick_agrees_with_looking_at_every_host(void **state)
+{
+    (void)state;
+    for (guint32 seed = 0; seed < 30; seed++)
+        fill_with_random_demands(seed);
+}
+
+static void pack_fills_one_host_before_the_next(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_PACK);
+    struct host *large = add_host(fleet, "large", 8), *small = add_host(fleet, "small", 2);
+    g_autoptr(shared_demand) demand = demand_new();
+    for (int i = 0; i < 2; i++) {
+        assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), small);
+        amounts_add(&small->held, &demand->size, 1);
+    }
+    assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), large);
+    fleet_free(fleet);
+}
+
+static void avoided_host_is_passed_over_and_is_still_there_for_others(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    struct host *only = add_host(fleet, "a", 8);
+    g_autoptr(shared_demand) demand = demand_new();
+    assert_null(fleet_pick(fleet, demand, only, NOW_MS));
+    assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), only);
+
+    struct host *smaller = add_host(fleet, "b", 1);
+    assert_ptr_equal(fleet_pick(fleet, demand, only, NOW_MS), smaller);
+    fleet_free(fleet);
+}
+
+static void room_that_is_only_held_is_no_ground_for_a_refusal(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    g_autoptr(shared_demand) demand = demand_new();
+    struct hold *hold = hold_take(add_host(fleet, "a", 1), demand);
+    assert_null(fleet_pick(fleet, demand, NULL, NOW_MS));
+    assert_int_equal(fleet_judge(fleet, demand)->counts[ELIGIBLE], 1);
+    hold_release(hold);
+    fleet_free(fleet);
+}
+
+static void nearest_miss_is_a_host_that_could_come_right(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    g_autoptr(shared_demand) demand = demand_new();
+    demand->region = g_strdup("eu");
+    add_host(fleet, "elsewhere", 8);
+    struct host *stale = add_host(fleet, "stale", 8);
+    stale->region = g_strdup("eu");
+    stale->fresh_until_ms = 0;
+    assert_ptr_equal(fleet_judge(fleet, demand)->nearest_miss, stale);
+    fleet_free(fleet);
+}
+
+static void full_read_drops_a_forgotten_host_that_is_still_held(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    g_autoptr(shared_demand) demand = demand_new();
+    struct hold *hold = hold_take(add_host(fleet, "gone", 8), demand);
+    struct host *kept = add_host(fleet, "kept", 1);
+    fleet_update(fleet, "kept");
+    fleet_finish_read(fleet, NOW_MS, true);
+
+    assert_null(fleet_find(fleet, "gone"));
+    assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), kept);
+    hold_release(hold);
+    fleet_free(fleet);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pick_agrees_with_looking_at_every_host),
+        cmocka_unit_test(pack_fills_one_host_before_the_next),
+        cmocka_unit_test(avoided_host_is_passed_over_and_is_still_there_for_others),
+        cmocka_unit_test(room_that_is_only_held_is_no_ground_for_a_refusal),
+        cmocka_unit_test(nearest_miss_is_a_host_that_could_come_right),
+        cmocka_unit_test(full_read_drops_a_forgotten_host_that_is_still_held),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
