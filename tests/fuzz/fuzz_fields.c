@@ -1,4 +1,5 @@
 /* A query ("?...") or a JSON body, checked against the fields of every route. */
+#include "base/id.h"
 #include "controller/routes.h"
 #include "fuzz.h"
 #include "http/body.h"
