@@ -139,7 +139,7 @@ def test_without_namespaces_it_warns_and_uses_plain_processes(start_dev, tmp_pat
 
 def test_every_example_in_the_manual_works(start_dev, data_dir):
     dev = start_dev().ready()
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "cli.md").read_text(), re.S)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.S)
     env = {"TENURE_URL": dev.url, "TENURE_DATA_DIR": data_dir,
            "PATH": f"{BUILD}:{os.environ['PATH']}"}
     done = run("/bin/bash", "-exc", "".join(blocks), env=env, timeout=120)
