@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/config_file.h"
 #include "base/duration.h"
 #include "base/suggest.h"
 #include "cli/command.h"
@@ -11,8 +12,10 @@
 const struct flag common_flags[] = {
     { "url", FLAG_TEXT, "URL[,URL]", "The controller (default: http://127.0.0.1:7420)",
       .variable = "TENURE_URL" },
-    { "token-file", FLAG_TEXT, "FILE", "Read the token from here instead of TENURE_TOKEN" },
+    { "token-file", FLAG_TEXT, "FILE", "Read the token from here instead of TENURE_TOKEN",
+      .variable = "TENURE_TOKEN_FILE" },
     { "ca-file", FLAG_TEXT, "FILE", "Trust only these authorities", .variable = "TENURE_CA_FILE" },
+    { "config", FLAG_TEXT, "FILE", "Read the flags that have a variable from this file too" },
     { "json", FLAG_SWITCH, .help = "Print JSON" },
     { "help", FLAG_SWITCH, .help = "Print help", .alias = "-h" },
     { "version", FLAG_SWITCH, .help = "Print the version" },
@@ -155,6 +158,47 @@ static void take_variables(struct invocation *invocation)
     }
 }
 
+/* A command with settings of its own, such as doctor or psql, may be shown the file of the agent or
+ * the controller. It takes the keys that it knows, and leaves the rest to be judged by those. */
+static char *take_key(const struct config_entry *entry, void *context)
+{
+    struct invocation *invocation = context;
+    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    bool common = false, has_own = false;
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        common = common || flag == common_flags;
+        if (!flag->variable)
+            continue;
+        if (strcmp(flag->name, entry->key) == 0) {
+            if (*entry->value && !flag_given(invocation, flag->name))
+                set_flag(invocation->flags, flag, entry->value);
+            return NULL;
+        }
+        has_own = has_own || !common;
+        g_ptr_array_add(keys, (void *)flag->name);
+    }
+    const char *nearest = suggest(entry->key, (const char **)keys->pdata);
+    return has_own ? NULL
+                   : g_strconcat("unknown key ", entry->key, nearest ? "; did you mean " : NULL,
+                                 nearest, "?", NULL);
+}
+
+/* A flag beats a variable, which beats the file. */
+static void take_settings(struct invocation *invocation)
+{
+    bool token_flag = flag_given(invocation, "token-file");
+    take_variables(invocation);
+    const char *path = flag_text(invocation, "config");
+    char *error;
+    if (path && !config_file_read(path, take_key, invocation, &error))
+        quit(EXIT_MISUSE, "%s", error);
+    const char *token = getenv("TENURE_TOKEN");
+    if (!token_flag && token && *token)
+        json_object_del(invocation->flags, "token-file");
+}
+
 /* Whether the latest operand began another program's arguments. */
 static bool reached_argv(const struct invocation *invocation)
 {
@@ -195,7 +239,7 @@ void invocation_parse(struct invocation *invocation, char **arguments)
             flags_ended = flags_ended || reached_argv(invocation);
         }
     }
-    take_variables(invocation);
+    take_settings(invocation);
     invocation->json = flag_given(invocation, "json");
     if (invocation->command && !flag_given(invocation, "help"))
         check_operands(invocation);

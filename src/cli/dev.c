@@ -13,7 +13,7 @@
 #include "cli/walkthrough.h"
 #include "store/embedded.h"
 
-enum { AGENTS = 3, TURN_MS = 25, ASK_MS = 1000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };
+enum { AGENTS = 3, TURN_MS = 25, ASK_MS = 5000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };
 
 static const char *const agent_ids[AGENTS] = { "dev-1", "dev-2", "dev-3" };
 
@@ -36,7 +36,6 @@ const struct flag dev_controller_flags[] = {
     { "stale-after", FLAG_TEXT, "DURATION", "As for tenured" },
     { "reclaim-grace", FLAG_TEXT, "DURATION", "As for tenured" },
     { "claim-timeout", FLAG_TEXT, "DURATION", "As for tenured" },
-    { "config", FLAG_TEXT, "FILE", "The controller's other settings" },
     { NULL },
 };
 
@@ -44,7 +43,8 @@ struct dev {
     struct invocation *invocation; /* its url is the controller's, once that listens */
     char *directory, *database_directory;
     struct child controller, agents[AGENTS];
-    bool port_taken, stopping;
+    int64_t stale_after_ms;
+    bool port_taken, needs_token, stopping;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -98,9 +98,15 @@ static json_t *peek(struct dev *dev, const char *path)
 
 static bool controller_ready(struct dev *dev)
 {
-    struct tenure_request request = { .path = "/readyz", .timeout_ms = ASK_MS, .raw = true };
-    return flag_given(dev->invocation, "url") &&
-           tenure_client_call(remote_client(dev->invocation), &request, NULL);
+    if (!flag_given(dev->invocation, "url"))
+        return false;
+    struct tenure_request request = { .path = "/v1/fleet", .timeout_ms = ASK_MS };
+    g_auto(Reply) reply = { 0 };
+    bool answered = tenure_client_call(remote_client(dev->invocation), &request, &reply);
+    json_t *timing = json_object_get(reply.json, "timing");
+    dev->stale_after_ms = (int64_t)number_of(timing, "stale_after_ms");
+    dev->needs_token = reply.status == 401;
+    return answered || dev->needs_token;
 }
 
 static bool start_controller(struct dev *dev)
@@ -112,6 +118,8 @@ static bool start_controller(struct dev *dev)
         if (flag_given(dev->invocation, flag->name))
             g_strv_builder_add_many(builder, name, flag_text(dev->invocation, flag->name), NULL);
     }
+    if (flag_given(dev->invocation, "config"))
+        g_strv_builder_add_many(builder, "--config", flag_text(dev->invocation, "config"), NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     unsetenv("TENURE_DATABASE");
     child_start(&dev->controller, "tenured", argv);
@@ -139,6 +147,25 @@ static const char *choose_driver(const struct invocation *invocation)
     return "process";
 }
 
+/* The file with the agent's own token, which is issued the first time that it is needed. */
+static char *token_file(const struct dev *dev, const char *id)
+{
+    char *path = g_strdup_printf("%s/%s.token", dev->directory, id);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return path;
+    g_autofree char *program = beside_program("tenure");
+    const char *argv[] = { program,   "token", "create",     "--role",       "host",
+                           "--agent", id,      "--data-dir", dev->directory, NULL };
+    g_autofree char *token = NULL;
+    GError *error = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, 0, NULL, NULL, &token, NULL, &status, &error) ||
+        !g_spawn_check_wait_status(status, &error) ||
+        !g_file_set_contents_full(path, token, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
+        quit(EXIT_FAILURE, "cannot give %s a token: %s", id, error->message);
+    return path;
+}
+
 static void start_agent(struct dev *dev, int index, const char *driver)
 {
     g_autofree char *state = g_build_filename(dev->directory, agent_ids[index], NULL);
@@ -151,6 +178,9 @@ static void start_agent(struct dev *dev, int index, const char *driver)
     g_strv_builder_add_many(builder, "tenure-agent", "--id", agent_ids[index], "--state-dir", state,
                             "--controller", flag_text(dev->invocation, "url"), "--region", "dev",
                             "--driver", driver, NULL);
+    g_autofree char *token = dev->needs_token ? token_file(dev, agent_ids[index]) : NULL;
+    if (token)
+        g_strv_builder_add_many(builder, "--token-file", token, NULL);
     if (templates)
         g_strv_builder_add_many(builder, "--templates", templates, NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
@@ -172,7 +202,7 @@ static bool start_agents(struct dev *dev)
         start_agent(dev, i, driver);
 
     int64_t until_ms = tenure_now_ms() + AGENTS_PATIENCE_MS;
-    for (int i = 0; i < AGENTS; i++) {
+    for (int i = 0; i < AGENTS && !dev->needs_token; i++) {
         while (!agent_ready(dev, i)) {
             if (!turn(dev) || !dev->agents[i].pid)
                 return false;
@@ -188,20 +218,22 @@ static bool start_agents(struct dev *dev)
 static void welcome(struct dev *dev)
 {
     const char *url = flag_text(dev->invocation, "url");
-    json_auto_t *fleet = peek(dev, "/v1/fleet");
-    int64_t stale_ms = (int64_t)number_of(json_object_get(fleet, "timing"), "stale_after_ms");
     g_autofree char *conninfo = embedded_conninfo(dev->database_directory);
-    g_autofree char *tour = walkthrough(url, conninfo, stale_ms);
-    json_auto_t *facts = json_pack("{ss ss ss}", "url", url, "database", conninfo, "tour", tour);
+    g_autofree char *tour = walkthrough(url, conninfo, dev->stale_after_ms);
+    json_auto_t *facts = json_pack("{ss ss}", "url", url, "database", conninfo);
     turn(dev);
 
     if (dev->invocation->json) {
         print_json_line(facts);
     } else {
-        printf("\nTenure is running at %s with %d agents, and keeps its data in %s.\n"
-               "A host is stale after %s of silence. Paste these into another terminal:\n\n%s\n"
-               "Ctrl-C stops it.\n",
-               url, AGENTS, dev->directory, DURATION_TEXT(stale_ms), tour);
+        printf("\nTenure is running at %s with %d agents, and keeps its data in %s.\n", url, AGENTS,
+               dev->directory);
+        if (dev->needs_token)
+            puts("This database has tokens, so every request needs one; the agents have theirs.");
+        else
+            printf("A host is stale after %s of silence. Paste these into another terminal:\n\n%s",
+                   DURATION_TEXT(dev->stale_after_ms), tour);
+        puts("\nCtrl-C stops it.");
     }
     fflush(stdout);
 }
@@ -258,7 +290,11 @@ int cmd_dev(struct invocation *invocation)
     g_autofree char *directory = g_canonicalize_filename(named ? named : by_default, NULL);
     g_autofree char *database_directory = g_build_filename(directory, "db", NULL);
     struct dev dev = { invocation, directory, database_directory };
+    /* These are about some other controller. */
     json_object_del(invocation->flags, "url");
+    json_object_del(invocation->flags, "token-file");
+    unsetenv("TENURE_TOKEN");
+    unsetenv("TENURE_TOKEN_FILE");
 
     signal(SIGINT, note_signal);
     signal(SIGTERM, note_signal);

@@ -66,6 +66,21 @@ def test_a_controller_that_is_down_is_named(nowhere, arguments):
     assert nowhere["TENURE_URL"] in done.stderr and "is it running?" in done.stderr
 
 
+def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
+    in_file, in_variable, in_flag = (f"http://127.0.0.1:{free_port()}" for _ in range(3))
+    config = tmp_path / "tenure.conf"
+    config.write_text(f'\ufeff# mine\r\nURL = "{in_file}"\r\n')
+    status = ["tenure", "status", "--config", config]
+    assert in_file in run(*status).stderr
+    assert in_variable in run(*status, env={"TENURE_URL": in_variable}).stderr
+    assert in_flag in run(*status, "--url", in_flag, env={"TENURE_URL": in_variable}).stderr
+
+    config.write_text(f"url = {in_file}\ntoken-fil = x\n")
+    done = run(*status)
+    assert done.returncode == 2
+    assert ":2: unknown key token-fil; did you mean token-file?" in done.stderr
+
+
 def test_the_manual_lists_the_commands_as_help_does():
     section = (ROOT / "docs" / "cli.md").read_text().split("## Commands")[1].split("##")[0]
     assert re.findall(r"^\| `(.*)` \| (.*) \|$", section, re.M) == listed_commands()
@@ -112,8 +127,10 @@ def doctor(*arguments, env):
     return done.returncode, {found["check"]: found for found in json.loads(done.stdout)}
 
 
-def test_doctor_passes_a_good_host(steady, tmp_path):
-    status, found = doctor("--state-dir", tmp_path / "new" / "dir", env={"TENURE_URL": steady.url})
+def test_doctor_passes_a_good_host(steady, nowhere, tmp_path):
+    config = tmp_path / "agent.conf"
+    config.write_text(f"controller = {steady.url}\nregion = eu\nstate-dir = {tmp_path}/new/dir\n")
+    status, found = doctor("--config", config, env=nowhere)
     assert status == 0, found
     assert {found[name]["result"] for name in ("bubblewrap", "controller", "state-dir")} == {"ok"}
     assert not (tmp_path / "new").exists()

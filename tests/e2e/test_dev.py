@@ -137,6 +137,24 @@ def test_without_namespaces_it_warns_and_uses_plain_processes(start_dev, tmp_pat
     assert dev.tenure("run", "echo", "hello") == "hello\n"
 
 
+def test_once_there_are_tokens_the_agents_get_their_own(start_dev, data_dir):
+    dev = start_dev().ready()
+    admin = dev.tenure("token", "create", "--role", "admin", "--data-dir", data_dir)
+    dev.stop()
+    dev = start_dev().ready()
+    dev.api.token = admin.strip()
+    assert "has tokens" in dev.log() and "curl" not in dev.log()
+    wait_for(lambda: dev.log().count("holding the lease") == 3)
+    assert (data_dir / "dev-1.token").stat().st_mode & 0o077 == 0
+
+    env = {"TENURE_URL": dev.url}
+    assert "TENURE_TOKEN" in run("tenure", "status", env=env).stderr
+    assert "Fix token" in run("tenure", "doctor", env=env).stdout
+    env["TENURE_TOKEN_FILE"] = data_dir / "dev-1.token"
+    assert run("tenure", "doctor", env=env).returncode == 0
+    assert run("tenure", "run", "true", env={**env, "TENURE_TOKEN": admin}).returncode == 0
+
+
 def test_every_example_in_the_manual_works(start_dev, data_dir):
     dev = start_dev().ready()
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.S)
