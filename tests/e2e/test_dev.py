@@ -72,7 +72,7 @@ def test_the_tour_works_when_pasted_and_again(start_dev):
     for _ in range(2):
         done = run("/bin/bash", "-ec", "\n".join(dev.tour()))
         assert (done.returncode, done.stderr) == (0, "")
-        lines = done.stdout.replace("}{", "}\n{").splitlines()
+        lines = done.stdout.splitlines()
         replies = [json.loads(line) for line in lines if line.startswith("{")]
         assert lines[0].startswith("Linux ")
         assert [reply.get("code") for reply in replies] == [None] * 6 + ["no_eligible_host", None]
