@@ -7,6 +7,7 @@ A missed target is printed and recorded; only a case that could not finish makes
 import dataclasses
 import json
 import multiprocessing
+import signal
 import sys
 import time
 from typing import Callable
@@ -133,6 +134,7 @@ def main(words):
     except ValueError as error:
         print(f"bench: {error}; see make bench CASES=list", file=sys.stderr)
         return 2
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cases clean up.
     failed = run(cases)
     print(f"\nResults are in {RESULTS}.")
     if failed:

@@ -4,7 +4,8 @@
 #include "host.h"
 #include "load.h"
 
-enum { JOINS_PER_MS = 3, ASSUMED_INTERVAL_MS = 10000 };
+/* A host starts when another has joined, so that setting up is no storm on a slow machine. */
+enum { JOINING_AT_ONCE = 200, ASSUMED_INTERVAL_MS = 10000 };
 
 static const char *const call_names[CALL_KINDS] = { "renewals", "heartbeats", "polls", "statuses" };
 
@@ -35,6 +36,8 @@ static void report(struct run *run)
 static void on_joined(struct fleet *fleet)
 {
     struct run *run = (struct run *)fleet;
+    if (run->joined_count + JOINING_AT_ONCE < run->host_count)
+        host_start(run->hosts[run->joined_count + JOINING_AT_ONCE]);
     if (++run->joined_count == run->host_count)
         report(run);
 }
@@ -65,7 +68,9 @@ void fleet_run(const struct target *target, const struct options *options)
     for (int i = 0; i < options->hosts; i++) {
         /* Pollers are spread among the rest, so that their polls do not all end together. */
         bool polls = (int64_t)i * options->polls % options->hosts < options->polls;
-        hosts[i] = host_new(&run.fleet, i, polls, i / JOINS_PER_MS);
+        hosts[i] = host_new(&run.fleet, i, polls);
+        if (i < JOINING_AT_ONCE)
+            host_start(hosts[i]);
     }
     struct event *input =
         event_new(target->base, STDIN_FILENO, EV_READ | EV_PERSIST, on_input, &run);

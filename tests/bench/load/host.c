@@ -255,7 +255,7 @@ static void routine_init(struct routine *routine, struct host *host, enum call_k
     routine->timer = evtimer_new(host->fleet->target->base, on_routine_due, routine);
 }
 
-struct host *host_new(struct fleet *fleet, int number, bool polls, int64_t delay_ms)
+struct host *host_new(struct fleet *fleet, int number, bool polls)
 {
     struct host *host = g_new0(struct host, 1);
     host->fleet = fleet;
@@ -268,8 +268,12 @@ struct host *host_new(struct fleet *fleet, int number, bool polls, int64_t delay
         host->work_timer = evtimer_new(fleet->target->base, on_work_due, host);
         host->sandboxes = json_array();
     }
-    start_timer(host->renewal.timer, delay_ms);
     return host;
+}
+
+void host_start(struct host *host)
+{
+    start_timer(host->renewal.timer, 0);
 }
 
 void host_rush(struct host *host)

@@ -20,7 +20,10 @@ struct fleet {
 
 struct host;
 
-struct host *host_new(struct fleet *fleet, int number, bool polls, int64_t delay_ms);
+struct host *host_new(struct fleet *fleet, int number, bool polls);
+
+/* Until this it makes no call. */
+void host_start(struct host *host);
 
 /* Brings the next renewal and heartbeat forward to now. */
 void host_rush(struct host *host);

@@ -76,6 +76,9 @@ static SSL_CTX *trust(const char *certificate)
 {
     SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
     SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, NULL);
+    /* What stock clients offer first. Left to the system's preference, a handshake's cost would
+     * differ severalfold from one machine to the next. */
+    SSL_CTX_set1_groups_list(tls, "X25519");
     SSL_CTX_set_read_ahead(tls, 1);
     if (SSL_CTX_load_verify_file(tls, certificate) != 1)
         g_clear_pointer(&tls, SSL_CTX_free);
