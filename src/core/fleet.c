@@ -176,7 +176,7 @@ const struct verdict *fleet_judge(struct fleet *fleet, struct demand *demand)
 struct hold *hold_take(struct host *host, struct demand *demand)
 {
     struct hold *hold = g_new(struct hold, 1);
-    *hold = (struct hold){ host_ref(host), demand_ref(demand) };
+    *hold = (struct hold){ host_ref(host), demand_ref(demand), host->used.net_slots };
     amounts_add(&host->held, &demand->size, 1);
     return hold;
 }

@@ -46,6 +46,7 @@ const struct verdict *fleet_judge(struct fleet *fleet, struct demand *demand);
 struct hold {
     struct host *host;
     struct demand *demand;
+    int64_t used_slots; /* of the host, when the hold was taken */
 };
 
 struct hold *hold_take(struct host *host, struct demand *demand);
