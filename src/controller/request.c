@@ -41,8 +41,7 @@ void request_reply(struct request *request, int status, const char *document)
         json_object_set(body, "ignored", request->ignored);
         call_reply_json(request->call, status, body);
     } else {
-        g_autofree char *line = g_strconcat(document, "\n", NULL);
-        call_reply(request->call, status, "application/json", line, strlen(line));
+        call_reply(request->call, status, "application/json", document, strlen(document));
     }
 }
 
