@@ -130,8 +130,9 @@ END $$;
 CREATE FUNCTION has_passed(moment_ms numeric) RETURNS boolean STABLE
 RETURN fleet_clock_ms() > moment_ms + 3 * timing_ms('tick');
 
+-- `stale_noted` keeps a host stale until it heartbeats, even if the clock steps back.
 CREATE FUNCTION is_fresh(a agents) RETURNS boolean STABLE
-RETURN a.heartbeat_at > statement_timestamp() - timing('stale_after');
+RETURN NOT a.stale_noted AND a.heartbeat_at > statement_timestamp() - timing('stale_after');
 
 -- `ended` keeps a term over even if the clock steps back past its expiry.
 CREATE FUNCTION is_live(l agent_leases) RETURNS boolean STABLE

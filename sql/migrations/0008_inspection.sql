@@ -22,7 +22,7 @@ SELECT a.id, a.region,
 FROM agents AS a
 JOIN agent_leases AS l ON l.agent_id = a.id
 CROSS JOIN fleet AS f,
-LATERAL (SELECT a.heartbeat_at <= statement_timestamp() - f.stale_after AS stale,
+LATERAL (SELECT a.stale_noted OR a.heartbeat_at <= statement_timestamp() - f.stale_after AS stale,
                 NOT is_live(l) AS fenced) AS s;
 
 CREATE VIEW host_capacity AS

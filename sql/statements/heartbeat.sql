@@ -37,7 +37,6 @@ FROM json_to_recordset(held($1)) AS r (
           AND NOT has_ended(s.status) AND s.status IN ('running', 'paused')) AS own
 WHERE a.id = r.agent_id
   AND a.holder = r.holder
-  AND NOT a.stale_noted
   AND is_fresh(a)
 RETURNING a.id, NULL, format(
     '{"draining":%s,"fenced":%s,"interval_ms":%s}', a.draining::text,

@@ -82,9 +82,10 @@ static void read_agent(const struct snapshot *snapshot, struct row *row)
 {
     struct host *host = fleet_update(snapshot->fleet, next_text(row));
     host->heartbeat_at_ms = next_integer(row);
-    host->fresh_until_ms = host->heartbeat_at_ms + snapshot->timing->stale_after_ms;
     host->draining = next_flag(row);
     host->stale_noted = next_flag(row);
+    host->fresh_until_ms =
+        host->stale_noted ? 0 : host->heartbeat_at_ms + snapshot->timing->stale_after_ms;
     host->penalised_until_ms = next_integer(row);
     host->total.millicpu = next_integer(row);
     host->used.millicpu = next_integer(row);

@@ -70,6 +70,22 @@ def test_jump_back_does_not_keep_a_dead_host_eligible(jumpy, start_controller, l
     assert controller.violations() == {}
 
 
+def test_jump_back_does_not_make_a_stale_host_fresh(jumpy, start_controller):
+    database, jump = jumpy
+    controller = start_controller(database=database, steady=True)
+    [host] = join(controller, "a")
+    jump(3600)
+    wait_for(lambda: controller.events(kind="host_stale"))
+
+    jump(0)
+    host.lease().expect()
+    assert standing(controller, "a") == {"stale"}
+    assert controller.schedule().expect(503)["excluded"]["stale_heartbeat"] == 1
+    host.heartbeat().expect()
+    controller.place()
+    assert controller.violations() == {}
+
+
 def test_held_poll_still_wakes_after_a_jump_back(jumpy, start_controller, background):
     database, jump = jumpy
     controller = start_controller(database=database, steady=True)
