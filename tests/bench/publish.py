@@ -17,7 +17,8 @@ PLOTS = ROOT / "docs/plots"
 
 def table_row(figure):
     name = figure.name.replace("  ", "↳ ", 1)
-    result = f"{show(figure.value)} {figure.unit}".strip() + (f" ({figure.note})" * bool(figure.note))
+    note = figure.note and f"({figure.note})"
+    result = " ".join(filter(None, [show(figure.value), figure.unit, note]))
     verdict = figure.verdict().replace("MISSED", "**missed**")
     return f"| {name} | {result} | {figure.target and f'{figure.target}, {verdict}'} |"
 
