@@ -7,15 +7,25 @@ import shutil
 import threading
 import types
 
+import psycopg
 from harness import Cluster, Proxy, wait_for
 
 from .clock import Clock
 
-SETTINGS = {"wal_keep_size": "64MB", "wal_retrieve_retry_interval": "100ms"}
+# PostgreSQL times replication on the wall clock, so a jump would break off the making of a standby.
+SETTINGS = {"wal_sender_timeout": 0, "wal_receiver_timeout": 0, "wal_keep_size": "64MB",
+            "wal_retrieve_retry_interval": "100ms"}
 
 # Only reclaim_host.sql has this parameter.
 RECLAIM = b'"spacing_ms"'
 Hold = collections.namedtuple("Hold", "reached over")
+
+
+def wait_follower(server, condition):
+    def follows():
+        with contextlib.suppress(psycopg.OperationalError):
+            return server.admin(f"SELECT count(*) FROM pg_stat_replication WHERE {condition}")
+    wait_for(follows, f"a standby with {condition}", timeout=60)
 
 
 class Link(Proxy):
@@ -84,13 +94,11 @@ class ReplicatedDatabase:
         self.servers.append(self.primary.replicate(
             env=self.clock.env, **SETTINGS,
             primary_conninfo=f"host=127.0.0.1 port={stream.port} user=postgres"))
-        wait_for(lambda: last.admin(
-            "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'"), timeout=60)
+        wait_follower(last, "state = 'streaming'")
         return stream
 
     def wait_synchronous(self):
-        wait_for(lambda: self.primary.admin(
-            "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'sync'"), timeout=60)
+        wait_follower(self.primary, "sync_state = 'sync'")
 
     @contextlib.contextmanager
     def failing_over(self):

@@ -7,8 +7,8 @@ import time
 import psycopg
 
 HOUR_S = 3600
-# Shorter than a TTL; and from there to well past TTL plus grace.
-BRIEF, ANY, INSTANT = (0.1, 1.0), (0.2, 4.0), (0, 0)
+# BRIEF is shorter than a TTL, and LONG outlasts TTL plus grace.
+INSTANT, BRIEF, ANY, LONG = (0, 0), (0.1, 1.0), (0.1, 3.0), (3.0, 4.5)
 
 
 def trouble(word):
@@ -22,9 +22,9 @@ def trouble(word):
 
 def repeat_messages(fleet, host, chance):
     wire = fleet.hosts[host].wire
-    messages = [message for route, sent in list(wire.sent.items())
-                for message in list(sent)[:None if route == "status" else 2]]
-    wire.send_again(messages, chance)
+    routes = list(wire.sent)
+    for route in {"status", *chance.sample(routes, min(2, len(routes)))}:
+        wire.send_again(list(wire.sent[route]), chance)
     yield
 
 
@@ -121,24 +121,24 @@ def return_at_the_last_moment(fleet, host, chance):
 # Two faults that disturb the same part of the same target never overlap. All others do.
 Kind = collections.namedtuple("Kind", "targets part weight lasts_s harm")
 KINDS = {
-    "refuse_connections": Kind("hosts", "wire", 6, ANY, trouble("refuse")),
-    "lose_requests": Kind("hosts", "wire", 6, ANY, trouble("lose_requests")),
-    "lose_replies": Kind("hosts", "wire", 4, ANY, trouble("lose_replies")),
-    "lose_renewals": Kind("hosts", "wire", 2, ANY, trouble("lose_renewals")),
-    "bad_gateway": Kind("hosts", "wire", 2, BRIEF, trouble("bad_gateway")),
-    "delay_requests": Kind("hosts", "wire", 5, ANY, trouble("delay_requests")),
-    "delay_replies": Kind("hosts", "wire", 5, ANY, trouble("delay_replies")),
+    "refuse_connections": Kind("hosts", "wire", 3, LONG, trouble("refuse")),
+    "lose_requests": Kind("hosts", "wire", 2, LONG, trouble("lose_requests")),
+    "lose_replies": Kind("hosts", "wire", 3, ANY, trouble("lose_replies")),
+    "lose_renewals": Kind("hosts", "wire", 1, LONG, trouble("lose_renewals")),
+    "bad_gateway": Kind("hosts", "wire", 4, BRIEF, trouble("bad_gateway")),
+    "delay_requests": Kind("hosts", "wire", 6, BRIEF, trouble("delay_requests")),
+    "delay_replies": Kind("hosts", "wire", 6, BRIEF, trouble("delay_replies")),
     "return_at_the_last_moment": Kind("hosts", "wire", 1, BRIEF, return_at_the_last_moment),
     "repeat_messages": Kind("hosts", "echo", 12, INSTANT, repeat_messages),
     "retry_with_new_lease": Kind("hosts", "echo", 6, INSTANT, retry_with_new_lease),
-    "kill_agent": Kind("hosts", "process", 6, ANY, kill),
+    "kill_agent": Kind("hosts", "process", 4, ANY, kill),
     "restart_agent": Kind("hosts", "process", 3, BRIEF, restart),
-    "pause_agent": Kind("hosts", "process", 4, ANY, pause),
-    "reboot_host": Kind("hosts", "process", 2, BRIEF, reboot_host),
-    "jump_host_clock": Kind("hosts", "clock", 6, ANY, jump_clock),
+    "pause_agent": Kind("hosts", "process", 3, ANY, pause),
+    "reboot_host": Kind("hosts", "process", 1, BRIEF, reboot_host),
+    "jump_host_clock": Kind("hosts", "clock", 8, ANY, jump_clock),
     "hold_lease_row": Kind("hosts", "row", 2, BRIEF, hold_lease_row),
-    "kill_controller": Kind("controllers", "process", 4, BRIEF, kill),
-    "pause_controller": Kind("controllers", "process", 3, ANY, pause),
+    "kill_controller": Kind("controllers", "process", 2, BRIEF, kill),
+    "pause_controller": Kind("controllers", "process", 2, ANY, pause),
     "jump_controller_clock": Kind("controllers", "clock", 3, ANY, jump_clock),
     "cut_database": Kind("controllers", "link", 2, BRIEF, database_link(lambda link: link.cut())),
     "lose_queries": Kind("controllers", "link", 1, BRIEF,
@@ -147,8 +147,8 @@ KINDS = {
                          database_link(lambda link: link.blackhole("down"))),
     "delay_database": Kind("controllers", "link", 2, ANY,
                            database_link(lambda link: link.delay(0.08))),
-    "jump_database_clock": Kind("database", "clock", 3, ANY, jump_clock),
-    "pause_database": Kind("database", "process", 1, ANY, pause_database),
-    "crash_database": Kind("database", "process", 0.7, BRIEF, crash_database),
-    "fail_over": Kind("database", "process", 1, BRIEF, fail_over),
+    "jump_database_clock": Kind("database", "clock", 2, ANY, jump_clock),
+    "pause_database": Kind("database", "process", 0.5, ANY, pause_database),
+    "crash_database": Kind("database", "process", 0.5, BRIEF, crash_database),
+    "fail_over": Kind("database", "process", 0.8, BRIEF, fail_over),
 }

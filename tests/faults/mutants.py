@@ -15,9 +15,12 @@ from harness import ROOT
 from . import checker
 from .clock import LIBRARY
 
-SEEDS, FAULTS = range(1, 6), 60
+SOURCES = ("src", "include", "sql", "deploy", "tests/faults")
+SEEDS, FAULTS = range(1, 11), 80
 Patch = collections.namedtuple("Patch", "file old new")
-# `kinds` are the faults that the safeguard is there for; the full schedule has them more thinly.
+# `kinds` are the faults that the safeguard is there for. HARMLESS ones space them out, since with
+# most hosts cut off at once the brake would hold, and nothing would be replaced.
+HARMLESS = ["jump_host_clock", "jump_controller_clock"]
 Mutant = collections.namedtuple("Mutant", "caught_by kinds patches")
 
 MUTANTS = {
@@ -30,15 +33,15 @@ MUTANTS = {
         "write_with_old_generation", ["delay_requests", "repeat_messages"],
         [Patch("sql/statements/write_status.sql", "AND s.lease_gen <= r.lease_gen", "")]),
     "shim-freeze": Mutant(
-        "two_copies", ["refuse_connections", "kill_agent"],
+        "two_copies", ["refuse_connections", "retry_with_new_lease"],
         [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),
     "fleet-clock": Mutant(
-        "two_copies", ["refuse_connections", "lose_requests", "jump_database_clock"],
+        "two_copies", ["refuse_connections", "jump_database_clock"],
         [Patch("sql/migrations/0001_hosts.sql",
                "RETURN (SELECT clock_ms FROM fleet WHERE only_row);",
                "RETURN epoch_ms(statement_timestamp());")]),
     "horizon-recheck": Mutant(
-        "two_copies", ["return_at_the_last_moment", "repeat_messages", "jump_host_clock"],
+        "two_copies", ["return_at_the_last_moment"],
         [Patch("sql/statements/reclaim_host.sql", " AND is_overdue(s, l)", ""),
          Patch("sql/migrations/0002_sandboxes.sql",
                "NOT has_ended(s.status) AND is_overdue(s, l)", "NOT has_ended(s.status)")]),
@@ -57,10 +60,12 @@ def patched(patch):
 def build(tree, patches):
     """One tree serves every mutant, and keeps its objects: only what differs is compiled again."""
     wanted = {str(path.relative_to(ROOT)): path.read_bytes()
-              for top in ("src", "include", "sql", "deploy", "tests/faults")
-              for path in (ROOT / top).rglob("*") if path.is_file()}
+              for top in SOURCES for path in (ROOT / top).rglob("*") if path.is_file()}
     wanted["Makefile"] = (ROOT / "Makefile").read_bytes()
     wanted.update({patch.file: patched(patch).encode() for patch in patches})
+    for copy in [path for top in SOURCES for path in (tree / top).rglob("*")]:
+        if copy.is_file() and str(copy.relative_to(tree)) not in wanted:
+            copy.unlink()
     for name, content in wanted.items():
         copy = tree / name
         if not copy.exists() or copy.read_bytes() != content:
@@ -77,7 +82,8 @@ def hunt(scratch, name, mutant):
     for seed in SEEDS:
         directory = scratch / f"{name}-{seed}"
         done = subprocess.run([sys.executable, "-m", "faults.run", directory, f"--seed={seed}",
-                               f"--faults={FAULTS}", "--settle=5", "--kinds", *mutant.kinds],
+                               f"--faults={FAULTS}", "--settle=5", "--kinds", *mutant.kinds,
+                               *HARMLESS],
                               env={**os.environ, "TEST_BUILD": str(scratch / "tree/build")},
                               capture_output=True, text=True)
         assert "Traceback" not in done.stderr, done.stderr
@@ -96,7 +102,6 @@ def main():
     parser.add_argument("scratch", type=Path, help="for the copy, and each run's history")
     parser.add_argument("--only", nargs="+", choices=MUTANTS, default=list(MUTANTS))
     options = parser.parse_args()
-    shutil.rmtree(options.scratch / "tree", ignore_errors=True)
     caught = [hunt(options.scratch.resolve(), name, MUTANTS[name]) for name in options.only]
     sys.exit(not all(caught))
 

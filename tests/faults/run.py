@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import secrets
 import shutil
+import signal
 import sys
 import time
 from pathlib import Path
@@ -62,6 +63,7 @@ def main():
     options.directory.mkdir(parents=True)
 
     print(f"seed {options.seed}; history and logs go to {options.directory}", flush=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     began = time.monotonic()
     history = run(options.directory.resolve(), options.seed, options.faults, options.kinds,
                   options.settle)

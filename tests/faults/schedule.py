@@ -49,6 +49,8 @@ def inflict(fleet, faults):
     with concurrent.futures.ThreadPoolExecutor(64) as pool:
         for fault in sorted(faults):
             time.sleep(max(0, began + fault.at_s - time.monotonic()))
+            if any(each.done() and each.exception() for each in struck):
+                break
             turn = turns[fault.target, KINDS[fault.name].part]
             struck.append(pool.submit(strike, fleet, fault, turn))
     for each in struck:

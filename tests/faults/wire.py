@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from harness import Client, free_port
 
-REMEMBERED = 20
+REMEMBERED, REPEATED = 20, 5
 
 
 def exchange(history, client, host, method, path, body):
@@ -113,7 +113,7 @@ class Wire:
 
     def send_again(self, messages, chance):
         controller = Client(chance.choice(self.servers).controller.url, timeout=1)
-        for path, body in chance.sample(messages, len(messages)):
+        for path, body in chance.sample(messages, min(REPEATED, len(messages))):
             if not self.deliver(controller, "POST", path, body):
                 return
 
