@@ -51,17 +51,13 @@ static bool set_cgroup(const char *file, char value)
     return written;
 }
 
-enum freezer freezer_freeze(bool started, bool urgent)
+enum freezer freezer_freeze(bool urgent)
 {
-    if (started && spec_text("freeze"))
+    if (spec_text("freeze"))
         return run_template_command("freeze", urgent) ? FREEZER_TEMPLATE : FREEZER_NONE;
     if (set_cgroup("cgroup.freeze", '1'))
         return FREEZER_CGROUP;
-    if (tree_stop() != TREE_STILL_RUNS)
-        return FREEZER_SIGNALS;
-    if (!urgent)
-        tree_continue();
-    return FREEZER_NONE;
+    return tree_stop() != TREE_STILL_RUNS ? FREEZER_SIGNALS : FREEZER_NONE;
 }
 
 bool freezer_thaw(enum freezer freezer, bool urgent)
@@ -72,6 +68,11 @@ bool freezer_thaw(enum freezer freezer, bool urgent)
         return set_cgroup("cgroup.freeze", '0');
     tree_continue();
     return true;
+}
+
+void freezer_undo(bool urgent)
+{
+    freezer_thaw(spec_text("freeze") ? FREEZER_TEMPLATE : FREEZER_SIGNALS, urgent);
 }
 
 void freezer_end(void)

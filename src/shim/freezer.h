@@ -6,11 +6,14 @@
 
 enum freezer { FREEZER_NONE, FREEZER_TEMPLATE, FREEZER_CGROUP, FREEZER_SIGNALS };
 
-/* A template's commands apply only once the copy has started. With urgent they get SHIM_FREEZE_MS.
- * FREEZER_NONE means that it failed. */
-enum freezer freezer_freeze(bool started, bool urgent);
+/* With urgent, a template's commands get SHIM_FREEZE_MS. FREEZER_NONE means that it failed, and may
+ * have left part of the copy frozen. */
+enum freezer freezer_freeze(bool urgent);
 
 bool freezer_thaw(enum freezer freezer, bool urgent);
+
+/* Thaws whatever a failed freeze left frozen, which may be nothing. */
+void freezer_undo(bool urgent);
 
 /* Runs the template's stop command, if any, and kills whatever is left. */
 void freezer_end(void);

@@ -248,6 +248,7 @@ static void prepare(void)
     close(SHIM_SPEC_FD);
     fcntl(SHIM_SOCKET_FD, F_SETFD, FD_CLOEXEC);
     fcntl(SHIM_LOG_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(SHIM_LISTENER_FD, F_SETFD, FD_CLOEXEC); /* if it was given one to hold */
 
     for (int i = 0; i < WATCH_JOBS; i++)
         watched[i] = (struct pollfd){ -1, POLLIN };

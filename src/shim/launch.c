@@ -113,12 +113,21 @@ static bool isolation_is(const char *name)
     return strcmp(spec_text("isolation"), name) == 0;
 }
 
+/* An agent takes a copy for gone once nothing listens on its socket, and then removes its directory
+ * and cgroup. If the shim is killed, that must wait until init has run the template's stop command.
+ * But an init that the cgroup's freezer may hold would never let go. */
+static bool share_listener(void)
+{
+    bool needed = spec_text("stop") && (spec_text("freeze") || !spec_text("cgroup"));
+    return !needed || dup2(SHIM_SOCKET_FD, SHIM_LISTENER_FD) >= 0;
+}
+
 static void become_init(int control, int log)
 {
     char *own[] = { "tenure-shim", "--init", NULL };
     /* Where a sandbox has no namespace to die with, its init must be awake to end it. */
     prctl(PR_SET_PDEATHSIG, isolation_is("none") ? SIGCONT : SIGKILL);
-    if (dup2(control, SHIM_SOCKET_FD) < 0 || dup2(log, SHIM_LOG_FD) < 0 ||
+    if (!share_listener() || dup2(control, SHIM_SOCKET_FD) < 0 || dup2(log, SHIM_LOG_FD) < 0 ||
         fcntl(SHIM_SPEC_FD, F_SETFD, 0) < 0 || fcntl(SHIM_LOG_FD, F_SETFD, 0) < 0)
         return;
 

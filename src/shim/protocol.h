@@ -14,7 +14,7 @@
 #define SHIM_ERRORS "errors" /* standard error of the shim and its helpers */
 
 /* Descriptors that a shim, and the sandbox's init, start with. */
-enum { SHIM_SOCKET_FD = 3, SHIM_SPEC_FD = 4, SHIM_LOG_FD = 5 };
+enum { SHIM_SOCKET_FD = 3, SHIM_SPEC_FD = 4, SHIM_LOG_FD = 5, SHIM_LISTENER_FD = 6 };
 
 /* How long a template's command may take; less to freeze or thaw a copy that has a deadline. */
 enum { SHIM_COMMAND_MS = 10000, SHIM_FREEZE_MS = 2000 };

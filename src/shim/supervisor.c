@@ -86,7 +86,7 @@ static bool has_ended(void)
 static bool freeze(void)
 {
     if (!copy.frozen_by)
-        copy.frozen_by = freezer_freeze(copy.report.ran, has_deadline());
+        copy.frozen_by = freezer_freeze(has_deadline());
     return copy.frozen_by != FREEZER_NONE;
 }
 
@@ -97,7 +97,8 @@ static void end_copy(enum shim_cause cause, int exit_code)
     /* The copy must not run on past its deadline while a template's stop command takes its time. */
     bool may_overrun =
         spec_text("stop") && boottime_ms() + SHIM_COMMAND_MS > copy.limits.deadline_ms;
-    if (may_overrun && cause != CAUSE_EXITED && (cause == CAUSE_FREEZE_FAILED || !freeze()))
+    bool freezable = copy.report.ran && cause != CAUSE_FREEZE_FAILED;
+    if (may_overrun && cause != CAUSE_EXITED && !(freezable && freeze()))
         tree_kill();
     freezer_end();
 
@@ -133,6 +134,9 @@ static void enforce(void)
         return;
     if (boottime_ms() >= end_of_life_ms()) {
         end_copy(CAUSE_TTL, 0);
+    } else if (is_overdue() && !copy.report.ran && spec_text("freeze")) {
+        /* It is too soon for that command, and signals may not reach what has been started. */
+        end_copy(CAUSE_TOO_LATE, 0);
     } else if (is_overdue()) {
         if (!stays_frozen())
             end_copy(CAUSE_FREEZE_FAILED, 0);
@@ -190,10 +194,20 @@ static void hear_signal(void)
         continue;
 }
 
+static void pause_copy(void)
+{
+    if (freeze())
+        copy.report.phase = SHIM_PAUSED;
+    else if (is_overdue())
+        end_copy(CAUSE_FREEZE_FAILED, 0);
+    else
+        freezer_undo(has_deadline());
+}
+
 static void set_paused(bool paused)
 {
-    if (paused && copy.report.phase == SHIM_RUNNING && freeze())
-        copy.report.phase = SHIM_PAUSED;
+    if (paused && copy.report.phase == SHIM_RUNNING)
+        pause_copy();
     if (!paused && copy.report.phase == SHIM_PAUSED && !is_overdue())
         copy.report.phase = SHIM_RUNNING;
     enforce();

@@ -110,6 +110,27 @@ def test_nothing_runs_on_without_its_shim(steady, start_agent, tmp_path, driver,
     paused.wait("failed")
 
 
+def test_a_copy_that_lost_its_shim_ends_only_once_its_runtime_has_stopped(steady, start_agent,
+                                                                          tmp_path):
+    slow_stop = 'stop = sleep 0.5; cp "$TENURE_SANDBOX_DIR/handle" "$TENURE_TEMPLATE_DIR/released"'
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=PLAIN_RUNTIME + slow_stop))
+    box = Sandbox(steady, template="vm")
+    box.write("handle", b"container 7").expect()
+    [shim] = agent.shims().values()
+    os.kill(shim, signal.SIGKILL)
+    assert "shim was killed" in box.wait("failed")["detail"]
+    assert (tmp_path / "released").read_text() == "container 7"
+
+
+@pytest.mark.parametrize("policy", ["keep", "replace"])
+def test_a_pause_that_fails_halfway_is_undone(steady, start_agent, tmp_path, policy):
+    halting = "freeze = touch halted; false\nthaw = rm halted; false"
+    start_agent(steady, templates=write_templates(tmp_path, vm=PLAIN_RUNTIME + halting))
+    box = Sandbox(steady, template="vm", on_host_loss=policy)
+    box.post("pause").expect(502, "command_failed")
+    assert box.out("ls") == ""
+
+
 def test_a_templates_commands_run_the_whole_life(steady, start_agent, tmp_path):
     guard = 'start = test -z "$SECRET" || exit 9; '
     text = PLAIN_RUNTIME.replace("start = ", guard) + NOTING + "env = FLAVOUR=mint"

@@ -147,6 +147,24 @@ time.sleep(600)
     assert "no monitor" in stubborn.wait("failed")["detail"]
 
 
+def test_a_runtime_that_is_not_ready_at_its_deadline_is_stopped(brisk, start_host, tmp_path):
+    """Its workload may run already, under a daemon that the shim's signals do not reach."""
+    _, proxy = start_host("a", templates=write_templates(tmp_path, slow="""
+        start = touch "$TENURE_TEMPLATE_DIR/container"; sleep 600
+        exec = true
+        freeze = true
+        thaw = true
+        stop = rm "$TENURE_TEMPLATE_DIR/container\""""))
+    request = {"on_host_loss": "replace", "template": "slow"}
+    sandbox_id = wait_for(lambda: brisk.schedule(**request).json.get("id"))
+    wait_for((tmp_path / "container").exists)
+
+    proxy.cut()
+    wait_for(lambda: not (tmp_path / "container").exists())
+    proxy.heal()
+    assert "before it could start" in brisk.wait_status(sandbox_id, "failed")["detail"]
+
+
 def test_a_rebooted_host_leaves_nothing_running_in_the_books(brisk, start_host, journal):
     agent, _ = start_host("a")
     kept = Sandbox(brisk)
