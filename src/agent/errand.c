@@ -168,7 +168,8 @@ static json_t *phase_result(const struct errand *errand)
     if (job->report.phase == SHIM_RUNNING)
         return failure("command_failed", "the sandbox could not be frozen");
     if (job->report.phase == SHIM_PAUSED)
-        return failure("command_failed", "the sandbox is past its deadline, and stays frozen");
+        return failure("command_failed",
+                       "the sandbox stays paused: its thaw failed, or it is past its deadline");
     return job->report.phase ? failure("not_running", "the sandbox is not running")
                              : interruption(job);
 }

@@ -204,12 +204,24 @@ static void pause_copy(void)
         freezer_undo(has_deadline());
 }
 
+/* A copy with a deadline is left to enforce, which ends it if a failed thaw leaves it in doubt. Any
+ * other is worth more than that, and stays paused for another try. */
+static void resume_copy(void)
+{
+    if (!has_deadline()) {
+        if (!freezer_thaw(copy.frozen_by, false))
+            return;
+        copy.frozen_by = FREEZER_NONE;
+    }
+    copy.report.phase = SHIM_RUNNING;
+}
+
 static void set_paused(bool paused)
 {
     if (paused && copy.report.phase == SHIM_RUNNING)
         pause_copy();
     if (!paused && copy.report.phase == SHIM_PAUSED && !is_overdue())
-        copy.report.phase = SHIM_RUNNING;
+        resume_copy();
     enforce();
     announce();
 }

@@ -131,6 +131,16 @@ def test_a_pause_that_fails_halfway_is_undone(steady, start_agent, tmp_path, pol
     assert box.out("ls") == ""
 
 
+def test_a_keep_sandbox_outlives_a_failed_resume(steady, start_agent, tmp_path):
+    flaky = "freeze = true\nthaw = test -e tried || { touch tried; false; }"
+    start_agent(steady, templates=write_templates(tmp_path, vm=PLAIN_RUNTIME + flaky))
+    box = Sandbox(steady, template="vm")
+    box.post("pause").expect()
+    box.post("resume").expect(502, "command_failed")
+    assert box.row()["status"] == "paused"
+    assert box.post("resume").expect()["status"] == "running"
+
+
 def test_a_templates_commands_run_the_whole_life(steady, start_agent, tmp_path):
     guard = 'start = test -z "$SECRET" || exit 9; '
     text = PLAIN_RUNTIME.replace("start = ", guard) + NOTING + "env = FLAVOUR=mint"
