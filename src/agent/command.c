@@ -2,6 +2,7 @@
 
 #include "agent/errand.h"
 #include "base/clock.h"
+#include "base/id.h"
 #include "base/log.h"
 
 enum { RUNNING_MAX = 256, BULKY_CLAIMS_MAX = 2, GIVE_UP_MS = 60000 };
@@ -248,7 +249,7 @@ static void claim_new(struct commands *commands)
     const json_t *item;
     json_array_foreach (commands->list->commands, i, item) {
         const char *id = field_text(item, "id");
-        if (!is_valid_name(id))
+        if (!is_id(id))
             continue;
         if (g_hash_table_contains(seen_before, id) || g_hash_table_contains(commands->running, id))
             g_hash_table_add(commands->seen, g_strdup(id));

@@ -4,6 +4,7 @@
 #include "agent/recipe.h"
 #include "agent/shims.h"
 #include "base/clock.h"
+#include "base/id.h"
 #include "base/log.h"
 
 #include <errno.h>
@@ -257,7 +258,7 @@ static void reattach(struct copies *copies, const char *name)
 {
     gint64 token;
     g_auto(GStrv) halves = g_strsplit(name, "@", 2);
-    if (!is_valid_name(halves[0]) || !halves[1] ||
+    if (!is_id(halves[0]) || !halves[1] ||
         !g_ascii_string_to_signed(halves[1], 10, 1, G_MAXINT64, &token, NULL)) {
         log_warn("ignoring a stray file among the copies", "name", name);
         return;

@@ -1,5 +1,6 @@
 #include "agent/options.h"
 
+#include "base/id.h"
 #include "base/log.h"
 #include "base/settings.h"
 
@@ -9,8 +10,6 @@
 #include <unistd.h>
 
 #define FIELD(name) offsetof(struct agent_options, name)
-
-enum { NAME_MAX_BYTES = 128 };
 
 static const char *const driver_names[] = { "bubblewrap", "process", NULL };
 
@@ -52,12 +51,6 @@ static const struct program program = {
     "Holds this host's lease and supervises its sandboxes.",
     settings,
 };
-
-bool is_valid_name(const char *text)
-{
-    return text && g_ascii_isalnum(*text) && strlen(text) <= NAME_MAX_BYTES &&
-           !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")];
-}
 
 static json_t *parse_count(const char *text)
 {
@@ -110,11 +103,8 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
 
     if (!options->id)
         options->id = g_strdup(g_get_host_name());
-    if (!is_valid_name(options->id))
-        errx(EXIT_MISUSE,
-             "--id takes up to 128 letters, digits, dots, dashes and underscores, the first a "
-             "letter or digit, not \"%s\"",
-             options->id);
+    if (!is_id(options->id))
+        errx(EXIT_MISUSE, "--id takes " ID_RULE ", not \"%s\"", options->id);
     if (!options->state_dir)
         options->state_dir =
             g_build_filename(g_get_user_state_dir(), "tenure", "agents", options->id, NULL);

@@ -30,6 +30,3 @@ struct agent_options {
 /* Fills in the machine's own name and size where none is given. Exits on a bad setting. */
 void agent_options_load(struct agent_options *options, int argc, char **argv);
 void agent_options_free(struct agent_options *options);
-
-/* Whether text can name a host, a sandbox or a template, and so is safe in a path or a URL. */
-bool is_valid_name(const char *text);

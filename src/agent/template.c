@@ -1,8 +1,8 @@
 #include "agent/template.h"
 
-#include "agent/options.h"
 #include "agent/state.h"
 #include "base/config_file.h"
+#include "base/id.h"
 
 #include <string.h>
 
@@ -113,7 +113,7 @@ static bool read_template(GHashTable *templates, const char *directory, const ch
     g_autofree char *path = g_build_filename(directory, file, NULL);
     g_autofree char *name = g_strndup(file, strlen(file) - strlen(SUFFIX));
     g_autofree char *fault = NULL;
-    if (!is_valid_name(name))
+    if (!is_id(name))
         return agent_fail(error, "%s: a template's name takes letters, digits and . _ - only",
                           path);
 

@@ -1,5 +1,6 @@
 #include "agent/worklist.h"
 
+#include "base/id.h"
 #include "base/log.h"
 
 #include <string.h>
@@ -15,7 +16,7 @@ static bool is_well_formed(const json_t *reply, bool sent_cursor)
     size_t i;
     const json_t *sandbox;
     json_array_foreach (sandboxes, i, sandbox) {
-        if (!is_valid_name(field_text(sandbox, "id")) || !field_text(sandbox, "status") ||
+        if (!is_id(field_text(sandbox, "id")) || !field_text(sandbox, "status") ||
             field_integer(sandbox, "fencing_token") <= 0)
             return false;
     }
