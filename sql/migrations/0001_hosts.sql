@@ -64,6 +64,7 @@ CREATE TABLE agents (
     stream_memory boolean NOT NULL DEFAULT false,
     can_freeze boolean NOT NULL DEFAULT false,
     penalised_until timestamptz NOT NULL DEFAULT 'epoch',
+    shrank_at timestamptz NOT NULL DEFAULT 'epoch',
     stale_noted boolean NOT NULL DEFAULT true,
     out_since timestamptz DEFAULT 'epoch'
 ) WITH (fillfactor = 50);

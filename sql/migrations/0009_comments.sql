@@ -40,6 +40,7 @@ COMMENT ON COLUMN agents.labels IS 'From its last heartbeat.';
 COMMENT ON COLUMN agents.artifacts IS 'The templates that it can start.';
 COMMENT ON COLUMN agents.stream_memory IS 'It loads guest memory on demand.';
 COMMENT ON COLUMN agents.can_freeze IS 'It can freeze a copy by itself, which replace sandboxes need.';
+COMMENT ON COLUMN agents.shrank_at IS 'When it last offered less than before. What was placed earlier may no longer fit.';
 COMMENT ON COLUMN agents.penalised_until IS 'It is scored last until then, for failing or ignoring starts.';
 COMMENT ON COLUMN agents.stale_noted IS 'It was found stale, and stays so until its next heartbeat.';
 COMMENT ON COLUMN agents.out_since IS 'Since when it has been stale or fenced; the epoch if that was planned.';

@@ -46,9 +46,15 @@ WITH history AS MATERIALIZED (
                         <> (cpu, memory_mb, net_slots, wanted)
     UNION ALL
     SELECT 'no_host_overbooked', format('%s has more reserved than it offers', id)
-    FROM reserved WHERE NOT adopted AND (cpu > cpu_total OR memory_mb > memory_mb_total
-                                         OR net_slots > net_slots_total
-                                         OR NOT resources_fit(wanted, '{}', resources))
+    FROM reserved AS a
+    -- Only a placement made since the offer last shrank had to fit in the present one.
+    WHERE NOT adopted AND EXISTS (
+        SELECT FROM sandboxes AS s
+        WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status) AND s.placed_at > a.shrank_at
+          AND (a.cpu > cpu_total OR a.memory_mb > memory_mb_total OR net_slots > net_slots_total
+               OR EXISTS (SELECT FROM jsonb_object_keys(s.resources) AS name
+                          WHERE (wanted -> name)::numeric
+                                > coalesce((a.resources -> name)::numeric, 0))))
     UNION ALL
     SELECT 'legal_transitions', format('%s went from %s to %s', sandbox_id,
                                        coalesce(last_to_status, from_status), to_status)

@@ -13,6 +13,11 @@ SET heartbeat_at = statement_timestamp(),
     net_slots_unaccounted =
         greatest(0, r.net_slots_used - coalesce(r.net_slots_managed, own.net_slots)),
     resources = coalesce(r.resources, '{}'),
+    shrank_at = CASE WHEN r.cpu_total < a.cpu_total OR r.memory_mb_total < a.memory_mb_total
+                          OR coalesce(r.net_slots_total, 16384) < a.net_slots_total
+                          OR (a.resources <> coalesce(r.resources, '{}')
+                              AND NOT resources_fit(a.resources, '{}', r.resources))
+                     THEN statement_timestamp() ELSE a.shrank_at END,
     -- An unchanged list keeps its stored value, so that a long one is not toasted anew each time.
     labels = CASE WHEN a.labels = r.labels THEN a.labels ELSE coalesce(r.labels, '{}') END,
     artifacts = CASE WHEN a.artifacts = r.artifacts THEN a.artifacts

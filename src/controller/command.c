@@ -41,7 +41,6 @@ static void fail(struct command *command, const char *word, const char *words)
     struct request *request = command->request;
     struct controller *controller = request->controller;
     const struct refusal *refusal = refusal_find(word);
-    refusal = refusal->word ? refusal : refusal_find("command_failed");
     g_autofree char *message = words ? g_strdup(words) : refusal_message(refusal, request->fields);
 
     if (command->streaming) {
@@ -78,12 +77,19 @@ static void forward(struct command *command, bool is_last)
     command->kind->forward(command, is_last);
 }
 
+/* Any other word could tell the client that a command which has run is safe to send again. */
+static const char *host_refusal(const char *code)
+{
+    static const char *const allowed[] = { "not_found",   "bad_path",    "too_large",
+                                           "unsupported", "not_running", NULL };
+    return code && g_strv_contains(allowed, code) ? code : "command_failed";
+}
+
 static void take_result(struct command *command, json_t *result)
 {
     struct controller *controller = command->request->controller;
     if (json_object_get(result, "error") || json_object_get(result, "code")) {
-        const char *code = field_text(result, "code");
-        fail(command, code ? code : "command_failed", field_text(result, "error"));
+        fail(command, host_refusal(field_text(result, "code")), field_text(result, "error"));
         return;
     }
     for (int i = 0; i < STREAM_COUNT; i++)

@@ -134,10 +134,7 @@ static void serve(struct controller *controller, const char *conninfo)
     struct store_hooks hooks = { on_migrated, on_committed, on_tally, controller };
     controller->store = store_open(controller->base, conninfo, &controller->config.timing, &hooks);
     if (!controller->store) {
-        fputs(
-            "tenured: --database is neither a connection string such as \"host=db dbname=tenure\" "
-            "nor a URI such as postgresql://db/tenure\n",
-            stderr);
+        fputs("tenured: " MALFORMED_CONNINFO "\n", stderr);
         exit_status = EXIT_MISUSE;
         return;
     }

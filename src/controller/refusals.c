@@ -17,6 +17,8 @@ static const struct refusal refusals[] = {
       "the controller has more requests than it can serve, and nothing was changed; try again" },
     { "outcome_unknown", 503, "outcome_unknown",
       "contact with the database was lost, so this may or may not have been applied; repeat it" },
+    { "statement_failed", 500, "internal_error",
+      "the database refused a statement, and nothing was changed; the controller's log says why" },
     { "placement_unknown", 503, "outcome_unknown",
       "sandbox {id} may have been placed and may yet run; repeat the request with this id" },
 

@@ -25,16 +25,16 @@ struct connection {
     struct event_base *base;
     struct servers *servers;
     int64_t dial_timeout_ms;
-    bool urgent;
     void (*ended)(void *caller);
     void *caller;
+    bool urgent;
 
-    struct dial *dial;
     bool dial_failed;
+    struct dial *dial;
     PGconn *pq;
     struct event *readable, *writable, *deadline;
-    bool direct;          /* no pooler is in between, so prepared statements last */
     GHashTable *prepared; /* set of statements */
+    bool direct;          /* no pooler is in between, so prepared statements last */
     bool replan;
     int64_t replan_after_ms, replan_spacing_ms;
 
@@ -287,7 +287,7 @@ struct connection *connection_new(struct event_base *base, struct servers *serve
                                   void *caller)
 {
     struct connection *connection = g_new(struct connection, 1);
-    *connection = (struct connection){ base, servers, dial_timeout_ms, urgent, ended, caller };
+    *connection = (struct connection){ base, servers, dial_timeout_ms, ended, caller, urgent };
     connection->deadline = evtimer_new(base, on_deadline, connection);
     connection->prepared = g_hash_table_new(NULL, NULL);
     return connection;

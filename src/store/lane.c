@@ -1,13 +1,17 @@
 #include "store/lane.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 
 /* Small enough that a batch's locks are brief and its results fit in a socket's buffer. */
 enum { BATCH_MAX = 256 };
+
+/* The server ends a slow listing first. A missed deadline would look like a hung server, and cost
+ * every lane its connection. */
+enum { LISTING_SLACK_MS = 500 };
+
+/* A batch this large takes no more items, or large requests would make each other late. */
+enum { BATCH_FULL_BYTES = 1 << 20 };
 
 static const char *host_of(const struct item *item)
 {
@@ -23,12 +27,18 @@ static bool may_join(const struct lane *lane, const struct item *first, const st
     return lane->id != LANE_WAITS || (host_of(first) && !g_strcmp0(host_of(first), host_of(item)));
 }
 
-/* The oldest item, and those behind it that can go with it. */
-static json_t *gather(struct lane *lane)
+static int append_text(const char *text, size_t size, void *string)
+{
+    g_string_append_len(string, text, (gssize)size);
+    return 0;
+}
+
+/* The oldest item, and those behind it that can go with it, as a JSON array. */
+static char *gather(struct lane *lane)
 {
     const struct item *first = lane->queue.head->data;
     unsigned most = operations[first->operation].key && !first->alone ? BATCH_MAX : 1;
-    json_t *items = json_array();
+    GString *items = g_string_new(NULL);
 
     for (GList *link = lane->queue.head, *next; link && lane->batch.length < most; link = next) {
         struct item *item = link->data;
@@ -38,9 +48,13 @@ static json_t *gather(struct lane *lane)
         g_queue_unlink(&lane->queue, link);
         g_queue_push_tail_link(&lane->batch, link);
         g_hash_table_insert(lane->batch_by_key, (void *)item->key, item);
-        json_array_append(items, item->fields);
+        g_string_append_c(items, item == first ? '[' : ',');
+        json_dump_callback(item->fields, append_text, items,
+                           JSON_COMPACT | JSON_REAL_PRECISION(15));
+        if (items->len >= BATCH_FULL_BYTES)
+            break;
     }
-    return items;
+    return g_string_free(g_string_append_c(items, ']'), false);
 }
 
 static void on_pump(evutil_socket_t fd, short what, void *argument)
@@ -53,9 +67,7 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
 
     const struct item *first = lane->queue.head->data;
     const struct recipe *recipe = &lane->store->recipes[first->operation];
-    json_t *items = gather(lane);
-    lane->items_text = json_dumps(items, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(items);
+    lane->items_text = gather(lane);
 
     struct transaction *transaction = &lane->transaction;
     for (size_t i = 0; recipe->statements[i]; i++) {
@@ -67,7 +79,8 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
     transaction->settings = recipe->settings;
     transaction->items = lane->items_text;
     transaction->reuse_plans = !operations[first->operation].scans;
-    transaction->deadline_ms = recipe->deadline_ms;
+    transaction->deadline_ms =
+        recipe->deadline_ms + (lane->id == LANE_LISTINGS ? LISTING_SLACK_MS : 0);
     lane->started_at_ms = monotonic_ms();
     connection_run(lane->connection, transaction);
 }
@@ -146,12 +159,15 @@ static void deliver_failure(struct lane *lane, const struct operation *operation
     bool contended = has_state(transaction, "55P03") || has_state(transaction, "40");
     bool bad_data = has_state(transaction, "22") || has_state(transaction, "23") ||
                     has_state(transaction, "54") || has_state(transaction, "P0");
+    bool too_slow = lane->id == LANE_LISTINGS && has_state(transaction, "57014");
     bool split = bad_data && lane->batch.length > 1;
 
     struct answer answer = { OUTCOME_NOT_APPLIED, "store_unavailable", true, NULL, transaction };
     if (transaction->ending == ENDED_UNKNOWN && !operation->reads_only)
         answer = (struct answer){ OUTCOME_UNKNOWN, "outcome_unknown", true, NULL, transaction };
-    if (bad_data && !split && lane->id != LANE_SCHEMA)
+    else if (bad_data || too_slow)
+        answer.refusal = bad_data ? "statement_failed" : "overloaded";
+    if (((bad_data && !split) || too_slow) && lane->id != LANE_SCHEMA)
         log_error("statement failed", "statements", operation->statements, "error",
                   transaction->error);
     else if (!bad_data && !contended)
@@ -190,7 +206,7 @@ static void on_ended(void *caller)
         deliver_failure(lane, operation);
     }
     transaction_clear(&lane->transaction);
-    g_clear_pointer(&lane->items_text, free);
+    g_clear_pointer(&lane->items_text, g_free);
     if (lane->queue.length)
         event_active(lane->pump, 0, 0);
 }

@@ -14,7 +14,7 @@ enum outcome { OUTCOME_APPLIED, OUTCOME_NOT_APPLIED, OUTCOME_UNKNOWN };
 struct answer {
     enum outcome outcome;
     /* NULL if applied. Otherwise a statement's word, or one of the store's own: store_unavailable,
-     * row_locked, overloaded, outcome_unknown. */
+     * row_locked, overloaded, outcome_unknown, statement_failed. */
     const char *refusal;
     bool from_store;      /* the refusal is one of the store's own, and says nothing of the item */
     const char *document; /* JSON, or NULL */

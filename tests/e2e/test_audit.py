@@ -61,3 +61,14 @@ def test_planted_violation_is_caught_and_named(honest, database, check, culprit,
     database.execute(f"SET LOCAL tenure.controller = on; {sql}")
     [example, *_] = honest.violations()[check]["examples"]
     assert culprit in example.replace(",", "").split()
+
+
+def test_host_that_shrinks_its_offer_was_not_overbooked(steady):
+    [host] = join(steady, "a", resources={"gpu": 2})
+    host.run(steady.place(cpu=4, resources={"gpu": 2}))
+    host.heartbeat(cpu_total=2, resources={"gpu": 1}).expect()
+    assert steady.violations() == {}
+
+    host.heartbeat(resources={"gpu": 1}).expect()
+    steady.place()
+    assert steady.violations() == {}

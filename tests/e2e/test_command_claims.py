@@ -86,3 +86,11 @@ def test_command_for_a_sandbox_that_ends_is_withdrawn_and_never_runs(steady, hos
     host.report(steady.sandbox("s"), "deleted")
     answer.result().expect(409, "not_running")
     assert not claim(host, route)["applied"]
+
+
+@pytest.mark.parametrize("code", ["overloaded", "not_claimed", "invalid_token", "novel"])
+def test_host_cannot_answer_with_one_of_the_controllers_own_errors(host, pending, code):
+    answer, route = pending
+    claim(host, route)
+    assert finish(host, route, code=code, error="it broke")
+    assert answer.result().expect(502, "command_failed")["error"] == "it broke"
