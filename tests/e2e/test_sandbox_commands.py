@@ -99,7 +99,7 @@ def test_files_come_back_byte_for_byte(box):
 
 def test_a_file_may_be_as_large_as_the_limit_and_no_larger(box):
     data = random.Random(2).randbytes(16 * MIB)
-    wait_for(lambda: box.write("big", data).status == 200, timeout=90)  # a busy database says 503
+    box.write("big", data).expect()
     assert box.read("big").body == data
     box.out("echo >> big")
     box.read("big").expect(413, "too_large")

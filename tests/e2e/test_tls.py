@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 from harness import Client, Host, run, wait_for
+from harness.fleet import BRISK
+from harness.sandbox import Sandbox
 from sockets import MIB, Wire, head, held_poll, limit_descriptors
 
 EXPIRY = "tenure_tls_certificate_expiry_timestamp_seconds"
@@ -182,3 +184,34 @@ def test_unfinished_handshakes_do_not_keep_a_new_host_out(secure, cleanup):
     flood = [cleanup.enter_context(Wire(secure, b"\x16\x03\x01\x02\x00\x01")) for _ in range(400)]
     assert Host(Client(secure.url, ca_file=secure.ca_file), "new").join().term
     assert flood[0].hung_up()
+
+
+def test_expired_certificate_only_freezes_replace_copies_until_it_is_renewed(
+        start_controller, start_agent, tmp_path, authority, served):
+    controller = start_controller(tls_cert=served.certificate, tls_key=served.key,
+                                  ca_file=authority.certificate, **BRISK)
+    agent = start_agent(controller, "a", ca_file=authority.certificate)
+    kept = Sandbox(controller, command="exec sleep 600")
+    replaceable = Sandbox(controller, on_host_loss="replace", command="exec sleep 600")
+    pids = [agent.pids(box.id) for box in (kept, replaceable)]
+    valid = served.certificate.read_text()
+
+    # Open connections outlast a certificate, so it takes a restart for hosts to meet the expiry.
+    openssl("x509", "-x509toreq", "-in", served.certificate, "-key", served.key,
+            "-copy_extensions", "copy", "-out", tmp_path / "request")
+    openssl("x509", "-req", "-in", tmp_path / "request", "-copy_extensions", "copy", "-days", 0,
+            "-CA", authority.certificate, "-CAkey", authority.key, "-out", served.certificate)
+    controller.stop()
+    controller.start()
+    agent.wait_log("certificate has expired")
+    wait_for(lambda: agent.frozen(replaceable.id))
+    assert not agent.frozen(kept.id)
+    status = run("tenure", "status", "--url", controller.url, "--ca-file", authority.certificate)
+    assert status.returncode == 1 and "expired" in status.stderr
+
+    served.certificate.write_text(valid)
+    controller.send_signal(signal.SIGHUP)
+    wait_for(lambda: not agent.frozen(replaceable.id))
+    assert controller.metric(EXPIRY) == served.expiry()
+    assert [agent.pids(box.id) for box in (kept, replaceable)] == pids
+    assert replaceable.wait("running")["fencing_token"] == replaceable.created["fencing_token"]
