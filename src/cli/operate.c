@@ -192,7 +192,10 @@ int cmd_drain(struct invocation *invocation)
 
 int cmd_undrain(struct invocation *invocation)
 {
-    return operate(invocation, (struct action){ "POST", "/undrain", "is free of that hold" });
+    /* Lifting a hold that is not there succeeds, so name it: a typo then shows. */
+    const char *hold = flag_given(invocation, "hold") ? flag_text(invocation, "hold") : "default";
+    g_autofree char *outcome = g_strdup_printf("is free of the hold \"%s\"", hold);
+    return operate(invocation, (struct action){ "POST", "/undrain", outcome });
 }
 
 int cmd_fence(struct invocation *invocation)

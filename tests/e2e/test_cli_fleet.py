@@ -113,7 +113,7 @@ def test_a_selector_takes_a_whole_rack_and_holds_lift_by_name(steady, tenure, ra
     tenure("drain", "a1")
     assert standing(steady, "draining") == ["a1", "a2"]
     lifted = tenure("undrain", "--selector", "rack = a", "--hold", "power").stdout
-    assert "a1 is free of that hold; draining under: default" in lifted
+    assert 'a1 is free of the hold "power"; draining under: default' in lifted
     assert standing(steady, "draining") == ["a1"]
     assert "no host has those" in tenure("drain", "-l", "rack=a,name=b1", status=1).stderr
 
