@@ -39,6 +39,9 @@ struct tenure_client *remote_client(struct invocation *invocation)
 
 static const char *advice(const struct tenure_reply *reply)
 {
+    if (reply->unsent && strstr(reply->error, "certificate"))
+        return "it must be in date and name the URL's host; TENURE_CA_FILE or --ca-file names a "
+               "private authority";
     if (reply->unsent)
         return "is it running? TENURE_URL or --url names another controller";
     if (reply->status == 401)

@@ -215,3 +215,13 @@ def test_expired_certificate_only_freezes_replace_copies_until_it_is_renewed(
     assert controller.metric(EXPIRY) == served.expiry()
     assert [agent.pids(box.id) for box in (kept, replaceable)] == pids
     assert replaceable.wait("running")["fencing_token"] == replaceable.created["fencing_token"]
+
+
+def test_the_command_line_verifies_the_chain_and_the_name_and_names_the_fix(secure):
+    trusting = ["--ca-file", secure.ca_file]
+    assert run("tenure", "hosts", "--url", secure.url, *trusting).returncode == 0
+    other_name = secure.url.replace("127.0.0.1", "localhost")
+    for flags in ["--url", secure.url], ["--url", other_name, *trusting]:
+        done = run("tenure", "hosts", *flags)
+        assert done.returncode == 1
+        assert "--ca-file" in done.stderr and "is it running?" not in done.stderr
