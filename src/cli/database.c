@@ -20,12 +20,16 @@ const struct flag database_flags[] = {
     { NULL },
 };
 
-/* `tenure dev` gives the controller a directory inside its own. */
-static char *locate_under_dev(const char *directory)
+/* `tenure dev` gives the controller a directory inside its own. If that is there but cannot be
+ * used, the reason is added to `problems`. */
+static char *locate_under_dev(const char *directory, GString *problems)
 {
     g_autofree char *inner = g_build_filename(directory, "db", NULL);
-    g_autofree char *unused = NULL;
-    return embedded_locate(inner, &unused);
+    g_autofree char *error = NULL;
+    char *conninfo = embedded_locate(inner, &error);
+    if (!conninfo && g_file_test(inner, G_FILE_TEST_IS_DIR))
+        g_string_append_printf(problems, "%s, and ", error);
+    return conninfo;
 }
 
 char *database_conninfo(const struct invocation *invocation)
@@ -39,13 +43,14 @@ char *database_conninfo(const struct invocation *invocation)
 
     g_autofree char *in_checkout = beside_program("data");
     g_autofree char *by_default = dev_default_dir();
-    char *conninfo = locate_under_dev(directory ? directory : in_checkout), *error = NULL;
+    g_autoptr(GString) problems = g_string_new(NULL);
+    char *conninfo = locate_under_dev(directory ? directory : in_checkout, problems), *error = NULL;
     if (!conninfo && !directory)
-        conninfo = locate_under_dev(by_default);
+        conninfo = locate_under_dev(by_default, problems);
     if (!conninfo)
         conninfo = embedded_locate(directory, &error);
     if (!conninfo)
-        quit(EXIT_FAILURE, "%s; --data-dir or --database names another", error);
+        quit(EXIT_FAILURE, "%s%s; --data-dir or --database names another", problems->str, error);
     return conninfo;
 }
 

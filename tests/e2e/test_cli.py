@@ -157,3 +157,10 @@ def test_psql_keeps_the_password_out_of_its_arguments(tmp_path):
         "PATH": tmp_path, "TENURE_DATABASE": "postgresql://o%27x:hunter2@/fleet"})
     assert done.stdout.split("\n") == [
         "hunter2", "--dbname", r"user='o\'x' dbname='fleet' ", "-c", "select 1", ""]
+
+
+def test_psql_says_that_the_database_of_a_stopped_dev_is_not_running(tmp_path):
+    (tmp_path / "db" / "tenure-db").mkdir(mode=0o700, parents=True)
+    done = run("tenure", "psql", "--data-dir", tmp_path)
+    assert done.returncode == 1
+    assert f"the database in {tmp_path}/db is not running" in done.stderr
