@@ -318,8 +318,13 @@ static char *check_name(const struct field *fields, const char *name, json_t **i
         return NULL;
     }
     const char *meant = strlen(name) <= ID_MAX_BYTES ? SUGGEST_ROW(name, fields) : NULL;
-    return meant ? g_strdup_printf("unknown field \"%s\"; did you mean \"%s\"?", name, meant)
-                 : g_strdup_printf("unknown field \"%.128s\"; leave it out", name);
+    if (meant)
+        return g_strdup_printf("unknown field \"%s\"; did you mean \"%s\"?", name, meant);
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const struct field *field = fields; field->name; field++)
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", field->name);
+    return g_strdup_printf("unknown field \"%.128s\"; this request takes %s", name,
+                           known->len ? known->str : "none");
 }
 
 char *fields_check(const struct field *fields, json_t *given, bool is_query, json_t *checked,

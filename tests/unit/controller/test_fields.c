@@ -56,6 +56,9 @@ static void error_names_the_field_and_suggests_a_near_one(void **state)
     (void)state;
     expect(sandbox_fields, "{\"memory\": 1}", false, "unknown field \"memory\"");
     expect(sandbox_fields, "{\"templte\": 1}", false, "unknown field \"templte\"; did you mean");
+    expect(exec_fields, "{\"command\": \"ls\"}", false,
+           "unknown field \"command\"; this request takes cmd, ");
+    expect(no_fields, "{\"a\": 1}", false, "unknown field \"a\"; this request takes none");
     expect(inventory_fields, "{\"lease_gen\": 1, \"sandboxes\": [{\"id\": \"a\"}, {}]}", false,
            "sandboxes[1].id is required");
 }
