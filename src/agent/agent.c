@@ -34,7 +34,8 @@ struct agent {
     /* Shared with the leaser's thread. */
     int lease_news;
     atomic_bool ask_afresh;
-    char lease_fault[TENURE_CODE_SIZE]; /* that thread's alone */
+    unsigned lease_fault; /* a hash of the last one logged; that thread's alone */
+    int64_t lease_fault_at_ms;
 };
 
 /* On the leaser's thread */
@@ -43,17 +44,25 @@ static void on_renewed(void *context, const struct tenure_lease *lease)
 {
     (void)lease;
     struct agent *agent = context;
-    *agent->lease_fault = '\0';
+    agent->lease_fault = 0;
     eventfd_write(agent->lease_news, 1);
 }
 
 static void on_renewal_failed(void *context, const struct tenure_reply *reply)
 {
     struct agent *agent = context;
-    const char *fault = reply->status ? reply->code : "no answer";
-    if (strcmp(fault, agent->lease_fault) != 0)
-        log_warn("cannot renew the lease", "code", fault, "reason", reply->error);
-    g_strlcpy(agent->lease_fault, fault, sizeof agent->lease_fault);
+
+    /* A cause is logged once, and causes that alternate only every few seconds. */
+    static const int64_t spacing_ms = 5000;
+    int64_t now_ms = monotonic_ms();
+    unsigned fault = g_str_hash(reply->error);
+    if (!agent->lease_fault ||
+        (fault != agent->lease_fault && now_ms - agent->lease_fault_at_ms >= spacing_ms)) {
+        log_warn("cannot renew the lease", "code", reply->status ? reply->code : "no answer",
+                 "reason", reply->error);
+        agent->lease_fault = fault;
+        agent->lease_fault_at_ms = now_ms;
+    }
     atomic_store(&agent->ask_afresh, true);
     eventfd_write(agent->lease_news, 1);
 }
