@@ -111,7 +111,7 @@ static void sift_down(struct ranking *ranking, size_t at)
 
 static void rank(const struct fleet *fleet, struct ranking *ranking, int64_t now_ms)
 {
-    ranking->heap = g_new(struct entry, fleet->hosts->len + 1);
+    ranking->heap = g_new0(struct entry, fleet->hosts->len + 1);
     for (unsigned i = 0; i < fleet->hosts->len; i++) {
         const struct host *host = fleet->hosts->pdata[i];
         if (host_available(host, ranking->demand, now_ms))
@@ -134,13 +134,12 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
         struct entry *top = &ranking->heap[0];
         struct host *host = fleet->hosts->pdata[top->index];
         double score = host == avoid ? -G_MAXDOUBLE : host_score(host, fleet->strategy, now_ms);
-        if (!host_available(host, demand, now_ms))
-            *top = ranking->heap[--ranking->count];
-        else if (score < top->score)
+        bool available = host_available(host, demand, now_ms);
+        if (available && score < top->score)
             top->score = score;
-        else if (host != avoid)
+        else if (available && host != avoid)
             return host;
-        else if (ranking->count == 1)
+        else if (available && ranking->count == 1)
             return NULL;
         else
             *top = ranking->heap[--ranking->count];

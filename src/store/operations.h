@@ -115,12 +115,10 @@ struct operation {
     const char *key;
     const char *statements; /* file names without ".sql", between spaces */
 
-    /* An item that gets no row goes on to `otherwise`, or else is refused with `no_row`, or else
-     * has been applied. */
-    enum operation_id otherwise;
-    const char *no_row;
-
+    enum operation_id otherwise; /* where an item that gets no row goes on to */
     enum patience patience;
+    const char *no_row; /* its refusal if it goes nowhere; with neither, it has been applied */
+
     bool reads_only;    /* so its outcome is never unknown */
     bool scans;         /* planned for its own arguments, with the planner's full choice */
     bool changes_work;  /* something that a held request may be waiting for */
