@@ -178,7 +178,7 @@ void command_start(struct request *request, const struct command_kind *kind, jso
                              "id", json_object_get(request->fields, "id"), "project",
                              json_object_get(request->fields, "project"), "kind", kind->name,
                              "payload", payload, "claim_within_ms", (json_int_t)claim_within_ms,
-                             "run_within_ms", (json_int_t)(run_within_ms + RESULT_SLACK_MS));
+                             "run_within_ms", (json_int_t)run_within_ms + RESULT_SLACK_MS);
     bool is_upload = json_string_length(json_object_get(payload, "data")) > SMALL_MAX_BYTES;
     store_submit(controller->store, is_upload ? OP_ADD_UPLOAD : OP_ADD_COMMAND, item, on_added,
                  command);

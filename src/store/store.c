@@ -153,10 +153,17 @@ void store_note_ending(struct store *store, const struct transaction *transactio
             connection_hang_up(store->lanes[i].connection);
 }
 
+/* Our own refusal, a lack of rights, or no schema to create in: another try would not help. */
+static bool is_final(const char *sqlstate)
+{
+    return g_str_has_prefix(sqlstate, "P0") || g_str_has_prefix(sqlstate, "42") ||
+           g_str_has_prefix(sqlstate, "3F");
+}
+
 static void on_migrated(void *caller, const struct answer *answer)
 {
     struct store *store = caller;
-    const char *sqlstate = answer->transaction ? answer->transaction->sqlstate : "";
+    const struct transaction *transaction = answer->transaction;
     struct timeval delay = timeval_from_ms(MIGRATE_RETRY_MS);
     if (store->closing)
         return;
@@ -167,9 +174,8 @@ static void on_migrated(void *caller, const struct answer *answer)
         for (int i = 0; i < LANE_COUNT; i++)
             event_active(store->lanes[i].pump, 0, 0);
         store->hooks.migrated(store->hooks.context, NULL);
-    } else if (g_str_has_prefix(sqlstate, "P0") || g_str_has_prefix(sqlstate, "42") ||
-               g_str_has_prefix(sqlstate, "3F")) {
-        store->hooks.migrated(store->hooks.context, answer->transaction->error);
+    } else if (transaction && is_final(transaction->sqlstate)) {
+        store->hooks.migrated(store->hooks.context, transaction->error);
     } else {
         for (int i = 0; i < LANE_COUNT; i++)
             lane_expire(&store->lanes[i], INT64_MAX, "store_unavailable");

@@ -26,6 +26,10 @@ EXCEPTIONS = {
     ("prune_events", "event_numbering"): "history goes by age",
     ("drop_command", "commands"): "the caller's own command, by its random id",
     ("withdraw_command", "commands"): "the caller's own command, by its random id",
+    ("prune_silences", "silences"): "the record goes by age",
+    ("revoke_token", "tokens"): "one token, by its name",
+    ("join_host", "tokens"): "scoped by host, though most tokens have none",
+    ("forget", "tokens"): "scoped by host, though most tokens have none",
     ("prune_commands", "commands"): "commands whose caller is gone",
 }
 
