@@ -28,6 +28,7 @@ enum field_type {
 
 enum { NAME_MAX_BYTES = 256, STRING_MAX_BYTES = 65536, AMOUNT_MAX = 1000000000 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that a row is written */
 struct field {
     const char *name;
     enum field_type type;

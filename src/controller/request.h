@@ -9,6 +9,7 @@
 
 struct request;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that a row is written */
 struct route {
     const char *method;
     const char *path; /* a {name} matches an id, which becomes the field of that name */

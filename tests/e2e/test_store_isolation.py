@@ -18,7 +18,7 @@ def test_large_requests_are_not_gathered_into_one_huge_batch(steady, database):
     join(steady, "a")
     database.execute("CREATE TABLE batches (size bigint)")
     after_placing(database, "INSERT INTO batches SELECT count(*) FROM new_rows;"
-                             " PERFORM pg_sleep(0.5) FROM batches HAVING count(*) = 1")
+                            " PERFORM pg_sleep(0.5) FROM batches HAVING count(*) = 1")
     env = {f"V{number}": "x" * 60000 for number in range(10)}
     in_parallel(lambda name: wait_for(lambda: steady.schedule(id=name, env=env).status < 300),
                 "abcde")
