@@ -82,6 +82,7 @@ CREATE TABLE drain_holds (
     reason text,
     move boolean NOT NULL DEFAULT false,
     deadline timestamptz,
+    deadline_clock_ms bigint,
     actor text,
     created_at timestamptz NOT NULL DEFAULT statement_timestamp(),
     PRIMARY KEY (agent_id, name)
@@ -132,6 +133,10 @@ CREATE FUNCTION has_passed(moment_ms numeric) RETURNS boolean STABLE
 RETURN fleet_clock_ms() > moment_ms + 3 * timing_ms('tick');
 
 -- `stale_noted` keeps a host stale until it heartbeats, even if the clock steps back.
+-- Both clocks must agree, so that neither a jump nor an outage of ours stops a sandbox early.
+CREATE FUNCTION is_past_deadline(h drain_holds) RETURNS boolean STABLE
+RETURN h.deadline <= statement_timestamp() AND h.deadline_clock_ms <= fleet_clock_ms();
+
 CREATE FUNCTION is_fresh(a agents) RETURNS boolean STABLE
 RETURN NOT a.stale_noted AND a.heartbeat_at > statement_timestamp() - timing('stale_after');
 
@@ -212,7 +217,8 @@ RETURN json_strip_nulls(json_build_object(
     'labels', a.labels, 'artifacts', a.artifacts,
     'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
     'sandboxes', a.net_slots_reserved,
-    'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' ORDER BY h.name), '[]')
+    'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
+                                        ORDER BY h.name), '[]')
               FROM drain_holds AS h WHERE h.agent_id = a.id)));
 
 -- A page of a listing, from up to one more document than it holds, and their cursors.

@@ -30,6 +30,11 @@ RETURN json_strip_nulls(json_build_object(
 
 ALTER TABLE drain_holds ADD by_host boolean NOT NULL DEFAULT false;
 
+-- Holds that a host takes are counted apart from operators', so that it cannot crowd those out.
+CREATE FUNCTION has_too_many_holds(host text, hold text, for_host boolean) RETURNS boolean STABLE
+RETURN (SELECT count(*) >= 64 FROM drain_holds
+        WHERE agent_id = host AND name <> hold AND by_host = (for_host IS TRUE));
+
 -- A sandbox's environment may hold its owner's secrets, so those who only watch get none of it.
 CREATE FUNCTION sandbox_document(s sandboxes, redacted boolean) RETURNS json STABLE
 RETURN CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json

@@ -70,6 +70,7 @@ COMMENT ON COLUMN drain_holds.name IS 'What lifts the hold.';
 COMMENT ON COLUMN drain_holds.reason IS 'As given.';
 COMMENT ON COLUMN drain_holds.move IS 'Its replace sandboxes move elsewhere.';
 COMMENT ON COLUMN drain_holds.deadline IS 'Whatever is left then is stopped.';
+COMMENT ON COLUMN drain_holds.deadline_clock_ms IS 'The same moment on the fleet clock, which must also have passed.';
 COMMENT ON COLUMN drain_holds.actor IS 'The token or role that took it.';
 COMMENT ON COLUMN drain_holds.created_at IS 'When it was taken.';
 COMMENT ON COLUMN drain_holds.by_host IS 'The host took it, and may lift it.';

@@ -6,7 +6,7 @@ SET status = 'stopping',
     cause = CASE WHEN hold.overdue THEN 'drain_deadline' ELSE 'drain_move' END,
     detail = NULL, actor = hold.actor
 FROM json_to_recordset(held($1)) AS r (id text, owner_agent_id text, lease_gen bigint),
-LATERAL (SELECT bool_or(h.move) AS moves, bool_or(h.deadline <= statement_timestamp()) AS overdue,
+LATERAL (SELECT bool_or(h.move) AS moves, bool_or(is_past_deadline(h)) AS overdue,
                 max(h.actor) AS actor
          FROM drain_holds AS h WHERE h.agent_id = r.owner_agent_id) AS hold
 WHERE s.id = r.id

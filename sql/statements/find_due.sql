@@ -8,9 +8,9 @@ WITH silent AS MATERIALIZED (
 ), replaced AS MATERIALIZED (
     SELECT agent_id, holder FROM former_holders ORDER BY random() LIMIT 500
 ), evicting AS MATERIALIZED (
-    SELECT agent_id, bool_or(deadline <= statement_timestamp()) IS TRUE AS overdue,
+    SELECT agent_id, bool_or(is_past_deadline(h)) IS TRUE AS overdue,
            bool_or(move) AS moves
-    FROM drain_holds
+    FROM drain_holds AS h
     WHERE (move OR deadline IS NOT NULL) AND (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row)
     GROUP BY agent_id
 ), suspect AS MATERIALIZED (

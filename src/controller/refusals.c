@@ -58,6 +58,8 @@ static const struct refusal refusals[] = {
     { "unknown_orphan", 404, "unknown_orphan", "no such orphan; GET /v1/orphans lists them" },
     { "id_conflict", 409, "id_conflict",
       "sandbox {id} exists, from a request with other contents; repeat that one or use a new id" },
+    { "too_many_holds", 409, "too_many_holds",
+      "host {agent_id} has 64 drain holds already; lift one, or use one of their names" },
     { "host_in_use", 409, "host_in_use",
       "host {agent_id} is still heartbeating, holds its lease or owns sandboxes; stop its agent, "
       "and confirm it dead if sandboxes remain" },

@@ -52,6 +52,7 @@ struct store {
     GQueue refused; /* items that found their queue full */
     struct event *sweep, *migrate;
     size_t items;
+    int64_t committed_at_ms;
     bool migrated, up, closing;
     char *last_error;
 };

@@ -70,7 +70,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_READ_HOST] = { LANE_READS, "agent_id", "read_host", .no_row = "unknown_host",
                        .reads_only = true },
     [OP_LIST_HOSTS] = { LANE_LISTINGS, NULL, "list_hosts", .reads_only = true, .scans = true },
-    [OP_DRAIN] = { LANE_WRITES, "agent_id", "register lock_all guard_hold drain read_host",
+    [OP_DRAIN] = { LANE_WRITES, "agent_id", "register lock_all guard_hold limit_holds drain read_host",
                    .changes_work = true, .changes_hosts = true },
     [OP_UNDRAIN] = { LANE_WRITES, "agent_id", "lock_all guard_hold undrain read_host",
                      .changes_hosts = true },

@@ -137,6 +137,7 @@ void store_note_ending(struct store *store, const struct transaction *transactio
         if (!store->up && store->last_error)
             log_info("database is back");
         store->up = true;
+        store->committed_at_ms = monotonic_ms();
         return;
     }
 
@@ -147,8 +148,11 @@ void store_note_ending(struct store *store, const struct transaction *transactio
     store->last_error = g_strdup(transaction->error);
     store->up = false;
 
-    /* What silenced or demoted this connection's server has probably done so for the others. */
-    if (transaction->ending == ENDED_UNKNOWN || strcmp(transaction->sqlstate, "25006") == 0)
+    /* What silenced or demoted this connection's server has probably done so for the others. A
+     * server that has answered others since is only slow, and new connections would add to that. */
+    bool silent = transaction->ending == ENDED_UNKNOWN &&
+                  monotonic_ms() - store->committed_at_ms > transaction->deadline_ms / 2;
+    if (silent || strcmp(transaction->sqlstate, "25006") == 0)
         for (int i = 0; i < LANE_COUNT; i++)
             connection_hang_up(store->lanes[i].connection);
 }

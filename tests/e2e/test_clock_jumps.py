@@ -97,3 +97,17 @@ def test_held_poll_still_wakes_after_a_jump_back(jumpy, start_controller, backgr
     wait_ticks(database, 2)
     database.execute("UPDATE sandboxes SET status = 'stopping'")
     assert poll.result(20)["sandboxes"][0]["status"] == "stopping"
+
+
+def test_jump_forward_does_not_bring_a_drains_deadline_nearer(jumpy, start_controller):
+    database, jump = jumpy
+    controller = start_controller(database=database, steady=True)
+    [host] = join(controller, "a")
+    host.run(controller.place(id="s"))
+    controller.operate("a", "drain", deadline_seconds=600)
+
+    jump(3600)
+    wait_ticks(database, 5)
+    assert controller.status("s") == "running"
+    database.execute("UPDATE fleet SET clock_ms = clock_ms + 600000")
+    controller.wait_status("s", "stopping")

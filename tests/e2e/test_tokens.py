@@ -312,3 +312,13 @@ def test_controller_will_not_serve_beyond_loopback_without_a_token(database):
     refused = run("tenured", "--listen", "0.0.0.0:0", "--tls-proxy",
                   "--database", database.conninfo)
     assert refused.returncode == 2 and "no token exists" in refused.stderr
+
+
+def test_hosts_holds_are_bounded_and_crowd_out_no_operators(secured):
+    own = client_for(secured, "host", agent_id="a")
+    Host(own, "a").join()
+    for number in range(64):
+        own.post("/v1/agents/a/drain", {"hold": str(number)}).expect()
+    own.post("/v1/agents/a/drain", {"hold": "more"}).expect(409, "too_many_holds")
+    own.post("/v1/agents/a/drain", {"hold": "0"}).expect()
+    assert len(secured.operate("a", "drain")["holds"]) == 65
