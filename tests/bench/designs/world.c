@@ -133,7 +133,7 @@ static void read_fleet(struct world *world)
 /* One request a tick, each for one rack. */
 static void schedule_request(struct world *world)
 {
-    unsigned racks = world->rows->hosts->len / HOSTS_PER_RACK;
+    unsigned racks = MAX(1, world->rows->hosts->len / HOSTS_PER_RACK);
     const struct machine *rack =
         &world->machines[(size_t)(world->tally.requests++ * 7 % racks) * HOSTS_PER_RACK];
     g_autoptr(shared_demand) demand = demand_new();
