@@ -4,7 +4,8 @@
 
 SYSTEM := $(BUILD)/system
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
-SYSTEM_PYTEST = env TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) -B -m pytest -v $(SYSTEM_FLAGS)
+SYSTEM_PYTEST = env TEST_BUILD='$(abspath $(BUILD))' FRESH_PYTEST_FLAGS='$(FRESH_PYTEST_FLAGS)' \
+	$(PYTHON) -B -m pytest -v $(SYSTEM_FLAGS)
 
 NEEDS.test-vm = $(NEEDS.test) $(NEEDS.deb) debootstrap e2fsprogs qemu-system-x86 lintian
 NEEDS.test-fresh = $(NEEDS.test) $(NEEDS.deb) debootstrap git

@@ -44,8 +44,9 @@ class Guest(Process):
 
     def wait_booted(self):
         self.boots += 1
-        wait_for(lambda: self.log().count("guest login:") == self.boots, timeout=600, every=1)
-        self.sh("mount /dev/vdb /mnt")
+        wait_for(lambda: self.log().count("] Linux version ") == self.boots, timeout=600)
+        # qemu holds a request back until the guest agent has opened its port.
+        self.sh("systemctl is-system-running --wait || true; mount /dev/vdb /mnt")
 
     def reboot(self):
         self.sh("systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl reboot")

@@ -1,5 +1,7 @@
 """A newcomer's first hour, on a Debian root that has only make. It clones what is committed."""
 
+import os
+import shlex
 import shutil
 import subprocess
 
@@ -8,6 +10,9 @@ import pytest
 from harness import BUILD, ROOT, free_port
 
 pytestmark = pytest.mark.timeout(3600)
+
+# More options for the pytest inside the root, such as "-k embedded" for a shorter run.
+SUBSET = os.environ.get("FRESH_PYTEST_FLAGS", "")
 
 BECOME_A_SUDO_USER = """
 apt-get -qq update
@@ -84,7 +89,7 @@ def test_make_run_goes_from_a_clone_to_a_sandbox_and_keeps_its_data(root, user):
 @pytest.mark.parametrize("user", ["root", "newcomer"])
 def test_make_test_sets_itself_up_and_passes(root, user):
     root.clone_as(user)
-    assert " passed" in root.sh("make test")
+    assert " passed" in root.sh(f"PYTEST_ADDOPTS={shlex.quote(SUBSET)} make test")
 
 
 def test_the_packages_bring_what_they_need_and_the_agent_needs_no_postgresql(root):

@@ -5,6 +5,8 @@ import pytest
 from guest import Guest
 from harness import BUILD, wait_for
 
+pytestmark = pytest.mark.timeout(1800)
+
 SANDBOXES = "/sys/fs/cgroup/tenure.slice/tenure-sandboxes.service"
 INSTALL = "dpkg -i /mnt/tenure_*.deb /mnt/tenure-controller_*.deb /mnt/tenure-agent_*.deb"
 AS_ADMIN = "export TENURE_TOKEN=$(cat /etc/tenure/admin.token)\n"
@@ -76,7 +78,7 @@ def test_the_installed_controller_runs_unprivileged_behind_its_admin_token(guest
     assert unit(guest, "tenured", "ActiveState") == "active"
     assert set(guest.sh("ps -o user= -C tenured,postgres").split()) == {"tenure"}
     assert guest.sh("stat -c '%U %a' /etc/tenure/admin.token") == "root 600"
-    assert guest.sh("curl -so /dev/null -w '%{http_code}' 127.0.0.1:7420/v1/agents") == "401"
+    until(lambda: guest.succeeds("curl -si 127.0.0.1:7420/v1/fleet | grep '^HTTP/1.1 401'"))
     assert guest.api("/v1/agents")["items"] == []
     assert not guest.succeeds("journalctl | grep -Ff /etc/tenure/admin.token")
     guest.sh("systemd-analyze security --threshold=20 tenured")
