@@ -114,8 +114,9 @@ def test_page_finds_the_worst_and_any_other_of_ten_thousand_hosts(steady, databa
             INSERT INTO agent_leases (agent_id, expires_at, ended)
             SELECT 'host-' || n, now() + interval '20 minutes', NULL
             FROM generate_series(1, 10000) AS n RETURNING agent_id)
-        INSERT INTO agents (id, heartbeat_at, cpu_total, memory_mb_total, net_slots_total)
-        SELECT agent_id, now(), 8, 8192, 100 FROM leases""")
+        INSERT INTO agents (id, heartbeat_at, stale_noted, cpu_total, memory_mb_total,
+                            net_slots_total)
+        SELECT agent_id, now(), false, 8, 8192, 100 FROM leases""")
     age_heartbeat(database, "host-7777")
     browser.get(steady.url)
     shown = wait_for(lambda: rows(browser, "hosts"))
