@@ -105,6 +105,9 @@ class ReplicatedDatabase:
         """Inside the block the standby hears nothing, so the primary dies with commits that it
         alone has. A third server is made ready first, to be the new primary's standby."""
         next_replication = self.add_standby()
+        # The third is a copy of the primary, and could never follow a standby that forked earlier.
+        copied = self.primary.admin("SELECT pg_current_wal_flush_lsn()")
+        wait_follower(self.primary, f"sync_state = 'sync' AND flush_lsn >= '{copied}'")
         self.replication.blackhole()
         yield
         old = self.servers.pop(0)
