@@ -14,9 +14,12 @@ bool spec_load(int fd)
     struct stat file;
     if (fstat(fd, &file) < 0)
         return false;
-    entries = mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
-    if (entries == MAP_FAILED)
+    char *mapped = mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    if (mapped == MAP_FAILED)
         return false;
+    if (entries)
+        munmap(entries, entries_end - entries);
+    entries = mapped;
     entries_end = entries + file.st_size;
     return entries_end[-1] == '\0';
 }

@@ -16,7 +16,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Maps the spec for the life of the process. */
+/* Maps the spec until another is loaded. */
 bool spec_load(int fd);
 
 /* The first value, or NULL. */

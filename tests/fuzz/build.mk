@@ -15,18 +15,22 @@ NEEDS.fuzz = clang libclang-rt-dev
 # The sources that each target instruments. Whatever else it needs comes from the ordinary build,
 # which saves compiling every part a second time.
 FUZZED.address := http/address
+FUZZED.arguments := cli/arguments
 FUZZED.body := http/body
 FUZZED.duration := base/duration
 FUZZED.endpoint := client/endpoint
 FUZZED.event_stream := cli/event_stream
 FUZZED.fields := base/id controller/fields http/body http/target
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
+FUZZED.spec := shim/spec
 FUZZED.target := http/target
 FUZZED.template := agent/template base/config_file
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
 		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*))) $(PLAIN_PARTS)
 	@$(LINK) -fsanitize=fuzzer $(MODULE_LIBS)
+
+$(BUILD)/fuzz_arguments: LDFLAGS += -Wl,--wrap=quit
 
 fuzz-programs: $(call parts,$(PARTS))
 	@$(MAKE) -s BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
