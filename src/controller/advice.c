@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "controller/routes.h"
+#include "controller/survey.h"
 #include "core/census.h"
 
 /* Less than this says nothing of a day's rhythm, or of silences that are rare. */
@@ -52,6 +53,14 @@ static void on_silences(void *caller, const struct answer *answer)
     call_reply_json(request->call, 200, advice);
 }
 
+static void on_fleet_read(void *caller, const char *refusal)
+{
+    if (refusal)
+        request_refuse(caller, refusal);
+    else
+        request_submit(caller, OP_READ_SILENCES, on_silences, caller);
+}
+
 void handle_advice(struct request *request)
 {
     static const int intervals[] = { 3, 4, 6, 9, 12, 18, 30, 60 };
@@ -61,5 +70,5 @@ void handle_advice(struct request *request)
         if (intervals[i] * timing->renew_interval_ms != timing->lease_ttl_ms)
             json_array_append_new(ttls_ms, json_integer(intervals[i] * timing->renew_interval_ms));
     json_object_set_new(request->fields, "ttls_ms", ttls_ms);
-    request_submit(request, OP_READ_SILENCES, on_silences, request);
+    survey_after_read(request->controller->survey, on_fleet_read, request);
 }
