@@ -149,7 +149,7 @@ def test_the_watchdog_replaces_a_hung_controller_with_the_same_data_and_token(gu
 
 
 def test_everything_comes_back_after_a_reboot(guest, create):
-    sandbox = create()
+    sandbox = create(grace_seconds=1)
     guest.reboot()
     wait_eligible(guest)
     until(lambda: guest.api(f"/v1/sandboxes/{sandbox}")["status"] != "running")
