@@ -41,9 +41,12 @@ class Root:
         self.listen = f"127.0.0.1:{free_port()}"
         path.mkdir()
         subprocess.run(["tar", "-C", path, "-xf", BUILD / "system/root.tar"], check=True)
+        # npm trusts what this machine does, which may reach its registry through a proxy.
+        shutil.copy("/etc/ssl/certs/ca-certificates.crt", path / "etc/authorities.crt")
 
     def attempt(self, script):
-        exports = f"export TENURE_LISTEN={self.listen} TENURE_URL=http://{self.listen}"
+        exports = (f"export TENURE_LISTEN={self.listen} TENURE_URL=http://{self.listen} "
+                   "NODE_EXTRA_CA_CERTS=/etc/authorities.crt")
         return subprocess.run(
             [ROOT / "tests/system/enter.sh", self.path, "runuser", "-l", self.user, "-c",
              f"set -e; cd {self.directory}; {exports}\n{script}", "-s", "/bin/bash"],
