@@ -15,4 +15,6 @@ WITH request AS MATERIALIZED (
            clock_timestamp() + (claim_within_ms + run_within_ms) * interval '1 millisecond'
     FROM request WHERE accepted
 )
-SELECT command_id, CASE WHEN NOT accepted THEN 'not_running' END, NULL FROM request
+SELECT command_id, CASE WHEN NOT accepted THEN 'not_running' END,
+       json_build_object('agent_id', owner_agent_id)
+FROM request

@@ -98,6 +98,12 @@ static void wake_topic(void *topic, void *watchers, void *changes)
     }
 }
 
+void changes_wake(struct changes *changes, const char *topic, const char *id)
+{
+    g_autofree char *name = g_strjoin(" ", topic, id, NULL);
+    wake_topic(NULL, g_hash_table_lookup(changes->topics, name), changes);
+}
+
 static void on_polled(void *caller, const struct answer *answer)
 {
     struct changes *changes = caller;

@@ -11,6 +11,10 @@ struct changes *changes_new(struct event_base *base, struct store *store);
 /* Looks for changes now, or as soon as the look under way is over. */
 void changes_poll(struct changes *changes);
 
+/* Wakes one topic's watchers at once, where this controller knows what its write has changed. That
+ * saves the round trip of a poll on the paths that callers wait on. */
+void changes_wake(struct changes *changes, const char *topic, const char *id);
+
 /* Another controller is at work, whose writes we hear nothing of: poll often until then. */
 void changes_expect_others(struct changes *changes, int64_t until_ms);
 

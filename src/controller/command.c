@@ -152,10 +152,13 @@ static void on_woken(void *owner, enum wakening why)
 static void on_added(void *caller, const struct answer *answer)
 {
     struct command *command = caller;
-    if (answer->refusal)
+    if (answer->refusal) {
         fail(command, answer->outcome == OUTCOME_UNKNOWN ? "command_lost" : answer->refusal, NULL);
-    else
-        watcher_wait(command->watcher, LOOK_AGAIN_MS);
+        return;
+    }
+    json_auto_t *added = json_loads(answer->document, 0, NULL);
+    changes_wake(command->request->controller->changes, "host", field_text(added, "agent_id"));
+    watcher_wait(command->watcher, LOOK_AGAIN_MS);
 }
 
 void command_start(struct request *request, const struct command_kind *kind, json_t *payload,

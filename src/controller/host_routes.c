@@ -1,5 +1,6 @@
 /* What hosts write: heartbeats, renewals, and reports on sandboxes and commands. */
 #include "base/log.h"
+#include "controller/changes.h"
 #include "controller/routes.h"
 
 static void on_heartbeat(void *caller, const struct answer *answer)
@@ -55,6 +56,37 @@ void handle_fenced_write(struct request *request)
     request_submit(request, request->route->operation, on_fenced_write, request);
 }
 
+/* Nobody is waiting to hear of `starting`, so that is left for the next tick to find. */
+static void on_status(void *caller, const struct answer *answer)
+{
+    struct request *request = caller;
+    struct changes *changes = request->controller->changes;
+    if (!answer->refusal && !g_str_equal(field_text(request->fields, "status"), "starting")) {
+        changes_wake(changes, "sandbox", field_text(request->fields, "id"));
+        changes_wake(changes, "host", field_text(request->fields, "agent_id"));
+    }
+    on_fenced_write(request, answer);
+}
+
+void handle_status(struct request *request)
+{
+    request_submit(request, OP_WRITE_STATUS, on_status, request);
+}
+
+static void on_output(void *caller, const struct answer *answer)
+{
+    struct request *request = caller;
+    if (!answer->refusal)
+        changes_wake(request->controller->changes, "command",
+                     field_text(request->fields, "command_id"));
+    request_answer(request, answer);
+}
+
+void handle_output(struct request *request)
+{
+    request_submit(request, OP_ADD_OUTPUT, on_output, request);
+}
+
 /* The result is stored whole, apart from the fields that say whose it is. */
 void handle_result(struct request *request)
 {
@@ -65,5 +97,5 @@ void handle_result(struct request *request)
         json_object_set(request->fields, claim[i], json_object_get(result, claim[i]));
         json_object_del(result, claim[i]);
     }
-    request_relay(request);
+    handle_output(request);
 }

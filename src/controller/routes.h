@@ -13,6 +13,8 @@ void dispatch(struct call *call, void *controller);
 void handle_heartbeat(struct request *request);
 void handle_lease(struct request *request);
 void handle_fenced_write(struct request *request);
+void handle_status(struct request *request);
+void handle_output(struct request *request);
 void handle_result(struct request *request);
 
 /* work.c */

@@ -7,7 +7,7 @@
 #include "controller/routes.h"
 #include "controller/scheduler.h"
 
-enum { START_MAX_MS = 600000, RETRY_MS = 250 };
+enum { START_MAX_MS = 600000, RETRY_MS = 250, FIRST_LOOK_MS = 100 };
 
 void handle_schedule(struct request *request)
 {
@@ -104,7 +104,7 @@ static void await_start(struct request *request, int status, const char *documen
     start->watcher = watcher_new(controller->changes, "sandbox", field_text(request->fields, "id"),
                                  on_woken, start);
     call_watch(request->call, watcher_cancel, start->watcher);
-    watcher_wait(start->watcher, 0);
+    watcher_wait(start->watcher, status == 201 ? FIRST_LOOK_MS : 0);
 }
 
 void handle_create(struct request *request)

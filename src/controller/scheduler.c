@@ -1,6 +1,7 @@
 #include "controller/scheduler.h"
 
 #include "base/clock.h"
+#include "controller/changes.h"
 #include "controller/explain.h"
 #include "controller/survey.h"
 #include "store/snapshot.h"
@@ -104,6 +105,8 @@ static void on_placed(void *caller, const struct answer *answer)
         return;
     }
     if (answer->outcome == OUTCOME_APPLIED) {
+        changes_wake(controller->changes, "host",
+                     field_text(placement->request->fields, "agent_id"));
         controller->counters.placements++;
         controller->counters.rereads_placed += placement->was_told_no;
     }

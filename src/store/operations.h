@@ -121,7 +121,7 @@ struct operation {
 
     bool reads_only;    /* so its outcome is never unknown */
     bool scans;         /* planned for its own arguments, with the planner's full choice */
-    bool changes_work;  /* something that a held request may be waiting for */
+    bool changes_work;  /* for held requests, unless its caller wakes them itself */
     bool changes_hosts; /* something that the scheduler would want to know */
     int deadline_ms;    /* where the lane's own is too short */
 };
