@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "controller/changes.h"
 #include "controller/routes.h"
+#include "controller/survey.h"
 
 static void on_heartbeat(void *caller, const struct answer *answer)
 {
@@ -61,7 +62,10 @@ static void on_status(void *caller, const struct answer *answer)
 {
     struct request *request = caller;
     struct changes *changes = request->controller->changes;
-    if (!answer->refusal && !g_str_equal(field_text(request->fields, "status"), "starting")) {
+    const char *status = field_text(request->fields, "status");
+    if (g_str_equal(status, "deleted") || g_str_equal(status, "failed"))
+        survey_note_write(request->controller->survey);
+    if (!answer->refusal && !g_str_equal(status, "starting")) {
         changes_wake(changes, "sandbox", field_text(request->fields, "id"));
         changes_wake(changes, "host", field_text(request->fields, "agent_id"));
     }

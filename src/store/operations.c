@@ -23,8 +23,7 @@ const struct operation operations[OPERATION_COUNT] = {
                              "register lock_all note_silence admit_heartbeat heartbeat note_return",
                              .no_row = "store_unavailable", .changes_hosts = true },
     [OP_READ_WORK] = { LANE_READS, "agent_id", "read_work", .reads_only = true },
-    [OP_WRITE_STATUS] = { LANE_WRITES, "id", "register lock_all write_status explain_status",
-                          .changes_hosts = true },
+    [OP_WRITE_STATUS] = { LANE_WRITES, "id", "register lock_all write_status explain_status" },
     [OP_TAKE_INVENTORY] = { LANE_WRITES, NULL, "register lock_leases take_inventory",
                             .no_row = "store_unavailable", .scans = true },
 
