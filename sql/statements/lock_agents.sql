@@ -1,9 +1,9 @@
 -- As lock_leases.sql, for the host's row in agents alone: a heartbeat never waits for a renewal.
 WITH item AS MATERIALIZED (
-    SELECT * FROM json_to_recordset($1) AS r (key text, agent_id text)
+    SELECT * FROM unnest($2, $3) AS r (key, agent_id)
 ), got AS MATERIALIZED (
     SELECT id FROM agents
-    WHERE id = ANY (ARRAY(SELECT agent_id FROM item))
+    WHERE id = ANY ($3)
     ORDER BY id FOR NO KEY UPDATE SKIP LOCKED
 ), left_out AS (
     SELECT set_config('tenure.left_out', coalesce(array_agg(key), '{}')::text, true),

@@ -3,7 +3,7 @@
 -- item that is locked by someone else or names nothing known; held() then leaves it out.
 WITH item AS MATERIALIZED (
     SELECT r.*, (SELECT s.owner_agent_id FROM sandboxes AS s WHERE s.id = r.id) AS owner
-    FROM json_to_recordset($1) AS r (key text, agent_id text, id text)
+    FROM unnest($2, $3, $4) AS r (key, agent_id, id)
 ), wanted AS MATERIALIZED (
     SELECT agent_id FROM agent_leases
     WHERE agent_id = ANY (ARRAY(SELECT agent_id FROM item UNION ALL SELECT owner FROM item))

@@ -1,10 +1,10 @@
 -- Locks the lease row of each item's host. Answers 'locked' for one that someone else holds. Later
 -- statements leave those out, and hosts that do not exist, by reading the batch through held().
 WITH item AS MATERIALIZED (
-    SELECT * FROM json_to_recordset($1) AS r (key text, agent_id text)
+    SELECT * FROM unnest($2, $3) AS r (key, agent_id)
 ), got AS MATERIALIZED (
     SELECT agent_id FROM agent_leases
-    WHERE agent_id = ANY (ARRAY(SELECT agent_id FROM item))
+    WHERE agent_id = ANY ($3)
     ORDER BY agent_id FOR NO KEY UPDATE SKIP LOCKED
 ), left_out AS (
     SELECT set_config('tenure.left_out', coalesce(array_agg(key), '{}')::text, true),

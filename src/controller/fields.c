@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/digest.h"
 #include "base/duration.h"
 #include "base/id.h"
 #include "base/suggest.h"
@@ -70,8 +71,7 @@ static json_t *read_secret(const struct field *field, json_t *value)
 {
     if (!is_text(value, 1, (size_t)field->max))
         return read_text(field, value);
-    g_autofree char *hash =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_string_value(value), -1);
+    g_autofree char *hash = digest_of(json_string_value(value));
     return json_stringn_nocheck(hash, HASH_DIGITS);
 }
 

@@ -174,6 +174,18 @@ static char *serve_embedded(struct controller *controller)
     return error;
 }
 
+/* evhttp switches a socket's events several times for each request. The changelist tells the kernel
+ * only the net result. */
+static struct event_base *new_event_base(void)
+{
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    event_base_priority_init(base, PRIORITIES);
+    return base;
+}
+
 int main(int argc, char **argv)
 {
     struct controller controller = { 0 };
@@ -185,8 +197,7 @@ int main(int argc, char **argv)
         config_free(&controller.config);
         return exit_status;
     }
-    controller.base = event_base_new();
-    event_base_priority_init(controller.base, PRIORITIES);
+    controller.base = new_event_base();
 
     g_autofree char *error = NULL;
     struct http_options options = {

@@ -1,6 +1,7 @@
 #include "controller/scheduler.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "controller/changes.h"
 #include "controller/explain.h"
 #include "controller/survey.h"
@@ -189,7 +190,7 @@ static json_t *digest(json_t *fields)
     }
 
     char *text = json_dumps(contents, JSON_COMPACT | JSON_SORT_KEYS);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    g_autofree char *hash = digest_of(text);
     free(text);
     return json_stringn(hash, 32);
 }

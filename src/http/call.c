@@ -237,6 +237,8 @@ static void send_reply(struct call *call, int status, const char *content_type)
     }
     turn_end(&call->turn, call->request);
     evhttp_send_reply(call->request, status, NULL, NULL);
+    if (call->turn.connection)
+        connection_send_soon(call->turn.connection);
     call_free(call);
 }
 

@@ -372,6 +372,11 @@ struct evbuffer *connection_output(const struct connection *connection)
     return bufferevent_get_output(connection->wire);
 }
 
+void connection_send_soon(struct connection *connection)
+{
+    wire_send_soon(connection->wire);
+}
+
 void connection_drop(struct connection *connection)
 {
     connection->phase = PHASE_DROPPED;

@@ -53,3 +53,6 @@ struct evbuffer *connection_output(const struct connection *connection);
 
 /* Closes it from the loop, once the current callback has returned. */
 void connection_drop(struct connection *connection);
+
+/* For a reply that evhttp has just queued. */
+void connection_send_soon(struct connection *connection);

@@ -140,6 +140,17 @@ void wire_break(struct bufferevent *wire)
     bufferevent_trigger_event(wire, BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
 }
 
+/* evhttp queues a reply's head and body apart, and would wait to hear that the socket has room.
+ * Over TLS each piece is a record and a packet of its own. */
+void wire_send_soon(struct bufferevent *wire)
+{
+    struct evbuffer *output = bufferevent_get_output(wire);
+
+    if (bufferevent_openssl_get_ssl(wire) && evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
+        evbuffer_pullup(output, -1);
+    event_base_active_by_fd(bufferevent_get_base(wire), bufferevent_getfd(wire), EV_WRITE);
+}
+
 void wire_flush(struct bufferevent *wire)
 {
     struct evbuffer *output = unlock_output(wire);

@@ -33,3 +33,6 @@ void wire_flush(struct bufferevent *wire);
 
 /* Tells a TLS client that nothing more will come. */
 void wire_say_goodbye(struct bufferevent *wire);
+
+/* Writes a reply that evhttp has just queued, in this pass of the loop. */
+void wire_send_soon(struct bufferevent *wire);

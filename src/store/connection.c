@@ -7,7 +7,8 @@
 #include "base/clock.h"
 
 enum {
-    JSON_TYPE_OID = 114,
+    JSON_OID = 114,
+    TEXT_ARRAY_OID = 1009,
     REDIAL_DELAY_MS = 50,
     /* A kept plan goes bad when a table outgrows it, so a slow transaction has them made afresh. */
     SLOW_MS = 25,
@@ -49,6 +50,7 @@ void transaction_clear(struct transaction *transaction)
 {
     for (size_t i = 0; i < transaction->count; i++)
         PQclear(transaction->results[i]);
+    batch_text_clear(&transaction->batch);
     g_free(transaction->error);
     *transaction = (struct transaction){ 0 };
 }
@@ -107,13 +109,28 @@ static void send_control(struct connection *connection, const char *sql, struct 
     expect(connection, step);
 }
 
+/* Gives their number. One that the statement does not name stays null, and so is never parsed. */
+static int fill_parameters(const struct transaction *transaction, size_t index, const char **values)
+{
+    int count = 0;
+    for (const char *at = transaction->statements[index]->text; (at = strchr(at, '$')); at++) {
+        int number = g_ascii_digit_value(at[1]);
+        if (number < 1 || number > BATCH_PARAMETERS)
+            continue;
+        values[number - 1] =
+            index == 0 ? transaction->settings : transaction->batch.parameters[number - 1]->str;
+        count = MAX(count, number);
+    }
+    return count;
+}
+
 static void send_statement(struct connection *connection, size_t index)
 {
-    static const Oid types[] = { JSON_TYPE_OID };
+    static const Oid types[] = { JSON_OID, TEXT_ARRAY_OID, TEXT_ARRAY_OID, TEXT_ARRAY_OID };
     const struct transaction *transaction = connection->transaction;
     const struct built_in_file *statement = transaction->statements[index];
-    const char *values[] = { index == 0 ? transaction->settings : transaction->items };
-    int count = strstr(statement->text, "$1") ? 1 : 0;
+    const char *values[BATCH_PARAMETERS] = { 0 };
+    int count = fill_parameters(transaction, index, values);
 
     if (connection->direct && (transaction->reuse_plans || index == 0)) {
         if (!g_hash_table_contains(connection->prepared, statement)) {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/files.h"
+#include "store/batch.h"
 #include "store/dial.h"
 
 enum { STATEMENTS_MAX = 12 };
@@ -17,11 +18,11 @@ enum ending {
 };
 
 struct transaction {
-    /* The first statement is begin.sql, whose $1 is `settings`. For the others it is `items`. */
+    /* The first statement is begin.sql, whose $1 is `settings`. The others get `batch`. */
     const struct built_in_file *statements[STATEMENTS_MAX];
     size_t count;
     const char *settings;
-    const char *items;
+    struct batch_text batch;
     bool reuse_plans;
     int64_t deadline_ms; /* from now */
 
@@ -32,7 +33,7 @@ struct transaction {
     char *error;
 };
 
-/* Frees the results and the error. */
+/* Frees the batch, the results and the error. */
 void transaction_clear(struct transaction *transaction);
 
 struct connection;

@@ -8,6 +8,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/digest.h"
+
 #include "store/embedded.h"
 
 #define INSTALLED_DATA_DIR "/var/lib/tenured"
@@ -34,7 +36,7 @@ bool socket_dir_usable(const char *path)
 /* Not under TMPDIR, which may be as long and as odd as the path that the link stands for. */
 static char *link_path(const char *cluster)
 {
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cluster, -1);
+    g_autofree char *digest = digest_of(cluster);
     return g_strdup_printf("/tmp/tenure-%u/%.16s", geteuid(), digest);
 }
 

@@ -27,18 +27,12 @@ static bool may_join(const struct lane *lane, const struct item *first, const st
     return lane->id != LANE_WAITS || (host_of(first) && !g_strcmp0(host_of(first), host_of(item)));
 }
 
-static int append_text(const char *text, size_t size, void *string)
-{
-    g_string_append_len(string, text, (gssize)size);
-    return 0;
-}
-
-/* The oldest item, and those behind it that can go with it, as a JSON array. */
-static char *gather(struct lane *lane)
+/* Makes a batch of the oldest item, and those behind it that can go with it. */
+static void gather(struct lane *lane)
 {
     const struct item *first = lane->queue.head->data;
     unsigned most = operations[first->operation].key && !first->alone ? BATCH_MAX : 1;
-    GString *items = g_string_new(NULL);
+    struct batch_text *text = &lane->transaction.batch;
 
     for (GList *link = lane->queue.head, *next; link && lane->batch.length < most; link = next) {
         struct item *item = link->data;
@@ -48,26 +42,25 @@ static char *gather(struct lane *lane)
         g_queue_unlink(&lane->queue, link);
         g_queue_push_tail_link(&lane->batch, link);
         g_hash_table_insert(lane->batch_by_key, (void *)item->key, item);
-        g_string_append_c(items, item == first ? '[' : ',');
-        json_dump_callback(item->fields, append_text, items,
-                           JSON_COMPACT | JSON_REAL_PRECISION(15));
-        if (items->len >= BATCH_FULL_BYTES)
+        batch_text_add(text, item->fields);
+        if (text->parameters[0]->len >= BATCH_FULL_BYTES)
             break;
     }
-    return g_string_free(g_string_append_c(items, ']'), false);
+    batch_text_close(text);
 }
 
 static void on_pump(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct lane *lane = argument;
-    if (!lane->queue.length || lane->items_text ||
+    if (!lane->queue.length || lane->busy ||
         !(lane->store->migrated || lane->id == LANE_SCHEMA))
         return;
 
     const struct item *first = lane->queue.head->data;
     const struct recipe *recipe = &lane->store->recipes[first->operation];
-    lane->items_text = gather(lane);
+    gather(lane);
+    lane->busy = true;
 
     struct transaction *transaction = &lane->transaction;
     for (size_t i = 0; recipe->statements[i]; i++) {
@@ -77,7 +70,6 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
         transaction->statements[transaction->count++] = recipe->statements[i];
     }
     transaction->settings = recipe->settings;
-    transaction->items = lane->items_text;
     transaction->reuse_plans = !operations[first->operation].scans;
     transaction->deadline_ms =
         recipe->deadline_ms + (lane->id == LANE_LISTINGS ? LISTING_SLACK_MS : 0);
@@ -206,7 +198,7 @@ static void on_ended(void *caller)
         deliver_failure(lane, operation);
     }
     transaction_clear(&lane->transaction);
-    g_clear_pointer(&lane->items_text, g_free);
+    lane->busy = false;
     if (lane->queue.length)
         event_active(lane->pump, 0, 0);
 }
@@ -226,7 +218,7 @@ void lane_init(struct lane *lane, struct store *store, enum lane_id id, struct e
 void lane_push(struct lane *lane, struct item *item)
 {
     g_queue_push_tail_link(&lane->queue, &item->link);
-    if (!lane->items_text)
+    if (!lane->busy)
         event_active(lane->pump, 0, 0);
 }
 

@@ -30,7 +30,7 @@ struct lane {
     GQueue batch;
     GHashTable *batch_by_key;
     struct transaction transaction;
-    char *items_text;
+    bool busy;
     int64_t started_at_ms;
 };
 

@@ -1,7 +1,7 @@
 /* Everything that the controller asks of the database. An operation is a list of statements from
  * sql/statements, run as one transaction on a batch of items.
  *
- * Each statement gets the batch as $1, a JSON array, and answers with rows of (key, refusal,
+ * Each statement gets the batch as parameters (batch.h), and answers with rows of (key, refusal,
  * document). An item's answer is the first row with its key. A row with a refusal and no key is a
  * tally. */
 #pragma once

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "base/digest.h"
+
 /* A token is this much randomness, so a plain hash of it cannot be searched. */
 enum { SECRET_BYTES = 32, NAME_DIGITS = 10 };
 
@@ -27,7 +29,7 @@ enum role role_named(const char *name)
 
 void token_hash(const char *token, char hash[TOKEN_HASH_SIZE])
 {
-    g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    g_autofree char *digits = digest_of(token);
     g_strlcpy(hash, digits, TOKEN_HASH_SIZE);
 }
 

@@ -28,7 +28,7 @@ static void on_reply(void *self, const struct reply *reply)
 {
     struct slot *slot = self;
     slot->turn->replied(slot->turn, reply);
-    g_queue_push_tail_link(&slot->pool->idle_slots, &slot->link);
+    g_queue_push_head_link(&slot->pool->idle_slots, &slot->link);
     serve(slot->pool);
 }
 

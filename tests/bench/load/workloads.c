@@ -29,7 +29,7 @@ static void compose_post(const struct options *options, int host, int64_t versio
 {
     char number[16];
     snprintf(number, sizeof number, "%08d", host);
-    g_string_append(path, options->path);
+    g_string_replace(g_string_append(path, options->path), "{n}", number, 0);
     g_string_replace(g_string_append(body, options->body), "{n}", number, 0);
 }
 
