@@ -85,6 +85,7 @@ static bool read_fields(struct request *request)
                                                                            : BODY_MAX_BYTES);
         if (!body)
             return false;
+        call_forget_request(request->call);
         error = fields_check(route->body, body, false, request->fields, ignored);
     }
     if (error)

@@ -17,9 +17,15 @@ static void on_heartbeat(void *caller, const struct answer *answer)
     request_answer(request, answer);
 }
 
+/* Thousands may be waiting, so each keeps only the fields that its answer needs. */
 void handle_heartbeat(struct request *request)
 {
-    request_submit(request, OP_HEARTBEAT, on_heartbeat, request);
+    static const char *const kept[] = { "agent_id", "renew_latency_ms" };
+    json_t *offer = request->fields;
+    request->fields = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        json_object_set_nocheck(request->fields, kept[i], json_object_get(offer, kept[i]));
+    store_submit(request->controller->store, OP_HEARTBEAT, offer, on_heartbeat, request);
 }
 
 static void on_lease(void *caller, const struct answer *answer)

@@ -3,6 +3,7 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "http/body.h"
@@ -206,8 +207,10 @@ void call_watch(struct call *call, void (*gone)(void *argument), void *argument)
 void call_forget_request(struct call *call)
 {
     struct evkeyvalq *headers = evhttp_request_get_input_headers(call->request);
+    struct evbuffer *body = evhttp_request_get_input_buffer(call->request);
     g_autofree char *connection = g_strdup(call_header(call, "Connection"));
 
+    evbuffer_drain(body, evbuffer_get_length(body));
     target_clear(&call->target);
     call->target = (struct target){ 0 };
     evhttp_clear_headers(headers);
@@ -223,9 +226,23 @@ void call_add_header(struct call *call, const char *name, const char *value)
         evhttp_add_header(evhttp_request_get_output_headers(call->request), name, value);
 }
 
+/* evhttp would format it for every reply. */
+static const char *date_now(void)
+{
+    static char text[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
+    static time_t written_at;
+
+    if (time(NULL) != written_at) {
+        written_at = time(NULL);
+        evutil_date_rfc1123(text, sizeof text, NULL);
+    }
+    return text;
+}
+
 /* Sends what is in the reply buffer, and finishes the call. */
 static void send_reply(struct call *call, int status, const char *content_type)
 {
+    call_add_header(call, "Date", date_now());
     if (content_type)
         call_add_header(call, "Content-Type", content_type);
     if (is_head(call) && status != HTTP_NOCONTENT) {

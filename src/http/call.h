@@ -46,8 +46,8 @@ void *call_data(const struct call *call);
  * is finished. The call must still be finished; gone may do that. */
 void call_watch(struct call *call, void (*gone)(void *argument), void *argument);
 
-/* Frees the path, the query and the headers, which must not be read again. For a call that is held
- * for long, by the thousand. */
+/* Frees the path, the query, the headers and the body, which must not be read again. For calls that
+ * wait by the thousand. */
 void call_forget_request(struct call *call);
 
 void call_add_header(struct call *call, const char *name, const char *value);

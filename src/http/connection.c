@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "http/anchor.h"
 #include "http/limits.h"
 #include "http/wire.h"
 
@@ -42,11 +43,13 @@ struct connection {
     struct pool *pool;
     struct bufferevent *wire;
     struct event *timer; /* also does what cannot be done inside evhttp's callbacks */
+    struct anchor anchor;
     struct turn *turn;
     GList link;
     enum phase phase;
     enum rank rank;
     int64_t accepted_ms, phase_began_ms;
+    int64_t wake_at_ms;  /* 0 if the timer is not set */
     size_t moved_bytes;  /* of the request or reply under way */
     size_t parsed_bytes; /* what evhttp keeps of a request that is still arriving */
     size_t held_bytes;   /* that, and both buffers */
@@ -61,10 +64,15 @@ static void set_rank(struct connection *connection, enum rank rank)
     connection->rank = rank;
 }
 
-static void wake_in(struct connection *connection, int64_t delay_ms)
+/* A timer that is set for sooner is left alone: it costs less to wake early than to move it. */
+static void wake_within(struct connection *connection, int64_t delay_ms)
 {
     struct timeval delay = timeval_from_ms(delay_ms);
+    int64_t at_ms = monotonic_ms() + delay_ms;
 
+    if (connection->wake_at_ms && connection->wake_at_ms <= at_ms)
+        return;
+    connection->wake_at_ms = at_ms;
     evtimer_add(connection->timer, &delay);
 }
 
@@ -92,12 +100,11 @@ static void enter(struct connection *connection, enum phase phase)
     connection->phase = phase;
     connection->phase_began_ms = monotonic_ms();
     connection->moved_bytes = 0;
-    if (phase == PHASE_HANDLING)
-        evtimer_del(connection->timer);
-    else
-        wake_in(connection, allowance_ms(connection));
-    if (connection->rank != RANK_UNTRUSTED)
-        set_rank(connection, phase == PHASE_IDLE ? RANK_IDLE : RANK_BUSY);
+    if (phase != PHASE_HANDLING)
+        wake_within(connection, allowance_ms(connection));
+    enum rank rank = phase == PHASE_IDLE ? RANK_IDLE : RANK_BUSY;
+    if (connection->rank != RANK_UNTRUSTED && connection->rank != rank)
+        set_rank(connection, rank);
 }
 
 static size_t input_bytes(const struct connection *connection)
@@ -167,6 +174,7 @@ static void connection_free(struct connection *connection)
     evbuffer_remove_cb(bufferevent_get_input(connection->wire), on_input, connection);
     evbuffer_remove_cb(bufferevent_get_output(connection->wire), on_output, connection);
     bufferevent_decref(connection->wire);
+    anchor_clear(&connection->anchor);
     event_free(connection->timer);
     g_free(connection);
 }
@@ -193,7 +201,7 @@ static void check_deadline(struct connection *connection)
     if (page)
         refuse(connection, page);
     else if (left_ms > 0)
-        wake_in(connection, left_ms);
+        wake_within(connection, left_ms);
     else if (reading)
         refuse(connection, 408);
     else
@@ -205,6 +213,7 @@ static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
     struct connection *connection = argument;
     struct evhttp_connection *owner = wire_owner(connection->wire);
 
+    connection->wake_at_ms = 0;
     if (!owner) {
         connection_free(connection);
         return;
@@ -215,7 +224,7 @@ static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
         enter(connection, PHASE_IDLE);
     else if (connection->phase == PHASE_DROPPED)
         wire_break(connection->wire);
-    else
+    else if (connection->phase != PHASE_HANDLING)
         check_deadline(connection);
 }
 
@@ -224,6 +233,7 @@ static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *ar
     struct connection *connection = argument;
 
     enter(connection, input_bytes(connection) > 0 ? PHASE_READING : PHASE_IDLE);
+    anchor_set(&connection->anchor, connection->pool->base, bufferevent_getfd(connection->wire));
 }
 
 /* Goes well below the budget, so that the next byte does not start another pass. */

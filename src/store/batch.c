@@ -2,12 +2,43 @@
 
 #include <string.h>
 
-static const char *const listed_fields[BATCH_PARAMETERS] = { NULL, "key", "agent_id", "id" };
+enum { USUAL_ITEM_BYTES = 4096 };
 
-static int append_json(const char *text, size_t size, void *string)
+static const char *const listed_fields[BATCH_PARAMETERS] = {
+    [BATCH_KEYS] = "key", [BATCH_HOSTS] = "agent_id", [BATCH_IDS] = "id"
+};
+
+struct item_text item_text_write(const json_t *fields)
 {
-    g_string_append_len(string, text, (gssize)size);
-    return 0;
+    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(15);
+    char usual[USUAL_ITEM_BYTES];
+    size_t json_bytes = json_dumpb(fields, usual, sizeof usual, flags), bytes = json_bytes + 1;
+    const char *names[BATCH_PARAMETERS];
+    for (int i = BATCH_KEYS; i < BATCH_PARAMETERS; i++) {
+        names[i] = json_string_value(json_object_get(fields, listed_fields[i]));
+        bytes += names[i] ? strlen(names[i]) + 1 : 0;
+    }
+
+    char *block = g_malloc(bytes), *end = block + json_bytes;
+    if (json_bytes <= sizeof usual)
+        memcpy(block, usual, json_bytes);
+    else
+        json_dumpb(fields, block, json_bytes, flags);
+    *end = '\0';
+
+    struct item_text text = { { block } };
+    for (int i = BATCH_KEYS; i < BATCH_PARAMETERS; i++) {
+        if (names[i]) {
+            text.parts[i] = end + 1;
+            end = g_stpcpy(text.parts[i], names[i]);
+        }
+    }
+    return text;
+}
+
+void item_text_clear(struct item_text *text)
+{
+    g_free(text->parts[BATCH_ITEMS]);
 }
 
 static void append_element(GString *array, const char *value)
@@ -25,30 +56,28 @@ static void append_element(GString *array, const char *value)
     g_string_append_c(array, '"');
 }
 
-void batch_text_add(struct batch_text *text, const json_t *item)
+void batch_text_add(struct batch_text *batch, const struct item_text *item)
 {
     for (int i = 0; i < BATCH_PARAMETERS; i++) {
-        if (text->parameters[i])
-            g_string_append_c(text->parameters[i], ',');
+        if (batch->parameters[i])
+            g_string_append_c(batch->parameters[i], ',');
         else
-            text->parameters[i] = g_string_new(i == 0 ? "[" : "{");
+            batch->parameters[i] = g_string_new(i == BATCH_ITEMS ? "[" : "{");
     }
-    json_dump_callback(item, append_json, text->parameters[0],
-                       JSON_COMPACT | JSON_REAL_PRECISION(15));
-    for (int i = 1; i < BATCH_PARAMETERS; i++)
-        append_element(text->parameters[i],
-                       json_string_value(json_object_get(item, listed_fields[i])));
+    g_string_append(batch->parameters[BATCH_ITEMS], item->parts[BATCH_ITEMS]);
+    for (int i = BATCH_KEYS; i < BATCH_PARAMETERS; i++)
+        append_element(batch->parameters[i], item->parts[i]);
 }
 
-void batch_text_close(struct batch_text *text)
+void batch_text_close(struct batch_text *batch)
 {
     for (int i = 0; i < BATCH_PARAMETERS; i++)
-        g_string_append_c(text->parameters[i], i == 0 ? ']' : '}');
+        g_string_append_c(batch->parameters[i], i == BATCH_ITEMS ? ']' : '}');
 }
 
-void batch_text_clear(struct batch_text *text)
+void batch_text_clear(struct batch_text *batch)
 {
-    for (int i = 0; i < BATCH_PARAMETERS && text->parameters[i]; i++)
-        g_string_free(text->parameters[i], TRUE);
-    *text = (struct batch_text){ 0 };
+    for (int i = 0; i < BATCH_PARAMETERS && batch->parameters[i]; i++)
+        g_string_free(batch->parameters[i], TRUE);
+    *batch = (struct batch_text){ 0 };
 }

@@ -13,16 +13,21 @@ enum { LISTING_SLACK_MS = 500 };
 /* A batch this large takes no more items, or large requests would make each other late. */
 enum { BATCH_FULL_BYTES = 1 << 20 };
 
+static char *key_of(const struct item *item)
+{
+    return item->text.parts[BATCH_KEYS];
+}
+
 static const char *host_of(const struct item *item)
 {
-    return json_string_value(json_object_get(item->fields, "agent_id"));
+    return item->text.parts[BATCH_HOSTS];
 }
 
 /* Waiting items go together only when they wait for the same host. */
 static bool may_join(const struct lane *lane, const struct item *first, const struct item *item)
 {
     if (item->operation != first->operation || item->alone ||
-        g_hash_table_contains(lane->batch_by_key, item->key))
+        g_hash_table_contains(lane->batch_by_key, key_of(item)))
         return false;
     return lane->id != LANE_WAITS || (host_of(first) && !g_strcmp0(host_of(first), host_of(item)));
 }
@@ -41,9 +46,9 @@ static void gather(struct lane *lane)
             continue;
         g_queue_unlink(&lane->queue, link);
         g_queue_push_tail_link(&lane->batch, link);
-        g_hash_table_insert(lane->batch_by_key, (void *)item->key, item);
-        batch_text_add(text, item->fields);
-        if (text->parameters[0]->len >= BATCH_FULL_BYTES)
+        g_hash_table_insert(lane->batch_by_key, key_of(item), item);
+        batch_text_add(text, &item->text);
+        if (text->parameters[BATCH_ITEMS]->len >= BATCH_FULL_BYTES)
             break;
     }
     batch_text_close(text);
@@ -95,7 +100,7 @@ static struct item *take_item(struct lane *lane, const char *key)
 static struct item *take_next_item(struct lane *lane)
 {
     const struct item *item = g_queue_peek_head(&lane->batch);
-    return item ? take_item(lane, item->key) : NULL;
+    return item ? take_item(lane, key_of(item)) : NULL;
 }
 
 static void deliver_row(struct lane *lane, const struct operation *operation,

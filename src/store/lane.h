@@ -8,8 +8,7 @@
 
 struct item {
     enum operation_id operation;
-    json_t *fields;
-    const char *key; /* in fields */
+    struct item_text text;
     answered_fn *done;
     void *caller;
     int64_t expires_at_ms; /* if it has not been sent by then */

@@ -36,7 +36,7 @@ void item_answer(struct store *store, struct item *item, const struct answer *an
     store->items--;
     if (item->done)
         item->done(item->caller, answer);
-    json_decref(item->fields);
+    item_text_clear(&item->text);
     g_free(item);
 }
 
@@ -113,12 +113,12 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
 
     struct item *item = g_new(struct item, 1);
     *item = (struct item){ operation,
-                           fields,
-                           json_string_value(key),
+                           item_text_write(fields),
                            done,
                            caller,
                            monotonic_ms() + store->recipes[operation].deadline_ms,
                            .link.data = item };
+    json_decref(fields);
     store->items++;
     schedule_sweep(store);
 

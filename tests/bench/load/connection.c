@@ -190,7 +190,8 @@ void connection_send(struct connection *connection, const struct request *reques
     connection->caller = caller;
     connection->failure = "timed out";
     struct timeval timeout = timeval_from_ms(request->timeout_ms);
-    evtimer_add(connection->deadline, &timeout);
+    evtimer_add(connection->deadline,
+                event_base_init_common_timeout(connection->target->base, &timeout));
     if (connection->socket >= 0 || dial(connection))
         flush(connection);
 }
