@@ -40,6 +40,7 @@ static void on_lease(void *caller, const struct answer *answer)
 
 void handle_lease(struct request *request)
 {
+    call_make_urgent(request->call);
     request_submit(request, OP_RENEW, on_lease, request);
 }
 

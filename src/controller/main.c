@@ -17,7 +17,8 @@
 #include "http/server.h"
 #include "store/embedded.h"
 
-enum { PRIORITIES = 3, IDLE_CONNECTION_MS = 120000, STOP_WITHIN_MS = 1000, STOP_POLL_MS = 5 };
+enum { PRIORITIES = 3, SLICE_MS = 5 };
+enum { IDLE_CONNECTION_MS = 120000, STOP_WITHIN_MS = 1000, STOP_POLL_MS = 5 };
 
 static int exit_status = EXIT_SUCCESS;
 
@@ -175,11 +176,13 @@ static char *serve_embedded(struct controller *controller)
 }
 
 /* evhttp switches a socket's events several times for each request. The changelist tells the kernel
- * only the net result. */
+ * only the net result. A long run of ordinary events is broken off to look for renewals. */
 static struct event_base *new_event_base(void)
 {
+    struct timeval slice = timeval_from_ms(SLICE_MS);
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
+    event_config_set_max_dispatch_interval(config, &slice, -1, 1);
     struct event_base *base = event_base_new_with_config(config);
     event_config_free(config);
     event_base_priority_init(base, PRIORITIES);

@@ -142,6 +142,11 @@ void call_trust(struct call *call)
         connection_trust(call->turn.connection);
 }
 
+void call_make_urgent(struct call *call)
+{
+    call->turn.urgent = true;
+}
+
 void call_set_data(struct call *call, void *data, GDestroyNotify destroy)
 {
     call->data = data;

@@ -38,6 +38,9 @@ bool call_refuse_forged(struct call *call);
  * connections run out. */
 void call_trust(struct call *call);
 
+/* Puts the reply, and the next request on this connection, ahead of the loop's ordinary events. */
+void call_make_urgent(struct call *call);
+
 /* Attaches the handler's own state; destroy(data) runs once the call is finished. */
 void call_set_data(struct call *call, void *data, GDestroyNotify destroy);
 void *call_data(const struct call *call);

@@ -1,13 +1,10 @@
 #include "http/connection.h"
 
 #include <event2/buffer.h>
-#include <event2/event.h>
-#include <glib.h>
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "http/anchor.h"
 #include "http/limits.h"
+#include "http/record.h"
 #include "http/wire.h"
 
 enum {
@@ -15,44 +12,6 @@ enum {
     MAX_INPUT_BYTES = HTTP_MAX_BODY_BYTES + 2 * HTTP_MAX_HEADER_BYTES,
     /* evhttp takes a header line in two pieces, and makes three allocations for it. */
     PIECE_OVERHEAD_BYTES = 64,
-};
-
-enum phase {
-    PHASE_ACCEPTED, /* evhttp has yet to make its own record */
-    PHASE_IDLE,
-    PHASE_READING,
-    PHASE_HANDLING, /* the handler sets the deadline, if any */
-    PHASE_WRITING,
-    PHASE_REFUSED,
-    PHASE_DROPPED,
-};
-
-/* In the order of closing. */
-enum rank { RANK_UNTRUSTED, RANK_IDLE, RANK_BUSY, RANK_DROPPED, RANK_COUNT };
-
-struct pool {
-    struct event_base *base;
-    int64_t idle_ms;
-    GHashTable *by_wire;
-    GQueue ranks[RANK_COUNT]; /* each with its oldest first */
-    size_t held_bytes;
-    struct event *over_budget;
-};
-
-struct connection {
-    struct pool *pool;
-    struct bufferevent *wire;
-    struct event *timer; /* also does what cannot be done inside evhttp's callbacks */
-    struct anchor anchor;
-    struct turn *turn;
-    GList link;
-    enum phase phase;
-    enum rank rank;
-    int64_t accepted_ms, phase_began_ms;
-    int64_t wake_at_ms;  /* 0 if the timer is not set */
-    size_t moved_bytes;  /* of the request or reply under way */
-    size_t parsed_bytes; /* what evhttp keeps of a request that is still arriving */
-    size_t held_bytes;   /* that, and both buffers */
 };
 
 static void set_rank(struct connection *connection, enum rank rank)
@@ -127,7 +86,7 @@ static void recount(struct connection *connection)
         event_active(pool->over_budget, EV_TIMEOUT, 0);
 }
 
-static void refuse(struct connection *connection, int status)
+void connection_refuse(struct connection *connection, int status)
 {
     enter(connection, PHASE_REFUSED);
     wire_refuse(connection->wire, status);
@@ -164,7 +123,7 @@ static void on_output(G_GNUC_UNUSED struct evbuffer *output, const struct evbuff
     recount(connection);
 }
 
-static void connection_free(struct connection *connection)
+void connection_discard(struct connection *connection)
 {
     struct pool *pool = connection->pool;
 
@@ -185,7 +144,7 @@ static void on_closed(G_GNUC_UNUSED struct evhttp_connection *owner, void *argum
     struct turn *turn = connection->turn;
 
     wire_say_goodbye(connection->wire);
-    connection_free(connection);
+    connection_discard(connection);
     if (turn) {
         turn->connection = NULL;
         turn->closed(turn);
@@ -199,11 +158,11 @@ static void check_deadline(struct connection *connection)
     int page = reading ? wire_error_page(connection->wire) : 0;
 
     if (page)
-        refuse(connection, page);
+        connection_refuse(connection, page);
     else if (left_ms > 0)
         wake_within(connection, left_ms);
     else if (reading)
-        refuse(connection, 408);
+        connection_refuse(connection, 408);
     else
         connection_drop(connection);
 }
@@ -215,7 +174,7 @@ static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
 
     connection->wake_at_ms = 0;
     if (!owner) {
-        connection_free(connection);
+        connection_discard(connection);
         return;
     }
     /* evhttp has no accept hook, so the first wake is the first chance to ask for this. */
@@ -236,68 +195,7 @@ static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *ar
     anchor_set(&connection->anchor, connection->pool->base, bufferevent_getfd(connection->wire));
 }
 
-/* Goes well below the budget, so that the next byte does not start another pass. */
-static void shed(struct pool *pool, enum rank rank, size_t above_bytes)
-{
-    const size_t goal_bytes = HTTP_BUFFER_BUDGET_BYTES - HTTP_BUFFER_BUDGET_BYTES / 8;
-    GList *next = pool->ranks[rank].head;
-
-    while (next && pool->held_bytes > goal_bytes) {
-        struct connection *connection = next->data;
-
-        next = next->next;
-        if (connection->held_bytes <= above_bytes)
-            continue;
-        /* What evhttp has parsed is freed only with the connection. */
-        if (connection->phase == PHASE_READING && connection->parsed_bytes <= HTTP_SMALL_BYTES)
-            refuse(connection, HTTP_SERVUNAVAIL);
-        else
-            connection_drop(connection);
-    }
-}
-
-/* Within a rank the largest go first, so that few suffer. */
-static void on_over_budget(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
-                           void *argument)
-{
-    struct pool *pool = argument;
-
-    log_warn("HTTP buffers are over budget; refusing large transfers", "bytes",
-             LOG_INT((long long)pool->held_bytes));
-    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
-        for (size_t bytes = HTTP_MAX_BODY_BYTES / 2; bytes >= HTTP_SMALL_BYTES; bytes /= 2)
-            shed(pool, rank, bytes);
-}
-
-struct pool *pool_new(struct event_base *base, int64_t idle_ms)
-{
-    struct pool *pool = g_new0(struct pool, 1);
-
-    pool->base = base;
-    pool->idle_ms = idle_ms;
-    pool->by_wire = g_hash_table_new(NULL, NULL);
-    pool->over_budget = evtimer_new(base, on_over_budget, pool);
-    return pool;
-}
-
-void pool_flush(struct pool *pool)
-{
-    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
-        for (GList *link = pool->ranks[rank].head; link; link = link->next)
-            wire_flush(((struct connection *)link->data)->wire);
-}
-
-void pool_free(struct pool *pool)
-{
-    for (enum rank rank = 0; rank < RANK_COUNT; rank++)
-        while (pool->ranks[rank].head)
-            connection_free(pool->ranks[rank].head->data);
-    g_hash_table_destroy(pool->by_wire);
-    event_free(pool->over_budget);
-    g_free(pool);
-}
-
-void pool_add(struct pool *pool, struct bufferevent *wire)
+void connection_open(struct pool *pool, struct bufferevent *wire)
 {
     struct connection *connection = g_new(struct connection, 1);
 
@@ -316,26 +214,6 @@ void pool_add(struct pool *pool, struct bufferevent *wire)
     wake_now(connection);
 }
 
-int64_t pool_size(const struct pool *pool)
-{
-    return g_hash_table_size(pool->by_wire) - pool->ranks[RANK_DROPPED].length;
-}
-
-bool pool_evict(struct pool *pool)
-{
-    struct connection *untrusted = g_queue_peek_head(&pool->ranks[RANK_UNTRUSTED]);
-    struct connection *victim = NULL;
-
-    if (pool->ranks[RANK_UNTRUSTED].length <= HTTP_NEWCOMER_CONNECTIONS)
-        for (enum rank rank = RANK_IDLE; !victim && rank < RANK_DROPPED; rank++)
-            victim = g_queue_peek_head(&pool->ranks[rank]);
-    if (!victim && untrusted && monotonic_ms() - untrusted->accepted_ms >= HTTP_NEWCOMER_MS)
-        victim = untrusted;
-    if (victim)
-        connection_drop(victim);
-    return victim != NULL;
-}
-
 void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *request,
                 void (*closed)(struct turn *turn))
 {
@@ -352,6 +230,15 @@ void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *req
     enter(connection, PHASE_HANDLING);
 }
 
+static void set_priority(struct connection *connection, bool urgent)
+{
+    int priority = urgent ? 0 : event_base_get_npriorities(connection->pool->base) / 2;
+
+    wire_set_priority(connection->wire, priority);
+    if (connection->anchor.event)
+        event_priority_set(connection->anchor.event, priority);
+}
+
 void turn_end(struct turn *turn, struct evhttp_request *request)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
@@ -363,6 +250,7 @@ void turn_end(struct turn *turn, struct evhttp_request *request)
     evbuffer_drain(body, evbuffer_get_length(body));
     evhttp_request_set_on_complete_cb(request, on_reply_sent, turn->connection);
     turn->connection->turn = NULL;
+    set_priority(turn->connection, turn->urgent && pool_is_fair(turn->pool));
     enter(turn->connection, PHASE_WRITING);
 }
 

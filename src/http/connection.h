@@ -1,5 +1,5 @@
 /* The record that evhttp does not keep of each connection: its deadline, the memory that it holds,
- * and its place in the order of closing when connections or memory run out. */
+ * and its rank in the pool. */
 #pragma once
 
 #include <event2/bufferevent.h>
@@ -7,25 +7,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct pool;
+#include "http/pool.h"
+
 struct connection;
 
-struct pool *pool_new(struct event_base *base, int64_t idle_ms);
-
-/* Sends what output it can at once. */
-void pool_flush(struct pool *pool);
-
-/* After evhttp_free. */
-void pool_free(struct pool *pool);
-
 /* Starts the record of a bufferevent that is about to be handed to evhttp. */
-void pool_add(struct pool *pool, struct bufferevent *wire);
-
-/* Connections that are open and not being closed. */
-int64_t pool_size(const struct pool *pool);
-
-/* Closes the connection that will be missed least. False if that one is too new to judge. */
-bool pool_evict(struct pool *pool);
+void connection_open(struct pool *pool, struct bufferevent *wire);
 
 /* A handler's hold on a connection, from a request's arrival to its reply. The request counts
  * against the memory budget for all that time, even if the connection closes. */
@@ -34,6 +21,7 @@ struct turn {
     struct connection *connection; /* NULL once it has closed */
     size_t request_bytes;
     void (*closed)(struct turn *turn);
+    bool urgent; /* the reply, and the connection's next request, overtake others */
 };
 
 /* The turn must stay where it is until turn_end. closed runs from the loop, and may end it. */

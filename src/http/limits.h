@@ -27,6 +27,9 @@ enum {
     HTTP_RESERVED_DESCRIPTORS = 128,
     HTTP_LISTEN_BACKLOG = 65535, /* the kernel lowers it to net.core.somaxconn */
 
+    /* Urgent connections lose their precedence while other events have waited this long. */
+    HTTP_OVERTAKEN_MS = 250,
+
     /* When connections run out, this many untrusted ones may stay, and each for this long: a new
      * host needs the room and the time to say who it is. */
     HTTP_NEWCOMER_CONNECTIONS = 64,

@@ -122,7 +122,7 @@ static struct bufferevent *on_accept(struct event_base *base, void *argument)
     struct http_server *server = argument;
     struct bufferevent *wire = wire_new(base, server->tls);
 
-    pool_add(server->pool, wire);
+    connection_open(server->pool, wire);
     if (!make_room(server) || ++server->batch_size == ACCEPT_BATCH)
         pause_accepting(server, 0);
     return wire;

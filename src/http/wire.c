@@ -2,6 +2,7 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent_ssl.h>
+#include <event2/bufferevent_struct.h>
 #include <event2/event.h>
 #include <glib.h>
 #include <openssl/err.h>
@@ -149,6 +150,13 @@ void wire_send_soon(struct bufferevent *wire)
     if (bufferevent_openssl_get_ssl(wire) && evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
         evbuffer_pullup(output, -1);
     event_base_active_by_fd(bufferevent_get_base(wire), bufferevent_getfd(wire), EV_WRITE);
+}
+
+/* bufferevent_priority_set refuses a TLS connection. */
+void wire_set_priority(struct bufferevent *wire, int priority)
+{
+    event_priority_set(&wire->ev_read, priority);
+    event_priority_set(&wire->ev_write, priority);
 }
 
 void wire_flush(struct bufferevent *wire)

@@ -36,3 +36,6 @@ void wire_say_goodbye(struct bufferevent *wire);
 
 /* Writes a reply that evhttp has just queued, in this pass of the loop. */
 void wire_send_soon(struct bufferevent *wire);
+
+/* An event that is due to run keeps the priority that it had. */
+void wire_set_priority(struct bufferevent *wire, int priority);

@@ -215,6 +215,8 @@ void lane_init(struct lane *lane, struct store *store, enum lane_id id, struct e
     lane->connection =
         connection_new(base, store->servers, dial_timeout_ms, id == LANE_LEASES, on_ended, lane);
     lane->pump = event_new(base, -1, 0, on_pump, lane);
+    if (id == LANE_LEASES)
+        event_priority_set(lane->pump, 0);
     lane->batch_by_key = g_hash_table_new(g_str_hash, g_str_equal);
 }
 

@@ -36,7 +36,7 @@ def populate(server, workload, count, **options):
 class Fleet(Process):
     """Simulated hosts. Each report covers the time since the one before."""
 
-    def __init__(self, directory, server, hosts, polls=0, connections=400):
+    def __init__(self, directory, server, hosts, polls=0, connections=800):
         self.hosts = hosts
         options = {"hosts": hosts, "polls": polls, "connections": min(connections, hosts)}
         super().__init__(directory, [LOAD, "fleet", *flags(server, options)],

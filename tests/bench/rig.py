@@ -15,6 +15,14 @@ from load import Fleet
 
 MB = 1e6
 PR_SET_CHILD_SUBREAPER = 36
+ENROL = """
+    WITH lease AS (
+        INSERT INTO agent_leases (agent_id, holder, term, lease_gen, ended, renewed_at, expires_at)
+        SELECT 'host-' || n, left(encode(sha256(lpad(n::text, 32, '0')::bytea), 'hex'), 32), 1, 1,
+               NULL, now(), now() + '60s'
+        FROM generate_series(0, %s - 1) AS n RETURNING agent_id, holder)
+    INSERT INTO agents (id, holder, heartbeat_at, stale_noted, out_since)
+    SELECT agent_id, holder, now(), false, NULL FROM lease"""
 
 
 def end_descendants():
@@ -70,6 +78,7 @@ class Rig(contextlib.ExitStack):
         return agent.wait_eligible(controller)
 
     def fleet(self, controller, hosts, polls=0):
+        controller.enrol(hosts)
         fleet = self.start(Fleet(self.directory, controller, hosts, polls))
         fleet.wait_joined()
         return fleet
@@ -93,6 +102,11 @@ class Tenured(Controller):
         assert made.returncode == 0, made.stderr
         wait_for(lambda: self.get("/v1/brake").status == 401)
         self.token = made.stdout.strip()
+
+    def enrol(self, hosts):
+        """Writes the rows of simulated hosts that have just joined, which saves minutes."""
+        with self.session() as session:
+            session.execute(ENROL, [hosts])
 
     def session(self):
         return psycopg.connect(self.conninfo, autocommit=True)

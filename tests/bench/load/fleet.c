@@ -4,8 +4,8 @@
 #include "host.h"
 #include "load.h"
 
-/* A host starts when another has joined, so that setting up is no storm on a slow machine. */
-enum { JOINING_AT_ONCE = 200, ASSUMED_INTERVAL_MS = 10000 };
+/* Hosts start one after another, so that setting up is no storm. A poll needs a handshake. */
+enum { STARTS_PER_MS = 4, MS_PER_POLL = 2, ASSUMED_INTERVAL_MS = 10000 };
 
 static const char *const call_names[CALL_KINDS] = { "renewals", "heartbeats", "polls", "statuses" };
 
@@ -36,8 +36,6 @@ static void report(struct run *run)
 static void on_joined(struct fleet *fleet)
 {
     struct run *run = (struct run *)fleet;
-    if (run->joined_count + JOINING_AT_ONCE < run->host_count)
-        host_start(run->hosts[run->joined_count + JOINING_AT_ONCE]);
     if (++run->joined_count == run->host_count)
         report(run);
 }
@@ -58,8 +56,9 @@ static void on_input(evutil_socket_t input, short what G_GNUC_UNUSED, void *self
 void fleet_run(const struct target *target, const struct options *options)
 {
     g_autofree struct host **hosts = g_new(struct host *, options->hosts);
+    int each = MAX(options->connections / 2, 1);
     struct run run = {
-        .fleet = { target, pool_new(target, options->connections), ASSUMED_INTERVAL_MS,
+        .fleet = { target, { pool_new(target, each), pool_new(target, each) }, ASSUMED_INTERVAL_MS,
                    .joined = on_joined },
         .hosts = hosts,
         .host_count = options->hosts,
@@ -69,8 +68,8 @@ void fleet_run(const struct target *target, const struct options *options)
         /* Pollers are spread among the rest, so that their polls do not all end together. */
         bool polls = (int64_t)i * options->polls % options->hosts < options->polls;
         hosts[i] = host_new(&run.fleet, i, polls);
-        if (i < JOINING_AT_ONCE)
-            host_start(hosts[i]);
+        host_start(hosts[i], i / STARTS_PER_MS,
+                   (int64_t)i * options->polls / options->hosts * MS_PER_POLL);
     }
     struct event *input =
         event_new(target->base, STDIN_FILENO, EV_READ | EV_PERSIST, on_input, &run);
@@ -80,7 +79,8 @@ void fleet_run(const struct target *target, const struct options *options)
         event_base_dispatch(target->base);
 
     event_free(input);
-    pool_free(run.fleet.pool);
+    pool_free(run.fleet.pools[CALL_RENEW]);
+    pool_free(run.fleet.pools[CALL_HEARTBEAT]);
     for (int i = 0; i < options->hosts; i++)
         host_free(hosts[i]);
     for (int kind = 0; kind < CALL_KINDS; kind++)

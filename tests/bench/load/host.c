@@ -30,7 +30,7 @@ struct host {
 
     struct connection *work_connection; /* NULL if it does not poll */
     struct event *work_timer;
-    int64_t work_sent_us;
+    int64_t poll_delay_ms, work_sent_us;
     char *cursor;
     json_t *sandboxes; /* those of the last work list that it has yet to look at */
 };
@@ -88,7 +88,7 @@ static int64_t read_renewal(struct host *host, const struct reply *reply)
     if (!host->term)
         start_timer(host->heartbeat.timer, 0);
     if (!host->term && host->work_connection)
-        start_timer(host->work_timer, 0);
+        start_timer(host->work_timer, host->poll_delay_ms);
     host->term = term;
     host->generation = MAX(host->generation, generation);
     host->fleet->interval_ms = reply_number(reply, "interval_ms");
@@ -156,7 +156,7 @@ static void on_routine_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_U
     struct routine *routine = self;
     if (!routine->due_us)
         routine->due_us = g_get_monotonic_time();
-    pool_queue(routine->host->fleet->pool, &routine->turn);
+    pool_queue(routine->host->fleet->pools[routine->kind], &routine->turn);
 }
 
 static void work(struct host *host);
@@ -271,9 +271,10 @@ struct host *host_new(struct fleet *fleet, int number, bool polls)
     return host;
 }
 
-void host_start(struct host *host)
+void host_start(struct host *host, int64_t delay_ms, int64_t poll_delay_ms)
 {
-    start_timer(host->renewal.timer, 0);
+    host->poll_delay_ms = poll_delay_ms;
+    start_timer(host->renewal.timer, delay_ms);
 }
 
 void host_rush(struct host *host)

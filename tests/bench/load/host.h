@@ -11,7 +11,7 @@ enum call_kind { CALL_RENEW, CALL_HEARTBEAT, CALL_POLL, CALL_STATUS, CALL_KINDS 
 
 struct fleet {
     const struct target *target;
-    struct pool *pool;
+    struct pool *pools[CALL_HEARTBEAT + 1]; /* as with an agent, renewals wait behind nothing else */
     int64_t interval_ms, ttl_ms; /* as the controller last gave them */
     /* A latency runs from when the call fell due, through any queueing and failed attempts. */
     struct tally tallies[CALL_KINDS];
@@ -22,8 +22,8 @@ struct host;
 
 struct host *host_new(struct fleet *fleet, int number, bool polls);
 
-/* Until this it makes no call. */
-void host_start(struct host *host);
+/* Until this it makes no call. Its first poll is delayed from its first grant. */
+void host_start(struct host *host, int64_t delay_ms, int64_t poll_delay_ms);
 
 /* Brings the next renewal and heartbeat forward to now. */
 void host_rush(struct host *host);
@@ -34,5 +34,5 @@ bool host_take_stale(struct host *host);
 /* Whether, since last asked, its lease ran out, its term changed, or it was told it is fenced. */
 bool host_take_fenced(struct host *host);
 
-/* Free the fleet's pool too before the loop turns again. */
+/* Free the fleet's pools too before the loop turns again. */
 void host_free(struct host *host);
