@@ -47,4 +47,4 @@ RETURNING a.id, NULL, format(
     '{"draining":%s,"fenced":%s,"interval_ms":%s}', a.draining::text,
     (SELECT NOT (is_live(l) AND l.holder = r.holder)
      FROM agent_leases AS l WHERE l.agent_id = a.id)::text,
-    timing_ms('renew_interval'))
+    (SELECT timing_ms('renew_interval')))

@@ -28,9 +28,8 @@ const struct operation operations[OPERATION_COUNT] = {
                             .no_row = "store_unavailable", .scans = true },
 
     /* Sandboxes and templates. */
-    [OP_PLACE] = { LANE_WRITES, "id", "lock_all find_repeat place", .no_row = "recheck_failed",
-                   .patience = WAITS_ONCE },
-    [OP_FIND_REPEAT] = { LANE_WRITES, "id", "lock_all find_repeat", .no_row = "unknown_sandbox",
+    [OP_PLACE] = { LANE_WRITES, "id", "lock_all place", OP_FIND_REPEAT, WAITS_ONCE },
+    [OP_FIND_REPEAT] = { LANE_WRITES, "id", "lock_all find_repeat", .no_row = "recheck_failed",
                          .reads_only = true },
     [OP_ABANDON] = { LANE_WRITES, "id", "lock_all abandon_sandbox", .no_row = "not_applied",
                      .changes_work = true, .changes_hosts = true },

@@ -3,6 +3,7 @@
 import socket
 import struct
 import subprocess
+from functools import partial
 from types import SimpleNamespace
 
 from figures import Bars, Figure, errors
@@ -11,6 +12,8 @@ from load import flood, populate
 from peers import Etcd, Kubernetes, missing, version
 from rig import CpuMeter, Rig
 
+CONNECTIONS = 32, 128, 512
+WARM_UP = 5000
 # A simulated host has 64 CPUs and 256 GiB, so it holds 640 of these.
 SANDBOX = {"cpu": 0.1, "memory_mb": 128}
 POD = {"metadata": {"name": "pod-{n}"}, "spec": {"containers": [
@@ -22,40 +25,53 @@ NODE = {"metadata": {"name": "node-{n}"},
                    "conditions": [{"type": "Ready", "status": "True"}]}}
 
 
-def report_rate(name, tally, target="", meter=None):
+def report_rate(name, tally, target=""):
     """Yields the figures of a flood, and returns its rate."""
     yield Figure(name, tally["rate"], "/s", target)
     yield Figure("  latency p99", tally["p99_ms"], "ms")
-    for part, seconds in (meter.seconds() if meter else {}).items():
-        yield Figure(f"  {part} CPU for each", seconds * 1e6 / max(tally["count"], 1), "us")
+    for part, cpu_us in tally.get("cpu_us", {}).items():
+        yield Figure(f"  {part} CPU for each", cpu_us, "us")
     yield errors("  errors", tally)
     return tally["rate"]
 
 
-def tenure_renewals(name, secure, hosts, **load):
+def metered_flood(controller, workload, **load):
+    """The tally, with the processor time that each request took. Handshakes fall in the warm-up."""
+    meter = CpuMeter(controller)
+    tally = flood(controller, workload, warm_up=WARM_UP, **load)
+    return {**tally, "cpu_us": {part: seconds * 1e6 / (tally["count"] + WARM_UP)
+                                for part, seconds in meter.seconds().items()}}
+
+
+def best_of(name, measure):
+    """Reports the fastest of measure(connections), which gives a tally. Returns its rate."""
+    tallies = {connections: measure(connections) for connections in CONNECTIONS}
+    best = max(tallies, key=lambda connections: tallies[connections]["rate"])
+    return (yield from report_rate(f"{name}, {best} connections", tallies[best]))
+
+
+def tenure_renewals(secure, hosts, seconds, connections):
     with Rig() as rig:
         controller = rig.controller(secure)
-        populate(controller, "renew", hosts)
-        meter = CpuMeter(controller)
-        tally = flood(controller, "renew", hosts=hosts, **load)
-        return (yield from report_rate(name, tally, meter=meter))
+        controller.enrol(hosts)
+        return metered_flood(controller, "renew", hosts=hosts, seconds=seconds,
+                             connections=connections)
 
 
-def tenure_placements(name, secure, hosts, target="", **load):
+def place(controller, name, target="", **load):
+    tally = metered_flood(controller, "post", path="/v1/schedule", body=SANDBOX, expect=201, **load)
+    rate = yield from report_rate(name, tally, target)
+    (stored,) = controller.query("SELECT count(*) FROM sandboxes")
+    yield Figure("  acknowledged but not stored", max(tally["count"] + WARM_UP - stored, 0), "",
+                 "= 0")
+    return rate
+
+
+def placements(secure, hosts, **load):
     with Rig() as rig:
         controller = rig.controller(secure)
         rig.fleet(controller, hosts)
-        meter = CpuMeter(controller)
-        tally = flood(controller, "post", path="/v1/schedule", body=SANDBOX, expect=201, **load)
-        rate = yield from report_rate(name, tally, target, meter)
-        (stored,) = controller.query("SELECT count(*) FROM sandboxes")
-        yield Figure("  acknowledged but not stored", max(tally["count"] - stored, 0), "", "= 0")
-        return rate
-
-
-def placements(secure, hosts, seconds, connections):
-    yield from tenure_placements("placements", secure, hosts, ">= 2000", seconds=seconds,
-                                 connections=connections)
+        yield from place(controller, "placements", ">= 2000", **load)
 
 
 def renewals_beside_bare(hosts, seconds, connections):
@@ -64,22 +80,18 @@ def renewals_beside_bare(hosts, seconds, connections):
         bare = SimpleNamespace(port=free_port(), token=None, ca_file=None)
         rig.processes.start(BUILD / "tests/bench/bare_server", bare.port)
         wait_for(lambda: socket.create_connection(("127.0.0.1", bare.port))).close()
-        ceiling = yield from report_rate("bare evhttp and jansson", flood(bare, "renew", **load))
-    ours = yield from tenure_renewals("Tenure, durable, no TLS", False, **load)
+        ceiling = yield from report_rate("bare evhttp and jansson",
+                                         flood(bare, "renew", warm_up=WARM_UP, **load))
+    ours = yield from report_rate("Tenure, durable, no TLS", tenure_renewals(False, **load))
     yield Figure("Tenure / bare server", ours / ceiling, "x", ">= 0.5")
     yield Bars("Renewals a second, no TLS", {"Tenure, durable": ours, "bare server": ceiling})
 
 
-def kubernetes_renewals(hosts, seconds):
-    """Its best of several numbers of connections. The warm-up creates the Leases."""
-    tallies = {}
-    for connections in 32, 128, 512:
-        with Rig() as rig:
-            tallies[connections] = flood(Kubernetes(rig), "kubelet", hosts=hosts, warm_up=hosts,
-                                         seconds=seconds, connections=connections)
-    best = max(tallies, key=lambda connections: tallies[connections]["rate"])
-    name = f"kube-apiserver {version('kube-apiserver', '--version')}, {best} connections"
-    return (yield from report_rate(name, tallies[best]))
+def kubernetes_renewals(hosts, seconds, connections):
+    """The warm-up creates the Leases."""
+    with Rig() as rig:
+        return flood(Kubernetes(rig), "kubelet", hosts=hosts, warm_up=hosts, seconds=seconds,
+                     connections=connections)
 
 
 def etcd_writes(seconds):
@@ -95,13 +107,15 @@ def etcd_writes(seconds):
         return (etcd.revision() - before) / seconds
 
 
-def renewals_beside_peers(secure, hosts, seconds, connections):
-    rates = {"Tenure": (yield from tenure_renewals("Tenure", secure, hosts, seconds=seconds,
-                                                   connections=connections))}
+def renewals_beside_peers(secure, hosts, seconds):
+    rates = {"Tenure": (yield from best_of("Tenure",
+                                           partial(tenure_renewals, secure, hosts, seconds)))}
     if note := missing("kube-apiserver", "etcd"):
         yield Figure("Tenure / kube-apiserver", None, note=note)
     else:
-        peer = rates["kube-apiserver"] = yield from kubernetes_renewals(hosts, seconds)
+        peer = rates["kube-apiserver"] = yield from best_of(
+            f"kube-apiserver {version('kube-apiserver', '--version')}",
+            partial(kubernetes_renewals, hosts, seconds))
         yield Figure("Tenure / kube-apiserver", rates["Tenure"] / peer, "x", ">= 10")
     if note := missing("etcd", "h2load"):
         yield Figure("Tenure / etcd", None, note=note)
@@ -125,8 +139,12 @@ def placements_beside_peers(secure, hosts, large_hosts, pods, seconds, connectio
     rates = {}
     for size in hosts, large_hosts:
         name = f"Tenure, {size:,} hosts"
-        rates[name] = yield from tenure_placements(name, secure, size, seconds=seconds,
-                                                   connections=connections)
+        with Rig() as rig:
+            # Like the peer's nodes, these hosts are rows that stay fresh, and make no calls.
+            controller = rig.controller(secure, lease_ttl="1h", stale_after="30m")
+            controller.enrol(size)
+            rates[name] = yield from place(controller, name, seconds=seconds,
+                                           connections=connections)
     small, large = rates[f"Tenure, {hosts:,} hosts"], rates[name]
     yield Figure(f"Tenure at {large_hosts:,} / at {hosts:,}", large / small, "x", ">= 0.5")
     if note := missing("kube-apiserver", "kube-scheduler", "etcd"):

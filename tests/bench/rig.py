@@ -19,10 +19,11 @@ ENROL = """
     WITH lease AS (
         INSERT INTO agent_leases (agent_id, holder, term, lease_gen, ended, renewed_at, expires_at)
         SELECT 'host-' || n, left(encode(sha256(lpad(n::text, 32, '0')::bytea), 'hex'), 32), 1, 1,
-               NULL, now(), now() + '60s'
+               NULL, now(), now() + (SELECT lease_ttl FROM fleet)
         FROM generate_series(0, %s - 1) AS n RETURNING agent_id, holder)
-    INSERT INTO agents (id, holder, heartbeat_at, stale_noted, out_since)
-    SELECT agent_id, holder, now(), false, NULL FROM lease"""
+    INSERT INTO agents (id, holder, heartbeat_at, stale_noted, out_since, cpu_total,
+                        memory_mb_total, net_slots_total)
+    SELECT agent_id, holder, now(), false, NULL, 64, 262144, 16384 FROM lease"""
 
 
 def end_descendants():
@@ -61,10 +62,11 @@ class Rig(contextlib.ExitStack):
     def start(self, process):
         return self.processes.add(process).start()
 
-    def controller(self, secure=False, database=None):
-        """At default settings. Secure is with TLS and a token."""
+    def controller(self, secure=False, database=None, **settings):
+        """At default settings but for those given. Secure is with TLS and a token."""
         tls = {"tls_cert": self.certificate, "tls_key": self.key, "ca_file": self.certificate}
-        controller = self.start(Tenured(self.directory, database, **(tls if secure else {})))
+        controller = self.start(Tenured(self.directory, database, **(tls if secure else {}),
+                                        **settings))
         controller.wait_ready()
         if secure:
             controller.require_token()
@@ -107,6 +109,7 @@ class Tenured(Controller):
         """Writes the rows of simulated hosts that have just joined, which saves minutes."""
         with self.session() as session:
             session.execute(ENROL, [hosts])
+        wait_for(lambda: self.get("/v1/fleet")["hosts"]["eligible"] >= hosts)
 
     def session(self):
         return psycopg.connect(self.conninfo, autocommit=True)

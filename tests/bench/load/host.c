@@ -125,6 +125,14 @@ static void send_routine(struct turn *turn, struct connection *connection, repli
     connection_send(connection, &request, replied, caller);
 }
 
+/* With few distinct delays libevent keeps queues, which cost far less than a heap of 100,000. */
+static void start_interval(struct routine *routine, int percent)
+{
+    const struct fleet *fleet = routine->host->fleet;
+    struct timeval delay = timeval_from_ms(fleet->interval_ms * percent / 100);
+    evtimer_add(routine->timer, event_base_init_common_timeout(fleet->target->base, &delay));
+}
+
 static void on_routine_reply(struct turn *turn, const struct reply *reply)
 {
     struct routine *routine = (struct routine *)turn;
@@ -145,8 +153,7 @@ static void on_routine_reply(struct turn *turn, const struct reply *reply)
     routine->due_us = 0;
     routine->failures = 0;
     /* The first wait is short, or hosts that joined together would all be quiet together. */
-    start_timer(routine->timer, first ? jitter_ms(fleet->interval_ms, 0, 1)
-                                      : jitter_ms(fleet->interval_ms, 0.5, 1.5));
+    start_interval(routine, g_random_int_range(0, 101) + (first ? 0 : 50));
     if (first)
         count_first_answer(routine->host);
 }
