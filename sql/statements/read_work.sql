@@ -8,11 +8,14 @@ SELECT r.key, CASE WHEN digest.owned || digest.asked = r.after THEN 'unchanged' 
               CASE WHEN r.brief AND starts_with(r.after, digest.owned) THEN '' ELSE (
                   SELECT format('"sandboxes":[%s],', string_agg(
                       CASE WHEN r.brief AND s.status IN ('running', 'paused', 'stopping')
-                           THEN json_strip_nulls(json_build_object(
-                               'id', s.id, 'status', s.status, 'lease_gen', s.lease_gen,
-                               'fencing_token', s.fencing_token, 'on_host_loss', s.on_host_loss,
-                               'grace_seconds', s.grace_seconds, 'ttl_seconds', s.ttl_seconds,
-                               'persistent', s.persistent, 'adopted', nullif(s.adopted, false)))::text
+                           THEN concat(
+                               '{"id":', to_json(s.id), ',"status":"', s.status,
+                               '","lease_gen":', s.lease_gen, ',"fencing_token":', s.fencing_token,
+                               json_member('on_host_loss', s.on_host_loss),
+                               ',"grace_seconds":', s.grace_seconds,
+                               json_member('ttl_seconds', s.ttl_seconds),
+                               ',"persistent":', s.persistent::text,
+                               json_member('adopted', nullif(s.adopted, false)), '}')
                            ELSE sandbox_document(s) END, ','))
                   FROM unnest(owned.sandboxes) AS s) END,
               asked.documents)

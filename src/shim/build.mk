@@ -1,5 +1,6 @@
 PROGRAMS += $(BUILD)/tenure-shim
 
-# Two of these run for each sandbox, so it links nothing but libc.
+# Two of these run for each sandbox, so it links nothing but libc, and that statically: loading it
+# twice would add a millisecond to every start. The sanitizers cannot be static.
 $(BUILD)/tenure-shim: $(BUILD)/obj/src/shim/main.o $(call parts,shim) $(BUILD)/obj/src/base/clock.o
-	@$(LINK)
+	@$(LINK) $(if $(SANITIZE),,-static-pie)

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 from figures import Bars, Figure
-from harness import BUILD, clean_env
+from harness import BUILD
 from rig import Rig
 from sandboxes import create, sample_ms, spread
 
@@ -47,20 +47,6 @@ def qemu_restore(settings):
     return seconds
 
 
-def template_start(directory, settings):
-    """Seconds until the guest has answered, with the template's start command run by hand."""
-    env = clean_env({**settings, "TENURE_TEMPLATE_DIR": TEMPLATES, "TENURE_COMMAND": "",
-                     "TENURE_MEMORY_MB": settings["MICROVM_MEMORY_MB"], "TENURE_SANDBOX_ID": "bare",
-                     "TENURE_FENCING_TOKEN": 1, "TENURE_ENV_FILE": "/dev/null"})
-    started = time.monotonic()
-    with subprocess.Popen(["sh", "-c", 'exec "$0" start 3>&1', TEMPLATES / "microvm/microvm-host"],
-                          env=env, cwd=directory, stdout=subprocess.PIPE) as start:
-        assert start.stdout.readline(), "the template's start command failed"
-        seconds = time.monotonic() - started
-        start.kill()
-    return seconds
-
-
 def restore(samples):
     if not (TEMPLATES / "microvm.conf").exists():
         yield Figure("create to running / bare restore", None, note="run make microvm first")
@@ -71,24 +57,27 @@ def restore(samples):
         controller = rig.controller()
         rig.agent(controller, "host", "--templates", TEMPLATES)
 
-        def through_tenure():
+        def through_tenure(command=None):
             started = time.monotonic()
             sandbox = create(controller, template="microvm",
                              memory_mb=int(settings["MICROVM_MEMORY_MB"]))
+            if command:
+                controller.post(f"/v1/sandboxes/{sandbox}/exec", {"cmd": command}).expect()
             seconds = time.monotonic() - started
             controller.delete(f"/v1/sandboxes/{sandbox}").expect(204)
             controller.wait_status(sandbox, "deleted")
             return seconds
 
         ways = {"bare qemu, until it resumes": lambda: qemu_restore(settings),
-                "the template alone, until the guest answers":
-                    lambda: template_start(rig.directory, settings),
-                "Tenure, create to running": through_tenure}
-        times_ms = {name: sample_ms(samples, way) for name, way in ways.items()}
+                "Tenure, create to running": through_tenure,
+                "Tenure, create to a command's answer": lambda: through_tenure("true")}
+        times_ms = {name: [] for name in ways}
+        for _ in range(samples):  # In turns, so that a busy spell slows all alike.
+            for name, way in ways.items():
+                times_ms[name] += sample_ms(1, way)
     for name, found in times_ms.items():
         yield from spread(name, found)
     medians = {name: statistics.median(found) for name, found in times_ms.items()}
-    bare, template, ours = medians.values()
+    bare, ours, _ = medians.values()
     yield Figure("Tenure / bare qemu", ours / bare, "x", "<= 2")
-    yield Figure("Tenure / the template alone", ours / template, "x")
     yield Bars(f"Restoring a microVM ({settings['MICROVM_ACCEL']}), p50, ms", medians)

@@ -70,9 +70,11 @@ static int run_start(char **arguments)
     if (fcntl(READY_DESCRIPTOR, F_SETFD, FD_CLOEXEC) < 0)
         errx(EXIT_USAGE, "descriptor 3 must be open, to hear when the guest runs");
     restore_snapshot();
-    guest_await_reset(guest_send_reset());
+    /* The link keeps order, so the guest has its clock and seed before it sees any command. */
+    int channel = guest_send_reset();
     dprintf(READY_DESCRIPTOR, "running\n");
     close(READY_DESCRIPTOR);
+    guest_await_reset(channel);
 
     const char *command = variable("TENURE_COMMAND");
     while (!*command)
