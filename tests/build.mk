@@ -52,4 +52,4 @@ lint:
 	    xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS)
 
 format:
-	clang-format -i $(call tracked,'*.c' '*.h')
+	@clang-format -i $(call tracked,'*.c' '*.h')

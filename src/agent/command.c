@@ -3,6 +3,7 @@
 #include "agent/errand.h"
 #include "base/clock.h"
 #include "base/id.h"
+#include "base/json.h"
 #include "base/log.h"
 
 enum { RUNNING_MAX = 256, BULKY_CLAIMS_MAX = 2, GIVE_UP_MS = 60000 };
@@ -150,7 +151,7 @@ static void run(struct command *command, const json_t *claim)
 {
     command->commands->bulky_claims -= command->bulky;
     command->stage = STAGE_OUTPUT;
-    command->streams = json_is_true(json_object_get(claim, "stream"));
+    command->streams = field_flag(claim, "stream");
     if (command->bulky)
         event_active(command->commands->list->changed, 0, 0);
     if (tenure_may_act(uplink_of(command)->leaser, NULL))

@@ -5,6 +5,7 @@
 #include "agent/shims.h"
 #include "base/clock.h"
 #include "base/id.h"
+#include "base/json.h"
 #include "base/log.h"
 
 #include <errno.h>
@@ -54,6 +55,7 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     }
 
     unwatch(copy);
+    close_fd(&copy->starter);
     g_clear_pointer(&copy->sandbox, json_decref);
     cgroup_remove(cgroups, copy->name);
     state_discard(copy->copies->state, workdir);
@@ -152,26 +154,13 @@ static void read_claim(struct copy *copy)
 {
     g_autofree char *path = path_within(copy, "claim");
     json_t *claim = json_load_file(path, 0, NULL);
-    copy->cpu = json_number_value(json_object_get(claim, "cpu"));
-    copy->memory_mb = json_integer_value(json_object_get(claim, "memory_mb"));
-    copy->freezes_by_command = json_is_true(json_object_get(claim, "freezes_by_command"));
+    copy->cpu = field_number(claim, "cpu");
+    copy->memory_mb = field_integer(claim, "memory_mb");
+    copy->freezes_by_command = field_flag(claim, "freezes_by_command");
     json_decref(claim);
 }
 
-void copy_note_claim(struct copy *copy, const struct sandbox_template *template)
-{
-    g_autoptr(GError) error = NULL;
-    copy->cpu = json_number_value(json_object_get(copy->sandbox, "cpu"));
-    copy->memory_mb = json_integer_value(json_object_get(copy->sandbox, "memory_mb"));
-    copy->freezes_by_command = template && template->freeze;
-    if (write_claim(copy, &error))
-        set_phase(copy, COPY_NOTED);
-    else
-        fail_to_start(copy, error);
-}
-
-static bool launch(struct copy *copy, const struct sandbox_template *template,
-                   struct shim_limits limits, GError **error)
+static bool build(struct copy *copy, const struct sandbox_template *template, GError **error)
 {
     const struct driver *driver = copy->copies->driver;
     if (!template)
@@ -180,19 +169,36 @@ static bool launch(struct copy *copy, const struct sandbox_template *template,
         return agent_fail(error, "this host cannot freeze a sandbox with on_host_loss=replace");
 
     g_autofree char *workdir = path_within(copy, "work");
-    struct recipe recipe = { driver, template, copy->sandbox, copy->name, workdir, limits };
+    struct recipe recipe = { driver, template, copy->sandbox, copy->name, workdir };
     g_autoptr(GString) spec = recipe_prepare(&recipe, error);
-    return spec && shims_spawn(driver->shim, copy->directory, spec, error);
+    if (spec)
+        copy->starter = shims_spawn(driver->shim, copy->directory, spec, error);
+    return copy->starter >= 0;
+}
+
+void copy_note_claim(struct copy *copy, const struct sandbox_template *template)
+{
+    g_autoptr(GError) error = NULL;
+    copy->cpu = field_number(copy->sandbox, "cpu");
+    copy->memory_mb = field_integer(copy->sandbox, "memory_mb");
+    copy->freezes_by_command = template && template->freeze;
+    if (write_claim(copy, &error) && build(copy, template, &error))
+        set_phase(copy, COPY_NOTED);
+    else
+        fail_to_start(copy, error);
 }
 
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits)
 {
     g_autoptr(GError) error = NULL;
-    if (!launch(copy, template, limits, &error)) {
+    if (copy->starter < 0 && !build(copy, template, &error)) {
         fail_to_start(copy, error);
         return;
     }
+    struct shim_order order = { ORDER_START, limits };
+    shim_send(copy->starter, &order, sizeof order, NULL); /* watching finds a shim that has died */
+    close_fd(&copy->starter);
     g_clear_pointer(&copy->sandbox, json_decref);
     copy->launched = true;
     set_phase(copy, COPY_STARTING);
@@ -222,6 +228,7 @@ static void free_copy(void *data)
 {
     struct copy *copy = data;
     unwatch(copy);
+    close_fd(&copy->starter);
     json_decref(copy->sandbox);
     g_free(copy->name);
     g_free(copy->id);
@@ -247,7 +254,7 @@ struct copy *copies_get(struct copies *copies, const char *id, int64_t token)
     if (copy)
         return copy;
     copy = g_new(struct copy, 1);
-    *copy = (struct copy){ copies, name_of(id, token), g_strdup(id), token };
+    *copy = (struct copy){ copies, name_of(id, token), g_strdup(id), token, .starter = -1 };
     copy->directory = g_build_filename(copies->state->copies, copy->name, NULL);
     copy->idle_since_ms = monotonic_ms();
     g_hash_table_insert(copies->by_name, copy->name, copy);
@@ -298,8 +305,10 @@ void copies_tidy(struct copies *copies, bool list_is_current)
         bool live = plan_is_live(copy->standing.phase);
         if (live && !copy->watcher)
             watch(copy);
-        if (!live && list_is_current && copy->standing.row == ROW_UNLISTED && !copy->report)
+        if (!live && list_is_current && copy->standing.row == ROW_UNLISTED && !copy->report) {
+            close_fd(&copy->starter); /* its claim was lost */
             g_ptr_array_add(idle, copy);
+        }
     }
 
     g_ptr_array_sort(idle, newest_first);

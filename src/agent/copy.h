@@ -44,6 +44,7 @@ struct copy {
     struct shim_report ending;
     char *detail; /* why it ended, unless an exit code says it all */
 
+    int starter;           /* to a shim that awaits its order to start; or -1 */
     struct event *watcher; /* on a connection to the shim */
     struct shim_limits limits_sent;
     bool stop_sent;
@@ -69,7 +70,8 @@ struct copy *copies_get(struct copies *copies, const char *id, int64_t token);
 void copies_tidy(struct copies *copies, bool list_is_current);
 
 /* Each of these two ends the copy, with the reason as its detail, if it fails. The template is NULL
- * if the host has none of that name. */
+ * if the host has none of that name. The first also has the empty sandbox built, which takes longer
+ * than the claim does. */
 void copy_note_claim(struct copy *copy, const struct sandbox_template *template);
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits);

@@ -1,6 +1,7 @@
 #include "agent/heartbeat.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 
 #include <poll.h>
@@ -67,7 +68,7 @@ static void on_reply(void *context, const struct tenure_reply *reply)
     if (failing)
         return;
 
-    bool draining = json_is_true(json_object_get(reply->json, "draining"));
+    bool draining = field_flag(reply->json, "draining");
     if (draining != heartbeat->draining)
         log_info(draining ? "this host is draining" : "this host is no longer draining");
     heartbeat->draining = draining;

@@ -1,6 +1,7 @@
 #include "agent/recipe.h"
 
 #include "agent/bubblewrap.h"
+#include "base/json.h"
 
 #include <errno.h>
 #include <string.h>
@@ -29,17 +30,17 @@ static void add_each(GString *spec, const char *key, char **values)
 
 static const char *text_of(const struct recipe *recipe, const char *key)
 {
-    return json_string_value(json_object_get(recipe->sandbox, key));
+    return field_text(recipe->sandbox, key);
 }
 
 static long long integer_of(const struct recipe *recipe, const char *key)
 {
-    return json_integer_value(json_object_get(recipe->sandbox, key));
+    return field_integer(recipe->sandbox, key);
 }
 
 static double cpu_of(const struct recipe *recipe)
 {
-    return json_number_value(json_object_get(recipe->sandbox, "cpu"));
+    return field_number(recipe->sandbox, "cpu");
 }
 
 /* Variables, of which the last to be set wins */
@@ -240,8 +241,6 @@ GString *recipe_prepare(const struct recipe *recipe, GError **error)
         return NULL;
     }
     g_autoptr(GString) spec = g_string_new(NULL);
-    add_number(spec, "deadline_ms", recipe->limits.deadline_ms);
-    add_number(spec, "ttl_ms", recipe->limits.ttl_ms);
     if (!add_isolation(spec, recipe, error) || !add_cgroup(spec, recipe, error))
         return NULL;
     return g_steal_pointer(&spec);

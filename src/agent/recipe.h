@@ -3,7 +3,6 @@
 
 #include "agent/driver.h"
 #include "agent/template.h"
-#include "shim/protocol.h"
 
 #include <glib.h>
 #include <jansson.h>
@@ -14,7 +13,6 @@ struct recipe {
     const json_t *sandbox;
     const char *name;    /* of the copy */
     const char *workdir; /* on the host */
-    struct shim_limits limits;
 };
 
 /* Makes the working directory and the cgroup, and gives the spec. */

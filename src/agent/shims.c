@@ -85,14 +85,19 @@ static int spawn_shim(const char *program, const char *directory, int listener, 
     return failure;
 }
 
-bool shims_spawn(const char *program, const char *directory, const GString *spec, GError **error)
+int shims_spawn(const char *program, const char *directory, const GString *spec, GError **error)
 {
     int listener = open_socket(directory, true);
-    int spec_fd = listener < 0 ? -1 : memory_file(spec->str, spec->len);
+    int starter = listener < 0 ? -1 : open_socket(directory, false);
+    int spec_fd = starter < 0 ? -1 : memory_file(spec->str, spec->len);
     int failure = spec_fd < 0 ? errno : spawn_shim(program, directory, listener, spec_fd);
     close_fd(&listener);
     close_fd(&spec_fd);
-    return !failure || agent_fail(error, "cannot start %s: %s", program, g_strerror(failure));
+    if (failure) {
+        close_fd(&starter);
+        agent_fail(error, "cannot start %s: %s", program, g_strerror(failure));
+    }
+    return starter;
 }
 
 static int open_within(const char *directory, const char *name)

@@ -7,14 +7,14 @@
 
 #include <glib.h>
 
-/* The socket listens from before the shim exists, so there is no moment at which a copy that is
- * going to run looks dead. */
-bool shims_spawn(const char *program, const char *directory, const GString *spec, GError **error);
+/* Gives the connection on which the shim awaits ORDER_START, or -1. The socket listens from before
+ * the shim exists, so there is no moment at which a copy that is going to run looks dead. */
+int shims_spawn(const char *program, const char *directory, const GString *spec, GError **error);
 
 /* A non-blocking connection, or -1. *gone then says whether it is certain that there is no shim. */
 int shims_connect(const char *directory, bool *gone);
 
-/* False if no shim ever got as far as starting anything. */
+/* False if no shim was ever told to start. */
 bool shims_read_record(const char *directory, struct shim_report *report);
 
 /* The end of the main process's output. */

@@ -1,6 +1,7 @@
 #include "agent/uplink.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 
 enum { GUESSED_INTERVAL_MS = 1000, TIMEOUT_MIN_MS = 2000, RETRY_MAX_MS = 1000 };
 
@@ -46,22 +47,12 @@ int64_t uplink_retry_ms(const struct uplink *uplink)
 
 bool reply_applied(const struct tenure_reply *reply)
 {
-    return reply->status == 200 && json_is_true(json_object_get(reply->json, "applied"));
+    return reply->status == 200 && field_flag(reply->json, "applied");
 }
 
 const char *reply_reason(const struct tenure_reply *reply)
 {
     return reply->status == 200 ? field_text(reply->json, "reason") : reply->error;
-}
-
-const char *field_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-int64_t field_integer(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }
 
 int64_t field_ms(const json_t *object, const char *key, int64_t fallback_ms)

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <tenure/tenure.h>
 
+#include "base/json.h"
+
 struct uplink {
     struct event_base *base;
     struct tenure_client *client;
@@ -30,10 +32,6 @@ bool reply_applied(const struct tenure_reply *reply);
 
 /* Why it did not apply, in words. */
 const char *reply_reason(const struct tenure_reply *reply);
-
-/* NULL or 0 if the field is missing or of another type. */
-const char *field_text(const json_t *object, const char *key);
-int64_t field_integer(const json_t *object, const char *key);
 
 /* A field in seconds, which may be fractional, as milliseconds. */
 int64_t field_ms(const json_t *object, const char *key, int64_t fallback_ms);

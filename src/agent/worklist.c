@@ -1,6 +1,7 @@
 #include "agent/worklist.h"
 
 #include "base/id.h"
+#include "base/json.h"
 #include "base/log.h"
 
 #include <string.h>
@@ -28,9 +29,8 @@ static void take_row(struct copy *copy, json_t *sandbox)
     copy->listed_as = plan_row_status(field_text(sandbox, "status"));
     copy->replace = g_strcmp0(field_text(sandbox, "on_host_loss"), "replace") == 0;
     copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
-    copy->ttl_ms = json_is_true(json_object_get(sandbox, "persistent"))
-                       ? SHIM_NEVER
-                       : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
+    copy->ttl_ms = field_flag(sandbox, "persistent") ? SHIM_NEVER
+                                                     : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
     if (copy->standing.phase <= COPY_UNHEARD) {
         json_decref(copy->sandbox);
         copy->sandbox = json_incref(sandbox);

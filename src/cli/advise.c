@@ -9,13 +9,13 @@
 
 static char *cell_ttl(const json_t *row, const char *field)
 {
-    return g_strconcat(DURATION_TEXT((int64_t)number_of(row, field)),
-                       truth_of(row, "current") ? " (now)" : "", NULL);
+    return g_strconcat(DURATION_TEXT((int64_t)field_number(row, field)),
+                       field_flag(row, "current") ? " (now)" : "", NULL);
 }
 
 static char *cell_exact_seconds(const json_t *row, const char *field)
 {
-    return g_strdup(DURATION_TEXT(llround(number_of(row, field) * 1000)));
+    return g_strdup(DURATION_TEXT(llround(field_number(row, field) * 1000)));
 }
 
 static const struct column ttl_columns[] = {
@@ -33,7 +33,7 @@ static const struct column ttl_columns[] = {
 static const json_t *shortest_safe(const json_t *rows)
 {
     for (size_t i = 0; i < json_array_size(rows); i++)
-        if (number_of(json_array_get(rows, i), "wrong_fences") == 0)
+        if (field_number(json_array_get(rows, i), "wrong_fences") == 0)
             return json_array_get(rows, i);
     return NULL;
 }
@@ -41,23 +41,24 @@ static const json_t *shortest_safe(const json_t *rows)
 static void print_advice(const json_t *advice)
 {
     const json_t *rows = json_object_get(advice, "ttls"), *safe = shortest_safe(rows);
-    int64_t observed_s = (int64_t)number_of(advice, "observed_ms") / 1000;
+    int64_t observed_s = (int64_t)field_number(advice, "observed_ms") / 1000;
     say("%.0f hosts renew every %s. In %s they had %.0f silences of over two intervals.",
-        number_of(advice, "hosts"), DURATION_TEXT((int64_t)number_of(advice, "renew_interval_ms")),
-        DURATION_TEXT(observed_s * 1000), number_of(advice, "silences"));
+        field_number(advice, "hosts"),
+        DURATION_TEXT((int64_t)field_number(advice, "renew_interval_ms")),
+        DURATION_TEXT(observed_s * 1000), field_number(advice, "silences"));
     say_blank();
     print_table(stdout, ttl_columns, rows);
     say_blank();
     say("AT_SAME_RATIO is the writes a second if the interval were scaled with the TTL.");
-    if (!truth_of(advice, "enough_data"))
+    if (!field_flag(advice, "enough_data"))
         say("Too little data to advise: that takes a day and 100,000 renewals. A zero above means "
             "only that it has not happened yet.");
     else if (safe)
         say("The shortest of these that would have fenced no live host is %s.",
-            DURATION_TEXT((int64_t)number_of(safe, "ttl_ms")));
+            DURATION_TEXT((int64_t)field_number(safe, "ttl_ms")));
     else
         say("Each of these would have fenced a live host; the longest silence was %.0f s.",
-            number_of(advice, "longest_seconds"));
+            field_number(advice, "longest_seconds"));
 }
 
 int cmd_advise(struct invocation *invocation)

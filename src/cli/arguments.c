@@ -5,6 +5,7 @@
 
 #include "base/config_file.h"
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -268,7 +269,7 @@ bool flag_given(const struct invocation *invocation, const char *name)
 
 const char *flag_text(const struct invocation *invocation, const char *name)
 {
-    return json_string_value(json_object_get(invocation->flags, name));
+    return field_text(invocation->flags, name);
 }
 
 double flag_number(const struct invocation *invocation, const char *name, double fallback)

@@ -1,22 +1,13 @@
 /* The controller's JSON values as people read them. */
 #include <math.h>
 
+#include "base/json.h"
 #include "cli/output.h"
 
 const char *text_of(const json_t *object, const char *field)
 {
-    const char *text = json_string_value(json_object_get(object, field));
+    const char *text = field_text(object, field);
     return text ? text : "";
-}
-
-double number_of(const json_t *object, const char *field)
-{
-    return json_number_value(json_object_get(object, field));
-}
-
-bool truth_of(const json_t *object, const char *field)
-{
-    return json_is_true(json_object_get(object, field));
 }
 
 static void append_value(GString *text, json_t *value)

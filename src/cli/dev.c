@@ -104,7 +104,7 @@ static bool controller_ready(struct dev *dev)
     g_auto(Reply) reply = { 0 };
     bool answered = tenure_client_call(remote_client(dev->invocation), &request, &reply);
     json_t *timing = json_object_get(reply.json, "timing");
-    dev->stale_after_ms = (int64_t)number_of(timing, "stale_after_ms");
+    dev->stale_after_ms = (int64_t)field_number(timing, "stale_after_ms");
     dev->needs_token = reply.status == 401;
     return answered || dev->needs_token;
 }
@@ -191,8 +191,8 @@ static bool agent_ready(struct dev *dev, int index)
 {
     g_autofree char *path = host_path(agent_ids[index], "");
     json_auto_t *host = peek(dev, path);
-    return host && !truth_of(host, "stale") &&
-           (!truth_of(host, "fenced") || truth_of(host, "barred"));
+    return host && !field_flag(host, "stale") &&
+           (!field_flag(host, "fenced") || field_flag(host, "barred"));
 }
 
 static bool start_agents(struct dev *dev)
@@ -258,7 +258,7 @@ static void shut_down(struct dev *dev)
     dev->stopping = true;
     json_auto_t *fleet = dev->agents[0].log && dev->controller.pid ? peek(dev, "/v1/fleet") : NULL;
     json_t *sandboxes = json_object_get(fleet, "sandboxes");
-    double left = number_of(sandboxes, "running") + number_of(sandboxes, "paused");
+    double left = field_number(sandboxes, "running") + field_number(sandboxes, "paused");
     stop(dev, dev->agents, AGENTS);
     stop(dev, &dev->controller, 1);
     if (left > 0)

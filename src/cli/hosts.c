@@ -35,14 +35,14 @@ static char *cell_heartbeat(const json_t *host, const char *field)
 
 static char *cell_lease(const json_t *host, const char *field)
 {
-    if (truth_of(host, "confirmed_dead"))
+    if (field_flag(host, "confirmed_dead"))
         return g_strdup("dead");
-    if (truth_of(host, "barred"))
+    if (field_flag(host, "barred"))
         return g_strdup("barred");
-    if (truth_of(host, "fenced") && number_of(host, "term") == 0)
+    if (field_flag(host, "fenced") && field_number(host, "term") == 0)
         return g_strdup("none");
-    if (truth_of(host, "fenced"))
-        return g_strdup(truth_of(host, "released") ? "released" : "expired");
+    if (field_flag(host, "fenced"))
+        return g_strdup(field_flag(host, "released") ? "released" : "expired");
     g_autofree char *left = cell_seconds(host, field);
     return g_strconcat(left, " left", NULL);
 }
@@ -101,15 +101,16 @@ void print_host(const json_t *host)
 
 static int trouble(const json_t *host)
 {
-    return 4 * truth_of(host, "fenced") + 2 * truth_of(host, "stale") + truth_of(host, "draining");
+    return 4 * field_flag(host, "fenced") + 2 * field_flag(host, "stale") +
+           field_flag(host, "draining");
 }
 
 /* Only a stale host's counts, so that healthy hosts keep their places from one look to the next. */
 static double silence_seconds(const json_t *host)
 {
-    if (!truth_of(host, "stale"))
+    if (!field_flag(host, "stale"))
         return 0;
-    return *text_of(host, "heartbeat_at") ? number_of(host, "heartbeat_age_seconds") : INFINITY;
+    return *text_of(host, "heartbeat_at") ? field_number(host, "heartbeat_age_seconds") : INFINITY;
 }
 
 static int worse_first(const void *left, const void *right)
@@ -155,7 +156,7 @@ int cmd_host(struct invocation *invocation)
         return EXIT_SUCCESS;
     }
     print_host(host);
-    if (number_of(host, "sandboxes") > 0) {
+    if (field_number(host, "sandboxes") > 0) {
         json_auto_t *filters =
             json_pack("{ss sb}", "owner_agent_id", operand(invocation, 0), "ended", false);
         json_auto_t *sandboxes = remote_list(invocation, "/v1/sandboxes", filters);

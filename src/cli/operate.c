@@ -73,7 +73,7 @@ static void ask_first(const json_t *hosts, const char *warning)
 {
     double sandboxes = 0;
     for (size_t i = 0; i < json_array_size(hosts); i++)
-        sandboxes += number_of(json_array_get(hosts, i), "sandboxes");
+        sandboxes += field_number(json_array_get(hosts, i), "sandboxes");
     print_table(stderr, host_columns, hosts);
     fprintf(stderr, "\n%s\n", warning);
     size_t count = json_array_size(hosts);
@@ -138,7 +138,7 @@ static void refresh(struct invocation *invocation, json_t *host)
         json_object_update(host, reply.json);
     else if (reply.status / 100 == 4)
         remote_quit(&reply);
-    if (!truth_of(host, "draining"))
+    if (!field_flag(host, "draining"))
         quit(EXIT_FAILURE, "%s is no longer draining: its hold was lifted", text_of(host, "id"));
 }
 
@@ -150,10 +150,10 @@ static bool await_empty(struct invocation *invocation, json_t *hosts)
         size_t index, busy = 0;
         json_t *host;
         json_array_foreach (hosts, index, host) {
-            if (number_of(host, "sandboxes") > 0)
+            if (field_number(host, "sandboxes") > 0)
                 refresh(invocation, host);
-            left += number_of(host, "sandboxes");
-            busy += number_of(host, "sandboxes") > 0;
+            left += field_number(host, "sandboxes");
+            busy += field_number(host, "sandboxes") > 0;
         }
         if (left != shown)
             complain("sandboxes left: %.0f, on %zu of %zu hosts", left, busy, index);

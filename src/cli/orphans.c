@@ -80,7 +80,7 @@ static int apply(struct invocation *invocation, const json_t *orphans, const cha
         json_auto_t *body =
             json_pack("{ss ss}", "agent_id", text_of(item, "agent_id"), "id", text_of(item, "id"));
         json_auto_t *reply = remote_ask(invocation, "POST", path, body);
-        applied += number_of(reply, "applied");
+        applied += field_number(reply, "applied");
         json_array_extend(refused, json_object_get(reply, "refused"));
     }
     json_array_foreach (refused, index, item)

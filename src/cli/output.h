@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/json.h"
+
 /* A line on standard output. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void say_blank(void);
@@ -26,8 +28,6 @@ char *harmless(const char *text);
 
 /* A field's string, or "". */
 const char *text_of(const json_t *object, const char *field);
-double number_of(const json_t *object, const char *field);
-bool truth_of(const json_t *object, const char *field);
 
 /* Each gives a new string for row[field]; "-" if it is absent. */
 typedef char *cell_fn(const json_t *row, const char *field);

@@ -167,10 +167,10 @@ static int exit_status(const json_t *outcome)
                            : "the output ended with no exit status; the program may have run");
         return EXIT_FAILURE;
     }
-    int status = (int)number_of(outcome, "exit_code");
-    if (truth_of(outcome, "timed_out"))
+    int status = (int)field_number(outcome, "exit_code");
+    if (field_flag(outcome, "timed_out"))
         complain("the program was killed at its timeout");
-    if (!truth_of(outcome, "truncated"))
+    if (!field_flag(outcome, "truncated"))
         return status;
     complain("the output passed the limit and was cut short");
     return status ? status : EXIT_FAILURE;

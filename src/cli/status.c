@@ -26,17 +26,17 @@ static char *cell_hosts(const json_t *fleet, const char *field)
 {
     json_t *hosts = json_object_get(fleet, field);
     return g_strdup_printf("%.0f: %.0f eligible, %.0f stale, %.0f fenced, %.0f draining",
-                           number_of(hosts, "total"), number_of(hosts, "eligible"),
-                           number_of(hosts, "stale"), number_of(hosts, "fenced"),
-                           number_of(hosts, "draining"));
+                           field_number(hosts, "total"), field_number(hosts, "eligible"),
+                           field_number(hosts, "stale"), field_number(hosts, "fenced"),
+                           field_number(hosts, "draining"));
 }
 
 static char *brake_words(const json_t *brake)
 {
-    return g_strdup_printf("%s (mode %s); %.0f of the %.0f hosts counted are silent",
-                           truth_of(brake, "engaged") ? "engaged, so no host is reclaimed" : "off",
-                           text_of(brake, "mode"), number_of(brake, "silent"),
-                           number_of(brake, "counted"));
+    return g_strdup_printf(
+        "%s (mode %s); %.0f of the %.0f hosts counted are silent",
+        field_flag(brake, "engaged") ? "engaged, so no host is reclaimed" : "off",
+        text_of(brake, "mode"), field_number(brake, "silent"), field_number(brake, "counted"));
 }
 
 static char *cell_brake(const json_t *fleet, const char *field)
@@ -48,10 +48,10 @@ static char *cell_timing(const json_t *fleet, const char *field)
 {
     json_t *timing = json_object_get(fleet, field);
     return g_strdup_printf("renew every %s, stale after %s, fenced after %s, reclaimed %s later",
-                           DURATION_TEXT((int64_t)number_of(timing, "renew_interval_ms")),
-                           DURATION_TEXT((int64_t)number_of(timing, "stale_after_ms")),
-                           DURATION_TEXT((int64_t)number_of(timing, "lease_ttl_ms")),
-                           DURATION_TEXT((int64_t)number_of(timing, "reclaim_grace_ms")));
+                           DURATION_TEXT((int64_t)field_number(timing, "renew_interval_ms")),
+                           DURATION_TEXT((int64_t)field_number(timing, "stale_after_ms")),
+                           DURATION_TEXT((int64_t)field_number(timing, "lease_ttl_ms")),
+                           DURATION_TEXT((int64_t)field_number(timing, "reclaim_grace_ms")));
 }
 
 static const struct column fleet_record[] = {
@@ -97,7 +97,7 @@ int cmd_brake(struct invocation *invocation)
 
 static char *cell_result(const json_t *check, const char *field)
 {
-    return g_strdup(number_of(check, field) > 0 ? "FAILED" : "ok");
+    return g_strdup(field_number(check, field) > 0 ? "FAILED" : "ok");
 }
 
 static const struct column check_columns[] = {
@@ -126,5 +126,5 @@ int cmd_audit(struct invocation *invocation)
         print_json(audit);
     else if (audit)
         print_checks(json_object_get(audit, "checks"));
-    return truth_of(audit, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+    return field_flag(audit, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -31,7 +31,7 @@ char *explanation_summary(const json_t *explanation)
     if (*text_of(explanation, "owner_agent_id"))
         return g_strdup_printf("would go to %s; eligible hosts: %.0f",
                                text_of(explanation, "owner_agent_id"),
-                               number_of(explanation, "eligible"));
+                               field_number(explanation, "eligible"));
     if (!json_is_object(miss))
         return g_strdup("would be refused: no host has registered");
     return g_strdup_printf("would be refused; the nearest miss is %s (%s), which %s",
@@ -41,7 +41,7 @@ char *explanation_summary(const json_t *explanation)
 static void print_explanation(const json_t *explanation)
 {
     json_t *hosts = json_object_get(explanation, "hosts"), *count;
-    double unshown = number_of(explanation, "eligible") - (double)json_array_size(hosts);
+    double unshown = field_number(explanation, "eligible") - (double)json_array_size(hosts);
     const char *reason;
     json_object_foreach (json_object_get(explanation, "excluded"), reason, count)
         unshown += json_number_value(count);

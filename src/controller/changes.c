@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 
 enum { SHARED_POLL_MS = 20 };
 
@@ -110,7 +111,7 @@ static void on_polled(void *caller, const struct answer *answer)
     json_auto_t *found = answer->document ? json_loads(answer->document, 0, NULL) : NULL;
     json_t *topics = json_object_get(found, "topics");
     g_free(changes->since);
-    changes->since = g_strdup(json_string_value(json_object_get(found, "snapshot")));
+    changes->since = g_strdup(field_text(found, "snapshot"));
 
     /* Where we cannot tell what has changed, everyone looks for themselves. */
     if (!json_is_array(topics))

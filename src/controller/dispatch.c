@@ -153,9 +153,7 @@ static void on_authenticated(void *caller, struct principal *principal, const ch
 
     /* Metrics matter most when the database is down, so there a token seen lately is enough. So is
      * none on loopback, before anything has been read that could be given away. */
-    bool from_memory =
-        request->route->handle == handle_metrics || request->route->handle == handle_version;
-    if (from_memory &&
+    if (request->route->from_memory &&
         (principal || (controller->config.loopback && !auth_is_known(controller->auth))))
         refusal = NULL;
 

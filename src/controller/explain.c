@@ -96,9 +96,8 @@ static json_t *standing_document(const struct fleet *fleet, const struct standin
     return document;
 }
 
-static void on_read(void *caller, const char *refusal)
+static void reply_with_ranking(struct request *request, const char *refusal, bool in_words)
 {
-    struct request *request = caller;
     if (refusal) {
         request_refuse(request, refusal);
         return;
@@ -109,7 +108,6 @@ static void on_read(void *caller, const char *refusal)
     g_autoptr(GArray) standings = rank_hosts(fleet, demand);
     const struct verdict *verdict = fleet_judge(fleet, demand);
     size_t eligible = verdict->counts[ELIGIBLE];
-    bool in_words = request->route->handle == handle_explain;
     size_t count = in_words ? MIN(standings->len, (size_t)field_integer(request->fields, "limit"))
                             : MIN(eligible, CANDIDATES_MAX);
 
@@ -127,12 +125,22 @@ static void on_read(void *caller, const char *refusal)
                               in_words ? "hosts" : "candidates", hosts));
 }
 
+static void on_read_for_dry_run(void *request, const char *refusal)
+{
+    reply_with_ranking(request, refusal, false);
+}
+
 void answer_dry_run(struct request *request)
 {
-    survey_after_read(request->controller->survey, on_read, request);
+    survey_after_read(request->controller->survey, on_read_for_dry_run, request);
+}
+
+static void on_read_for_explain(void *request, const char *refusal)
+{
+    reply_with_ranking(request, refusal, true);
 }
 
 void handle_explain(struct request *request)
 {
-    answer_dry_run(request);
+    survey_after_read(request->controller->survey, on_read_for_explain, request);
 }

@@ -2,8 +2,7 @@
  * has passed, in one canonical form, so that one bad request cannot fail a batch. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "base/json.h"
 
 /* `min` and `max` bound a number's value, a text's bytes, or a collection's entries. */
 enum field_type {
@@ -45,12 +44,6 @@ struct field {
  * freed with g_free. */
 char *fields_check(const struct field *fields, json_t *given, bool is_query, json_t *checked,
                    json_t **ignored);
-
-/* Readers for an object of checked fields, or a document. Absent is NULL, 0 or false. */
-const char *field_text(const json_t *object, const char *name);
-json_int_t field_integer(const json_t *object, const char *name);
-double field_number(const json_t *object, const char *name);
-bool field_flag(const json_t *object, const char *name);
 
 /* An amount as JSON: an integer where it is whole. */
 json_t *amount_from_milli(json_int_t milli);

@@ -55,6 +55,7 @@ static void on_attempt(void *caller, const struct answer *answer)
                                                         "code", answer->refusal));
     else
         sweep->applied++;
+    json_decref(attempt->orphan);
     g_free(attempt);
     sweep->pending--;
     continue_sweep(sweep);
@@ -70,8 +71,8 @@ static void start_attempt(struct sweep *sweep, json_t *orphan)
         field_text(orphan, "id"), "actor", field_text(request->fields, "actor"), "grace_seconds",
         amount_from_milli(request->controller->config.timing.reclaim_grace_ms));
     sweep->pending++;
-    store_submit(request->controller->store, request->route->operation, attempt->orphan, on_attempt,
-                 attempt);
+    store_submit(request->controller->store, request->route->operation,
+                 json_incref(attempt->orphan), on_attempt, attempt);
 }
 
 static void on_page(void *caller, const struct answer *answer)

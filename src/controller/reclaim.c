@@ -45,6 +45,7 @@ static void on_acted(void *caller, const struct answer *answer)
                  field_text(action->item, "owner_agent_id"), "host",
                  field_text(action->item, "agent_id"));
     }
+    json_decref(action->item);
     g_free(action);
     count_answer(reclaim);
 }
@@ -53,7 +54,7 @@ static void act(struct reclaim *reclaim, enum operation_id operation, json_t *it
                 struct hold *hold)
 {
     struct action *action = g_new(struct action, 1);
-    *action = (struct action){ reclaim, operation, item, hold };
+    *action = (struct action){ reclaim, operation, json_incref(item), hold };
     reclaim->pending++;
     store_submit(reclaim->controller->store, operation, item, on_acted, action);
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/json.h"
+
 /* The npm client sends an exec again, or reports a timeout, on certain words in an error. So these
  * avoid "timeout" and never quote the database's or the network's own text. */
 static const struct refusal refusals[] = {
@@ -102,7 +104,7 @@ char *refusal_message(const struct refusal *refusal, json_t *fields)
                                             { "{name}", "name" } };
     GString *message = g_string_new(refusal->message);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *value = json_string_value(json_object_get(fields, names[i][1]));
+        const char *value = field_text(fields, names[i][1]);
         if (value)
             g_string_replace(message, names[i][0], value, 0);
     }

@@ -18,6 +18,7 @@ struct route {
     enum operation_id operation;      /* for handlers that serve several routes */
     const struct field *body, *query; /* with no `body`, the body is not read */
     size_t body_max_bytes;            /* 0 for BODY_MAX_BYTES */
+    bool from_memory;                 /* it can answer while the database is down */
 };
 
 struct request {

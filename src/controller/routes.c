@@ -56,7 +56,7 @@ const struct route routes[] = {
     { "GET", "/v1/audit", WATCHERS, request_relay, OP_AUDIT },
     { "GET", "/v1/advice", WATCHERS, handle_advice },
     { "GET", "/v1/standing", WATCHERS, handle_standing, .query = standing_filters },
-    { "GET", "/metrics", WATCHERS, handle_metrics },
+    { "GET", "/metrics", WATCHERS, handle_metrics, .from_memory = true },
 
     { "POST", "/v1/agents/{agent_id}/drain", ROLE_OPERATOR | ROLE_HOST, handle_hold, OP_DRAIN,
       drain_fields },
@@ -86,7 +86,7 @@ const struct route routes[] = {
     { "GET", "/page.js", ROLE_PUBLIC, handle_page },
     { "GET", "/healthz", ROLE_PUBLIC, handle_healthz },
     { "GET", "/readyz", ROLE_PUBLIC, handle_readyz },
-    { "GET", "/version", ROLE_ANY, handle_version },
+    { "GET", "/version", ROLE_ANY, handle_version, .from_memory = true },
     { 0 },
 };
 /* clang-format on */

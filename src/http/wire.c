@@ -147,7 +147,8 @@ void wire_send_soon(struct bufferevent *wire)
 {
     struct evbuffer *output = bufferevent_get_output(wire);
 
-    if (bufferevent_openssl_get_ssl(wire) && evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
+    if (bufferevent_openssl_get_ssl(wire) &&
+        evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
         evbuffer_pullup(output, -1);
     event_base_active_by_fd(bufferevent_get_base(wire), bufferevent_getfd(wire), EV_WRITE);
 }

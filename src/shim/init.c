@@ -258,9 +258,19 @@ static void prepare(void)
         fail("cannot watch for children");
 }
 
+static void await_start(void)
+{
+    struct shim_order order = { 0 };
+    while (shim_receive(SHIM_SOCKET_FD, &order, sizeof order, NULL) == RECEIPT_NOTHING_YET)
+        poll(&watched[WATCH_SHIM], 1, -1);
+    if (order.kind != ORDER_START)
+        _exit(EXIT_FAILURE);
+}
+
 void init_run(void)
 {
     prepare();
+    await_start();
     start_main();
     for (;;) {
         if (poll(watched, watch_jobs(), -1) < 0)

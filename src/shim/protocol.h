@@ -9,7 +9,7 @@
 
 /* In a copy's directory, where its shim runs. */
 #define SHIM_SOCKET "socket"
-#define SHIM_STATE "state"   /* a shim_report; there from before anything is started */
+#define SHIM_STATE "state"   /* a shim_report; there from before the workload is started */
 #define SHIM_LOG "log"       /* the main process's output; see ring.h */
 #define SHIM_ERRORS "errors" /* standard error of the shim and its helpers */
 
@@ -28,6 +28,7 @@ enum shim_order_kind {
     ORDER_PAUSE,  /* answered with one report */
     ORDER_RESUME, /* likewise */
     ORDER_EXEC,   /* answered when the shell exits; hanging up before that kills it */
+    ORDER_START,  /* with the first limits, from the first caller; without it nothing is ever run */
 };
 
 struct shim_limits {

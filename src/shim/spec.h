@@ -5,7 +5,6 @@
  *     wrapper...           bubblewrap: its command line, up to and including the init program
  *     hide...              namespace: paths to cover
  *     cgroup, shim_cgroup  directories for the sandbox and for the shim, if any
- *     deadline_ms, ttl_ms  the first shim_limits
  *     workdir, uid, env... for every process; no uid keeps the agent's
  *     arg...               the main process; none to idle
  *     ready                present if the main process says on descriptor 3 when it runs

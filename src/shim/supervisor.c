@@ -332,23 +332,42 @@ static bool prepare(void)
            fcntl(SHIM_SPEC_FD, F_SETFD, FD_CLOEXEC) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
+/* The agent connected before it started the shim, so its death ends this wait. */
+static bool await_start(void)
+{
+    struct shim_order order = { 0 };
+    struct pollfd caller = { accept4(SHIM_SOCKET_FD, NULL, NULL, SOCK_CLOEXEC), POLLIN };
+    while (caller.fd >= 0 &&
+           shim_receive(caller.fd, &order, sizeof order, NULL) == RECEIPT_NOTHING_YET)
+        poll(&caller, 1, -1);
+    close_fd(&caller.fd);
+    copy.limits = order.limits;
+    return order.kind == ORDER_START;
+}
+
+static void start_copy(void)
+{
+    struct shim_order order = { ORDER_START };
+    copy.started_ms = boottime_ms();
+    if (!is_overdue() && shim_send(watched[WATCH_INIT].fd, &order, sizeof order, NULL))
+        return;
+    tree_kill();
+    copy.report =
+        (struct shim_report){ SHIM_ENDED, is_overdue() ? CAUSE_TOO_LATE : CAUSE_START_FAILED };
+    record();
+}
+
 void supervisor_run(void)
 {
     copy.report.phase = SHIM_STARTING;
-    copy.limits.deadline_ms = spec_number("deadline_ms", 0);
-    copy.limits.ttl_ms = spec_number("ttl_ms", SHIM_NEVER);
-    if (!prepare() || !record())
+    if (!prepare())
         return;
-
-    copy.started_ms = boottime_ms();
-    if (is_overdue()) {
-        copy.report = (struct shim_report){ SHIM_ENDED, CAUSE_TOO_LATE };
-        record();
+    watched[WATCH_INIT].fd = launch_init();
+    if (!await_start() || !record()) {
+        tree_kill();
         return;
     }
-    watched[WATCH_INIT].fd = launch_init();
-    if (watched[WATCH_INIT].fd < 0)
-        end_copy(CAUSE_START_FAILED, 0);
+    start_copy();
     while (!has_ended()) {
         take_turn();
         enforce();

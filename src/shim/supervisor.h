@@ -2,5 +2,6 @@
  * starts, resumes or thaws its copy: and that only before the deadline. */
 #pragma once
 
-/* Runs the copy in the current directory until it has ended and that is on record. */
+/* Builds the empty sandbox for the copy in the current directory. Given ORDER_START, runs the copy
+ * until it has ended and that is on record. Otherwise leaves no record. */
 void supervisor_run(void);

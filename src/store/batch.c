@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { USUAL_ITEM_BYTES = 4096 };
+#include "base/json.h"
 
 static const char *const listed_fields[BATCH_PARAMETERS] = {
     [BATCH_KEYS] = "key", [BATCH_HOSTS] = "agent_id", [BATCH_IDS] = "id"
@@ -10,23 +10,18 @@ static const char *const listed_fields[BATCH_PARAMETERS] = {
 
 struct item_text item_text_write(const json_t *fields)
 {
-    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(15);
-    char usual[USUAL_ITEM_BYTES];
-    size_t json_bytes = json_dumpb(fields, usual, sizeof usual, flags), bytes = json_bytes + 1;
+    char *json = json_dumps(fields, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    if (!json)
+        g_error("out of memory for an item");
+    size_t json_bytes = strlen(json), bytes = json_bytes + 1;
     const char *names[BATCH_PARAMETERS];
     for (int i = BATCH_KEYS; i < BATCH_PARAMETERS; i++) {
-        names[i] = json_string_value(json_object_get(fields, listed_fields[i]));
+        names[i] = field_text(fields, listed_fields[i]);
         bytes += names[i] ? strlen(names[i]) + 1 : 0;
     }
 
-    char *block = g_malloc(bytes), *end = block + json_bytes;
-    if (json_bytes <= sizeof usual)
-        memcpy(block, usual, json_bytes);
-    else
-        json_dumpb(fields, block, json_bytes, flags);
-    *end = '\0';
-
-    struct item_text text = { { block } };
+    struct item_text text = { { g_realloc(json, bytes) } };
+    char *end = text.parts[BATCH_ITEMS] + json_bytes;
     for (int i = BATCH_KEYS; i < BATCH_PARAMETERS; i++) {
         if (names[i]) {
             text.parts[i] = end + 1;

@@ -58,8 +58,7 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct lane *lane = argument;
-    if (!lane->queue.length || lane->busy ||
-        !(lane->store->migrated || lane->id == LANE_SCHEMA))
+    if (!lane->queue.length || lane->busy || !(lane->store->migrated || lane->id == LANE_SCHEMA))
         return;
 
     const struct item *first = lane->queue.head->data;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "store/connection.h"
 
 /* Hands out a row's columns in the order in which the statement lists them. */
@@ -117,9 +118,8 @@ static void read_templates(struct fleet *fleet, const char *text)
         json_t *template = json_array_get(templates, i);
         struct template_sizes *sizes = g_new(struct template_sizes, 1);
         sizes->millicpu = snapshot_parse_milli(json_object_get(template, "cpu"));
-        sizes->memory_mb = json_integer_value(json_object_get(template, "memory_mb"));
-        g_hash_table_insert(fleet->templates,
-                            g_strdup(json_string_value(json_object_get(template, "name"))), sizes);
+        sizes->memory_mb = field_integer(template, "memory_mb");
+        g_hash_table_insert(fleet->templates, g_strdup(field_text(template, "name")), sizes);
     }
 }
 

@@ -89,8 +89,7 @@ static void sweep(struct store *store, int64_t now_ms)
     }
     for (struct lane *lane = store->lanes; lane < store->lanes + LANE_COUNT; lane++) {
         /* Behind a batch that has hung for a while, the cause is the database and not the load. */
-        bool hung =
-            lane->busy && now_ms - lane->started_at_ms > lane->transaction.deadline_ms / 2;
+        bool hung = lane->busy && now_ms - lane->started_at_ms > lane->transaction.deadline_ms / 2;
         lane_expire(lane, now_ms, hung ? "store_unavailable" : refusal);
     }
 }

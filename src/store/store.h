@@ -44,8 +44,8 @@ struct store;
 struct store *store_open(struct event_base *base, const char *conninfo, const struct timing *timing,
                          const struct store_hooks *hooks);
 
-/* Takes the reference to item. Calls `done`, which may be NULL, exactly once, from the loop, within
- * about two deadlines. */
+/* Takes the reference to item, and drops it at once. Calls `done`, which may be NULL, exactly once,
+ * from the loop, within about two deadlines. */
 void store_submit(struct store *store, enum operation_id operation, json_t *item, answered_fn *done,
                   void *caller);
 

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "base/digest.h"
+#include "base/json.h"
 
 /* A token is this much randomness, so a plain hash of it cannot be searched. */
 enum { SECRET_BYTES = 32, NAME_DIGITS = 10 };
@@ -35,7 +36,7 @@ void token_hash(const char *token, char hash[TOKEN_HASH_SIZE])
 
 static enum role role_of(const json_t *fields)
 {
-    return role_named(json_string_value(json_object_get(fields, "role")));
+    return role_named(field_text(fields, "role"));
 }
 
 const char *token_objection(const json_t *fields)

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from harness import holds_for, wait_for
+from harness.agent import state_of
 from harness.scripted import ScriptedController
 
 REPLACE = {"on_host_loss": "replace", "grace_seconds": 0}
@@ -131,12 +132,30 @@ def test_renewals_do_not_move_the_deadline_of_an_orphan(script, agent):
 
 def test_nothing_starts_before_its_claim_applies(script, agent):
     script.overrides["status"] = lambda _: {"applied": False, "reason": "lease_expired"}
-    row = script.place()
+    row = script.place(command="touch began; exec sleep 600")
     script.wait_calls("status")
-    assert (agent.state_dir / "copies" / f"{row['id']}@{row['fencing_token']}" / "claim").exists()
-    assert not agent.shims()
+    copy = agent.state_dir / "copies" / f"{row['id']}@{row['fencing_token']}"
+    assert (copy / "claim").exists()
+    holds_for(lambda: not (copy / "work/began").exists(), 0.5)
     script.overrides.clear()
     script.wait_status(row, "running")
+    wait_for((copy / "work/began").exists)
+
+
+@pytest.mark.parametrize("ending", ["moved", "stopped", "agent killed"])
+def test_a_sandbox_built_for_a_claim_that_never_applies_goes_unused(script, agent, ending):
+    script.overrides["status"] = lambda _: {"applied": False, "reason": "not_owner"}
+    row = script.place(command="touch began; exec sleep 600")
+    built = wait_for(lambda: agent.pids(row["id"]))
+    if ending == "moved":
+        del script.rows[row["id"]]
+    elif ending == "stopped":
+        script.put(row, status="stopping")
+    else:
+        agent.kill()
+    wait_for(lambda: not any(map(state_of, built)) and not agent.shims())
+    assert not list(agent.state_dir.glob("copies/*/work/began"))
+    assert not list(agent.state_dir.glob("copies/*/state"))
 
 
 def test_a_claim_answered_after_the_stop_starts_nothing(script, agent, cleanup):

@@ -58,7 +58,9 @@ void fleet_run(const struct target *target, const struct options *options)
     g_autofree struct host **hosts = g_new(struct host *, options->hosts);
     int each = MAX(options->connections / 2, 1);
     struct run run = {
-        .fleet = { target, { pool_new(target, each), pool_new(target, each) }, ASSUMED_INTERVAL_MS,
+        .fleet = { target,
+                   { pool_new(target, each), pool_new(target, each) },
+                   ASSUMED_INTERVAL_MS,
                    .joined = on_joined },
         .hosts = hosts,
         .host_count = options->hosts,
