@@ -7,7 +7,8 @@
 
 enum {
     SKIPS_BEFORE_WAITING = 3,
-    SWEEP_MS = 20,
+    SKIPS_BEFORE_QUEUEING = 10,
+    SWEEP_MS = 10,
     MIGRATE_RETRY_MS = 50,
     DIAL_TIMEOUT_MAX_MS = 3000,
     QUEUE_MAX = 65536,
@@ -58,6 +59,13 @@ void item_route(struct store *store, struct item *item, enum operation_id operat
     lane_push(&store->lanes[operations[operation].lane], item);
 }
 
+/* Waits are served one host at a time. In a storm most locks are our own batches', and are gone
+ * before a place in that queue would come up. */
+static bool is_better_parked(const struct store *store, const struct item *item)
+{
+    return store->lanes[LANE_WAITS].busy && item->skips < SKIPS_BEFORE_QUEUEING;
+}
+
 void item_retry_locked(struct store *store, struct item *item, bool has_waited)
 {
     enum patience patience = operations[item->operation].patience;
@@ -67,10 +75,10 @@ void item_retry_locked(struct store *store, struct item *item, bool has_waited)
     if (patience == NEVER_WAITS || (patience == WAITS_ONCE && item->has_waited) ||
         monotonic_ms() >= item->expires_at_ms)
         item_fail(store, item, "row_locked");
-    else if (item->has_waited)
-        g_queue_push_tail_link(&store->parked, &item->link);
-    else if (item->skips < SKIPS_BEFORE_WAITING)
+    else if (!item->has_waited && item->skips < SKIPS_BEFORE_WAITING)
         item_route(store, item, item->operation);
+    else if (item->has_waited || is_better_parked(store, item))
+        g_queue_push_tail_link(&store->parked, &item->link);
     else
         lane_push(&store->lanes[LANE_WAITS], item);
 }

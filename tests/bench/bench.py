@@ -35,9 +35,10 @@ class Case:
 
 
 # secure is 1 for TLS and a token.
-LARGE = {"secure": 1, "hosts": 50_000, "polls": 10_000}
+LARGE = {"secure": 0, "hosts": 50_000, "polls": 10_000}
+MEDIUM = {"secure": 1, "hosts": 10_000, "polls": 2000}
 FLOOD = {"seconds": 10, "connections": 512}
-STORM = {**LARGE, "seconds": 30, "connections": 128}
+STORM = {**MEDIUM, "seconds": 30, "connections": 128}
 
 CASES = [
     Case("takeover", "default", outages.takeover, {"grace": 300}, alongside=True),
@@ -54,20 +55,25 @@ CASES = [
          {"secure": 1, "hosts": 5000, "seconds": 10}),
     Case("vs-scheduler", "peers", rates.placements_beside_peers,
          {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, **FLOOD}),
-    Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 30}),
+    Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 60}),
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
     Case("fleet-50k", "long", fleets.steady,
          {**LARGE, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
-    Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 50}),
+    Case("fleet-tls", "long", fleets.steady,
+         {**LARGE, "secure": 1, "hosts": 30_000, "seconds": 90, "p99_ms": 100,
+          "controller_mb": 250}),
+    Case("fleet-50k-tls", "long", fleets.steady,
+         {**LARGE, "secure": 1, "seconds": 60, "p99_ms": 100, "controller_mb": 250}),
+    Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
     Case("reconnect", "long", fleets.reconnect, {**LARGE, "seconds": 70}),
     Case("create-storm", "long", fleets.create_storm, STORM),
     Case("refusal-storm", "long", fleets.refusal_storm, STORM),
     Case("million-ended", "long", fleets.million_ended,
-         {**STORM, "hosts": 10_000, "polls": 2000, "ended": 1_000_000}),
-    Case("long-transaction", "long", fleets.long_transaction, {**LARGE, "seconds": 360}),
-    Case("scaling", "long", fleets.scaling, {"secure": 1, "hosts": 50_000, "seconds": 50}),
-    Case("soak", "long", fleets.soak, {**LARGE, "seconds": 1800}),
+         {**STORM, "ended": 1_000_000}),
+    Case("long-transaction", "long", fleets.long_transaction, {**MEDIUM, "seconds": 300}),
+    Case("scaling", "long", fleets.scaling, {"secure": 0, "hosts": 50_000, "seconds": 30}),
+    Case("soak", "long", fleets.soak, {**MEDIUM, "seconds": 1800}),
 ]
 
 

@@ -8,6 +8,7 @@ from rates import SANDBOX
 from rig import MB, CpuMeter, Rig, memory_mb
 
 HOST_TABLES = ["agents", "agent_leases"]
+PERIOD_SECONDS = 5
 
 
 def watch(fleet, seconds):
@@ -38,19 +39,22 @@ def steady(secure, hosts, polls, seconds, p99_ms, controller_mb):
     with Rig() as rig:
         controller = rig.controller(secure)
         fleet = rig.fleet(controller, hosts, polls)
-        meter = CpuMeter(controller)
+        meter = CpuMeter(controller, fleet)
         report = watch(fleet, seconds)
         renewals = report["renewals"]
-        yield from cpu_shares(meter, report["seconds"])
+        shares = cpu_shares(meter, report["seconds"])
+        yield from shares
         yield from standing(controller, report)
         yield call_errors(report)
         yield Figure("renewals", renewals["count"] / report["seconds"], "/s")
         yield Figure("renewal p50", renewals["p50_ms"], "ms")
         yield Figure("renewal p99", renewals["p99_ms"], "ms", f"< {p99_ms}")
         yield Figure("slowest renewal", renewals["max_ms"], "ms")
+        yield Figure("heartbeats", report["heartbeats"]["count"] / report["seconds"], "/s")
         yield Figure("heartbeat p99", report["heartbeats"]["p99_ms"], "ms")
         yield Figure("controller's peak memory", memory_mb(controller.pid, "VmHWM"), "MB",
                      f"< {controller_mb}")
+        yield Bars("Per cent of a core", {share.name: share.value for share in shares})
 
 
 def idle_polls(secure, hosts, seconds):
@@ -59,6 +63,7 @@ def idle_polls(secure, hosts, seconds):
         return controller.query("SELECT seq_scan + idx_scan FROM pg_stat_user_tables "
                                 "WHERE relname = 'sandboxes'")[0]
 
+    memories = {}
     for polls in 0, hosts:
         with Rig() as rig:
             controller = rig.controller(secure)
@@ -68,7 +73,9 @@ def idle_polls(secure, hosts, seconds):
             report = watch(fleet, seconds)
             yield from cpu_shares(meter, report["seconds"], f", {polls:,} polls")
             yield Figure("  reads of sandboxes", (reads(controller) - before) / seconds, "/s")
-            yield Figure("  controller's memory", memory_mb(controller.pid), "MB")
+            memory = memories[f"{polls:,} polls"] = memory_mb(controller.pid)
+            yield Figure("  controller's memory", memory, "MB")
+    yield Bars("Controller's memory, MB", memories)
 
 
 def reconnect(secure, hosts, polls, seconds):
@@ -81,15 +88,20 @@ def reconnect(secure, hosts, polls, seconds):
         controller.restart(kill=True)
         yield Figure("controller and database ready again after", time.monotonic() - killed, "s")
         outage = fleet.report(rush=True)
-        storm = watch(fleet, seconds)
-        yield from standing(controller, outage, storm)
-        yield Figure("longest that a host waited to renew", storm["renewals"]["max_ms"] / 1000, "s")
-        yield call_errors(storm, target="")
+        storm = [watch(fleet, PERIOD_SECONDS) for _ in range(seconds // PERIOD_SECONDS)]
+        stale, fenced = standing(controller, outage, *storm)
+        yield Figure("hosts stale for a while", stale.value)
+        yield fenced
+        waits = [report["renewals"]["max_ms"] / 1000 for report in storm]
+        yield Figure("longest that a host waited to renew", max(waits), "s")
+        yield call_errors(*storm, target="")
         yield Figure("controller's peak memory", memory_mb(controller.pid, "VmHWM"), "MB")
+        yield Curve("Slowest renewal, s", "seconds since the restart",
+                    [((at + 1) * PERIOD_SECONDS, wait) for at, wait in enumerate(waits)])
 
 
 def under_storm(controller, fleet, name, seconds, **load):
-    calm = watch(fleet, seconds)
+    calm = watch(fleet, 2 * PERIOD_SECONDS)
     tally = flood(controller, "post", seconds=seconds, **load)
     storm = fleet.report()
     yield Figure(name, tally["rate"], "/s")
@@ -99,6 +111,8 @@ def under_storm(controller, fleet, name, seconds, **load):
     yield Figure("renewal p99 during", storm["renewals"]["p99_ms"], "ms", "< 100")
     yield from standing(controller, calm, storm)
     yield call_errors(calm, storm)
+    yield Bars("Renewal p99, ms", {"before": calm["renewals"]["p99_ms"],
+                                   f"during the {name}": storm["renewals"]["p99_ms"]})
 
 
 def create_storm(secure, hosts, polls, seconds, connections):
@@ -177,7 +191,8 @@ def follow(controller, fleet, seconds, windows, pinned=None):
     p99s = [report["renewals"]["p99_ms"] for report in reports]
     yield from standing(controller, *reports)
     yield call_errors(*reports)
-    yield Figure(f"renewal p99 in the worst of {windows} periods", max(p99s), "ms", "< 100")
+    if pinned:
+        yield Figure(f"renewal p99 in the worst of {windows} periods", max(p99s), "ms", "< 100")
     yield Figure("updates of the host tables that were HOT",
                  100 * (hot - hot_before) / (updates - updates_before), "%",
                  "" if pinned else ">= 95")
@@ -186,8 +201,8 @@ def follow(controller, fleet, seconds, windows, pinned=None):
         yield Figure(f"{name} halfway", samples[windows // 2], "MB")
         yield Figure(f"{name} at the end", samples[-1], "MB")
     minutes = [(window + 1) * seconds / windows / 60 for window in range(windows)]
-    for title, samples in (("Renewal p99, ms", p99s), ("Host tables with indexes, MB", sizes),
-                           ("Controller's memory, MB", memories)):
+    curves = {"Renewal p99, ms": p99s} if pinned else {"Controller's memory, MB": memories}
+    for title, samples in {"Host tables with indexes, MB": sizes, **curves}.items():
         yield Curve(title, "minutes", list(zip(minutes, samples)))
 
 

@@ -145,9 +145,11 @@ def cpu_seconds(process, family=False):
 class CpuMeter:
     """The processor time that a controller and its database have used since it was made."""
 
-    def __init__(self, controller):
+    def __init__(self, controller, fleet=None):
         self.parts = {"controller": (psutil.Process(controller.pid), False),
                       "PostgreSQL": (controller.postmaster(), True)}
+        if fleet:
+            self.parts["load generator"] = psutil.Process(fleet.pid), False
         self.before = {name: cpu_seconds(*part) for name, part in self.parts.items()}
 
     def seconds(self):

@@ -7,7 +7,7 @@ import time
 
 import psutil
 
-from figures import Bars, Figure
+from figures import Bars, Curve, Figure
 from harness import wait_for
 from peers import Nomad, missing, version
 from rig import MB, Rig, memory_mb
@@ -54,7 +54,11 @@ def latency(samples):
 
         creates = sample_ms(samples, lambda: timed(lambda: create(controller)))
         yield from spread("create to running", creates, "< 30")
-        yield from spread("exec round trip", sample_ms(samples, lambda: timed(execute)), "< 15")
+        execs = sample_ms(samples, lambda: timed(execute))
+        yield from spread("exec round trip", execs, "< 15")
+        for name, found in ("Create to running", creates), ("Exec round trip", execs):
+            yield Curve(f"{name}, ms", "percentile",
+                        [(100 * (at + 1) / samples, ms) for at, ms in enumerate(sorted(found))])
 
 
 class Scales:
@@ -91,6 +95,7 @@ def density(count):
         yield Figure("processes for each sandbox, besides its workload", len(helpers) / count)
         yield Figure("memory for each sandbox, with those and the agent", scales.mb_each(count),
                      "MB", "< 1")
+        yield Curve("Create to running, ms", "sandboxes on the host", list(enumerate(creates)))
 
 
 def tenure_starts(secure, samples):
