@@ -73,7 +73,8 @@ CASES = [
          {**STORM, "ended": 1_000_000}),
     Case("long-transaction", "long", fleets.long_transaction, {**MEDIUM, "seconds": 300}),
     Case("scaling", "long", fleets.scaling, {"secure": 0, "hosts": 50_000, "seconds": 30}),
-    Case("soak", "long", fleets.soak, {**MEDIUM, "seconds": 1800}),
+    Case("soak", "long", fleets.soak,
+         {**MEDIUM, "hosts": 5000, "polls": 1000, "seconds": 1800}),
 ]
 
 

@@ -74,15 +74,23 @@ def held_poll(host):
     return head("GET", f"/v1/agents/{host.id}/work?{query}")
 
 
+def server_ends(port):
+    """The kernel's rows for the far end of the connection from that port."""
+    with open("/proc/net/tcp") as table:
+        return [row for row in map(str.split, table) if row[2].endswith(f":{port:04X}")]
+
+
+def unread_bytes(port):
+    return sum(int(row[4].split(":")[1], 16) for row in server_ends(port))
+
+
 def holds_socket(controller, port):
     """Whether the controller still has its end of the connection from that port open."""
     owned = set()
     for entry in os.scandir(f"/proc/{controller.pid}/fd"):
         with contextlib.suppress(FileNotFoundError):
             owned.add(os.readlink(entry))
-    with open("/proc/net/tcp") as table:
-        rows = [line.split() for line in table]
-    return any(row[2].endswith(f":{port:04X}") and f"socket:[{row[9]}]" in owned for row in rows)
+    return any(f"socket:[{row[9]}]" in owned for row in server_ends(port))
 
 
 def limit_descriptors(controller, count):

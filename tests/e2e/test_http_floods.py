@@ -6,7 +6,8 @@ import threading
 
 import pytest
 from harness import Client, Host, wait_for
-from sockets import KIB, MIB, Wire, head, held_poll, holds_socket, limit_descriptors
+from harness.agent import state_of
+from sockets import KIB, MIB, Wire, head, held_poll, holds_socket, limit_descriptors, unread_bytes
 
 DESCRIPTORS = 256  # half of them are for connections
 FLOOD = 400
@@ -79,6 +80,15 @@ def test_running_out_of_descriptors_neither_spins_nor_stops_renewals(steady, con
     newcomer(steady, "new")
     assert host.lease().expect()["term"] == host.term and flood[0].hung_up()
     assert 1 <= steady.log().count("Too many open files") <= 3
+
+
+def test_input_that_waits_behind_an_unread_reply_does_not_spin_the_loop(steady, connect):
+    wire = connect(head("GET", "/metrics") * 100, window=KIB)
+    port = wire.getsockname()[1]
+    newcomer(steady, "h1")
+    wait_for(lambda: wire.offer(b"\r\n") and unread_bytes(port) > 20)
+    wait_for(lambda: state_of(steady.pid) == "S", timeout=5)
+    assert holds_socket(steady, port)
 
 
 def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(steady, connect):
