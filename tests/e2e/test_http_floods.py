@@ -82,13 +82,15 @@ def test_running_out_of_descriptors_neither_spins_nor_stops_renewals(steady, con
     assert 1 <= steady.log().count("Too many open files") <= 3
 
 
-def test_input_that_waits_behind_an_unread_reply_does_not_spin_the_loop(steady, connect):
-    wire = connect(head("GET", "/metrics") * 100, window=KIB)
-    port = wire.getsockname()[1]
-    newcomer(steady, "h1")
-    wait_for(lambda: wire.offer(b"\r\n") and unread_bytes(port) > 20)
-    wait_for(lambda: state_of(steady.pid) == "S", timeout=5)
-    assert holds_socket(steady, port)
+def test_input_that_waits_behind_a_request_does_not_spin_the_loop(steady, database, connect):
+    renewal = head("POST", "/v1/agents/h1/lease")
+    wire = connect(renewal)
+    wire.reply().expect()
+    with database.holding("SELECT FROM agent_leases FOR UPDATE"):
+        wire.offer(renewal)
+        wait_for(lambda: wire.offer(b"\r\n") and unread_bytes(wire.getsockname()[1]) > 4)
+        wait_for(lambda: state_of(steady.pid) == "S", every=0.01)
+        assert not wire.answered()
 
 
 def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(steady, connect):
