@@ -31,6 +31,19 @@ static void unwatch(struct copy *copy)
     close(fd);
 }
 
+static void dismiss_unstarted(struct copy *copy)
+{
+    copy->dismissed |= copy->starter >= 0;
+    close_fd(&copy->starter);
+}
+
+static void discard_sandbox(const struct copy *copy)
+{
+    g_autofree char *workdir = path_within(copy, "work");
+    cgroup_remove(&copy->copies->driver->cgroups, copy->name);
+    state_discard(copy->copies->state, workdir);
+}
+
 static void set_phase(struct copy *copy, enum copy_phase phase)
 {
     copy->standing.phase = phase;
@@ -42,7 +55,6 @@ static void set_phase(struct copy *copy, enum copy_phase phase)
 static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
 {
     const struct cgroups *cgroups = &copy->copies->driver->cgroups;
-    g_autofree char *workdir = path_within(copy, "work");
     copy->ending = ending;
     copy->detail = detail;
     copy->standing.ran = ending.ran;
@@ -55,10 +67,9 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     }
 
     unwatch(copy);
-    close_fd(&copy->starter);
+    dismiss_unstarted(copy);
     g_clear_pointer(&copy->sandbox, json_decref);
-    cgroup_remove(cgroups, copy->name);
-    state_discard(copy->copies->state, workdir);
+    discard_sandbox(copy);
     set_phase(copy, COPY_ENDED);
 }
 
@@ -306,7 +317,11 @@ void copies_tidy(struct copies *copies, bool list_is_current)
         if (live && !copy->watcher)
             watch(copy);
         if (!live && list_is_current && copy->standing.row == ROW_UNLISTED && !copy->report) {
-            close_fd(&copy->starter); /* its claim was lost */
+            /* A shim that was dismissed in an earlier pass has gone by now. */
+            if (copy->dismissed && copy->starter < 0)
+                discard_sandbox(copy);
+            copy->dismissed = false;
+            dismiss_unstarted(copy); /* its claim was lost */
             g_ptr_array_add(idle, copy);
         }
     }

@@ -45,6 +45,7 @@ struct copy {
     char *detail; /* why it ended, unless an exit code says it all */
 
     int starter;           /* to a shim that awaits its order to start; or -1 */
+    bool dismissed;        /* such a shim was sent away, and its cgroup may be left */
     struct event *watcher; /* on a connection to the shim */
     struct shim_limits limits_sent;
     bool stop_sent;

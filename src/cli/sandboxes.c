@@ -120,6 +120,9 @@ int cmd_create(struct invocation *invocation)
             remote_quit(&reply);
         tenure_reply_free(&reply);
     }
+    const char *status = text_of(reply.json, "status");
+    if (reply.status == 200 && !g_str_equal(status, "running"))
+        complain("sandbox %s was created before, and is now %s", text_of(body, "id"), status);
     if (invocation->json)
         print_json(reply.json);
     else

@@ -108,7 +108,7 @@ static void list(struct invocation *invocation)
 
 static void revoke_named(struct invocation *invocation, const char *name)
 {
-    if (g_str_has_prefix(name, "tenure_"))
+    if (g_str_has_prefix(name, TOKEN_PREFIX))
         quit(EXIT_MISUSE,
              "give the token's name, not its text; `tenure token list` shows the names");
     if (!is_id(name))

@@ -182,7 +182,10 @@ static void on_first_state(void *caller, const struct answer *answer)
 void auth_check(struct auth *auth, const char *header, authenticated_fn *done, void *caller)
 {
     struct question question = { auth, header, done, caller };
-    if (auth->known)
+    const char *token = bearer_token(header);
+
+    /* One of our tokens, while none is known to exist, may be the first and newer than the poll. */
+    if (auth->known && (auth->required || !token || !g_str_has_prefix(token, TOKEN_PREFIX)))
         answer_question(&question);
     else
         read_state(auth, on_first_state, g_memdup2(&question, sizeof question));

@@ -74,6 +74,12 @@ static bool is_older_than(const struct placement *placement, int64_t age_ms)
     return monotonic_ms() - placement->arrived_at_ms > age_ms;
 }
 
+static bool may_outlast_lock(const struct placement *placement, const struct answer *answer)
+{
+    return answer_is(answer, "row_locked") &&
+           !is_older_than(placement, placement->request->controller->config.timing.deadline_ms);
+}
+
 static void on_read(void *caller, const char *refusal)
 {
     struct placement *placement = caller;
@@ -100,8 +106,7 @@ static void on_placed(void *caller, const struct answer *answer)
     survey_end_hold(controller->survey, placement->hold, answer);
 
     if (answer_is(answer, "recheck_failed") || answer_is(answer, "unknown_host") ||
-        (answer_is(answer, "row_locked") &&
-         !is_older_than(placement, controller->config.timing.deadline_ms))) {
+        may_outlast_lock(placement, answer)) {
         read_then_try(placement);
         return;
     }
@@ -135,10 +140,13 @@ static void say_no_host(struct placement *placement)
 
 static void on_looked_for_repeat(void *caller, const struct answer *answer)
 {
+    struct placement *placement = caller;
     if (answer_is(answer, "unknown_sandbox"))
-        say_no_host(caller);
+        say_no_host(placement);
+    else if (may_outlast_lock(placement, answer))
+        request_submit(placement->request, OP_FIND_REPEAT, on_looked_for_repeat, placement);
     else
-        accept_answer(caller, answer);
+        accept_answer(placement, answer);
 }
 
 /* The room that a repeated request lacks may be the very room that it took the first time. */

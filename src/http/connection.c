@@ -92,6 +92,15 @@ void connection_refuse(struct connection *connection, int status)
     wire_refuse(connection->wire, status);
 }
 
+static void set_priority(struct connection *connection, bool urgent)
+{
+    int priority = urgent ? 0 : event_base_get_npriorities(connection->pool->base) / 2;
+
+    wire_set_priority(connection->wire, priority);
+    if (connection->anchor.event)
+        event_priority_set(connection->anchor.event, priority);
+}
+
 static void on_input(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer_cb_info *change,
                      void *argument)
 {
@@ -104,6 +113,9 @@ static void on_input(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer
         if (change->n_deleted > 0)
             connection->parsed_bytes += change->n_deleted + PIECE_OVERHEAD_BYTES;
     }
+    /* Only what could be a renewal keeps its precedence. */
+    if (connection->phase == PHASE_REFUSED || connection->moved_bytes > HTTP_SMALL_BYTES)
+        set_priority(connection, false);
     /* A read watermark would do this too, but reaching one inside a request spins the loop. */
     if (input_bytes(connection) > MAX_INPUT_BYTES)
         connection_drop(connection);
@@ -206,6 +218,7 @@ void connection_open(struct pool *pool, struct bufferevent *wire)
         .link.data = connection,
         .accepted_ms = monotonic_ms(),
     };
+    event_priority_set(connection->timer, 0); /* even urgent I/O must not overtake it */
     bufferevent_incref(wire);
     evbuffer_add_cb(bufferevent_get_input(wire), on_input, connection);
     evbuffer_add_cb(bufferevent_get_output(wire), on_output, connection);
@@ -228,15 +241,6 @@ void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *req
     pool->held_bytes += turn->request_bytes;
     wire_mute(wire);
     enter(connection, PHASE_HANDLING);
-}
-
-static void set_priority(struct connection *connection, bool urgent)
-{
-    int priority = urgent ? 0 : event_base_get_npriorities(connection->pool->base) / 2;
-
-    wire_set_priority(connection->wire, priority);
-    if (connection->anchor.event)
-        event_priority_set(connection->anchor.event, priority);
 }
 
 void turn_end(struct turn *turn, struct evhttp_request *request)

@@ -11,6 +11,7 @@
 #include "shim/supervisor.h"
 
 #include <err.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ enum { EXIT_MISUSE = 2 };
 
 int main(int argc, char **argv)
 {
+    program_invocation_short_name = "tenure-shim"; /* in a sandbox its file has another name */
     const char *argument = argc == 2 ? argv[1] : "";
     if (strcmp(argument, "--init") == 0)
         init_run();

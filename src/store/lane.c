@@ -219,7 +219,7 @@ void lane_init(struct lane *lane, struct store *store, enum lane_id id, struct e
     lane->batch_by_key = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
-/* The pump runs after the events that are already due, so requests that arrive together go
+/* The pump runs after the due events of its own priority, so requests that arrive together go
  * together, and a lone one waits for nothing. */
 void lane_push(struct lane *lane, struct item *item)
 {

@@ -30,7 +30,7 @@ const struct operation operations[OPERATION_COUNT] = {
     /* Sandboxes and templates. */
     [OP_PLACE] = { LANE_WRITES, "id", "lock_all place", OP_FIND_REPEAT, WAITS_ONCE },
     [OP_FIND_REPEAT] = { LANE_WRITES, "id", "lock_all find_repeat", .no_row = "recheck_failed",
-                         .reads_only = true },
+                         .patience = WAITS_ONCE, .reads_only = true },
     [OP_ABANDON] = { LANE_WRITES, "id", "lock_all abandon_sandbox", .no_row = "not_applied",
                      .changes_work = true, .changes_hosts = true },
     [OP_STOP] = { LANE_WRITES, "id", "lock_all stop_sandbox read_sandbox",

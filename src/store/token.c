@@ -60,7 +60,7 @@ char *token_issue(json_t *fields)
         g_error("the kernel gave no randomness");
     g_autofree char *digits = g_compute_checksum_for_data(G_CHECKSUM_SHA256, secret, sizeof secret);
     enum role role = role_of(fields);
-    char *token = g_strdup_printf("tenure_%s_%s", role_name(role), digits);
+    char *token = g_strdup_printf(TOKEN_PREFIX "%s_%s", role_name(role), digits);
 
     char hash[TOKEN_HASH_SIZE];
     token_hash(token, hash);

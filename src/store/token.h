@@ -23,6 +23,8 @@ const char *role_name(enum role role);
 /* 0 if there is no such role. */
 enum role role_named(const char *name);
 
+#define TOKEN_PREFIX "tenure_"
+
 enum { TOKEN_HASH_SIZE = 65 };
 void token_hash(const char *token, char hash[TOKEN_HASH_SIZE]);
 

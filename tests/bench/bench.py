@@ -67,6 +67,7 @@ CASES = [
          {**LARGE, "secure": 1, "seconds": 60, "p99_ms": 100, "controller_mb": 250}),
     Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
     Case("reconnect", "long", fleets.reconnect, {**LARGE, "seconds": 70}),
+    Case("reconnect-tls", "long", fleets.reconnect, {**LARGE, "secure": 1, "seconds": 70}),
     Case("create-storm", "long", fleets.create_storm, STORM),
     Case("refusal-storm", "long", fleets.refusal_storm, STORM),
     Case("million-ended", "long", fleets.million_ended,

@@ -156,6 +156,7 @@ def test_a_sandbox_built_for_a_claim_that_never_applies_goes_unused(script, agen
     wait_for(lambda: not any(map(state_of, built)) and not agent.shims())
     assert not list(agent.state_dir.glob("copies/*/work/began"))
     assert not list(agent.state_dir.glob("copies/*/state"))
+    wait_for(lambda: ending == "agent killed" or not list(agent.state_dir.glob("copies/*/work")))
 
 
 def test_a_claim_answered_after_the_stop_starts_nothing(script, agent, cleanup):

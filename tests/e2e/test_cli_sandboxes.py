@@ -131,3 +131,12 @@ def test_a_sandbox_from_create_to_rm(steady, tenure):
     assert (removed.returncode, removed.stdout) == (1, f"{box}\n") and "nope: " in removed.stderr
     steady.wait_status(box, "deleted")
     assert (tenure("ls", "-q").stdout, tenure("ls", "-q", "-a").stdout) == ("", f"{box}\n")
+
+
+def test_create_warns_when_its_id_is_that_of_an_ended_sandbox(steady, tenure):
+    assert tenure("create", "--id", "box").stderr == ""
+    tenure("rm", "box")
+    steady.wait_status("box", "deleted")
+    again = tenure("create", "--id", "box")
+    assert (again.returncode, again.stdout) == (0, "box\n")
+    assert "created before, and is now deleted" in again.stderr

@@ -162,3 +162,12 @@ def test_the_controllers_own_page_and_forwarded_ports_are_not_forgeries(steady):
                     {"Host": "localhost:9", "Origin": "http://localhost:9"}, {"Host": "[::1]"}):
         steady.get("/v1/agents", headers=headers).expect()
     assert steady.get("/", headers={"Sec-Fetch-Site": "cross-site"}).status != 403
+
+
+def test_a_bad_request_after_a_renewal_is_refused_in_json(steady):
+    with Wire(steady) as wire:
+        for _ in range(2):
+            wire.sendall(head("POST", "/v1/agents/h1/lease"))
+            wire.reply().expect()
+        wire.sendall(b"nonsense\r\n\r\n")
+        wire.reply().expect(400, "bad_request")

@@ -322,3 +322,8 @@ def test_hosts_holds_are_bounded_and_crowd_out_no_operators(secured):
     own.post("/v1/agents/a/drain", {"hold": "more"}).expect(409, "too_many_holds")
     own.post("/v1/agents/a/drain", {"hold": "0"}).expect()
     assert len(secured.operate("a", "drain")["holds"]) == 65
+
+
+def test_the_first_token_works_the_moment_that_it_exists(steady, database):
+    steady.token = first_token(database)
+    steady.post("/v1/tokens", {"role": "client"}).expect(201)

@@ -8,10 +8,11 @@
 #include <err.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
-enum { READY_DESCRIPTOR = 3, EXIT_USAGE = 2, SETTLE_SECONDS = 3 };
+enum { READY_DESCRIPTOR = 3, EXIT_USAGE = 2, SETTLE_SECONDS = 3, FIRST_ANSWER_SECONDS = 60 };
 
 static const char *variable(const char *name)
 {
@@ -64,6 +65,17 @@ static void restore_snapshot(void)
     machine_restore(&settings, snapshot);
 }
 
+/* A guest can be frozen before it has answered, and that time is not held against it. */
+static void await_first_answer(int channel)
+{
+    for (int seconds = 0; poll(&(struct pollfd){ channel, POLLIN }, 1, 1000) <= 0;) {
+        seconds += monitor_guest_runs();
+        if (seconds == FIRST_ANSWER_SECONDS)
+            errx(EXIT_RUNTIME, "the guest ran for %d s without answering", seconds);
+    }
+    guest_await_reset(channel);
+}
+
 static int run_start(char **arguments)
 {
     (void)arguments;
@@ -74,7 +86,7 @@ static int run_start(char **arguments)
     int channel = guest_send_reset();
     dprintf(READY_DESCRIPTOR, "running\n");
     close(READY_DESCRIPTOR);
-    guest_await_reset(channel);
+    await_first_answer(channel);
 
     const char *command = variable("TENURE_COMMAND");
     while (!*command)

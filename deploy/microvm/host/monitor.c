@@ -22,14 +22,27 @@ static void send_command(FILE *monitor, const char *command, const char *argumen
     dprintf(fileno(monitor), "{\"execute\": \"%s\", \"arguments\": %s}\n", command, arguments);
 }
 
-void monitor_execute(FILE *monitor, const char *command, const char *arguments)
+static json_t *ask(FILE *monitor, const char *command, const char *arguments)
 {
     send_command(monitor, command, arguments);
     for (;;) {
         json_auto_t *message = next_message(monitor);
         if (json_object_get(message, "return"))
-            return;
+            return json_incref(json_object_get(message, "return"));
     }
+}
+
+void monitor_execute(FILE *monitor, const char *command, const char *arguments)
+{
+    json_decref(ask(monitor, command, arguments));
+}
+
+bool monitor_guest_runs(void)
+{
+    FILE *monitor = monitor_open();
+    json_auto_t *status = ask(monitor, "query-status", "{}");
+    fclose(monitor);
+    return json_is_true(json_object_get(status, "running"));
 }
 
 FILE *monitor_open(void)

@@ -3,6 +3,7 @@
 #ifndef MICROVM_MONITOR_H
 #define MICROVM_MONITOR_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 FILE *monitor_open(void);
@@ -14,3 +15,6 @@ void monitor_execute(FILE *monitor, const char *command, const char *arguments);
 void monitor_migrate(FILE *monitor, const char *command, const char *uri);
 
 #endif
+
+/* False while it is frozen. */
+bool monitor_guest_runs(void);

@@ -11,9 +11,9 @@ enum call_kind { CALL_RENEW, CALL_HEARTBEAT, CALL_POLL, CALL_STATUS, CALL_KINDS 
 
 struct fleet {
     const struct target *target;
-    struct pool
-        *pools[CALL_HEARTBEAT + 1]; /* as with an agent, renewals wait behind nothing else */
-    int64_t interval_ms, ttl_ms;    /* as the controller last gave them */
+    /* As with an agent, renewals wait behind nothing else. */
+    struct pool *pools[CALL_HEARTBEAT + 1];
+    int64_t interval_ms, ttl_ms; /* as the controller last gave them */
     /* A latency runs from when the call fell due, through any queueing and failed attempts. */
     struct tally tallies[CALL_KINDS];
     void (*joined)(struct fleet *fleet); /* one more host has had every kind of call answered */
