@@ -178,6 +178,14 @@ def test_a_pause_stops_the_guest_and_resuming_sets_its_clock(create):
     assert counted == [str(n + 1) for n in range(len(counted))]
 
 
+def test_a_guest_can_be_paused_before_its_first_answer(create):
+    guest = create()
+    guest.pause()
+    holds_for(lambda: guest.refresh().status == "paused", 2.5)
+    guest.resume()
+    assert_clock_is_right(guest)
+
+
 def test_a_paused_guest_can_be_killed(create, steady):
     guest = create()
     guest.pause()
