@@ -3,24 +3,23 @@
 #include "agent/command.h"
 #include "agent/heartbeat.h"
 #include "agent/inventory.h"
+#include "agent/lease_news.h"
 #include "agent/reconcile.h"
 #include "base/clock.h"
 #include "base/log.h"
 
 #include <math.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 enum { CHORES_MS = 1000, FAREWELL_MS = 1000 };
 
 struct agent {
     const struct agent_setup *setup;
     struct uplink uplink;
+    struct lease_news lease_news;
     struct copies copies;
     struct worklist list;
     struct reconciler reconciler;
@@ -30,55 +29,7 @@ struct agent {
     GPtrArray *events;
     char *template_fault; /* the last one logged */
     bool stopping;
-
-    /* Shared with the leaser's thread. */
-    int lease_news;
-    atomic_bool ask_afresh;
-    unsigned lease_fault; /* a hash of the last one logged; that thread's alone */
-    int64_t lease_fault_at_ms;
 };
-
-/* On the leaser's thread */
-
-static void on_renewed(void *context, const struct tenure_lease *lease)
-{
-    (void)lease;
-    struct agent *agent = context;
-    agent->lease_fault = 0;
-    eventfd_write(agent->lease_news, 1);
-}
-
-static void on_renewal_failed(void *context, const struct tenure_reply *reply)
-{
-    struct agent *agent = context;
-
-    /* A cause is logged once, and causes that alternate only every few seconds. */
-    static const int64_t spacing_ms = 5000;
-    int64_t now_ms = monotonic_ms();
-    unsigned fault = g_str_hash(reply->error);
-    if (!agent->lease_fault ||
-        (fault != agent->lease_fault && now_ms - agent->lease_fault_at_ms >= spacing_ms)) {
-        log_warn("cannot renew the lease", "code", reply->status ? reply->code : "no answer",
-                 "reason", reply->error);
-        agent->lease_fault = fault;
-        agent->lease_fault_at_ms = now_ms;
-    }
-    atomic_store(&agent->ask_afresh, true);
-    eventfd_write(agent->lease_news, 1);
-}
-
-static void on_fenced(void *context, const char *cause)
-{
-    (void)context;
-    log_warn("fenced: starting and stopping nothing", "cause", cause);
-}
-
-static void on_regained(void *context, const struct tenure_lease *lease)
-{
-    struct agent *agent = context;
-    log_info("holding the lease", "term", LOG_INT(lease->term));
-    atomic_store(&agent->ask_afresh, true);
-}
 
 /* What heartbeats say */
 
@@ -155,11 +106,9 @@ static void on_review(evutil_socket_t fd, short events, void *context)
 
 static void on_lease_news(evutil_socket_t fd, short events, void *context)
 {
-    (void)events;
+    (void)fd, (void)events;
     struct agent *agent = context;
-    eventfd_t count;
-    eventfd_read(fd, &count);
-    if (atomic_exchange(&agent->ask_afresh, false))
+    if (lease_news_take(&agent->lease_news))
         worklist_ask_afresh(&agent->list);
     event_active(agent->list.changed, 0, 0);
 }
@@ -223,12 +172,8 @@ static void open_uplink(struct agent *agent)
         .endpoint = setup->endpoint,
         .agent_id = setup->options->id,
         .holder = setup->state->holder,
-        .renewed = on_renewed,
-        .failed = on_renewal_failed,
-        .fenced = on_fenced,
-        .regained = on_regained,
-        .context = agent,
     };
+    lease_news_open(&agent->lease_news, &leasing);
     agent->uplink = (struct uplink){
         .base = event_base_new(),
         .client = new_client(setup),
@@ -238,7 +183,6 @@ static void open_uplink(struct agent *agent)
     };
     if (!agent->uplink.leaser)
         g_error("%s", error);
-    agent->lease_news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
 static void open_agent(struct agent *agent)
@@ -246,7 +190,7 @@ static void open_agent(struct agent *agent)
     const struct agent_setup *setup = agent->setup;
     open_uplink(agent);
     agent->events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
-    add_event(agent, agent->lease_news, EV_READ | EV_PERSIST, on_lease_news);
+    add_event(agent, agent->lease_news.fd, EV_READ | EV_PERSIST, on_lease_news);
     add_event(agent, tenure_client_fd(agent->uplink.client), EV_READ | EV_PERSIST, on_client_ready);
     add_event(agent, SIGCHLD, EV_SIGNAL | EV_PERSIST, on_child_ended);
     add_event(agent, SIGTERM, EV_SIGNAL | EV_PERSIST, on_stop_signal);
@@ -284,7 +228,7 @@ static void close_agent(struct agent *agent)
     tenure_leaser_free(agent->uplink.leaser);
     tenure_client_free(agent->uplink.client);
     event_base_free(agent->uplink.base);
-    close(agent->lease_news);
+    lease_news_close(&agent->lease_news);
     g_free(agent->template_fault);
 }
 

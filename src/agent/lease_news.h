@@ -1,0 +1,22 @@
+/* What the leaser's thread has to tell: it is logged there, and the event loop is woken. */
+#pragma once
+
+#include <stdatomic.h>
+#include <tenure/tenure.h>
+
+struct lease_news {
+    int fd; /* readable after each renewal, granted or not */
+    atomic_bool ask_afresh;
+
+    /* The leaser's thread's own. */
+    unsigned fault; /* a hash of the last one logged */
+    int64_t fault_at_ms;
+};
+
+/* Sets the callbacks in the options. The news must outlast the leaser that is made from them. */
+void lease_news_open(struct lease_news *news, struct tenure_leaser_options *options);
+void lease_news_close(struct lease_news *news);
+
+/* Empties fd. True if a renewal has failed or the lease has been regained since the last call, so
+ * that the work list must be asked for afresh. */
+bool lease_news_take(struct lease_news *news);
