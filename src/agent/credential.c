@@ -1,6 +1,6 @@
 #include "agent/credential.h"
 
-#include "agent/uplink.h"
+#include "base/json.h"
 #include "base/log.h"
 
 #include <string.h>

@@ -1,11 +1,9 @@
 #include "agent/errand.h"
 
 #include "agent/shims.h"
-#include "agent/uplink.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "shim/ring.h"
-
-#include <string.h>
 
 enum {
     DEFAULT_TIMEOUT_MS = 60000,

@@ -1,7 +1,7 @@
 #include "agent/job.h"
 
 #include "agent/shims.h"
-#include "base/clock.h"
+#include "base/timer.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -126,10 +126,9 @@ void job_start(struct job *job, struct event_base *base, const struct job_order 
         return;
     }
 
-    struct timeval timeout = timeval_from_ms(order->timeout_ms);
     job->over = false;
     job->answer = event_new(base, socket, EV_READ, on_answer, job);
-    event_add(job->answer, &timeout);
+    timer_start(job->answer, order->timeout_ms);
     job_read_on(job);
 }
 

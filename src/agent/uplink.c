@@ -1,12 +1,8 @@
 #include "agent/uplink.h"
 
-#include "base/clock.h"
 #include "base/json.h"
 
 enum { GUESSED_INTERVAL_MS = 1000, TIMEOUT_MIN_MS = 2000, RETRY_MAX_MS = 1000 };
-
-/* Three thousand years: past any use, and short of any overflow. */
-#define SECONDS_MAX 1e11
 
 struct tenure_call *uplink_post(const struct uplink *uplink, const char *route, json_t *body,
                                 int64_t timeout_ms, reply_fn *done, void *context)
@@ -53,17 +49,4 @@ bool reply_applied(const struct tenure_reply *reply)
 const char *reply_reason(const struct tenure_reply *reply)
 {
     return reply->status == 200 ? field_text(reply->json, "reason") : reply->error;
-}
-
-int64_t field_ms(const json_t *object, const char *key, int64_t fallback_ms)
-{
-    const json_t *field = json_object_get(object, key);
-    double seconds = json_number_value(field);
-    return json_is_number(field) ? (int64_t)(CLAMP(seconds, 0, SECONDS_MAX) * 1000) : fallback_ms;
-}
-
-void timer_start(struct event *timer, int64_t delay_ms)
-{
-    struct timeval delay = timeval_from_ms(delay_ms);
-    evtimer_add(timer, &delay);
 }

@@ -6,6 +6,7 @@
 #include <tenure/tenure.h>
 
 #include "base/json.h"
+#include "base/timer.h"
 
 struct uplink {
     struct event_base *base;
@@ -32,8 +33,3 @@ bool reply_applied(const struct tenure_reply *reply);
 
 /* Why it did not apply, in words. */
 const char *reply_reason(const struct tenure_reply *reply);
-
-/* A field in seconds, which may be fractional, as milliseconds. */
-int64_t field_ms(const json_t *object, const char *key, int64_t fallback_ms);
-
-void timer_start(struct event *timer, int64_t delay_ms);

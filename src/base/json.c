@@ -1,5 +1,10 @@
 #include "base/json.h"
 
+#include <glib.h>
+
+/* Three thousand years: past any use, and short of any overflow. */
+#define SECONDS_MAX 1e11
+
 const char *field_text(const json_t *object, const char *name)
 {
     return json_string_value(json_object_get(object, name));
@@ -18,4 +23,11 @@ double field_number(const json_t *object, const char *name)
 bool field_flag(const json_t *object, const char *name)
 {
     return json_is_true(json_object_get(object, name));
+}
+
+int64_t field_ms(const json_t *object, const char *name, int64_t fallback_ms)
+{
+    const json_t *field = json_object_get(object, name);
+    double seconds = json_number_value(field);
+    return json_is_number(field) ? (int64_t)(CLAMP(seconds, 0, SECONDS_MAX) * 1000) : fallback_ms;
 }

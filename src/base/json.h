@@ -4,8 +4,12 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 const char *field_text(const json_t *object, const char *name);
 json_int_t field_integer(const json_t *object, const char *name);
 double field_number(const json_t *object, const char *name);
 bool field_flag(const json_t *object, const char *name);
+
+/* A member in seconds, which may be fractional, as milliseconds; or else the fallback. */
+int64_t field_ms(const json_t *object, const char *name, int64_t fallback_ms);

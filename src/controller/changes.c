@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/timer.h"
 
 enum { SHARED_POLL_MS = 20 };
 
@@ -64,9 +65,8 @@ static void wake_if_due(struct watcher *watcher)
 
 void watcher_wait(struct watcher *watcher, int64_t delay_ms)
 {
-    struct timeval delay = timeval_from_ms(delay_ms);
     watcher->waiting = true;
-    evtimer_add(watcher->timer, &delay);
+    timer_start(watcher->timer, delay_ms);
     wake_if_due(watcher);
 }
 
@@ -152,10 +152,9 @@ static void on_shared_poll(evutil_socket_t fd, short what, void *argument)
 
 void changes_expect_others(struct changes *changes, int64_t until_ms)
 {
-    struct timeval period = timeval_from_ms(SHARED_POLL_MS);
     changes->shared_until_ms = until_ms;
     if (!changes->stopped)
-        event_add(changes->shared_poll, &period);
+        timer_start(changes->shared_poll, SHARED_POLL_MS);
 }
 
 struct changes *changes_new(struct event_base *base, struct store *store)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/timer.h"
 #include "controller/changes.h"
 #include "controller/fields.h"
 #include "controller/reclaim.h"
@@ -177,8 +178,7 @@ struct housekeeping *housekeeping_new(struct controller *controller)
 
 void housekeeping_start(struct housekeeping *housekeeping)
 {
-    struct timeval period = timeval_from_ms(housekeeping->controller->config.timing.tick_ms);
-    event_add(housekeeping->tick, &period);
+    timer_start(housekeeping->tick, housekeeping->controller->config.timing.tick_ms);
     housekeeping_hurry(housekeeping);
 }
 

@@ -1,6 +1,7 @@
 #include "controller/survey.h"
 
 #include "base/clock.h"
+#include "base/timer.h"
 #include "store/snapshot.h"
 
 enum { SMALL_FLEET = 256, AVOID_LOCKED_MS = 1000 };
@@ -53,9 +54,8 @@ static void on_start(evutil_socket_t fd, short what, void *argument)
 
 static void schedule(struct survey *survey)
 {
-    struct timeval rest = timeval_from_ms(survey->rest_until_ms - monotonic_ms());
     if (!survey->reading && survey->next.listeners->len && !evtimer_pending(survey->start, NULL))
-        evtimer_add(survey->start, &rest);
+        timer_start(survey->start, survey->rest_until_ms - monotonic_ms());
 }
 
 static void on_read(void *caller, const struct answer *answer)

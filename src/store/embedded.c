@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/timer.h"
 #include "store/embedded_cluster.h"
 #include "store/embedded_socket.h"
 
@@ -150,9 +151,8 @@ struct embedded *embedded_start(struct event_base *base, const char *data_dir, c
         return NULL;
     }
 
-    struct timeval interval = timeval_from_ms(WATCH_INTERVAL_MS);
     embedded->watch = event_new(base, -1, EV_PERSIST, watch, embedded);
-    event_add(embedded->watch, &interval);
+    timer_start(embedded->watch, WATCH_INTERVAL_MS);
     return embedded;
 }
 
