@@ -1,6 +1,6 @@
 #include "agent/cgroup.h"
 
-#include "agent/state.h"
+#include "agent/fail.h"
 #include "base/log.h"
 #include "shim/launch.h"
 #include "shim/protocol.h"

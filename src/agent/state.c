@@ -15,16 +15,6 @@
 
 enum { SECRET_BYTES = 32 };
 
-bool agent_fail(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error,
-                      g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, arguments));
-    va_end(arguments);
-    return false;
-}
-
 bool state_write_durably(const char *path, const char *text, GError **error)
 {
     return g_file_set_contents_full(path, text, -1,

@@ -10,6 +10,8 @@
  * and makes a new holder. */
 #pragma once
 
+#include "agent/fail.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -34,6 +36,3 @@ void state_discard(struct state_dir *state, const char *path);
 
 /* Empties the trash in another process: a sandbox can leave a great many files. */
 void state_sweep(struct state_dir *state);
-
-/* Sets a GError from a format, and gives false. */
-bool agent_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

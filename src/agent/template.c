@@ -1,6 +1,6 @@
 #include "agent/template.h"
 
-#include "agent/state.h"
+#include "agent/fail.h"
 #include "base/config_file.h"
 #include "base/id.h"
 
