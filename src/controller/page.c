@@ -31,8 +31,8 @@ struct entry {
 /* Silence comes before what was done on purpose, and that before a lack of something. */
 static int severity(const struct host *host, enum exclusion verdict, int64_t now_ms)
 {
-    return 8 * (now_ms >= host->leased_until_ms) + 4 * (now_ms >= host->fresh_until_ms) +
-           2 * host->draining + (verdict != ELIGIBLE);
+    return 8 * host_is_fenced(host, now_ms) + 4 * host_is_stale(host, now_ms) + 2 * host->draining +
+           (verdict != ELIGIBLE);
 }
 
 static int worst_first(const void *left, const void *right)
@@ -52,7 +52,7 @@ static json_t *entry_document(const struct fleet *fleet, const struct entry *ent
     return json_pack(
         "{s:s, s:s*, s:s, s:s, s:b, s:b, s:b, s:o*, s:o*, s:I, s:o, s:I}", "id", host->id, "region",
         host->region, "verdict", exclusion_names[entry->verdict], "detail", detail, "stale",
-        now_ms >= host->fresh_until_ms, "fenced", now_ms >= host->leased_until_ms, "draining",
+        host_is_stale(host, now_ms), "fenced", host_is_fenced(host, now_ms), "draining",
         host->draining, "heartbeat_age_seconds",
         host->heartbeat_at_ms ? amount_from_milli(MAX(0, now_ms - host->heartbeat_at_ms)) : NULL,
         "lease_remaining_seconds",

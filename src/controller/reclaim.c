@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "controller/scheduler.h"
 #include "controller/survey.h"
-#include "core/census.h"
 
 enum { SILENT_HOSTS_MAX = 500, PASS_MAX_MS = 50 };
 

@@ -37,8 +37,8 @@ struct census census_take(const struct fleet *fleet)
     struct census census = { .hosts = fleet->hosts->len };
     for (unsigned i = 0; i < fleet->hosts->len; i++) {
         const struct host *host = fleet->hosts->pdata[i];
-        census.stale += fleet->read_at_ms >= host->fresh_until_ms;
-        census.fenced += fleet->read_at_ms >= host->leased_until_ms;
+        census.stale += host_is_stale(host, fleet->read_at_ms);
+        census.fenced += host_is_fenced(host, fleet->read_at_ms);
         census.draining += host->draining;
         census.verdicts[census_verdict(fleet, host, demand)]++;
     }
@@ -62,22 +62,4 @@ GArray *census_heartbeat_ages(const struct fleet *fleet)
     }
     g_array_sort(ages, compare_ages);
     return ages;
-}
-
-bool host_needs_review(const struct host *host, const struct timing *timing, int64_t now_ms)
-{
-    if (host->term_open && now_ms >= host->expires_at_ms)
-        return true;
-    if (!host->stale_noted && now_ms >= host->fresh_until_ms)
-        return true;
-
-    /* A row may be a little newer than the read that brought it. */
-    int64_t future_ms = now_ms + timing->tick_ms;
-    return host->heartbeat_at_ms > future_ms || host->renewed_at_ms > future_ms ||
-           host->expires_at_ms > future_ms + (host->term_open ? timing->lease_ttl_ms : 0);
-}
-
-bool host_is_in_trouble(const struct host *host, int64_t now_ms)
-{
-    return host->sandboxes && (now_ms >= host->fresh_until_ms || now_ms >= host->leased_until_ms);
 }

@@ -28,10 +28,3 @@ struct census census_take(const struct fleet *fleet);
 
 /* The age of each host's last heartbeat, as int64_t milliseconds in rising order. */
 GArray *census_heartbeat_ages(const struct fleet *fleet);
-
-/* Whether the database must record that the host has gone silent, or bring its times back from
- * the future. */
-bool host_needs_review(const struct host *host, const struct timing *timing, int64_t now_ms);
-
-/* Whether it owns sandboxes while stale or fenced, so that some may have to move. */
-bool host_is_in_trouble(const struct host *host, int64_t now_ms);

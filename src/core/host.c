@@ -110,9 +110,9 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 {
     if (host->draining)
         return EXCLUDED_DRAINING;
-    if (now_ms >= host->fresh_until_ms)
+    if (host_is_stale(host, now_ms))
         return EXCLUDED_STALE_HEARTBEAT;
-    if (now_ms >= host->leased_until_ms)
+    if (host_is_fenced(host, now_ms))
         return EXCLUDED_EXPIRED_LEASE;
     if (unmet_constraint(host, demand).what)
         return EXCLUDED_CONSTRAINT;
@@ -151,9 +151,9 @@ double host_distance(const struct host *host, const struct demand *demand, int64
     double distance = 0;
     if (shortage.name)
         distance += 2 - (double)MAX(shortage.free, 0) / (double)shortage.needed;
-    if (now_ms >= host->leased_until_ms)
+    if (host_is_fenced(host, now_ms))
         distance += 3;
-    if (now_ms >= host->fresh_until_ms)
+    if (host_is_stale(host, now_ms))
         distance += 4;
     if (host->draining)
         distance += 8;
@@ -197,4 +197,22 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
                             ? "can take it, but is scored last for failing or ignoring starts"
                             : "can take it");
     }
+}
+
+bool host_needs_review(const struct host *host, const struct timing *timing, int64_t now_ms)
+{
+    if (host->term_open && now_ms >= host->expires_at_ms)
+        return true;
+    if (!host->stale_noted && host_is_stale(host, now_ms))
+        return true;
+
+    /* A row may be a little newer than the read that brought it. */
+    int64_t future_ms = now_ms + timing->tick_ms;
+    return host->heartbeat_at_ms > future_ms || host->renewed_at_ms > future_ms ||
+           host->expires_at_ms > future_ms + (host->term_open ? timing->lease_ttl_ms : 0);
+}
+
+bool host_is_in_trouble(const struct host *host, int64_t now_ms)
+{
+    return host->sandboxes && (host_is_stale(host, now_ms) || host_is_fenced(host, now_ms));
 }

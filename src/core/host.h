@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/demand.h"
+#include "core/timing.h"
 
 /* In the order in which they are tried. */
 enum exclusion {
@@ -27,7 +28,7 @@ struct host {
     bool stale_noted;  /* its staleness has been recorded */
     bool should_renew; /* it is not released, fenced by an operator, or reclaimed */
     bool doubted;      /* a recheck has contradicted this copy of the row */
-    bool seen;         /* by the full read that is under way */
+    bool seen;         /* by the read that is under way */
     int64_t fresh_until_ms, leased_until_ms;
     int64_t penalised_until_ms; /* for failing or ignoring its starts */
     int64_t locked_until_ms;    /* its row was found locked: try others first */
@@ -48,6 +49,16 @@ struct host *host_new(const char *id);
 struct host *host_ref(struct host *host);
 void host_unref(void *host);
 
+static inline bool host_is_stale(const struct host *host, int64_t now_ms)
+{
+    return now_ms >= host->fresh_until_ms;
+}
+
+static inline bool host_is_fenced(const struct host *host, int64_t now_ms)
+{
+    return now_ms >= host->leased_until_ms;
+}
+
 /* The first reason that holds against the host, by what the database said of it. */
 enum exclusion host_exclusion(const struct host *host, const struct demand *demand, int64_t now_ms);
 
@@ -65,3 +76,10 @@ double host_distance(const struct host *host, const struct demand *demand, int64
 
 /* Its exclusion in words, to follow its id. The caller frees it with g_free. */
 char *host_describe(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+/* Whether the database must record that the host has gone silent, or bring its times back from
+ * the future. */
+bool host_needs_review(const struct host *host, const struct timing *timing, int64_t now_ms);
+
+/* Whether it owns sandboxes while stale or fenced, so that some may have to move. */
+bool host_is_in_trouble(const struct host *host, int64_t now_ms);

@@ -44,26 +44,11 @@ static void brake_leaves_out_hosts_that_are_silent_on_purpose(void **state)
     assert_true(count_for("sssr").some_renew);
 }
 
-static void host_is_reviewed_when_it_falls_silent_or_the_clock_steps_back(void **state)
-{
-    (void)state;
-    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
-    struct host *host = add_host(fleet, "a", 1);
-    assert_false(host_needs_review(host, &timing, NOW_MS));
-    assert_true(host_needs_review(host, &timing, NOW_MS - 1000));
-    assert_true(host_needs_review(host, &timing, host->fresh_until_ms));
-    host->stale_noted = true;
-    assert_false(host_needs_review(host, &timing, host->fresh_until_ms));
-    assert_true(host_needs_review(host, &timing, host->expires_at_ms));
-    fleet_free(fleet);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(brake_needs_more_than_half_and_at_least_three),
         cmocka_unit_test(brake_leaves_out_hosts_that_are_silent_on_purpose),
-        cmocka_unit_test(host_is_reviewed_when_it_falls_silent_or_the_clock_steps_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

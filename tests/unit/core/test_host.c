@@ -66,12 +66,28 @@ static void penalised_host_is_scored_last_and_stays_eligible(void **state)
     fleet_free(fleet);
 }
 
+static void host_is_reviewed_when_it_falls_silent_or_the_clock_steps_back(void **state)
+{
+    (void)state;
+    static const struct timing timing = { .lease_ttl_ms = 60000, .tick_ms = 500 };
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    struct host *host = add_host(fleet, "a", 1);
+    assert_false(host_needs_review(host, &timing, NOW_MS));
+    assert_true(host_needs_review(host, &timing, NOW_MS - 1000));
+    assert_true(host_needs_review(host, &timing, host->fresh_until_ms));
+    host->stale_noted = true;
+    assert_false(host_needs_review(host, &timing, host->fresh_until_ms));
+    assert_true(host_needs_review(host, &timing, host->expires_at_ms));
+    fleet_free(fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reasons_are_tried_in_their_order),
         cmocka_unit_test(shortage_is_named_with_its_amounts),
         cmocka_unit_test(penalised_host_is_scored_last_and_stays_eligible),
+        cmocka_unit_test(host_is_reviewed_when_it_falls_silent_or_the_clock_steps_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
