@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "controller/routes.h"
-#include "controller/survey.h"
 #include "core/census.h"
 
 /* Less than this says nothing of a day's rhythm, or of silences that are rare. */
@@ -53,12 +52,9 @@ static void on_silences(void *caller, const struct answer *answer)
     call_reply_json(request->call, 200, advice);
 }
 
-static void on_fleet_read(void *caller, const char *refusal)
+static void read_silences(struct request *request)
 {
-    if (refusal)
-        request_refuse(caller, refusal);
-    else
-        request_submit(caller, OP_READ_SILENCES, on_silences, caller);
+    request_submit(request, OP_READ_SILENCES, on_silences, request);
 }
 
 void handle_advice(struct request *request)
@@ -70,5 +66,5 @@ void handle_advice(struct request *request)
         if (intervals[i] * timing->renew_interval_ms != timing->lease_ttl_ms)
             json_array_append_new(ttls_ms, json_integer(intervals[i] * timing->renew_interval_ms));
     json_object_set_new(request->fields, "ttls_ms", ttls_ms);
-    survey_after_read(request->controller->survey, on_fleet_read, request);
+    request_after_read(request, read_silences);
 }

@@ -2,7 +2,6 @@
 
 #include "controller/routes.h"
 #include "controller/scheduler.h"
-#include "controller/survey.h"
 
 enum { CANDIDATES_MAX = 100 };
 
@@ -96,13 +95,8 @@ static json_t *standing_document(const struct fleet *fleet, const struct standin
     return document;
 }
 
-static void reply_with_ranking(struct request *request, const char *refusal, bool in_words)
+static void reply_with_ranking(struct request *request, bool in_words)
 {
-    if (refusal) {
-        request_refuse(request, refusal);
-        return;
-    }
-
     struct fleet *fleet = request->controller->fleet;
     g_autoptr(shared_demand) demand = demand_from_fields(fleet, request->fields);
     g_autoptr(GArray) standings = rank_hosts(fleet, demand);
@@ -125,22 +119,22 @@ static void reply_with_ranking(struct request *request, const char *refusal, boo
                               in_words ? "hosts" : "candidates", hosts));
 }
 
-static void on_read_for_dry_run(void *request, const char *refusal)
+static void reply_with_candidates(struct request *request)
 {
-    reply_with_ranking(request, refusal, false);
+    reply_with_ranking(request, false);
 }
 
 void answer_dry_run(struct request *request)
 {
-    survey_after_read(request->controller->survey, on_read_for_dry_run, request);
+    request_after_read(request, reply_with_candidates);
 }
 
-static void on_read_for_explain(void *request, const char *refusal)
+static void reply_with_verdicts(struct request *request)
 {
-    reply_with_ranking(request, refusal, true);
+    reply_with_ranking(request, true);
 }
 
 void handle_explain(struct request *request)
 {
-    survey_after_read(request->controller->survey, on_read_for_explain, request);
+    request_after_read(request, reply_with_verdicts);
 }

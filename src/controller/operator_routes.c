@@ -3,7 +3,6 @@
 #include "controller/explain.h"
 #include "controller/housekeeping.h"
 #include "controller/routes.h"
-#include "controller/survey.h"
 #include "core/census.h"
 
 static void log_action(const struct request *request, const struct answer *answer)
@@ -102,15 +101,12 @@ static void on_totals(void *caller, const struct answer *answer)
     call_reply_json(request->call, 200, body);
 }
 
-static void on_fleet_read(void *caller, const char *refusal)
+static void read_totals(struct request *request)
 {
-    if (refusal)
-        request_refuse(caller, refusal);
-    else
-        request_submit(caller, OP_READ_TOTALS, on_totals, caller);
+    request_submit(request, OP_READ_TOTALS, on_totals, request);
 }
 
 void handle_fleet(struct request *request)
 {
-    survey_after_read(request->controller->survey, on_fleet_read, request);
+    request_after_read(request, read_totals);
 }

@@ -3,7 +3,6 @@
 
 #include "base/files.h"
 #include "controller/routes.h"
-#include "controller/survey.h"
 #include "core/census.h"
 
 extern const struct built_in_file page_files[];
@@ -62,13 +61,8 @@ static json_t *entry_document(const struct fleet *fleet, const struct entry *ent
         (json_int_t)(host->total.memory_mb - host->used.memory_mb));
 }
 
-static void on_read(void *caller, const char *refusal)
+static void reply_with_hosts(struct request *request)
 {
-    struct request *request = caller;
-    if (refusal) {
-        request_refuse(request, refusal);
-        return;
-    }
     const struct fleet *fleet = request->controller->fleet;
     const char *search = field_text(request->fields, "search");
     const char *wanted = field_text(request->fields, "verdict");
@@ -95,5 +89,5 @@ static void on_read(void *caller, const char *refusal)
 
 void handle_standing(struct request *request)
 {
-    survey_after_read(request->controller->survey, on_read, request);
+    request_after_read(request, reply_with_hosts);
 }

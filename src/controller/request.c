@@ -3,11 +3,27 @@
 #include <string.h>
 
 #include "controller/refusals.h"
+#include "controller/survey.h"
 
 bool request_is_revoked(const struct request *request)
 {
     return request->principal ? request->principal->revoked
                               : auth_is_required(request->controller->auth);
+}
+
+static void on_read(void *caller, const char *refusal)
+{
+    struct request *request = caller;
+    if (refusal)
+        request_refuse(request, refusal);
+    else
+        request->after_read(request);
+}
+
+void request_after_read(struct request *request, void (*next)(struct request *request))
+{
+    request->after_read = next;
+    survey_after_read(request->controller->survey, on_read, request);
 }
 
 void request_submit(struct request *request, enum operation_id operation, answered_fn *done,

@@ -28,11 +28,16 @@ struct request {
     struct principal *principal; /* NULL while no token is needed */
     json_t *fields;              /* from the path, the query and the body: the item for the store */
     json_t *ignored;             /* names that a host sent and we do not know; NULL if none */
-    bool is_counted;             /* in controller->client_requests */
+    void (*after_read)(struct request *request); /* see request_after_read */
+    bool is_counted;                             /* in controller->client_requests */
 };
 
 /* Whether its token has been revoked since it was admitted. Held requests ask before they send. */
 bool request_is_revoked(const struct request *request);
+
+/* Goes on with `next` once the fleet has been read afresh, or finishes the request with the reason
+ * why it could not be. */
+void request_after_read(struct request *request, void (*next)(struct request *request));
 
 /* Submits the request's fields. */
 void request_submit(struct request *request, enum operation_id operation, answered_fn *done,
@@ -41,13 +46,14 @@ void request_submit(struct request *request, enum operation_id operation, answer
 /* The usual handler: submits the route's operation, and answers as request_answer does. */
 void request_relay(struct request *request);
 
-/* An answered_fn. Replies 200 with the document, 204 if there is none, or with the refusal. */
+/* An answered_fn. Replies with the refusal, or 200 with the document, or 204 to a DELETE or if
+ * there is none. */
 void request_answer(void *request, const struct answer *answer);
 
 /* Replies with a JSON object, to which "ignored" is added where it is due. */
 void request_reply(struct request *request, int status, const char *document);
 
 /* Replies with the error that refusals.c has for this word. */
-void request_refuse(struct request *request, const char *refusal);
+void request_refuse(struct request *request, const char *word);
 
 void request_reject_field(struct request *request, const char *error);
