@@ -59,6 +59,8 @@ void handle_advice(struct request *request);
 
 /* page.c */
 void handle_page(struct request *request);
+
+/* standing.c */
 void handle_standing(struct request *request);
 
 /* health.c */
