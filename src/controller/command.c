@@ -35,6 +35,13 @@ static void command_free(struct command *command, struct controller *controller)
     g_free(command);
 }
 
+void command_send_event(struct command *command, const char *name, json_t *event)
+{
+    g_autofree char *data = json_dumps(event, JSON_COMPACT);
+    call_stream_send(command->request->call, NULL, name, data);
+    json_decref(event);
+}
+
 /* `words` are the host's own, or NULL. */
 static void fail(struct command *command, const char *word, const char *words)
 {
@@ -44,9 +51,8 @@ static void fail(struct command *command, const char *word, const char *words)
     g_autofree char *message = words ? g_strdup(words) : refusal_message(refusal, request->fields);
 
     if (command->streaming) {
-        json_auto_t *event = json_pack("{s:s, s:s}", "error", message, "code", refusal->code);
-        g_autofree char *data = json_dumps(event, JSON_COMPACT);
-        call_stream_send(request->call, NULL, "error", data);
+        command_send_event(command, "error",
+                           json_pack("{s:s, s:s}", "error", message, "code", refusal->code));
         call_stream_end(request->call);
     } else {
         call_fail(request->call, refusal->status, refusal->code, "%s", message);

@@ -33,3 +33,6 @@ struct command_kind {
 /* Takes the reference to payload, which is what the host gets when it claims the command. */
 void command_start(struct request *request, const struct command_kind *kind, json_t *payload,
                    int64_t run_within_ms);
+
+/* Adds an event to a streamed reply. Takes the reference to it. */
+void command_send_event(struct command *command, const char *name, json_t *event);

@@ -53,25 +53,18 @@ static void finish_exec(struct command *command, json_t *result)
     call_reply_json(command->request->call, 200, body);
 }
 
-static void send_event(struct command *command, const char *name, json_t *event)
-{
-    g_autofree char *data = json_dumps(event, JSON_COMPACT);
-    call_stream_send(command->request->call, NULL, name, data);
-    json_decref(event);
-}
-
 static void forward_chunks(struct command *command, bool is_last)
 {
     for (int i = 0; i < STREAM_COUNT; i++) {
         json_auto_t *chunk = take_output(command, i, !is_last);
         if (json_string_length(chunk))
-            send_event(command, stream_names[i], json_pack("{s:O}", "chunk", chunk));
+            command_send_event(command, stream_names[i], json_pack("{s:O}", "chunk", chunk));
     }
 }
 
 static void finish_stream(struct command *command, json_t *result)
 {
-    send_event(command, "exit", exit_document(result));
+    command_send_event(command, "exit", exit_document(result));
     call_stream_end(command->request->call);
 }
 
