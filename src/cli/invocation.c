@@ -1,0 +1,41 @@
+/* How a command reads its operands and flags. */
+#include "base/json.h"
+#include "cli/command.h"
+
+const char *operand(const struct invocation *invocation, guint index)
+{
+    return index < invocation->operands->len ? invocation->operands->pdata[index] : NULL;
+}
+
+char **operands_from(const struct invocation *invocation, guint index)
+{
+    return (char **)invocation->operands->pdata + MIN(index, invocation->operands->len);
+}
+
+bool flag_given(const struct invocation *invocation, const char *name)
+{
+    return json_object_get(invocation->flags, name) != NULL;
+}
+
+const char *flag_text(const struct invocation *invocation, const char *name)
+{
+    return field_text(invocation->flags, name);
+}
+
+double flag_number(const struct invocation *invocation, const char *name, double fallback)
+{
+    json_t *value = json_object_get(invocation->flags, name);
+    return value ? json_number_value(value) : fallback;
+}
+
+json_t *flag_fields(const struct invocation *invocation)
+{
+    json_t *fields = json_object();
+    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        if (flag->field && flag_given(invocation, flag->name))
+            json_object_set(fields, flag->field, json_object_get(invocation->flags, flag->name));
+    }
+    return fields;
+}
