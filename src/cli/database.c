@@ -24,7 +24,7 @@ const struct flag database_flags[] = {
  * used, the reason is added to `problems`. */
 static char *locate_under_dev(const char *directory, GString *problems)
 {
-    g_autofree char *inner = g_build_filename(directory, "db", NULL);
+    g_autofree char *inner = dev_database_dir(directory);
     g_autofree char *error = NULL;
     char *conninfo = embedded_locate(inner, &error);
     if (!conninfo && g_file_test(inner, G_FILE_TEST_IS_DIR))

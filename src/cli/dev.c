@@ -288,7 +288,7 @@ int cmd_dev(struct invocation *invocation)
     g_autofree char *by_default = dev_default_dir();
     const char *named = flag_text(invocation, "data-dir");
     g_autofree char *directory = g_canonicalize_filename(named ? named : by_default, NULL);
-    g_autofree char *database_directory = g_build_filename(directory, "db", NULL);
+    g_autofree char *database_directory = dev_database_dir(directory);
     struct dev dev = { invocation, directory, database_directory };
     /* These are about some other controller. */
     json_object_del(invocation->flags, "url");

@@ -14,6 +14,11 @@ char *dev_default_dir(void)
     return g_build_filename(g_get_user_state_dir(), "tenure-dev", NULL);
 }
 
+char *dev_database_dir(const char *dev_dir)
+{
+    return g_build_filename(dev_dir, "db", NULL);
+}
+
 char *bubblewrap_problem(void)
 {
     g_autofree char *complaint = NULL;

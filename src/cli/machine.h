@@ -7,5 +7,8 @@ char *beside_program(const char *name);
 /* Where `tenure dev` keeps its data when no directory is named. */
 char *dev_default_dir(void);
 
+/* The --data-dir that `tenure dev` gives its controller, inside its own directory. */
+char *dev_database_dir(const char *dev_dir);
+
 /* NULL if bubblewrap can make a sandbox here; otherwise why not. */
 char *bubblewrap_problem(void);

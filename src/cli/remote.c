@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/id.h"
 #include "cli/output.h"
 
 enum { PAGE_ITEMS = 1000 };
@@ -119,7 +120,7 @@ json_t *remote_list(struct invocation *invocation, const char *path, json_t *fil
 
 static char *id_path(const char *collection, const char *kind, const char *id, const char *suffix)
 {
-    if (!g_regex_match_simple("\\A[A-Za-z0-9][A-Za-z0-9._-]{0,127}\\z", id, G_REGEX_RAW, 0))
+    if (!is_id(id))
         quit(EXIT_MISUSE, "\"%s\" is not a %s id: those are up to 128 letters, digits and . _ -",
              id, kind);
     return g_strconcat(collection, id, suffix, NULL);
