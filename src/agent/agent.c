@@ -35,7 +35,7 @@ struct agent {
 
 static void allot(struct allotment *allotment, const struct copy *copy)
 {
-    allotment->cpu_milli += llround(copy->cpu * 1000);
+    allotment->millicpu += llround(copy->cpu * 1000);
     allotment->memory_mb += copy->memory_mb;
     allotment->net_slots++;
 }
@@ -57,7 +57,7 @@ static struct usage sample_usage(const struct agent *agent)
     return usage;
 }
 
-static json_t *make_offer(const struct agent *agent)
+static json_t *whole_offer(const struct agent *agent)
 {
     json_t *artifacts = json_array();
     g_autoptr(GList) names =
@@ -84,7 +84,7 @@ static void reread_templates(struct agent *agent)
 
     g_hash_table_unref(agent->reconciler.templates);
     agent->reconciler.templates = templates;
-    json_t *offer = make_offer(agent);
+    json_t *offer = whole_offer(agent);
     heartbeat_set_offer(agent->heartbeat, offer);
     json_decref(offer);
 }
@@ -206,7 +206,7 @@ static void open_agent(struct agent *agent)
     inventory_open(&agent->inventory, &agent->list);
     commands_open(&agent->commands, &agent->list);
 
-    json_t *offer = make_offer(agent);
+    json_t *offer = whole_offer(agent);
     struct usage usage = sample_usage(agent);
     log_info("started", "id", agent->uplink.id, "version", TENURE_VERSION, "state_dir",
              setup->state->path, "reattached", LOG_INT(usage.used.net_slots));

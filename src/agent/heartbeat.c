@@ -32,7 +32,7 @@ static void add_allotment(json_t *body, const char *kind, const struct allotment
     g_autofree char *cpu = g_strconcat("cpu_", kind, NULL);
     g_autofree char *memory = g_strconcat("memory_mb_", kind, NULL);
     g_autofree char *slots = g_strconcat("net_slots_", kind, NULL);
-    json_object_set_new(body, cpu, json_real((double)allotment->cpu_milli / 1000));
+    json_object_set_new(body, cpu, json_real((double)allotment->millicpu / 1000));
     json_object_set_new(body, memory, json_integer(allotment->memory_mb));
     json_object_set_new(body, slots, json_integer(allotment->net_slots));
 }

@@ -5,7 +5,7 @@
 #include "agent/uplink.h"
 
 struct allotment {
-    int64_t cpu_milli, memory_mb, net_slots;
+    int64_t millicpu, memory_mb, net_slots;
 };
 
 /* One sample. Managed is the part of used that is in the work list of that term. */

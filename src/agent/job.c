@@ -57,7 +57,7 @@ void job_read_on(struct job *job)
 }
 
 /* Takes what is in the pipe now and no more: something left in the background may write on. */
-static void drain(struct job *job, struct job_stream *stream)
+static void read_rest(struct job *job, struct job_stream *stream)
 {
     int waiting = 0;
     if (stream->reader)
@@ -69,8 +69,8 @@ static void drain(struct job *job, struct job_stream *stream)
 
 void job_end(struct job *job)
 {
-    drain(job, &job->streams[0]);
-    drain(job, &job->streams[1]);
+    read_rest(job, &job->streams[0]);
+    read_rest(job, &job->streams[1]);
     close_event(&job->answer);
     job->over = true;
 }

@@ -59,9 +59,9 @@ const struct command commands[] = {
     { "brake", OPERATE, "[hold|release|auto]", 0, 1, cmd_brake,
       "Show or set the brake on reclaiming", .choices = "hold|release|auto" },
     { "orphans", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, cmd_orphans,
-      "List or stop copies that no sandbox accounts for", { orphan_flags, orphans_flags } },
+      "List or stop copies that no sandbox accounts for", { orphan_choice_flags, orphans_flags } },
     { "adopt", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, cmd_adopt,
-      "Make sandboxes of orphans, without touching them", { orphan_flags } },
+      "Make sandboxes of orphans, without touching them", { orphan_choice_flags } },
 
     { "dev", SET_UP, "", 0, 0, cmd_dev,
       "Run a database, a controller and three agents on this machine",

@@ -37,7 +37,7 @@ extern const struct flag target_flags[], reason_flags[], drain_flags[], undrain_
 
 /* orphans.c */
 command_fn cmd_orphans, cmd_adopt;
-extern const struct flag orphan_flags[], orphans_flags[];
+extern const struct flag orphan_choice_flags[], orphans_flags[];
 
 /* database.c */
 command_fn cmd_psql;

@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "cli/remote.h"
 
-const struct flag orphan_flags[] = {
+const struct flag orphan_choice_flags[] = {
     { "host", FLAG_TEXT, "HOST", "The orphans on this host", "agent_id" },
     { "selector", FLAG_LABELS, "K=V[,K=V]", "The orphans on hosts with these labels",
       .alias = "-l" },

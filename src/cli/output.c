@@ -104,8 +104,8 @@ static char *cell_text(const struct column *column, const json_t *row)
 
 static bool wants_colour(FILE *stream)
 {
-    const char *refusal = getenv("NO_COLOR");
-    return isatty(fileno(stream)) && !(refusal && *refusal) &&
+    const char *no_color = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
            g_strcmp0(getenv("TERM"), "dumb") != 0;
 }
 

@@ -38,7 +38,7 @@ struct tenure_client *remote_client(struct invocation *invocation)
     return invocation->client;
 }
 
-static const char *advice(const struct tenure_reply *reply)
+static const char *hint(const struct tenure_reply *reply)
 {
     if (reply->unsent && strstr(reply->error, "certificate"))
         return "it must be in date and name the URL's host; TENURE_CA_FILE or --ca-file names a "
@@ -56,8 +56,8 @@ void remote_complain(const char *subject, const struct tenure_reply *reply)
 {
     g_autofree char *code = *reply->code ? g_strdup_printf(" (%s)", reply->code) : g_strdup("");
     complain("%s%s%s%s", subject ? subject : "", subject ? ": " : "", reply->error, code);
-    if (advice(reply))
-        complain("%s", advice(reply));
+    if (hint(reply))
+        complain("%s", hint(reply));
 }
 
 void remote_quit(const struct tenure_reply *reply)

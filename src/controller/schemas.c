@@ -6,7 +6,8 @@
 #include "store/token.h"
 
 #define GENERATION_MAX 9.2e18
-#define TOKEN_MAX 9e15 /* leaves room above a token that a host reports and an operator adopts */
+/* Leaves room above a token that a host reports and an operator adopts. */
+#define FENCING_TOKEN_MAX 9e15
 #define SECONDS_MAX 315360000 /* ten years */
 #define CPU_MAX 1000000
 
@@ -77,7 +78,7 @@ const struct field status_fields[] = {
 
 static const struct field copy_fields[] = {
     { "id",            FIELD_ID, .required = true },
-    { "fencing_token", FIELD_INTEGER, 0, TOKEN_MAX },
+    { "fencing_token", FIELD_INTEGER, 0, FENCING_TOKEN_MAX },
     { "cpu",           FIELD_MEASURE, 0, CPU_MAX },
     { "memory_mb",     FIELD_INTEGER, 0, AMOUNT_MAX },
     { 0 },

@@ -13,7 +13,7 @@ struct ranking {
     struct demand *demand;
     struct entry *heap; /* NULL until first needed */
     size_t count;
-    struct verdict verdict;
+    struct judgement judgement;
     bool judged;
 };
 
@@ -148,28 +148,28 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
     return NULL;
 }
 
-const struct verdict *fleet_judge(struct fleet *fleet, struct demand *demand)
+const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
 {
     struct ranking *ranking = find_ranking(fleet, demand);
-    struct verdict *verdict = &ranking->verdict;
+    struct judgement *judgement = &ranking->judgement;
     if (ranking->judged)
-        return verdict;
+        return judgement;
 
     double nearest = G_MAXDOUBLE;
     for (unsigned i = 0; i < fleet->hosts->len; i++) {
         const struct host *host = fleet->hosts->pdata[i];
         enum exclusion exclusion = host_exclusion(host, demand, fleet->read_at_ms);
-        verdict->counts[exclusion]++;
+        judgement->counts[exclusion]++;
         if (exclusion == ELIGIBLE)
             continue;
         double distance = host_distance(host, demand, fleet->read_at_ms);
         if (distance < nearest) {
             nearest = distance;
-            verdict->nearest_miss = host;
+            judgement->nearest_miss = host;
         }
     }
     ranking->judged = true;
-    return verdict;
+    return judgement;
 }
 
 struct hold *hold_take(struct host *host, struct demand *demand)

@@ -10,7 +10,7 @@ struct template_sizes {
 };
 
 /* What every host says to one demand, by the database's figures alone. */
-struct verdict {
+struct judgement {
     size_t counts[EXCLUSION_COUNT + 1]; /* indexed by enum exclusion */
     const struct host *nearest_miss;    /* NULL if no host is excluded */
 };
@@ -40,7 +40,7 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
                         int64_t now_ms);
 
 /* As of the last read. Valid until the next call on this fleet. */
-const struct verdict *fleet_judge(struct fleet *fleet, struct demand *demand);
+const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand);
 
 /* Room set aside on a host for a placement, until a read shows it or it has failed. */
 struct hold {

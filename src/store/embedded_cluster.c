@@ -254,7 +254,8 @@ static bool create(struct cluster *cluster, const char *data_dir, int data_fd, c
 
 /* PostgreSQL believes its lock files if any process of its user has their pid, as one well may
  * after a reboot. A real server has the cluster as its working directory. */
-static bool clear_stale_locks(const struct cluster *cluster, const struct stat *own, char **error)
+static bool clear_leftover_locks(const struct cluster *cluster, const struct stat *own,
+                                 char **error)
 {
     int pid = read_number(cluster->fd, "postmaster.pid");
     g_autofree char *cwd = g_strdup_printf("/proc/%d/cwd", pid);
@@ -274,8 +275,8 @@ static bool clear_stale_locks(const struct cluster *cluster, const struct stat *
 }
 
 /* A copy restored from a backup often has its copier as its owner, and a looser mode. */
-static bool reclaim(const struct cluster *cluster, const struct stat *own, const char *path,
-                    char **error)
+static bool take_ownership(const struct cluster *cluster, const struct stat *own, const char *path,
+                           char **error)
 {
     g_autofree char *owner = g_strdup_printf("+%u:+%u", cluster->uid, cluster->gid);
     if (own->st_uid != cluster->uid &&
@@ -299,7 +300,7 @@ static bool reopen(struct cluster *cluster, const char *path, int data_fd, char 
     }
     cluster->bin_dir = postgres_find(major, error);
     return cluster->bin_dir && choose_user(cluster, &own, error) &&
-           clear_stale_locks(cluster, &own, error) && reclaim(cluster, &own, path, error);
+           clear_leftover_locks(cluster, &own, error) && take_ownership(cluster, &own, path, error);
 }
 
 bool cluster_open(struct cluster *cluster, const char *data_dir, int data_fd, char **error)
