@@ -6,7 +6,6 @@
 
 #include <err.h>
 #include <glib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define FIELD(name) offsetof(struct agent_options, name)

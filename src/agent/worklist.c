@@ -4,8 +4,6 @@
 #include "base/json.h"
 #include "base/log.h"
 
-#include <string.h>
-
 enum { WAIT_MAX_MS = 25000, BACKOFF_MIN_MS = 20 };
 
 static void ask(struct worklist *list);

@@ -15,7 +15,6 @@ void log_set_level(enum log_level level);
  *
  *     log_warn("write touched no row", "host", id, "lease_gen", LOG_INT(generation));
  */
-#define log_debug(...) log_line(LOG_LEVEL_DEBUG, __VA_ARGS__, NULL)
 #define log_info(...) log_line(LOG_LEVEL_INFO, __VA_ARGS__, NULL)
 #define log_warn(...) log_line(LOG_LEVEL_WARN, __VA_ARGS__, NULL)
 #define log_error(...) log_line(LOG_LEVEL_ERROR, __VA_ARGS__, NULL)

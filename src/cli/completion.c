@@ -1,7 +1,6 @@
 /* Shell completion. The scripts only ask `tenure __complete`, which answers from the table of
  * commands and, for ids, from the controller. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"

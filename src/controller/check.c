@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/duration.h"
-#include "controller/fields.h"
+#include "base/json.h"
 #include "http/server.h"
 #include "store/embedded.h"
 #include "store/session.h"

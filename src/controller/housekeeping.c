@@ -1,10 +1,10 @@
 #include "controller/housekeeping.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/timer.h"
 #include "controller/changes.h"
-#include "controller/fields.h"
 #include "controller/reclaim.h"
 #include "controller/survey.h"
 #include "core/census.h"
