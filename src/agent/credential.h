@@ -6,8 +6,8 @@
 
 #include <tenure/tenure.h>
 
-/* The token in --token-file, or the host token kept in its place if that is a join token; "" for
- * none. NULL on failure. */
+/* The token in --token-file. If that is a join token, or there is none, the host token kept from an
+ * earlier join comes first. "" for none; NULL on failure. */
 char *credential_read(const struct agent_options *options, const struct state_dir *state,
                       GError **error);
 

@@ -13,7 +13,9 @@ void require_text_arguments(char **arguments);
 /* Longer than a controller takes to give up on a create. */
 enum { CREATE_TIMEOUT_MS = 10 * 60 * 1000 };
 
-/* Whether a create may have been lost on the way, so that it is worth repeating. */
 enum { CREATE_TRIES = 3 };
+
 struct tenure_reply;
+
+/* Whether a create may have been lost on the way, so that it is worth repeating. */
 bool create_is_in_doubt(const struct tenure_reply *reply);

@@ -38,8 +38,7 @@ typedef void woken_fn(void *owner, enum wakening why);
 struct watcher *watcher_new(struct changes *changes, const char *topic, const char *id,
                             woken_fn *woken, void *owner);
 
-/* Calls `woken` from the loop: at the next change, one during the look included, or after delay_ms.
- */
+/* Calls `woken` from the loop: after delay_ms, or at a change, one during the look included. */
 void watcher_wait(struct watcher *watcher, int64_t delay_ms);
 
 /* Has it woken to stop, once any look is over. Fits call_watch. */

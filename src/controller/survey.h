@@ -1,5 +1,4 @@
-/* Keeps the controller's snapshot of the fleet up to date. Everyone who is waiting shares one read.
- */
+/* Keeps the snapshot of the fleet up to date. Everyone who is waiting shares one read. */
 #pragma once
 
 #include "controller/controller.h"

@@ -43,8 +43,7 @@ static void on_list(void *caller, const struct answer *answer)
     poll_free(poll);
 }
 
-/* A host that asks again with the same cursor takes over the watch, so an idle host is never read.
- */
+/* The next poll with the same cursor takes over the watch, so an idle host is never read. */
 static void linger(struct poll *poll)
 {
     request_reply(g_steal_pointer(&poll->request), 200, poll->document);
