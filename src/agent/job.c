@@ -1,7 +1,7 @@
 #include "agent/job.h"
 
 #include "agent/shims.h"
-#include "base/clock.h"
+#include "base/timer.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -57,7 +57,7 @@ void job_read_on(struct job *job)
 }
 
 /* Takes what is in the pipe now and no more: something left in the background may write on. */
-static void drain(struct job *job, struct job_stream *stream)
+static void read_rest(struct job *job, struct job_stream *stream)
 {
     int waiting = 0;
     if (stream->reader)
@@ -69,8 +69,8 @@ static void drain(struct job *job, struct job_stream *stream)
 
 void job_end(struct job *job)
 {
-    drain(job, &job->streams[0]);
-    drain(job, &job->streams[1]);
+    read_rest(job, &job->streams[0]);
+    read_rest(job, &job->streams[1]);
     close_event(&job->answer);
     job->over = true;
 }
@@ -126,10 +126,9 @@ void job_start(struct job *job, struct event_base *base, const struct job_order 
         return;
     }
 
-    struct timeval timeout = timeval_from_ms(order->timeout_ms);
     job->over = false;
     job->answer = event_new(base, socket, EV_READ, on_answer, job);
-    event_add(job->answer, &timeout);
+    timer_start(job->answer, order->timeout_ms);
     job_read_on(job);
 }
 

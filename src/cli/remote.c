@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/id.h"
 #include "cli/output.h"
 
 enum { PAGE_ITEMS = 1000 };
@@ -37,7 +38,7 @@ struct tenure_client *remote_client(struct invocation *invocation)
     return invocation->client;
 }
 
-static const char *advice(const struct tenure_reply *reply)
+static const char *hint(const struct tenure_reply *reply)
 {
     if (reply->unsent && strstr(reply->error, "certificate"))
         return "it must be in date and name the URL's host; TENURE_CA_FILE or --ca-file names a "
@@ -55,8 +56,8 @@ void remote_complain(const char *subject, const struct tenure_reply *reply)
 {
     g_autofree char *code = *reply->code ? g_strdup_printf(" (%s)", reply->code) : g_strdup("");
     complain("%s%s%s%s", subject ? subject : "", subject ? ": " : "", reply->error, code);
-    if (advice(reply))
-        complain("%s", advice(reply));
+    if (hint(reply))
+        complain("%s", hint(reply));
 }
 
 void remote_quit(const struct tenure_reply *reply)
@@ -119,7 +120,7 @@ json_t *remote_list(struct invocation *invocation, const char *path, json_t *fil
 
 static char *id_path(const char *collection, const char *kind, const char *id, const char *suffix)
 {
-    if (!g_regex_match_simple("\\A[A-Za-z0-9][A-Za-z0-9._-]{0,127}\\z", id, G_REGEX_RAW, 0))
+    if (!is_id(id))
         quit(EXIT_MISUSE, "\"%s\" is not a %s id: those are up to 128 letters, digits and . _ -",
              id, kind);
     return g_strconcat(collection, id, suffix, NULL);
