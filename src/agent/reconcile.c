@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-#include <string.h>
-
 enum { REPORTS_MAX = 32 };
 
 /* The steps that write a status, and the row as it is once that has applied. */

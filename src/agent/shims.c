@@ -1,6 +1,6 @@
 #include "agent/shims.h"
 
-#include "agent/state.h"
+#include "agent/fail.h"
 #include "shim/ring.h"
 
 #include <errno.h>

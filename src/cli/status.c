@@ -1,6 +1,5 @@
 /* The fleet as a whole: tenure status, brake and audit. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/duration.h"
 #include "cli/commands.h"

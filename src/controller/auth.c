@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "controller/fields.h"
+#include "base/json.h"
+#include "base/timer.h"
 
 enum {
     POLL_MS = 250,
@@ -224,8 +225,7 @@ struct auth *auth_new(struct event_base *base, struct store *store, void (*expos
 
 void auth_start(struct auth *auth)
 {
-    struct timeval period = timeval_from_ms(POLL_MS);
-    event_add(auth->poll, &period);
+    timer_start(auth->poll, POLL_MS);
     on_poll(-1, 0, auth);
 }
 

@@ -1,7 +1,7 @@
 #include "controller/explain.h"
 
+#include "controller/demand_fields.h"
 #include "controller/routes.h"
-#include "controller/scheduler.h"
 
 enum { CANDIDATES_MAX = 100 };
 

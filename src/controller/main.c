@@ -8,6 +8,7 @@
 #include "base/duration.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/timer.h"
 #include "controller/auth.h"
 #include "controller/changes.h"
 #include "controller/check.h"
@@ -118,9 +119,8 @@ static void run(struct controller *controller)
     }
     uint64_t watchdog_us;
     if (sd_watchdog_enabled(false, &watchdog_us) > 0) {
-        struct timeval period = timeval_from_ms((int64_t)watchdog_us / 3000);
         g_ptr_array_add(events, event_new(controller->base, -1, EV_PERSIST, on_watchdog, NULL));
-        event_add(events->pdata[events->len - 1], &period);
+        timer_start(events->pdata[events->len - 1], (int64_t)watchdog_us / 3000);
     }
 
     log_timing(&controller->config.timing);

@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "controller/scheduler.h"
+#include "controller/demand_fields.h"
+#include "controller/fields.h"
 #include "controller/survey.h"
 
 enum { SILENT_HOSTS_MAX = 500, PASS_MAX_MS = 50 };
@@ -13,7 +14,7 @@ struct action {
     struct reclaim *reclaim;
     enum operation_id operation;
     json_t *item;
-    struct hold *hold;
+    struct earmark *earmark;
 };
 
 static void count_answer(struct reclaim *reclaim)
@@ -34,8 +35,8 @@ static void on_acted(void *caller, const struct answer *answer)
     struct reclaim *reclaim = action->reclaim;
     struct controller *controller = reclaim->controller;
 
-    if (action->hold)
-        survey_end_hold(controller->survey, action->hold, answer);
+    if (action->earmark)
+        survey_end_earmark(controller->survey, action->earmark, answer);
     if (answer->outcome == OUTCOME_APPLIED) {
         controller->counters.moves += action->operation == OP_MOVE;
         controller->counters.reclaimed_hosts += action->operation == OP_RECLAIM_HOST;
@@ -50,10 +51,10 @@ static void on_acted(void *caller, const struct answer *answer)
 }
 
 static void act(struct reclaim *reclaim, enum operation_id operation, json_t *item,
-                struct hold *hold)
+                struct earmark *earmark)
 {
     struct action *action = g_new(struct action, 1);
-    *action = (struct action){ reclaim, operation, json_incref(item), hold };
+    *action = (struct action){ reclaim, operation, json_incref(item), earmark };
     reclaim->pending++;
     store_submit(reclaim->controller->store, operation, item, on_acted, action);
 }
@@ -76,14 +77,14 @@ static void move_or_settle(struct reclaim *reclaim, json_t *sandbox, struct dema
     if (field_flag(sandbox, "may_move")) {
         struct host *target = fleet_pick(fleet, demand, may_stay ? NULL : owner, now_ms);
         if (target) {
-            act(reclaim, OP_MOVE, decision(sandbox, target), hold_take(target, demand));
+            act(reclaim, OP_MOVE, decision(sandbox, target), earmark_take(target, demand));
             return;
         }
         /* What a rebooted host lacks may be only the room that this sandbox has there already. */
         if (may_stay && host_exclusion(owner, demand, now_ms) == EXCLUDED_INSUFFICIENT_CAPACITY)
             act(reclaim, OP_MOVE, decision(sandbox, owner), NULL);
         else if (fleet_judge(fleet, demand)->counts[ELIGIBLE])
-            return; /* room that is only held may yet come free */
+            return; /* room that is only earmarked may yet come free */
     }
     if (field_flag(sandbox, "may_settle"))
         act(reclaim, OP_SETTLE, decision(sandbox, NULL), NULL);
@@ -99,7 +100,7 @@ static void evict(struct reclaim *reclaim, json_t *sandbox, struct demand *deman
     if (!g_str_equal(eviction, "now"))
         target = fleet_pick(controller->fleet, demand, NULL, survey_now_ms(controller->survey));
     if (target)
-        g_ptr_array_add(room, hold_take(target, demand));
+        g_ptr_array_add(room, earmark_take(target, demand));
     if (g_str_equal(eviction, "now") || (target && g_str_equal(eviction, "if_room")))
         act(reclaim, OP_EVICT, decision(sandbox, NULL), NULL);
 }
@@ -121,7 +122,7 @@ static void on_due(void *caller, const struct answer *answer)
     struct reclaim *reclaim = caller;
     json_auto_t *due = answer->document ? json_loads(answer->document, 0, NULL) : NULL;
     json_t *sandboxes = json_object_get(due, "sandboxes");
-    g_autoptr(GPtrArray) room = g_ptr_array_new_with_free_func(hold_release);
+    g_autoptr(GPtrArray) room = g_ptr_array_new_with_free_func(earmark_release);
     int64_t until_ms = monotonic_ms() + PASS_MAX_MS;
 
     reclaim_hosts(reclaim, json_object_get(due, "hosts"));

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "controller/changes.h"
+#include "controller/demand_fields.h"
 #include "controller/explain.h"
 #include "controller/survey.h"
-#include "store/snapshot.h"
 
 /* For a request that keeps losing its host to others. */
 enum { GIVE_UP_MS = 10000 };
@@ -16,32 +16,9 @@ struct placement {
     int64_t arrived_at_ms;
     bool may_be_repeat; /* the caller chose the id */
     bool was_told_no;   /* by the snapshot, before the re-read */
-    struct hold *hold;
+    struct earmark *earmark;
     struct no_host no_host;
 };
-
-struct demand *demand_from_fields(const struct fleet *fleet, json_t *fields)
-{
-    struct demand *demand = demand_new();
-    demand->template = g_strdup(field_text(fields, "template"));
-    demand->region = g_strdup(field_text(fields, "region"));
-    demand->labels = snapshot_parse_labels(json_object_get(fields, "labels"));
-    demand->stream_memory = field_flag(fields, "stream_memory");
-    demand->needs_freeze = g_strcmp0(field_text(fields, "on_host_loss"), "replace") == 0;
-    snapshot_parse_resources(&demand->size, json_object_get(fields, "resources"));
-
-    const struct template_sizes *sizes =
-        demand->template ? g_hash_table_lookup(fleet->templates, demand->template) : NULL;
-    if (json_object_get(fields, "cpu") && !field_flag(fields, "default_cpu"))
-        demand->size.millicpu = snapshot_parse_milli(json_object_get(fields, "cpu"));
-    else if (sizes)
-        demand->size.millicpu = sizes->millicpu;
-    if (json_object_get(fields, "memory_mb") && !field_flag(fields, "default_memory"))
-        demand->size.memory_mb = field_integer(fields, "memory_mb");
-    else if (sizes)
-        demand->size.memory_mb = sizes->memory_mb;
-    return demand;
-}
 
 static void placement_free(struct placement *placement)
 {
@@ -103,7 +80,7 @@ static void on_placed(void *caller, const struct answer *answer)
 {
     struct placement *placement = caller;
     struct controller *controller = placement->request->controller;
-    survey_end_hold(controller->survey, placement->hold, answer);
+    survey_end_earmark(controller->survey, placement->earmark, answer);
 
     if (answer_is(answer, "recheck_failed") || answer_is(answer, "unknown_host") ||
         may_outlast_lock(placement, answer)) {
@@ -125,7 +102,7 @@ static void place_on(struct placement *placement, struct host *host, struct dema
     json_object_set_new(fields, "agent_id", json_string(host->id));
     json_object_set_new(fields, "cpu", amount_from_milli(demand->size.millicpu));
     json_object_set_new(fields, "memory_mb", json_integer(demand->size.memory_mb));
-    placement->hold = hold_take(host, demand);
+    placement->earmark = earmark_take(host, demand);
     request_submit(placement->request, OP_PLACE, on_placed, placement);
 }
 
@@ -176,7 +153,7 @@ static void try_placing(struct placement *placement, bool just_read)
     else if (just_read && !fleet_judge(controller->fleet, demand)->counts[ELIGIBLE])
         refuse_unless_repeat(placement, demand);
     else
-        read_then_try(placement); /* room that is only held may yet come free */
+        read_then_try(placement); /* room that is only earmarked may yet come free */
 }
 
 /* Two requests are the same if they differ only in saying what would be assumed. The project and

@@ -4,10 +4,6 @@
 
 #include "controller/request.h"
 
-/* What a request, or a row with the same fields, asks of a host. Sizes that it leaves out come from
- * the fleet's templates. */
-struct demand *demand_from_fields(const struct fleet *fleet, json_t *fields);
-
 /* `status` is 201, or 200 for a repeated request. */
 typedef void placed_fn(struct request *request, int status, const char *document);
 

@@ -11,10 +11,10 @@ struct listener {
     void *caller;
 };
 
-/* Who is waiting for one read, and the holds that it will make needless. */
+/* Who is waiting for one read, and the earmarks that it will make needless. */
 struct round {
     GArray *listeners;
-    GPtrArray *holds;
+    GPtrArray *earmarks;
 };
 
 struct survey {
@@ -29,13 +29,13 @@ struct survey {
 static struct round round_new(void)
 {
     return (struct round){ g_array_new(false, false, sizeof(struct listener)),
-                           g_ptr_array_new_with_free_func(hold_release) };
+                           g_ptr_array_new_with_free_func(earmark_release) };
 }
 
 static void round_free(struct round *round)
 {
     g_array_unref(round->listeners);
-    g_ptr_array_unref(round->holds);
+    g_ptr_array_unref(round->earmarks);
 }
 
 static void on_start(evutil_socket_t fd, short what, void *argument)
@@ -68,7 +68,7 @@ static void on_read(void *caller, const struct answer *answer)
         survey->rest_until_ms = now_ms + MIN(took_ms - 1, survey->snapshot.timing->tick_ms / 2);
     }
     survey->written_before_read = false;
-    g_ptr_array_set_size(survey->current.holds, 0);
+    g_ptr_array_set_size(survey->current.earmarks, 0);
 
     GArray *listeners = survey->current.listeners;
     for (unsigned i = 0; i < listeners->len; i++) {
@@ -128,18 +128,19 @@ int64_t survey_now_ms(const struct survey *survey)
     return survey->snapshot.fleet->read_at_ms + monotonic_ms() - survey->finished_at_ms;
 }
 
-void survey_end_hold(struct survey *survey, struct hold *hold, const struct answer *answer)
+void survey_end_earmark(struct survey *survey, struct earmark *earmark, const struct answer *answer)
 {
     if (answer->outcome != OUTCOME_NOT_APPLIED) {
         /* A read that overlapped the commit may show it already, and then it counts twice. That
          * only skews a score, but someone who places one at a time would see it. */
         if (survey->controller->client_requests <= 1)
-            survey->written |= survey->reading || hold->host->used.net_slots != hold->used_slots;
-        g_ptr_array_add(survey->next.holds, hold);
+            survey->written |=
+                survey->reading || earmark->host->used.net_slots != earmark->used_slots;
+        g_ptr_array_add(survey->next.earmarks, earmark);
         return;
     }
     if (answer_is(answer, "row_locked"))
-        hold->host->locked_until_ms = survey_now_ms(survey) + AVOID_LOCKED_MS;
-    hold->host->doubted |= answer_is(answer, "recheck_failed");
-    hold_release(hold);
+        earmark->host->locked_until_ms = survey_now_ms(survey) + AVOID_LOCKED_MS;
+    earmark->host->doubted |= answer_is(answer, "recheck_failed");
+    earmark_release(earmark);
 }

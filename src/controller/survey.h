@@ -25,6 +25,7 @@ bool survey_is_behind(const struct survey *survey);
 /* The database's clock, estimated from the last read. */
 int64_t survey_now_ms(const struct survey *survey);
 
-/* Ends a hold by what became of its placement. One that may have landed stays until a read has had
- * the chance to show it; a host that refused or was locked is avoided for a while. */
-void survey_end_hold(struct survey *survey, struct hold *hold, const struct answer *answer);
+/* Ends an earmark by what became of its placement. One that may have landed stays until a read has
+ * had the chance to show it; a host that refused or was locked is avoided for a while. */
+void survey_end_earmark(struct survey *survey, struct earmark *earmark,
+                        const struct answer *answer);

@@ -7,8 +7,8 @@ struct entry {
     unsigned index; /* in fleet->hosts; breaks ties */
 };
 
-/* The hosts that could take one demand, as a heap. Scores change as room is held, so an entry is
- * checked when it comes to the top. */
+/* The hosts that could take one demand, as a heap. Scores change as room is earmarked, so an entry
+ * is checked when it comes to the top. */
 struct ranking {
     struct demand *demand;
     struct entry *heap; /* NULL until first needed */
@@ -172,19 +172,19 @@ const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
     return judgement;
 }
 
-struct hold *hold_take(struct host *host, struct demand *demand)
+struct earmark *earmark_take(struct host *host, struct demand *demand)
 {
-    struct hold *hold = g_new(struct hold, 1);
-    *hold = (struct hold){ host_ref(host), demand_ref(demand), host->used.net_slots };
-    amounts_add(&host->held, &demand->size, 1);
-    return hold;
+    struct earmark *earmark = g_new(struct earmark, 1);
+    *earmark = (struct earmark){ host_ref(host), demand_ref(demand), host->used.net_slots };
+    amounts_add(&host->earmarked, &demand->size, 1);
+    return earmark;
 }
 
-void hold_release(void *pointer)
+void earmark_release(void *pointer)
 {
-    struct hold *hold = pointer;
-    amounts_add(&hold->host->held, &hold->demand->size, -1);
-    host_unref(hold->host);
-    demand_unref(hold->demand);
-    g_free(hold);
+    struct earmark *earmark = pointer;
+    amounts_add(&earmark->host->earmarked, &earmark->demand->size, -1);
+    host_unref(earmark->host);
+    demand_unref(earmark->demand);
+    g_free(earmark);
 }

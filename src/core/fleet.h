@@ -43,11 +43,11 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand);
 
 /* Room set aside on a host for a placement, until a read shows it or it has failed. */
-struct hold {
+struct earmark {
     struct host *host;
     struct demand *demand;
-    int64_t used_slots; /* of the host, when the hold was taken */
+    int64_t used_slots; /* of the host, when the earmark was taken */
 };
 
-struct hold *hold_take(struct host *host, struct demand *demand);
-void hold_release(void *hold);
+struct earmark *earmark_take(struct host *host, struct demand *demand);
+void earmark_release(void *earmark);

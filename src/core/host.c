@@ -25,7 +25,7 @@ static void clear(void *box)
     struct host *host = box;
     amounts_clear_custom(&host->total);
     amounts_clear_custom(&host->used);
-    amounts_clear_custom(&host->held);
+    amounts_clear_custom(&host->earmarked);
     g_free(host->id);
     g_free(host->region);
     g_strfreev(host->labels);
@@ -80,21 +80,21 @@ struct shortage {
 };
 
 static struct shortage find_shortage(const struct amounts *total, const struct amounts *used,
-                                     const struct amounts *held, const struct amounts *size)
+                                     const struct amounts *earmarked, const struct amounts *size)
 {
-    int64_t free = total->memory_mb - used->memory_mb - held->memory_mb;
+    int64_t free = total->memory_mb - used->memory_mb - earmarked->memory_mb;
     if (free < size->memory_mb)
         return (struct shortage){ "MB of memory", free, size->memory_mb, 1 };
-    free = total->millicpu - used->millicpu - held->millicpu;
+    free = total->millicpu - used->millicpu - earmarked->millicpu;
     if (free < size->millicpu)
         return (struct shortage){ "CPU", free, size->millicpu, 1000 };
-    free = total->net_slots - used->net_slots - held->net_slots;
+    free = total->net_slots - used->net_slots - earmarked->net_slots;
     if (free < size->net_slots)
         return (struct shortage){ "network slots", free, size->net_slots, 1 };
     for (size_t i = 0; i < size->custom_count; i++) {
         const char *name = size->custom[i].name;
-        free =
-            amounts_custom(total, name) - amounts_custom(used, name) - amounts_custom(held, name);
+        free = amounts_custom(total, name) - amounts_custom(used, name) -
+               amounts_custom(earmarked, name);
         if (free < size->custom[i].milli)
             return (struct shortage){ name, free, size->custom[i].milli, 1000 };
     }
@@ -124,7 +124,7 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms)
 {
     return !host->doubted && host_exclusion(host, demand, now_ms) == ELIGIBLE &&
-           !find_shortage(&host->total, &host->used, &host->held, &demand->size).name;
+           !find_shortage(&host->total, &host->used, &host->earmarked, &demand->size).name;
 }
 
 double host_score(const struct host *host, enum strategy strategy, int64_t now_ms)
@@ -132,8 +132,8 @@ double host_score(const struct host *host, enum strategy strategy, int64_t now_m
     static const double streaming_factor = 1.25, last_place = 1e7;
 
     /* A free CPU counts as much as a free gibibyte. */
-    int64_t memory_mb = host->total.memory_mb - host->used.memory_mb - host->held.memory_mb;
-    int64_t millicpu = host->total.millicpu - host->used.millicpu - host->held.millicpu;
+    int64_t memory_mb = host->total.memory_mb - host->used.memory_mb - host->earmarked.memory_mb;
+    int64_t millicpu = host->total.millicpu - host->used.millicpu - host->earmarked.millicpu;
     double room = (double)memory_mb / 1024 + (double)millicpu / 1000;
     double factor = host->stream_memory ? streaming_factor : 1;
     double score = strategy == STRATEGY_SPREAD ? room * factor : -room / factor;

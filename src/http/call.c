@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/clock.h"
+#include "base/timer.h"
 #include "http/body.h"
 #include "http/dispatch.h"
 #include "http/limits.h"
@@ -153,11 +153,6 @@ void call_set_data(struct call *call, void *data, GDestroyNotify destroy)
     call->destroy = destroy;
 }
 
-void *call_data(const struct call *call)
-{
-    return call->data;
-}
-
 /* Frames the chunk itself: evhttp would queue a buffer of 1 kB for even the shortest. */
 static void send_chunk(struct call *call, const char *text, size_t size)
 {
@@ -192,11 +187,9 @@ static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
 
 static void wake_every(struct call *call, int64_t period_ms)
 {
-    struct timeval period = timeval_from_ms(period_ms);
-
     if (!call->timer)
         call->timer = event_new(call->base, -1, EV_PERSIST, on_timer, call);
-    evtimer_add(call->timer, &period);
+    timer_start(call->timer, period_ms);
 }
 
 void call_watch(struct call *call, void (*gone)(void *argument), void *argument)

@@ -43,7 +43,6 @@ void call_make_urgent(struct call *call);
 
 /* Attaches the handler's own state; destroy(data) runs once the call is finished. */
 void call_set_data(struct call *call, void *data, GDestroyNotify destroy);
-void *call_data(const struct call *call);
 
 /* Calls gone(argument) once, from the loop, if the client hangs up or is dropped before the call
  * is finished. The call must still be finished; gone may do that. */

@@ -3,6 +3,7 @@
 #include <event2/buffer.h>
 
 #include "base/clock.h"
+#include "base/timer.h"
 #include "http/limits.h"
 #include "http/record.h"
 #include "http/wire.h"
@@ -26,13 +27,12 @@ static void set_rank(struct connection *connection, enum rank rank)
 /* A timer that is set for sooner is left alone: it costs less to wake early than to move it. */
 static void wake_within(struct connection *connection, int64_t delay_ms)
 {
-    struct timeval delay = timeval_from_ms(delay_ms);
     int64_t at_ms = monotonic_ms() + delay_ms;
 
     if (connection->wake_at_ms && connection->wake_at_ms <= at_ms)
         return;
     connection->wake_at_ms = at_ms;
-    evtimer_add(connection->timer, &delay);
+    timer_start(connection->timer, delay_ms);
 }
 
 /* Before any further I/O on this connection. */

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/timer.h"
 #include "http/address.h"
 #include "http/dispatch.h"
 #include "http/limits.h"
@@ -87,11 +88,9 @@ static bool make_room(struct http_server *server)
 
 static void pause_accepting(struct http_server *server, int64_t delay_ms)
 {
-    struct timeval delay = timeval_from_ms(delay_ms);
-
     server->batch_size = 0;
     evconnlistener_disable(server->listener);
-    evtimer_add(server->resume, &delay);
+    timer_start(server->resume, delay_ms);
 }
 
 static void on_resume(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)

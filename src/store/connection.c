@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/timer.h"
 
 enum {
     JSON_OID = 114,
@@ -312,8 +313,7 @@ struct connection *connection_new(struct event_base *base, struct servers *serve
 
 void connection_run(struct connection *connection, struct transaction *transaction)
 {
-    struct timeval deadline = timeval_from_ms(transaction->deadline_ms);
-    evtimer_add(connection->deadline, &deadline);
+    timer_start(connection->deadline, transaction->deadline_ms);
     connection->transaction = transaction;
     transaction->ending = ENDED_UNSENT;
 

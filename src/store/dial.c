@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/timer.h"
 #include "store/resolve.h"
 
 struct servers {
@@ -187,8 +187,7 @@ static void on_resolved(void *caller, char **addresses)
 
 static void try_next(struct dial *dial)
 {
-    struct timeval timeout = timeval_from_ms(dial->attempt_timeout_ms);
-    evtimer_add(dial->timer, &timeout);
+    timer_start(dial->timer, dial->attempt_timeout_ms);
     if (dial->addresses && dial->addresses[dial->next_address]) {
         connect_to(dial, dial->addresses[dial->next_address++]);
         return;
@@ -224,7 +223,6 @@ struct dial *dial_start(struct event_base *base, struct servers *servers, int64_
     struct dial *dial = g_new(struct dial, 1);
     *dial = (struct dial){ base, servers, attempt_timeout_ms, done, caller };
     dial->timer = evtimer_new(base, on_timer, dial);
-    struct timeval delay = timeval_from_ms(delay_ms);
-    evtimer_add(dial->timer, &delay);
+    timer_start(dial->timer, delay_ms);
     return dial;
 }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/timer.h"
 #include "store/lane.h"
 
 enum {
@@ -48,9 +49,8 @@ void item_fail(struct store *store, struct item *item, const char *refusal)
 
 static void schedule_sweep(struct store *store)
 {
-    struct timeval delay = timeval_from_ms(SWEEP_MS);
     if (!evtimer_pending(store->sweep, NULL))
-        evtimer_add(store->sweep, &delay);
+        timer_start(store->sweep, SWEEP_MS);
 }
 
 void item_route(struct store *store, struct item *item, enum operation_id operation)
@@ -175,7 +175,6 @@ static void on_migrated(void *caller, const struct answer *answer)
 {
     struct store *store = caller;
     const struct transaction *transaction = answer->transaction;
-    struct timeval delay = timeval_from_ms(MIGRATE_RETRY_MS);
     if (store->closing)
         return;
 
@@ -190,7 +189,7 @@ static void on_migrated(void *caller, const struct answer *answer)
     } else {
         for (int i = 0; i < LANE_COUNT; i++)
             lane_expire(&store->lanes[i], INT64_MAX, "store_unavailable");
-        evtimer_add(store->migrate, &delay);
+        timer_start(store->migrate, MIGRATE_RETRY_MS);
     }
 }
 

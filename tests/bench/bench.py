@@ -54,7 +54,7 @@ CASES = [
     Case("vs-apiserver", "peers", rates.renewals_beside_peers,
          {"secure": 1, "hosts": 5000, "seconds": 10}),
     Case("vs-scheduler", "peers", rates.placements_beside_peers,
-         {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, **FLOOD}),
+         {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, "rounds": 3, **FLOOD}),
     Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 60}),
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 

@@ -1,12 +1,13 @@
 """How many durable renewals and placements a second, alone and beside the peers."""
 
 import socket
+import statistics
 import struct
 import subprocess
 from functools import partial
 from types import SimpleNamespace
 
-from figures import Bars, Figure, errors
+from figures import Bars, Figure, errors, show
 from harness import BUILD, free_port, wait_for
 from load import flood, populate
 from peers import Etcd, Kubernetes, missing, version
@@ -32,6 +33,8 @@ def report_rate(name, tally, target=""):
     for part, cpu_us in tally.get("cpu_us", {}).items():
         yield Figure(f"  {part} CPU for each", cpu_us, "us")
     yield errors("  errors", tally)
+    if "unstored" in tally:
+        yield Figure("  acknowledged but not stored", tally["unstored"], "", "= 0")
     return tally["rate"]
 
 
@@ -58,20 +61,17 @@ def tenure_renewals(secure, hosts, seconds, connections):
                              connections=connections)
 
 
-def place(controller, name, target="", **load):
+def place(controller, **load):
     tally = metered_flood(controller, "post", path="/v1/schedule", body=SANDBOX, expect=201, **load)
-    rate = yield from report_rate(name, tally, target)
     (stored,) = controller.query("SELECT count(*) FROM sandboxes")
-    yield Figure("  acknowledged but not stored", max(tally["count"] + WARM_UP - stored, 0), "",
-                 "= 0")
-    return rate
+    return {**tally, "unstored": max(tally["count"] + WARM_UP - stored, 0)}
 
 
 def placements(secure, hosts, **load):
     with Rig() as rig:
         controller = rig.controller(secure)
         rig.fleet(controller, hosts)
-        yield from place(controller, "placements", ">= 2000", **load)
+        yield from report_rate("placements", place(controller, **load), ">= 2000")
 
 
 def renewals_beside_bare(hosts, seconds, connections):
@@ -135,24 +135,40 @@ def kubernetes_placements(hosts, pods):
         return kubernetes.bind_rate(pods)
 
 
-def placements_beside_peers(secure, hosts, large_hosts, pods, seconds, connections):
+def inert_placements(secure, hosts, **load):
+    """Like the peer's nodes, these hosts are rows that stay fresh, and make no calls."""
+    with Rig() as rig:
+        controller = rig.controller(secure, lease_ttl="1h", stale_after="30m")
+        controller.enrol(hosts)
+        return place(controller, **load)
+
+
+def middle(tallies):
+    return sorted(tallies, key=lambda tally: tally["rate"])[len(tallies) // 2]
+
+
+def placements_beside_peers(secure, hosts, large_hosts, pods, rounds, **load):
+    """The two take turns, so that a busy spell slows both, and each gets its median."""
+    note = missing("kube-apiserver", "kube-scheduler", "etcd")
+    ours, theirs = [], []
+    for _ in range(rounds):
+        ours.append(inert_placements(secure, hosts, **load))
+        theirs += [] if note else [kubernetes_placements(hosts, pods)]
     rates = {}
-    for size in hosts, large_hosts:
+    for size, tally in (hosts, middle(ours)), (large_hosts,
+                                               inert_placements(secure, large_hosts, **load)):
         name = f"Tenure, {size:,} hosts"
-        with Rig() as rig:
-            # Like the peer's nodes, these hosts are rows that stay fresh, and make no calls.
-            controller = rig.controller(secure, lease_ttl="1h", stale_after="30m")
-            controller.enrol(size)
-            rates[name] = yield from place(controller, name, seconds=seconds,
-                                           connections=connections)
+        rates[name] = yield from report_rate(name, tally)
     small, large = rates[f"Tenure, {hosts:,} hosts"], rates[name]
     yield Figure(f"Tenure at {large_hosts:,} / at {hosts:,}", large / small, "x", ">= 0.5")
-    if note := missing("kube-apiserver", "kube-scheduler", "etcd"):
+    if note:
         yield Figure("Tenure / kube-scheduler", None, note=note)
     else:
-        peer = rates[f"kube-scheduler, {hosts:,} nodes"] = kubernetes_placements(hosts, pods)
+        peer = rates[f"kube-scheduler, {hosts:,} nodes"] = statistics.median_high(theirs)
+        each = ", ".join(show(tally["rate"] / rate) for tally, rate in zip(ours, theirs))
         yield Figure(f"kube-scheduler {version('kube-scheduler', '--version')}", peer, "/s")
-        yield Figure(f"Tenure / kube-scheduler, {hosts:,} hosts", small / peer, "x", ">= 25")
+        yield Figure(f"Tenure / kube-scheduler, {hosts:,} hosts", small / peer, "x", ">= 25",
+                     f"by round: {each}")
         yield Figure(f"Tenure at {large_hosts:,} / kube-scheduler at {hosts:,}", large / peer, "x",
                      ">= 12.5")
     yield Bars("Durable placements a second", rates)
