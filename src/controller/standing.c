@@ -33,7 +33,7 @@ static json_t *entry_document(const struct fleet *fleet, const struct entry *ent
     g_autofree char *detail = host_describe(host, demand, now_ms);
     return json_pack(
         "{s:s, s:s*, s:s, s:s, s:b, s:b, s:b, s:o*, s:o*, s:I, s:o, s:I}", "id", host->id, "region",
-        host->region, "verdict", exclusion_names[entry->verdict], "detail", detail, "stale",
+        host->traits->region, "verdict", exclusion_names[entry->verdict], "detail", detail, "stale",
         host_is_stale(host, now_ms), "fenced", host_is_fenced(host, now_ms), "draining",
         host->draining, "heartbeat_age_seconds",
         host->heartbeat_at_ms ? amount_from_milli(MAX(0, now_ms - host->heartbeat_at_ms)) : NULL,

@@ -30,6 +30,7 @@ struct fleet *fleet_new(enum strategy strategy)
     struct fleet *fleet = g_new0(struct fleet, 1);
     fleet->hosts = g_ptr_array_new_with_free_func(host_unref);
     fleet->hosts_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    fleet->traits = g_hash_table_new(g_str_hash, g_str_equal);
     fleet->templates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     fleet->strategy = strategy;
     return fleet;
@@ -39,6 +40,7 @@ void fleet_free(struct fleet *fleet)
 {
     g_queue_clear_full(&fleet->rankings, ranking_free);
     g_hash_table_unref(fleet->hosts_by_id);
+    g_hash_table_unref(fleet->traits);
     g_hash_table_unref(fleet->templates);
     g_ptr_array_unref(fleet->hosts);
     g_free(fleet);

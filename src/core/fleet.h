@@ -18,6 +18,7 @@ struct judgement {
 struct fleet {
     GPtrArray *hosts;
     GHashTable *hosts_by_id;
+    GHashTable *traits;    /* for traits_share */
     GHashTable *templates; /* name to struct template_sizes */
     int64_t read_at_ms;    /* on the database's clock; 0 before the first read */
     enum strategy strategy;

@@ -11,6 +11,7 @@ struct host *host_new(const char *id)
 {
     struct host *host = g_rc_box_new0(struct host);
     host->id = g_strdup(id);
+    host->traits = traits_new();
     host->stale_noted = true;
     return host;
 }
@@ -27,10 +28,7 @@ static void clear(void *box)
     amounts_clear_custom(&host->used);
     amounts_clear_custom(&host->earmarked);
     g_free(host->id);
-    g_free(host->region);
-    g_strfreev(host->labels);
-    g_strfreev(host->artifacts);
-    g_free(host->traits_source);
+    traits_unref(host->traits);
 }
 
 void host_unref(void *host)
@@ -45,7 +43,7 @@ static bool contains(char *const *list, const char *text)
 
 bool host_has_artifact(const struct host *host, const char *name)
 {
-    return contains(host->artifacts, name);
+    return contains(host->traits->artifacts, name);
 }
 
 /* A requirement that the host does not meet, as two parts of a sentence. */
@@ -55,10 +53,10 @@ struct unmet {
 
 static struct unmet unmet_constraint(const struct host *host, const struct demand *demand)
 {
-    if (demand->region && g_strcmp0(demand->region, host->region) != 0)
+    if (demand->region && g_strcmp0(demand->region, host->traits->region) != 0)
         return (struct unmet){ "is not in region ", demand->region };
     for (char **label = demand->labels; label && *label; label++)
-        if (!contains(host->labels, *label))
+        if (!contains(host->traits->labels, *label))
             return (struct unmet){ "lacks the label ", *label };
     if (demand->stream_memory && !host->stream_memory)
         return (struct unmet){ "does not stream memory", "" };

@@ -4,6 +4,7 @@
 
 #include "core/demand.h"
 #include "core/timing.h"
+#include "core/traits.h"
 
 /* In the order in which they are tried. */
 enum exclusion {
@@ -39,10 +40,7 @@ struct host {
     int64_t renewed_at_ms, expires_at_ms;
     int64_t sandboxes;
     char *id;
-    char *region;
-    char **labels; /* each "key=value"; NULL for none */
-    char **artifacts;
-    char *traits_source; /* what the last three and the custom amounts were parsed from */
+    struct traits *traits; /* their source also holds the custom amounts */
 };
 
 struct host *host_new(const char *id);

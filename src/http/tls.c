@@ -44,7 +44,8 @@ SSL_CTX *tls_load(const char *certificate_path, const char *key_path, char **err
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     /* Most connections are quiet, and would each keep 34 kB of buffers. */
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-    /* Tickets resume sessions with no state kept here. */
+    /* Tickets resume sessions with no state kept here. A client needs one; OpenSSL makes two. */
+    SSL_CTX_set_num_tickets(context, 1);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     return context;
 }

@@ -62,21 +62,20 @@ static char **parse_artifacts(json_t *artifacts)
 }
 
 /* These seldom change between heartbeats, so they are parsed only when their text has. */
-static void read_traits(struct host *host, const char *source)
+static void read_traits(struct fleet *fleet, struct host *host, const char *source)
 {
-    if (g_strcmp0(host->traits_source, source) == 0)
+    if (g_strcmp0(host->traits->source, source) == 0)
         return;
-    json_auto_t *traits = json_loads(source, 0, NULL);
-    g_free(host->traits_source);
-    g_free(host->region);
-    g_strfreev(host->labels);
-    g_strfreev(host->artifacts);
-    host->traits_source = g_strdup(source);
-    host->region = g_strdup(json_string_value(json_array_get(traits, 0)));
-    host->labels = snapshot_parse_labels(json_array_get(traits, 1));
-    host->artifacts = parse_artifacts(json_array_get(traits, 2));
-    snapshot_parse_resources(&host->total, json_array_get(traits, 3));
-    snapshot_parse_resources(&host->used, json_array_get(traits, 4));
+    json_auto_t *parts = json_loads(source, 0, NULL);
+    struct traits *traits = traits_new();
+    traits->source = g_strdup(source);
+    traits->region = g_strdup(json_string_value(json_array_get(parts, 0)));
+    traits->labels = snapshot_parse_labels(json_array_get(parts, 1));
+    traits->artifacts = parse_artifacts(json_array_get(parts, 2));
+    traits_unref(host->traits);
+    host->traits = traits_share(traits, fleet->traits);
+    snapshot_parse_resources(&host->total, json_array_get(parts, 3));
+    snapshot_parse_resources(&host->used, json_array_get(parts, 4));
 }
 
 static void read_agent(const struct snapshot *snapshot, struct row *row)
@@ -97,7 +96,7 @@ static void read_agent(const struct snapshot *snapshot, struct row *row)
     host->sandboxes = next_integer(row);
     host->stream_memory = next_flag(row);
     host->can_freeze = next_flag(row);
-    read_traits(host, next_text(row));
+    read_traits(snapshot->fleet, host, next_text(row));
 }
 
 static void read_lease(const struct snapshot *snapshot, struct row *row)

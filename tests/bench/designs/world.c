@@ -137,7 +137,7 @@ static void schedule_request(struct world *world)
     const struct machine *rack =
         &world->machines[(size_t)(world->tally.requests++ * 7 % racks) * HOSTS_PER_RACK];
     g_autoptr(shared_demand) demand = demand_new();
-    demand->region = g_strdup(rack->row->region);
+    demand->region = g_strdup(rack->row->traits->region);
 
     if (world->now_ms - world->cache->read_at_ms >= CACHE_MS)
         read_fleet(world);
@@ -169,7 +169,7 @@ static struct host *add_host(struct fleet *fleet, unsigned number)
     g_autofree char *id = g_strdup_printf("host-%u", number);
     struct host *host = fleet_update(fleet, id);
     host->total = (struct amounts){ 8000, 8192, 100 };
-    host->region = g_strdup_printf("rack-%u", number / HOSTS_PER_RACK);
+    host->traits->region = g_strdup_printf("rack-%u", number / HOSTS_PER_RACK);
     host->sandboxes = 1;
     return host;
 }

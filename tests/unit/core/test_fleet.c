@@ -98,7 +98,7 @@ static void nearest_miss_is_a_host_that_could_come_right(void **state)
     demand->region = g_strdup("eu");
     add_host(fleet, "elsewhere", 8);
     struct host *stale = add_host(fleet, "stale", 8);
-    stale->region = g_strdup("eu");
+    stale->traits->region = g_strdup("eu");
     stale->fresh_until_ms = 0;
     assert_ptr_equal(fleet_judge(fleet, demand)->nearest_miss, stale);
     fleet_free(fleet);

@@ -25,9 +25,9 @@ static void reasons_are_tried_in_their_order(void **state)
     assert_int_equal(host_exclusion(host, demand, NOW_MS), EXCLUDED_EXPIRED_LEASE);
     host->leased_until_ms++;
     assert_int_equal(host_exclusion(host, demand, NOW_MS), EXCLUDED_CONSTRAINT);
-    host->region = g_strdup("eu");
+    host->traits->region = g_strdup("eu");
     assert_int_equal(host_exclusion(host, demand, NOW_MS), EXCLUDED_MISSING_ARTIFACT);
-    host->artifacts = g_strsplit("other base", " ", 0);
+    host->traits->artifacts = g_strsplit("other base", " ", 0);
     assert_int_equal(host_exclusion(host, demand, NOW_MS), EXCLUDED_INSUFFICIENT_CAPACITY);
     host->total = demand->size;
     assert_int_equal(host_exclusion(host, demand, NOW_MS), ELIGIBLE);

@@ -1,0 +1,36 @@
+#include "core/traits.h"
+
+struct traits *traits_new(void)
+{
+    return g_rc_box_new0(struct traits);
+}
+
+static void clear(void *box)
+{
+    struct traits *traits = box;
+    if (traits->shared_in) {
+        g_hash_table_remove(traits->shared_in, traits->source);
+        g_hash_table_unref(traits->shared_in);
+    }
+    g_free(traits->source);
+    g_free(traits->region);
+    g_strfreev(traits->labels);
+    g_strfreev(traits->artifacts);
+}
+
+void traits_unref(struct traits *traits)
+{
+    g_rc_box_release_full(traits, clear);
+}
+
+struct traits *traits_share(struct traits *traits, GHashTable *table)
+{
+    struct traits *known = g_hash_table_lookup(table, traits->source);
+    if (known) {
+        traits_unref(traits);
+        return g_rc_box_acquire(known);
+    }
+    traits->shared_in = g_hash_table_ref(table);
+    g_hash_table_insert(table, traits->source, traits);
+    return traits;
+}
