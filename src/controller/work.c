@@ -1,4 +1,6 @@
 /* The work poll: a holder's list, held back until it differs from the one that the host has. */
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "controller/changes.h"
 #include "controller/routes.h"
@@ -10,7 +12,7 @@ struct poll {
     struct controller *controller;
     struct request *request; /* NULL while it lingers */
     struct watcher *watcher;
-    char *name;     /* host, form, holder and cursor */
+    char *name;     /* the request's fields as text: host, form, holder and cursor */
     char *document; /* the list, as long as it matches the cursor */
     int64_t until_ms;
 };
@@ -20,9 +22,16 @@ static void poll_free(struct poll *poll)
     if (g_hash_table_lookup(poll->controller->idle_polls, poll->name) == poll)
         g_hash_table_remove(poll->controller->idle_polls, poll->name);
     watcher_free(poll->watcher);
-    g_free(poll->name);
+    free(poll->name);
     g_free(poll->document);
     g_free(poll);
+}
+
+/* Polls wait by the thousand, and their fields take five times the room of their names. */
+static void hold(struct poll *poll)
+{
+    g_clear_pointer(&poll->request->fields, json_decref);
+    watcher_wait(poll->watcher, poll->until_ms - monotonic_ms());
 }
 
 static void on_list(void *caller, const struct answer *answer)
@@ -37,7 +46,7 @@ static void on_list(void *caller, const struct answer *answer)
     } else {
         g_free(poll->document);
         poll->document = g_strdup(answer->document);
-        watcher_wait(poll->watcher, poll->until_ms - monotonic_ms());
+        hold(poll);
         return;
     }
     poll_free(poll);
@@ -55,6 +64,7 @@ static void on_woken(void *owner, enum wakening why)
 {
     struct poll *poll = owner;
     if (poll->request && why == WOKEN_BY_CHANGE) {
+        poll->request->fields = json_loads(poll->name, 0, NULL);
         request_submit(poll->request, OP_READ_WORK, on_list, poll);
     } else if (poll->request && why == WOKEN_BY_TIME) {
         linger(poll);
@@ -68,11 +78,9 @@ static void on_woken(void *owner, enum wakening why)
 void handle_work(struct request *request)
 {
     struct controller *controller = request->controller;
-    const char *host = field_text(request->fields, "agent_id");
     int64_t wait_ms = field_integer(request->fields, "wait");
-    const char *form = field_flag(request->fields, "brief") ? "brief" : "whole";
-    g_autofree char *name = g_strjoin(" ", host, form, field_text(request->fields, "holder"),
-                                      field_text(request->fields, "after"), NULL);
+    json_object_del(request->fields, "wait");
+    char *name = json_dumps(request->fields, JSON_COMPACT | JSON_SORT_KEYS);
 
     /* A wait under a tick could end before a change made elsewhere was noticed. */
     struct poll *poll = wait_ms >= 2 * controller->config.timing.tick_ms
@@ -80,15 +88,18 @@ void handle_work(struct request *request)
                             : NULL;
     if (poll) {
         g_hash_table_remove(controller->idle_polls, name);
-        watcher_wait(poll->watcher, wait_ms);
+        free(name);
+        poll->request = request;
+        poll->until_ms = monotonic_ms() + wait_ms;
+        hold(poll);
     } else {
         poll = g_new(struct poll, 1);
-        *poll = (struct poll){ controller, .name = g_steal_pointer(&name) };
-        poll->watcher = watcher_new(controller->changes, "host", host, on_woken, poll);
+        *poll = (struct poll){ controller, request, .name = name,
+                               .until_ms = monotonic_ms() + wait_ms };
+        poll->watcher = watcher_new(controller->changes, "host",
+                                    field_text(request->fields, "agent_id"), on_woken, poll);
         request_submit(request, OP_READ_WORK, on_list, poll);
     }
-    poll->request = request;
-    poll->until_ms = monotonic_ms() + wait_ms;
     call_forget_request(request->call);
     call_watch(request->call, watcher_cancel, poll->watcher);
 }
