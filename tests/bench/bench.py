@@ -59,12 +59,7 @@ CASES = [
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
     Case("fleet-50k", "long", fleets.steady,
-         {**LARGE, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
-    Case("fleet-tls", "long", fleets.steady,
-         {**LARGE, "secure": 1, "hosts": 30_000, "seconds": 90, "p99_ms": 100,
-          "controller_mb": 250}),
-    Case("fleet-50k-tls", "long", fleets.steady,
-         {**LARGE, "secure": 1, "seconds": 60, "p99_ms": 100, "controller_mb": 250}),
+         {**LARGE, "secure": 1, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
     Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
     Case("reconnect", "long", fleets.reconnect, {**LARGE, "seconds": 70}),
     Case("reconnect-tls", "long", fleets.reconnect, {**LARGE, "secure": 1, "seconds": 70}),

@@ -40,21 +40,25 @@ def steady(secure, hosts, polls, seconds, p99_ms, controller_mb):
         controller = rig.controller(secure)
         fleet = rig.fleet(controller, hosts, polls)
         meter = CpuMeter(controller, fleet)
-        report = watch(fleet, seconds)
-        renewals = report["renewals"]
-        shares = cpu_shares(meter, report["seconds"])
-        yield from shares
-        yield from standing(controller, report)
-        yield call_errors(report)
-        yield Figure("renewals", renewals["count"] / report["seconds"], "/s")
+        reports = [watch(fleet, PERIOD_SECONDS) for _ in range(max(seconds // PERIOD_SECONDS, 1))]
+        elapsed = sum(report["seconds"] for report in reports)
+        renewals = reports[-1]["renewals"]["since_joining"]
+        heartbeats = reports[-1]["heartbeats"]["since_joining"]
+        yield from cpu_shares(meter, elapsed)
+        yield from standing(controller, *reports)
+        yield call_errors(*reports)
+        yield Figure("renewals", renewals["count"] / elapsed, "/s")
         yield Figure("renewal p50", renewals["p50_ms"], "ms")
         yield Figure("renewal p99", renewals["p99_ms"], "ms", f"< {p99_ms}")
         yield Figure("slowest renewal", renewals["max_ms"], "ms")
-        yield Figure("heartbeats", report["heartbeats"]["count"] / report["seconds"], "/s")
-        yield Figure("heartbeat p99", report["heartbeats"]["p99_ms"], "ms")
+        yield Figure("heartbeats", heartbeats["count"] / elapsed, "/s")
+        yield Figure("heartbeat p99", heartbeats["p99_ms"], "ms")
         yield Figure("controller's peak memory", memory_mb(controller.pid, "VmHWM"), "MB",
                      f"< {controller_mb}")
-        yield Bars("Per cent of a core", {share.name: share.value for share in shares})
+        for name, call in ("Renewal", "renewals"), ("Heartbeat", "heartbeats"):
+            yield Curve(f"{name} p99 in each {PERIOD_SECONDS} s, ms", "seconds since joining",
+                        [((at + 1) * PERIOD_SECONDS, report[call]["p99_ms"])
+                         for at, report in enumerate(reports)])
 
 
 def idle_polls(secure, hosts, seconds):

@@ -30,6 +30,20 @@ def test_simulated_hosts_join_and_claim_their_sandboxes(steady, database, proces
         assert [report[call]["errors"] for call in CALLS] == [{}] * len(CALLS)
 
 
+def test_the_totals_since_joining_add_up_the_later_reports(controller, processes):
+    fleet, _ = start_fleet(processes, controller, hosts=3)
+    periods = []
+
+    def two_periods_had_renewals():
+        periods.append(fleet.report()["renewals"])
+        return sum(period["count"] > 0 for period in periods) >= 2
+
+    wait_for(two_periods_had_renewals)
+    totals = periods[-1]["since_joining"]
+    assert totals["count"] == sum(period["count"] for period in periods)
+    assert totals["p99_ms"] == totals["max_ms"] == max(period["max_ms"] for period in periods)
+
+
 def test_hosts_that_lapse_are_counted(controller, processes):
     fleet, _ = start_fleet(processes, controller, hosts=3)
     controller.stop()

@@ -1,4 +1,5 @@
 /* Runs the simulated hosts, and reports on them when the driver asks. */
+#include <string.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -14,6 +15,7 @@ struct run {
     struct host **hosts;
     int host_count, joined_count;
     int64_t reported_us;
+    struct tally since_joining[CALL_KINDS];
 };
 
 static void report(struct run *run)
@@ -28,16 +30,22 @@ static void report(struct run *run)
     run->reported_us = now_us;
     json_t *window = json_pack("{sf si si si}", "seconds", seconds, "joined", run->joined_count,
                                "stale", stale, "fenced", fenced);
-    for (int kind = 0; kind < CALL_KINDS; kind++)
-        json_object_set_new(window, call_names[kind], tally_take(&run->fleet.tallies[kind]));
+    for (int kind = 0; kind < CALL_KINDS; kind++) {
+        tally_add(&run->since_joining[kind], &run->fleet.tallies[kind]);
+        json_t *calls = tally_take(&run->fleet.tallies[kind]);
+        json_object_set_new(calls, "since_joining", tally_latency(&run->since_joining[kind]));
+        json_object_set_new(window, call_names[kind], calls);
+    }
     print_report(window);
 }
 
 static void on_joined(struct fleet *fleet)
 {
     struct run *run = (struct run *)fleet;
-    if (++run->joined_count == run->host_count)
-        report(run);
+    if (++run->joined_count < run->host_count)
+        return;
+    report(run);
+    memset(run->since_joining, 0, sizeof run->since_joining);
 }
 
 static void on_input(evutil_socket_t input, short what G_GNUC_UNUSED, void *self)

@@ -39,12 +39,25 @@ static double percentile_ms(const struct tally *tally, int percent)
     return fmin(pow(BUCKET_GROWTH, bucket), (double)tally->max_us) / 1000;
 }
 
+void tally_add(struct tally *whole, const struct tally *part)
+{
+    for (int bucket = 0; bucket < TALLY_BUCKETS; bucket++)
+        whole->buckets[bucket] += part->buckets[bucket];
+    whole->max_us = MAX(whole->max_us, part->max_us);
+    whole->count += part->count;
+}
+
+json_t *tally_latency(const struct tally *tally)
+{
+    return json_pack("{sI sf sf sf}", "count", (json_int_t)tally->count, "p50_ms",
+                     percentile_ms(tally, 50), "p99_ms", percentile_ms(tally, 99), "max_ms",
+                     (double)tally->max_us / 1000);
+}
+
 json_t *tally_take(struct tally *tally)
 {
-    json_t *report = json_pack("{sI sf sf sf so}", "count", (json_int_t)tally->count, "p50_ms",
-                               percentile_ms(tally, 50), "p99_ms", percentile_ms(tally, 99),
-                               "max_ms", (double)tally->max_us / 1000, "errors",
-                               tally->errors ? tally->errors : json_object());
+    json_t *report = tally_latency(tally);
+    json_object_set_new(report, "errors", tally->errors ? tally->errors : json_object());
     memset(tally, 0, sizeof *tally);
     return report;
 }
