@@ -6,7 +6,8 @@
 
 .PHONY: packages
 
-INSTALLING_GOALS := $(filter $(patsubst NEEDS.%,%,$(filter NEEDS.%,$(.VARIABLES))),$(MAKECMDGOALS))
+NEEDY_GOALS := $(patsubst NEEDS.%,%,$(filter NEEDS.%,$(.VARIABLES)))
+INSTALLING_GOALS := $(filter $(NEEDY_GOALS),$(MAKECMDGOALS))
 
 # A toolchain or a PostgreSQL that came some other way will do.
 can_build = $(shell command -v $(firstword $(CC)) >/dev/null && \
@@ -19,4 +20,5 @@ wanted_packages = $(if $(can_build),,$(BUILD_PACKAGES)) \
 packages:
 	@deploy/packages.sh $(if $(INSTALLING_GOALS),install,check) $(sort $(wanted_packages))
 
-$(INSTALLING_GOALS): | packages
+# All of them, since one may be the prerequisite of another.
+$(NEEDY_GOALS): | packages

@@ -43,6 +43,7 @@ def test_plain_make_names_what_is_missing_and_installs_nothing(bare_make):
 
 @pytest.mark.parametrize("goal, package", [
     ("run", "bubblewrap"), ("test", "python3-pytest"), ("lint", "clang-tidy"), ("deb", "debhelper"),
+    ("test-vm", "debhelper"), ("test-fresh", "debhelper"), ("test-microvm", "cpio"),
 ])
 def test_a_heavy_goal_says_what_it_installs_before_it_does_anything(bare_make, goal, package):
     done = bare_make(goal, **{"apt-get": STAND_INS["apt-get"] + "; exit 1"})
