@@ -16,6 +16,15 @@ def watch(fleet, seconds):
     return fleet.report()
 
 
+def watch_periods(fleet, seconds):
+    return [watch(fleet, PERIOD_SECONDS) for _ in range(max(seconds // PERIOD_SECONDS, 1))]
+
+
+def period_curve(title, origin, samples):
+    return Curve(title, f"seconds since {origin}",
+                 [((at + 1) * PERIOD_SECONDS, sample) for at, sample in enumerate(samples)])
+
+
 def standing(controller, *reports):
     """A host counts if either it or the controller saw it lapse, however briefly."""
     for name, kind in ("stale", "host_stale"), ("fenced", "term_ended"):
@@ -40,7 +49,7 @@ def steady(secure, hosts, polls, seconds, p99_ms, controller_mb):
         controller = rig.controller(secure)
         fleet = rig.fleet(controller, hosts, polls)
         meter = CpuMeter(controller, fleet)
-        reports = [watch(fleet, PERIOD_SECONDS) for _ in range(max(seconds // PERIOD_SECONDS, 1))]
+        reports = watch_periods(fleet, seconds)
         elapsed = sum(report["seconds"] for report in reports)
         renewals = reports[-1]["renewals"]["since_joining"]
         heartbeats = reports[-1]["heartbeats"]["since_joining"]
@@ -56,9 +65,8 @@ def steady(secure, hosts, polls, seconds, p99_ms, controller_mb):
         yield Figure("controller's peak memory", memory_mb(controller.pid, "VmHWM"), "MB",
                      f"< {controller_mb}")
         for name, call in ("Renewal", "renewals"), ("Heartbeat", "heartbeats"):
-            yield Curve(f"{name} p99 in each {PERIOD_SECONDS} s, ms", "seconds since joining",
-                        [((at + 1) * PERIOD_SECONDS, report[call]["p99_ms"])
-                         for at, report in enumerate(reports)])
+            yield period_curve(f"{name} p99 in each {PERIOD_SECONDS} s, ms", "joining",
+                               [report[call]["p99_ms"] for report in reports])
 
 
 def idle_polls(secure, hosts, seconds):
@@ -92,7 +100,7 @@ def reconnect(secure, hosts, polls, seconds):
         controller.restart(kill=True)
         yield Figure("controller and database ready again after", time.monotonic() - killed, "s")
         outage = fleet.report(rush=True)
-        storm = [watch(fleet, PERIOD_SECONDS) for _ in range(seconds // PERIOD_SECONDS)]
+        storm = watch_periods(fleet, seconds)
         stale, fenced = standing(controller, outage, *storm)
         yield Figure("hosts stale for a while", stale.value)
         yield fenced
@@ -100,8 +108,7 @@ def reconnect(secure, hosts, polls, seconds):
         yield Figure("longest that a host waited to renew", max(waits), "s")
         yield call_errors(*storm, target="")
         yield Figure("controller's peak memory", memory_mb(controller.pid, "VmHWM"), "MB")
-        yield Curve("Slowest renewal, s", "seconds since the restart",
-                    [((at + 1) * PERIOD_SECONDS, wait) for at, wait in enumerate(waits)])
+        yield period_curve("Slowest renewal, s", "the restart", waits)
 
 
 def under_storm(controller, fleet, name, seconds, **load):
