@@ -98,7 +98,9 @@ class Agent(Process):
             for pid in shims:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, number)
-                    os.kill(pid, signal.SIGCONT)
+                    # Otherwise it could cancel the stop that LeakSanitizer awaits at exit.
+                    if state_of(pid) == "T":
+                        os.kill(pid, signal.SIGCONT)
             return not shims
         wait_for(none_left, "the shims to end")
 
