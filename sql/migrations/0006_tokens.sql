@@ -28,7 +28,10 @@ RETURN json_strip_nulls(json_build_object(
     'name', t.name, 'role', t.role, 'agent_id', t.agent_id, 'project', t.project,
     'created_at', t.created_at, 'revoked_at', t.revoked_at));
 
-ALTER TABLE drain_holds ADD by_host boolean NOT NULL DEFAULT false;
+-- In steps, since PostgreSQL 15.20 adds no column with a default while a function takes the row.
+ALTER TABLE drain_holds ADD by_host boolean;
+UPDATE drain_holds SET by_host = false WHERE by_host IS NULL;
+ALTER TABLE drain_holds ALTER by_host SET DEFAULT false, ALTER by_host SET NOT NULL;
 
 -- Holds that a host takes are counted apart from operators', so that it cannot crowd those out.
 CREATE FUNCTION has_too_many_holds(host text, hold text, for_host boolean) RETURNS boolean STABLE
