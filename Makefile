@@ -32,8 +32,11 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -fPIC -MMD -
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--as-needed -o $@ \
 	-Wl,--start-group $(filter %.o %.a,$^) -Wl,--end-group
 
-# $(call objects,DIR) is every object of DIR but main.o; $(call parts,a b) names src/a and src/b.
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(1)/*.c)))
+# $(call files_under,DIR,%.c) is the matching files of DIR and of every folder below it.
+files_under = $(foreach entry,$(wildcard $(1)/*),$(filter $(2),$(entry)) $(call files_under,$(entry),$(2)))
+
+# $(call objects,DIR) is every object under DIR but main.o; $(call parts,a b) names src/a and src/b.
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call files_under,$(1),%.c)))
 parts = $(patsubst %,$(BUILD)/parts/%.a,$(1))
 
 .DEFAULT_GOAL := all
@@ -62,7 +65,7 @@ $(BUILD)/obj/%.o: $(BUILD)/embedded/%.c | packages
 $(BUILD)/parts/%.a: $$(call objects,src/%)
 	@mkdir -p $(@D)
 	@rm -f $@
-	@$(AR) rcs $@ $^
+	@$(AR) qcs $@ $^
 
 # A table of files built into a program. Give it its files as prerequisites; see base/files.h.
 $(BUILD)/embedded/%.c: src/base/embed.sh

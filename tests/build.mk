@@ -14,7 +14,7 @@ NEEDS.test-unit = libcmocka-dev
 NEEDS.lint = $(LINT_PACKAGES) libcmocka-dev
 NEEDS.format = clang-format git
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call files_under,tests/unit,%.c))
 PARTS := $(sort $(patsubst src/%/,%,$(dir $(wildcard src/*/*.c))))
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
