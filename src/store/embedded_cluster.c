@@ -15,9 +15,6 @@
 #include "base/log.h"
 #include "store/embedded_socket.h"
 
-/* A cluster is built under this name and renamed when whole, so a crash leaves none half made. */
-#define UNFINISHED_NAME CLUSTER_NAME ".new"
-
 enum { DATA_LOCK_WAIT_MS = 1000, CLUSTER_LOCK_WAIT_MS = 60000, LOCK_POLL_US = 10000 };
 enum { SMALL_FILE_BYTES = 4096 };
 
@@ -40,7 +37,7 @@ static const char setup_sql[] = "CREATE ROLE tenure LOGIN\n"
                                 "ALTER SYSTEM SET log_min_error_statement = panic\n"
                                 "ALTER SYSTEM SET log_line_prefix = ''\n";
 
-static bool fail_errno(const char *action, char **error)
+bool fail_errno(const char *action, char **error)
 {
     *error = g_strdup_printf("cannot %s: %s", action, g_strerror(errno));
     return false;
@@ -102,8 +99,9 @@ int data_dir_take(const char *data_dir, char **error)
         return fd;
 
     if (errno == EWOULDBLOCK)
-        *error = g_strdup("it is in use by another tenured; stop that one, choose another "
-                          "--data-dir, or share its server with --database");
+        *error =
+            g_strdup("it is in use by another tenured; stop that one first (a second controller "
+                     "needs another --data-dir, or the first one's server as --database)");
     else
         fail_errno("lock it", error);
     close(fd);
@@ -200,7 +198,7 @@ static bool discard_unfinished(struct cluster *cluster, const char *data_dir, in
            run_tool((const char *[]){ "rm", "-rf", "--", path, NULL }, error);
 }
 
-static bool fill(const struct cluster *cluster, char **error)
+bool cluster_begin(struct cluster *cluster, const char *data_dir, int data_fd, char **error)
 {
     static const char *const initdb[] = {
         "initdb",
@@ -215,37 +213,42 @@ static bool fill(const struct cluster *cluster, char **error)
         "--no-sync",
         NULL,
     };
-    static const char *const setup[] = {
-        "postgres", "--single",           "-D",       INHERITED_CLUSTER_PATH,
-        "-F",       "--exit_on_error=on", "postgres", NULL,
-    };
-    static const char *const flush[] = { "initdb", "-D", INHERITED_CLUSTER_PATH, "--sync-only",
-                                         NULL };
-
-    return postgres_run(cluster, initdb, "", error) &&
-           postgres_run(cluster, setup, setup_sql, error) &&
-           postgres_run(cluster, flush, "", error);
-}
-
-static bool create(struct cluster *cluster, const char *data_dir, int data_fd, char **error)
-{
-    struct stat owned;
-    if (fstat(data_fd, &owned) != 0)
-        return fail_errno("examine it", error);
-    if (!check_vacant(data_dir, data_fd, error) || !choose_user(cluster, &owned, error))
+    if (!discard_unfinished(cluster, data_dir, data_fd, error))
         return false;
-    cluster->bin_dir = postgres_find(0, error);
-    if (!cluster->bin_dir || !discard_unfinished(cluster, data_dir, data_fd, error))
-        return false;
-
-    log_info("creating the embedded database", "data_dir", data_dir);
     if (mkdirat(data_fd, UNFINISHED_NAME, 0700) != 0)
         return fail_errno("write in it", error);
     if (!lock_cluster(cluster, data_fd, UNFINISHED_NAME, error))
         return false;
     if (fchown(cluster->fd, cluster->uid, cluster->gid) != 0)
         return fail_errno("give it to an unprivileged user", error);
-    if (!fill(cluster, error))
+    return postgres_run(cluster, initdb, "", error);
+}
+
+bool cluster_flush(const struct cluster *cluster, char **error)
+{
+    static const char *const flush[] = { "initdb", "-D", INHERITED_CLUSTER_PATH, "--sync-only",
+                                         NULL };
+    return postgres_run(cluster, flush, "", error);
+}
+
+static bool create(struct cluster *cluster, const char *data_dir, int data_fd, char **error)
+{
+    static const char *const setup[] = {
+        "postgres", "--single",           "-D",       INHERITED_CLUSTER_PATH,
+        "-F",       "--exit_on_error=on", "postgres", NULL,
+    };
+    struct stat owned;
+    if (fstat(data_fd, &owned) != 0)
+        return fail_errno("examine it", error);
+    if (!check_vacant(data_dir, data_fd, error) || !choose_user(cluster, &owned, error))
+        return false;
+    cluster->bin_dir = postgres_find(0, error);
+    if (!cluster->bin_dir)
+        return false;
+
+    log_info("creating the embedded database", "data_dir", data_dir);
+    if (!cluster_begin(cluster, data_dir, data_fd, error) ||
+        !postgres_run(cluster, setup, setup_sql, error) || !cluster_flush(cluster, error))
         return false;
     if (renameat(data_fd, UNFINISHED_NAME, data_fd, CLUSTER_NAME) != 0 || fsync(data_fd) != 0)
         return fail_errno("put the new database in place", error);
@@ -298,6 +301,7 @@ static bool reopen(struct cluster *cluster, const char *path, int data_fd, char 
         *error = g_strdup(CLUSTER_NAME "/PG_VERSION is missing or damaged; restore a backup");
         return false;
     }
+    cluster->major = major;
     cluster->bin_dir = postgres_find(major, error);
     return cluster->bin_dir && choose_user(cluster, &own, error) &&
            clear_leftover_locks(cluster, &own, error) && take_ownership(cluster, &own, path, error);

@@ -43,10 +43,14 @@ static GPtrArray *installed_servers(void)
     globfree(&debian);
     g_ptr_array_sort(servers, newest_first);
 
-    g_autofree char *on_path = g_find_program_in_path("postgres");
-    char *resolved = on_path ? realpath(on_path, NULL) : NULL;
-    if (resolved)
-        g_ptr_array_insert(servers, 0, resolved);
+    /* All that are on PATH come first: an upgrade needs two versions at once. */
+    g_auto(GStrv) path = g_strsplit(g_getenv("PATH") ? g_getenv("PATH") : "", ":", 0);
+    for (guint i = g_strv_length(path); i-- > 0;) {
+        g_autofree char *program = g_build_filename(path[i], "postgres", NULL);
+        char *resolved = realpath(program, NULL);
+        if (resolved)
+            g_ptr_array_insert(servers, 0, resolved);
+    }
     return servers;
 }
 
@@ -71,17 +75,36 @@ char *postgres_find(int major, char **error)
                                  "or name a server with --database",
                                  OLDEST_MAJOR, installed);
     else if (major < OLDEST_MAJOR)
-        *error = g_strdup_printf("the data is of PostgreSQL major version %d, and %d is the oldest "
-                                 "supported (installed: %s); convert it with pg_upgrade",
-                                 major, OLDEST_MAJOR, installed);
+        *error =
+            g_strdup_printf("the data is of PostgreSQL major version %d, and %d is the oldest "
+                            "supported (installed: %s); restore a dump of it with `tenure restore`",
+                            major, OLDEST_MAJOR, installed);
     else
         *error = g_strdup_printf("the data is of PostgreSQL major version %d (installed: %s); "
-                                 "install postgresql-%d, or convert the data with pg_upgrade",
+                                 "install postgresql-%d, which `tenure upgrade-database` needs too",
                                  major, installed, major);
     return NULL;
 }
 
-struct child {
+char *postgres_find_newer(int major, char **error)
+{
+    g_autoptr(GPtrArray) servers = installed_servers();
+    const char *newest = NULL;
+    for (guint i = 0; i < servers->len; i++) {
+        int found = major_of(servers->pdata[i]);
+        if (found > major) {
+            major = found;
+            newest = servers->pdata[i];
+        }
+    }
+    if (!newest)
+        *error = g_strdup_printf("the data is of PostgreSQL %d, and no later major version is "
+                                 "installed; install one, or put its programs on PATH",
+                                 major);
+    return newest ? g_path_get_dirname(newest) : NULL;
+}
+
+struct child_setup {
     const struct cluster *cluster;
     pid_t parent;
 };
@@ -89,7 +112,7 @@ struct child {
 /* Runs between fork and exec. A change of user clears the death signal, so that comes last. */
 static void prepare_child(void *argument)
 {
-    const struct child *child = argument;
+    const struct child_setup *child = argument;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -113,7 +136,7 @@ pid_t postgres_spawn(const struct cluster *cluster, const char *const *argv, int
     g_free(command[0]);
     command[0] = g_build_filename(cluster->bin_dir, argv[0], NULL);
 
-    struct child child = { cluster, getpid() };
+    struct child_setup child = { cluster, getpid() };
     const int inherited_as = INHERITED_CLUSTER_FD;
     g_autoptr(GError) failure = NULL;
     GPid pid;
@@ -144,19 +167,28 @@ static bool await_success(pid_t pid, const char *name, int output_fd, char **err
     return false;
 }
 
+bool postgres_run_on_file(const struct cluster *cluster, const char *const *argv, int input_fd,
+                          char **error)
+{
+    int output_fd = memfd_create("output", MFD_CLOEXEC);
+    if (output_fd < 0) {
+        *error = g_strdup_printf("cannot run %s: %s", argv[0], g_strerror(errno));
+        return false;
+    }
+    pid_t pid = postgres_spawn(cluster, argv, input_fd, output_fd, error);
+    bool succeeded = pid && await_success(pid, argv[0], output_fd, error);
+    close(output_fd);
+    return succeeded;
+}
+
 bool postgres_run(const struct cluster *cluster, const char *const *argv, const char *input,
                   char **error)
 {
     int input_fd = memfd_create("input", MFD_CLOEXEC);
-    int output_fd = memfd_create("output", MFD_CLOEXEC);
-    pid_t pid = 0;
-    if (input_fd < 0 || output_fd < 0 || pwrite(input_fd, input, strlen(input), 0) < 0)
+    bool written = input_fd >= 0 && pwrite(input_fd, input, strlen(input), 0) >= 0;
+    if (!written)
         *error = g_strdup_printf("cannot run %s: %s", argv[0], g_strerror(errno));
-    else
-        pid = postgres_spawn(cluster, argv, input_fd, output_fd, error);
-
-    bool succeeded = pid && await_success(pid, argv[0], output_fd, error);
+    bool succeeded = written && postgres_run_on_file(cluster, argv, input_fd, error);
     close(input_fd);
-    close(output_fd);
     return succeeded;
 }

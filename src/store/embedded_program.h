@@ -10,6 +10,7 @@
 
 /* What a program runs on, and as whom. */
 struct cluster {
+    int major; /* 0 for one that has only just been made */
     char *bin_dir;
     char *path; /* as the program must spell it */
     int fd;     /* locked, so the lock stands until the last process that inherited it has gone */
@@ -21,6 +22,10 @@ struct cluster {
  * on PATH, or else Debian's newest. NULL and *error if none is installed. */
 char *postgres_find(int major, char **error);
 
+/* The directory of the newest programs installed, if they are of a later major version than this.
+ * Otherwise NULL and *error. */
+char *postgres_find_newer(int major, char **error);
+
 /* Starts argv, whose first word is a name in bin_dir, in a session of its own so that Ctrl-C does
  * not reach it. It gets SIGINT if this process dies. Gives its pid, or 0 and *error. */
 pid_t postgres_spawn(const struct cluster *cluster, const char *const *argv, int input_fd,
@@ -29,3 +34,7 @@ pid_t postgres_spawn(const struct cluster *cluster, const char *const *argv, int
 /* Runs argv to its end on the given input. If it fails, *error holds what it printed. */
 bool postgres_run(const struct cluster *cluster, const char *const *argv, const char *input,
                   char **error);
+
+/* The same, on the contents of a file, from where its descriptor stands. */
+bool postgres_run_on_file(const struct cluster *cluster, const char *const *argv, int input_fd,
+                          char **error);

@@ -1,0 +1,194 @@
+#include "store/embedded_maintenance.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/embedded_cluster.h"
+#include "store/embedded_server.h"
+
+enum { RECOVERY_WAIT_MS = 3600000 };
+
+/* Our programs reach a server through the descriptor of its cluster, which they inherit. */
+#define CONNECT "--host", INHERITED_CLUSTER_PATH, "--port", SOCKET_PORT
+#define PSQL "psql", CONNECT, "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"
+#define DUMP_NAME "tenure-upgrade.sql"
+
+struct workplace {
+    char *data_dir;
+    int data_fd;
+    struct database_server server;
+};
+
+static bool start(struct database_server *server, char **error)
+{
+    return server_start(server, error) && server_await(server, RECOVERY_WAIT_MS, error);
+}
+
+static bool open_workplace(struct workplace *place, const char *data_dir, char **error)
+{
+    *place =
+        (struct workplace){ g_canonicalize_filename(data_dir, NULL), -1, DATABASE_SERVER_INIT };
+    place->data_fd = data_dir_take(place->data_dir, error);
+    return place->data_fd >= 0 &&
+           cluster_open(&place->server.cluster, place->data_dir, place->data_fd, error);
+}
+
+static void close_workplace(struct workplace *place)
+{
+    server_close(&place->server);
+    if (place->data_fd >= 0)
+        close(place->data_fd);
+    g_free(place->data_dir);
+}
+
+static bool run_sql(const struct cluster *cluster, const char *database, const char *sql,
+                    char **error)
+{
+    return postgres_run(cluster, (const char *[]){ PSQL, database, "postgres", NULL }, sql, error);
+}
+
+/* The dump goes into a database of its own, which takes the real one's name only once it is whole.
+ */
+static bool restore(const struct cluster *cluster, int dump_fd, const char *old_name, char **error)
+{
+    static const char *const load[] = { "pg_restore",
+                                        CONNECT,
+                                        "--username=tenure",
+                                        "--dbname=tenure_restoring",
+                                        "--no-owner",
+                                        "--single-transaction",
+                                        NULL };
+    g_autofree char *name = g_strconcat("--set=old=", old_name, NULL);
+    return run_sql(cluster, "postgres",
+                   "DROP DATABASE IF EXISTS tenure_restoring;"
+                   "CREATE DATABASE tenure_restoring OWNER tenure;",
+                   error) &&
+           postgres_run_on_file(cluster, load, dump_fd, error) &&
+           run_sql(cluster, "tenure_restoring", "UPDATE fleet SET brake_mode = 'hold'; ANALYZE;",
+                   error) &&
+           postgres_run(cluster, (const char *[]){ PSQL, name, "postgres", "postgres", NULL },
+                        "BEGIN; ALTER DATABASE tenure RENAME TO :\"old\";"
+                        "ALTER DATABASE tenure_restoring RENAME TO tenure; COMMIT;",
+                        error);
+}
+
+char *embedded_restore(const char *data_dir, const char *dump_path, char **error)
+{
+    int dump_fd = open(dump_path, O_RDONLY | O_CLOEXEC);
+    if (dump_fd < 0) {
+        fail_errno("read the dump", error);
+        return NULL;
+    }
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *old_name = g_date_time_format(now, "tenure_until_%Y%m%d_%H%M%S");
+    struct workplace place;
+    bool restored = open_workplace(&place, data_dir, error) && start(&place.server, error) &&
+                    restore(&place.server.cluster, dump_fd, old_name, error);
+    close_workplace(&place);
+    close(dump_fd);
+    return restored ? g_steal_pointer(&old_name) : NULL;
+}
+
+/* A dump of a whole cluster makes the role postgres, which every cluster has. Blanking that line
+ * lets the load stop at any real error. */
+static bool blank_superuser(int dump_fd, char **error)
+{
+    static const char line[] = "\nCREATE ROLE postgres;", blank[] = "\n--";
+    g_autoptr(GMappedFile) dump = g_mapped_file_new_from_fd(dump_fd, false, NULL);
+    const char *text = dump ? g_mapped_file_get_contents(dump) : NULL;
+    const char *found =
+        text ? memmem(text, g_mapped_file_get_length(dump), line, strlen(line)) : NULL;
+    return (found && pwrite(dump_fd, blank, strlen(blank), found - text) > 0) ||
+           fail_errno("prepare the dump", error);
+}
+
+/* With the new version's pg_dumpall, into a file that has no name once it is open. Gives its
+ * descriptor, or -1. */
+static int dump_cluster(const struct cluster *old, char *bin_dir, char **error)
+{
+    static const char *const dump[] = {
+        "pg_dumpall", CONNECT,  "--username=postgres",
+        "--no-sync",  "--file", INHERITED_CLUSTER_PATH "/" DUMP_NAME,
+        NULL
+    };
+    struct cluster with_new_programs = *old;
+    with_new_programs.bin_dir = bin_dir;
+    bool dumped = postgres_run(&with_new_programs, dump, "", error);
+    int fd = dumped ? openat(old->fd, DUMP_NAME, O_RDWR | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (dumped && fd < 0)
+        fail_errno("read the dump", error);
+    unlinkat(old->fd, DUMP_NAME, 0);
+    return fd;
+}
+
+/* Our tuning and the operator's are both in the file that ALTER SYSTEM writes. */
+static bool copy_settings(const struct cluster *old, const struct cluster *new, char **error)
+{
+    int from = openat(old->fd, "postgresql.auto.conf", O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    int to = openat(new->fd, "postgresql.auto.conf", O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
+    bool copied = copy_file_range(from, NULL, to, NULL, G_MAXINT, 0) >= 0 ||
+                  fail_errno("copy postgresql.auto.conf", error);
+    close(from);
+    close(to);
+    return copied;
+}
+
+static bool fill_new_cluster(struct workplace *place, struct database_server *new, char **error)
+{
+    static const char *const load[] = { PSQL, "--output=/dev/null", "postgres", "postgres", NULL };
+    const struct cluster *old = &place->server.cluster;
+    int dump_fd =
+        start(&place->server, error) ? dump_cluster(old, new->cluster.bin_dir, error) : -1;
+    if (dump_fd < 0)
+        return false;
+    server_stop(&place->server);
+
+    bool filled = blank_superuser(dump_fd, error) &&
+                  cluster_begin(&new->cluster, place->data_dir, place->data_fd, error) &&
+                  copy_settings(old, &new->cluster, error) && start(new, error) &&
+                  postgres_run_on_file(&new->cluster, load, dump_fd, error) &&
+                  run_sql(&new->cluster, "tenure", "ANALYZE;", error);
+    close(dump_fd);
+    server_stop(new);
+    return filled && cluster_flush(&new->cluster, error);
+}
+
+/* By dump and load, since pg_upgrade drops the settings, and fails between some versions. The two
+ * clusters change places in one step, so a crash leaves one of them whole under the real name. */
+static char *upgrade(struct workplace *place, char **error)
+{
+    const struct cluster *old = &place->server.cluster;
+    struct database_server new = DATABASE_SERVER_INIT;
+    new.cluster.uid = old->uid;
+    new.cluster.gid = old->gid;
+    new.cluster.path = g_strdup(INHERITED_CLUSTER_PATH);
+    new.cluster.bin_dir = postgres_find_newer(old->major, error);
+
+    g_autofree char *kept = g_strdup_printf("%s/" CLUSTER_NAME ".%d", place->data_dir, old->major);
+    if (new.cluster.bin_dir && g_file_test(kept, G_FILE_TEST_EXISTS))
+        *error = g_strdup_printf("%s is in the way; move or remove it", kept);
+    bool upgraded = !*error && fill_new_cluster(place, &new, error);
+    if (upgraded &&
+        (renameat(place->data_fd, UNFINISHED_NAME, AT_FDCWD, kept) != 0 ||
+         renameat2(place->data_fd, CLUSTER_NAME, AT_FDCWD, kept, RENAME_EXCHANGE) != 0 ||
+         fsync(place->data_fd) != 0))
+        upgraded = fail_errno("put the new database in place", error);
+    server_close(&new);
+    return upgraded ? g_steal_pointer(&kept) : NULL;
+}
+
+char *embedded_upgrade(const char *data_dir, char **error)
+{
+    g_autofree char *cluster = cluster_path(data_dir);
+    if (access(cluster, F_OK) != 0) {
+        fail_errno("find " CLUSTER_NAME " in it", error);
+        return NULL;
+    }
+    struct workplace place;
+    char *kept = open_workplace(&place, data_dir, error) ? upgrade(&place, error) : NULL;
+    close_workplace(&place);
+    return kept;
+}
