@@ -1,6 +1,6 @@
 # The rules that every part shares. Each part adds its own in a build.mk beside its sources.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g

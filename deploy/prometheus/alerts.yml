@@ -60,6 +60,36 @@ groups:
           summary: The controller's database is not taking writes.
           runbook: docs/runbook.md#tenuredatabasedown
 
+      - alert: TenureDatabaseOutOfResources
+        expr: increase(tenure_store_errors_total{class="out_of_resources"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The database is out of disk space, memory or connections.
+          runbook: docs/runbook.md#tenuredatabaseoutofresources
+
+      - alert: TenureStatementsFailing
+        expr: increase(tenure_store_errors_total{class="bug"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The database is refusing statements of the controller's.
+          runbook: docs/runbook.md#tenurestatementsfailing
+
+      - alert: TenureDatabaseUnsteady
+        expr: increase(tenure_store_errors_total{class="outage"}[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The controller keeps losing its database.
+          runbook: docs/runbook.md#tenuredatabaseunsteady
+
+      - alert: TenureDatabaseContended
+        expr: rate(tenure_store_errors_total{class="retry"}[2m]) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Transactions keep running into locks or time limits.
+          runbook: docs/runbook.md#tenuredatabasecontended
+
       - alert: TenureControllerDown
         expr: up{job="tenure"} == 0
         for: 30s

@@ -136,3 +136,59 @@ tests:
             exp_annotations:
               summary: The controller's certificate expires within 14 days.
               runbook: docs/runbook.md#tenurecertificateexpiring
+
+  - interval: 30s
+    input_series:
+      - series: tenure_store_errors_total{class="out_of_resources"}
+        values: 0+0x20 1+1x20
+    alert_rule_test:
+      - {alertname: TenureDatabaseOutOfResources, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureDatabaseOutOfResources
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, class: out_of_resources}
+            exp_annotations:
+              summary: The database is out of disk space, memory or connections.
+              runbook: docs/runbook.md#tenuredatabaseoutofresources
+
+  - interval: 30s
+    input_series:
+      - series: tenure_store_errors_total{class="bug"}
+        values: 0+0x20 1+1x20
+    alert_rule_test:
+      - {alertname: TenureStatementsFailing, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureStatementsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, class: bug}
+            exp_annotations:
+              summary: The database is refusing statements of the controller's.
+              runbook: docs/runbook.md#tenurestatementsfailing
+
+  - interval: 30s
+    input_series:
+      - series: tenure_store_errors_total{class="outage"}
+        values: 0+0x20 1+1x20
+    alert_rule_test:
+      - {alertname: TenureDatabaseUnsteady, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureDatabaseUnsteady
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, class: outage}
+            exp_annotations:
+              summary: The controller keeps losing its database.
+              runbook: docs/runbook.md#tenuredatabaseunsteady
+
+  - interval: 30s
+    input_series:
+      - series: tenure_store_errors_total{class="retry"}
+        values: 0+0x20 90+90x20
+    alert_rule_test:
+      - {alertname: TenureDatabaseContended, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureDatabaseContended
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, class: retry}
+            exp_annotations:
+              summary: Transactions keep running into locks or time limits.
+              runbook: docs/runbook.md#tenuredatabasecontended

@@ -21,8 +21,9 @@ WITH request AS MATERIALIZED (
                         CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
       -- Sizes that came from the scheduler's copy of the templates must still be the template's.
       AND (r.template IS NULL OR (
-          SELECT (r.default_cpu IS NULL OR r.cpu = coalesce(max(t.cpu), 1))
-             AND (r.default_memory IS NULL OR r.memory_mb = coalesce(max(t.memory_mb), 512))
+          SELECT (r.default_cpu IS NULL OR r.cpu = coalesce(max(t.cpu), default_cpu()))
+             AND (r.default_memory IS NULL
+                  OR r.memory_mb = coalesce(max(t.memory_mb), default_memory_mb()))
           FROM templates AS t WHERE t.name = r.template))
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation, changed_xid = pg_current_xact_id()

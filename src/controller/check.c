@@ -27,40 +27,29 @@ static char *check_certificate(const struct config *config, struct event_base *b
     return NULL;
 }
 
-static char *check_server(json_t *server)
+static void report_server(json_t *server)
 {
-    const char *encoding = field_text(server, "encoding");
-    if (field_integer(server, "server_version") < 15)
-        return g_strdup("the database server is older than PostgreSQL 15");
-    if (!g_str_equal(encoding, "UTF8") && !g_str_equal(encoding, "SQL_ASCII"))
-        return g_strdup_printf("the database's encoding is %s, not UTF8", encoding);
     if (!field_flag(server, "fsync"))
         printf(
             "warning: the database has fsync off, so a power cut can lose what was acknowledged\n");
-    printf("ok: PostgreSQL %lld takes writes\n", field_integer(server, "server_version"));
-    return NULL;
+    printf("ok: PostgreSQL %s takes writes\n", field_text(server, "server_version"));
 }
 
-static char *check_schema(struct session *session, json_t *server)
+static char *check_schema(struct session *session)
 {
     char *error = NULL;
-    json_auto_t *schema = field_flag(server, "has_schema")
-                              ? session_ask(session, OP_CHECK_SCHEMA, json_object(), &error)
-                              : NULL;
-    json_int_t version = field_integer(schema, "schema_version");
-    if (error)
+    json_auto_t *plan = session_rehearse_upgrade(session, &error);
+    if (!plan)
         return error;
-    if (version > store_schema_version())
-        return g_strdup_printf(
-            "the database's schema is version %lld, newer than this program's %d", version,
-            store_schema_version());
-    if (version < store_schema_version() && !field_flag(server, "may_create"))
-        return g_strdup("the role may not create tables; make it the owner of the database");
-    if (version < store_schema_version())
-        printf("ok: the schema will go from version %lld to %d at start\n", version,
-               store_schema_version());
+    json_int_t from = field_integer(plan, "from_schema"), to = field_integer(plan, "to_schema");
+    json_int_t from_logic = field_integer(plan, "from_logic");
+    json_int_t to_logic = field_integer(plan, "to_logic");
+    if (from == to && from_logic == to_logic)
+        printf("ok: the schema is current, at version %lld with logic %lld\n", to, to_logic);
     else
-        printf("ok: the schema is current, at version %lld\n", version);
+        printf("ok: the schema will go from version %lld to %lld at start, and its logic from %lld "
+               "to %lld; that was rehearsed, and rolled back\n",
+               from, to, from_logic, to_logic);
     return NULL;
 }
 
@@ -84,9 +73,9 @@ static char *check_database(const struct config *config, const char *conninfo)
         return error;
     g_autofree char *cause = NULL;
     json_auto_t *server = session_ask(session, OP_CHECK_DATABASE, json_object(), &cause);
-    error = server ? check_server(server) : g_strdup_printf("cannot use the database: %s", cause);
-    if (!error)
-        error = check_schema(session, server);
+    if (server)
+        report_server(server);
+    error = server ? check_schema(session) : g_strdup_printf("cannot use the database: %s", cause);
     if (!error && !config->loopback)
         error = check_tokens(session, server);
     session_close(session);

@@ -49,7 +49,8 @@ static const struct setting settings[] = {
     { "tls-proxy", SETTING_SWITCH, AT(tls_proxy), NULL, NULL,
       "A proxy in front provides TLS, so plain HTTP may be served beyond loopback" },
     { "check", SETTING_SWITCH, AT(check), NULL, NULL,
-      "Test the settings, the certificate and the database, change nothing, and exit" },
+      "Test the settings, the certificate and the database, rehearse any upgrade of the schema, "
+      "change nothing, and exit" },
     { "log-level", SETTING_CHOICE, AT(log_level), "LEVEL", "info", "The least that is logged",
       .choices = log_level_names },
     { 0 },

@@ -250,6 +250,15 @@ static json_t *from_query(const struct field *field, const char *text)
     }
 }
 
+bool field_is_assumed(const struct field *field, json_t *value)
+{
+    if (!field->fallback)
+        return json_is_false(value);
+    json_auto_t *written = from_query(field, field->fallback);
+    json_auto_t *assumed = types[field->type].read(field, written);
+    return json_equal(value, assumed);
+}
+
 /* Replaces each record with its checked form. Records come from hosts, so they may say more. */
 static char *check_records(const struct field *field, json_t *records)
 {

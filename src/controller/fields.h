@@ -45,5 +45,8 @@ struct field {
 char *fields_check(const struct field *fields, json_t *given, bool is_query, json_t *checked,
                    json_t **ignored);
 
+/* Whether a checked value is what leaving the field out would mean: its fallback, or else false. */
+bool field_is_assumed(const struct field *field, json_t *value);
+
 /* An amount as JSON: an integer where it is whole. */
 json_t *amount_from_milli(json_int_t milli);

@@ -1,5 +1,6 @@
 /* Whether the loop turns, whether the database takes writes, and which program this is. */
 #include "controller/housekeeping.h"
+#include "controller/refusals.h"
 #include "controller/routes.h"
 
 void handle_healthz(struct request *request)
@@ -9,11 +10,11 @@ void handle_healthz(struct request *request)
 
 void handle_readyz(struct request *request)
 {
-    if (housekeeping_is_ready(request->controller->housekeeping))
-        request_reply(request, 200, "{\"status\":\"ready\"}");
+    const char *trouble = housekeeping_trouble(request->controller->housekeeping);
+    if (trouble)
+        call_fail(request->call, 503, "store_unavailable", "%s", refusal_find(trouble)->message);
     else
-        call_fail(request->call, 503, "store_unavailable",
-                  "the database is not taking writes; the controller's log says why");
+        request_reply(request, 200, "{\"status\":\"ready\"}");
 }
 
 void handle_version(struct request *request)

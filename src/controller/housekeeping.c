@@ -31,7 +31,8 @@ struct housekeeping {
     /* The fleet row as last read, and when that reply arrived. */
     int64_t clock_ms, braked_ms, read_at_ms;
     bool braked;
-    int64_t written_at_ms; /* 0 after a failure */
+    int64_t written_at_ms;
+    const char *trouble; /* why the last tick failed; NULL if it did not */
 };
 
 static void run_chore(struct chore *chore);
@@ -56,13 +57,22 @@ static void run_chore(struct chore *chore)
                  on_chore, chore);
 }
 
+static void note_trouble(struct housekeeping *housekeeping, const char *refusal)
+{
+    if (g_strcmp0(refusal, "no_standby") == 0 && g_strcmp0(housekeeping->trouble, refusal) != 0)
+        log_warn("database unavailable", "error", "commits are waiting for a synchronous standby");
+    housekeeping->trouble = g_intern_string(refusal);
+}
+
 static void on_stepped(void *caller, const struct answer *answer)
 {
     struct housekeeping *housekeeping = caller;
     struct controller *controller = housekeeping->controller;
     int64_t now_ms = monotonic_ms();
     housekeeping->stepping = false;
-    housekeeping->written_at_ms = answer->from_store ? 0 : now_ms;
+    note_trouble(housekeeping, answer_is(answer, "not_applied") ? NULL : answer->refusal);
+    if (!housekeeping->trouble)
+        housekeeping->written_at_ms = now_ms;
     if (!answer->document)
         return;
 
@@ -95,6 +105,7 @@ static void step_clock(struct housekeeping *housekeeping)
         "{s:s, s:b, s:b, s:I, s:I}", "controller", housekeeping->name, "tripped", count.tripped,
         "brake_expired", step_ms && count.some_renew && braked_ms >= timing->brake_max_ms,
         "counted", (json_int_t)count.counted, "silent", (json_int_t)count.silent);
+    json_object_set_new(item, "version", json_string(TENURE_VERSION));
     json_object_set_new(item, "clock_ms",
                         json_integer(step_ms ? housekeeping->clock_ms + step_ms : 0));
     json_object_set_new(item, "braked_ms", json_integer(step_ms ? braked_ms : 0));
@@ -128,6 +139,8 @@ static void on_surveyed(void *caller, const char *refusal)
     struct housekeeping *housekeeping = caller;
     struct controller *controller = housekeeping->controller;
     housekeeping->surveying = false;
+    if (refusal)
+        note_trouble(housekeeping, refusal);
     if (refusal || controller->stopping)
         return;
 
@@ -182,12 +195,17 @@ void housekeeping_start(struct housekeeping *housekeeping)
     housekeeping_hurry(housekeeping);
 }
 
-bool housekeeping_is_ready(const struct housekeeping *housekeeping)
+const char *housekeeping_trouble(const struct housekeeping *housekeeping)
 {
     const struct controller *controller = housekeeping->controller;
     const struct timing *timing = &controller->config.timing;
-    return store_is_up(controller->store) && housekeeping->written_at_ms &&
-           monotonic_ms() - housekeeping->written_at_ms < timing->deadline_ms + timing->tick_ms;
+    if (housekeeping->trouble)
+        return g_str_equal(housekeeping->trouble, "outcome_unknown") ? "not_writing"
+                                                                     : housekeeping->trouble;
+    bool wrote_lately =
+        housekeeping->written_at_ms &&
+        monotonic_ms() - housekeeping->written_at_ms < timing->deadline_ms + timing->tick_ms;
+    return wrote_lately && store_is_up(controller->store) ? NULL : "not_writing";
 }
 
 bool housekeeping_is_braked(const struct housekeeping *housekeeping)

@@ -12,8 +12,9 @@ void housekeeping_start(struct housekeeping *housekeeping);
 /* Runs an extra tick, after an operator has made something due. */
 void housekeeping_hurry(struct housekeeping *housekeeping);
 
-/* Whether the database has lately taken the fleet clock's write, and has not failed since. */
-bool housekeeping_is_ready(const struct housekeeping *housekeeping);
+/* NULL if the database has lately taken a tick's write, and has not failed since. Otherwise the
+ * refusal that says why not. */
+const char *housekeeping_trouble(const struct housekeeping *housekeeping);
 bool housekeeping_is_braked(const struct housekeeping *housekeeping);
 
 void housekeeping_free(struct housekeeping *housekeeping);

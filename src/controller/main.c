@@ -60,6 +60,8 @@ static void on_tally(void *context, const char *name)
 {
     struct controller *controller = context;
     controller->counters.flaps += g_strcmp0(name, "flap") == 0;
+    if (g_strcmp0(name, "abandoned") == 0)
+        log_warn("ended a transaction whose controller had gone silent");
 }
 
 static void on_signal(evutil_socket_t signal, short what, void *argument)

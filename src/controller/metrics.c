@@ -85,6 +85,14 @@ static void write_reasons(struct scrape *scrape, const struct census *census,
     labelled(scrape, "outcome", "refused", (double)counters->rereads_refused);
 }
 
+static void write_store_errors(struct scrape *scrape, const struct store *store)
+{
+    begin(scrape, "tenure_store_errors_total", "counter",
+          "Transactions that failed, by what their error means.");
+    for (int i = 0; i < ERROR_CLASS_COUNT; i++)
+        labelled(scrape, "class", error_class_names[i], (double)store_error_count(store, i));
+}
+
 static void write_plain(struct scrape *scrape, const struct controller *controller,
                         const struct census *census)
 {
@@ -112,7 +120,7 @@ static void write_plain(struct scrape *scrape, const struct controller *controll
           "Requests refused as overloaded." },
         { "tenure_brake_engaged", housekeeping_is_braked(controller->housekeeping),
           "1 while the fleet clock stands still." },
-        { "tenure_store_up", housekeeping_is_ready(controller->housekeeping),
+        { "tenure_store_up", !housekeeping_trouble(controller->housekeeping),
           "1 while the database takes writes." },
         { "tenure_snapshot_age_seconds",
           controller->fleet->read_at_ms ? (double)snapshot_age_ms / 1000 : 0,
@@ -151,6 +159,7 @@ static void reply_with_metrics(void *caller, const char *refusal)
     write_heartbeat_ages(&scrape, controller->fleet);
     write_renew_latency(&scrape, &controller->counters);
     write_reasons(&scrape, &census, &controller->counters);
+    write_store_errors(&scrape, controller->store);
     write_plain(&scrape, controller, &census);
     call_reply(request->call, 200, "text/plain; version=0.0.4; charset=utf-8", text->str,
                text->len);

@@ -14,13 +14,43 @@ static const struct refusal refusals[] = {
     { "row_locked", 503, "store_unavailable",
       "a row that this needs is locked by another transaction, and nothing was changed; try "
       "again, or look for an open transaction in pg_stat_activity" },
+    { "no_standby", 503, "store_unavailable",
+      "the database is waiting for a synchronous standby, so it takes no writes, and nothing was "
+      "changed; bring a standby back" },
+    { "not_writing", 503, "store_unavailable",
+      "the database is not taking writes, and nothing was changed; the controller's log says why" },
+    { "read_only", 503, "store_unavailable",
+      "the database is read-only, as after a failover, and nothing was changed; try again" },
+    { "login_refused", 503, "store_unavailable",
+      "the database does not let this controller in, and nothing was changed; the controller's log "
+      "says why" },
+    { "store_damaged", 503, "store_unavailable",
+      "the database reports a fault in its disk, its data or itself, and nothing was changed; the "
+      "controller's log has its words" },
+    { "disk_full", 503, "store_unavailable",
+      "the database's disk is full, and nothing was changed; free some space there" },
+    { "out_of_memory", 503, "store_unavailable",
+      "the database is out of memory, and nothing was changed; try again" },
+    { "too_many_connections", 503, "store_unavailable",
+      "the database has no connection left for this, and nothing was changed; raise its limit" },
+    { "out_of_resources", 503, "store_unavailable",
+      "the database is at one of its limits, and nothing was changed; the controller's log says "
+      "which" },
+    { "upgrading", 503, "store_unavailable",
+      "this controller is waiting for the locks to upgrade the schema, and nothing was changed; "
+      "try "
+      "again" },
+    { "older_controller", 409, "older_controller",
+      "this cannot be used while an older controller runs; upgrade every controller first" },
     { "stopping", 503, "store_unavailable", "this controller is shutting down; try again" },
     { "overloaded", 503, "overloaded",
       "the controller has more requests than it can serve, and nothing was changed; try again" },
     { "outcome_unknown", 503, "outcome_unknown",
       "contact with the database was lost, so this may or may not have been applied; repeat it" },
     { "statement_failed", 500, "internal_error",
-      "the database refused a statement, and nothing was changed; the controller's log says why" },
+      "the database refused a statement of ours, and nothing was changed; this is a fault in "
+      "Tenure "
+      "or a change to its schema or rights, and the controller's log says which" },
     { "placement_unknown", 503, "outcome_unknown",
       "sandbox {id} may have been placed and may yet run; repeat the request with this id" },
 

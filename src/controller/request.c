@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "controller/housekeeping.h"
 #include "controller/refusals.h"
 #include "controller/survey.h"
 
@@ -42,6 +43,9 @@ void request_answer(void *caller, const struct answer *answer)
     struct request *request = caller;
     if (answer_is(answer, "not_applied"))
         request_reply(request, 200, "{\"applied\":false}");
+    else if (answer_is(answer,
+                       "older_controller")) /* our own SQL's words, which name the feature */
+        call_fail(request->call, 409, answer->refusal, "%s", answer->error);
     else if (answer->refusal)
         request_refuse(request, answer->refusal);
     else if (answer->document && strcmp(request->route->method, "DELETE") != 0)
@@ -63,6 +67,10 @@ void request_reply(struct request *request, int status, const char *document)
 
 void request_refuse(struct request *request, const char *word)
 {
+    /* Commits that wait for a standby keep their locks, so others find the rows locked. */
+    const char *trouble = housekeeping_trouble(request->controller->housekeeping);
+    if (g_str_equal(word, "row_locked") && g_strcmp0(trouble, "no_standby") == 0)
+        word = trouble;
     const struct refusal *refusal = refusal_find(word);
     g_autofree char *message = refusal_message(refusal, request->fields);
     if (refusal->status == 401)

@@ -1,10 +1,12 @@
 #include "controller/scheduler.h"
 
 #include "base/clock.h"
-#include "base/digest.h"
 #include "controller/changes.h"
 #include "controller/demand_fields.h"
 #include "controller/explain.h"
+#include "controller/housekeeping.h"
+#include "controller/request_digest.h"
+#include "controller/schemas.h"
 #include "controller/survey.h"
 
 /* For a request that keeps losing its host to others. */
@@ -130,6 +132,12 @@ static void on_looked_for_repeat(void *caller, const struct answer *answer)
 static void refuse_unless_repeat(struct placement *placement, struct demand *demand)
 {
     struct request *request = placement->request;
+    const size_t *counts = fleet_judge(request->controller->fleet, demand)->counts;
+    const char *trouble = housekeeping_trouble(request->controller->housekeeping);
+    if (trouble && counts[EXCLUDED_STALE_HEARTBEAT] + counts[EXCLUDED_EXPIRED_LEASE]) {
+        refuse(placement, trouble); /* hosts only look silent while nothing can be written */
+        return;
+    }
     no_host_explain(&placement->no_host, request->controller->fleet, demand);
     json_object_del(request->fields, "agent_id");
     if (placement->may_be_repeat)
@@ -156,33 +164,9 @@ static void try_placing(struct placement *placement, bool just_read)
         read_then_try(placement); /* room that is only earmarked may yet come free */
 }
 
-/* Two requests are the same if they differ only in saying what would be assumed. The project and
- * the actor are no part of it. */
-static json_t *digest(json_t *fields)
-{
-    static const char *const left_out[] = { "id", "project", "actor", "dry_run" };
-    json_auto_t *contents = json_copy(fields);
-    for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
-        json_object_del(contents, left_out[i]);
-    if (!field_flag(contents, "persistent"))
-        json_object_del(contents, "persistent");
-    if (!field_flag(contents, "stream_memory"))
-        json_object_del(contents, "stream_memory");
-    if (!json_object_get(contents, "template")) {
-        json_auto_t *sizes =
-            json_pack("{s:i, s:i}", "cpu", DEFAULT_MILLICPU / 1000, "memory_mb", DEFAULT_MEMORY_MB);
-        json_object_update_missing(contents, sizes);
-    }
-
-    char *text = json_dumps(contents, JSON_COMPACT | JSON_SORT_KEYS);
-    g_autofree char *hash = digest_of(text);
-    free(text);
-    return json_stringn(hash, 32);
-}
-
 static void fill_in(json_t *fields, const struct timing *timing, bool awaited)
 {
-    json_object_set_new(fields, "request_digest", digest(fields));
+    json_object_set_new(fields, "request_digest", request_digest(sandbox_fields, fields));
     if (!json_object_get(fields, "id")) {
         g_autofree char *id = g_uuid_string_random();
         json_object_set_new(fields, "id", json_string(id));

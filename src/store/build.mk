@@ -1,4 +1,5 @@
 # The SQL is built into the store.
-$(BUILD)/embedded/statement_files.c: $(wildcard sql/statements/*.sql)
+$(BUILD)/embedded/statement_files.c: $(call files_under,sql/statements,%.sql)
 $(BUILD)/embedded/migration_files.c: $(wildcard sql/migrations/*.sql)
-$(BUILD)/parts/store.a: $(BUILD)/obj/statement_files.o $(BUILD)/obj/migration_files.o
+$(BUILD)/embedded/logic_files.c: $(wildcard sql/logic/*.sql) sql/logic/VERSION
+$(BUILD)/parts/store.a: $(patsubst %,$(BUILD)/obj/%_files.o,statement migration logic)

@@ -177,10 +177,9 @@ static void take_error(struct transaction *transaction, struct step step, const 
         return;
     note_error(transaction, sqlstate ? PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY)
                                      : PQresultErrorMessage(result));
-    if (sqlstate && !g_str_has_prefix(sqlstate, "08") && step.kind != STEP_COMMIT) {
-        g_strlcpy(transaction->sqlstate, sqlstate, sizeof transaction->sqlstate);
+    g_strlcpy(transaction->sqlstate, sqlstate ? sqlstate : "", sizeof transaction->sqlstate);
+    if (sqlstate && !g_str_has_prefix(sqlstate, "08") && step.kind != STEP_COMMIT)
         transaction->ending = ENDED_ROLLED_BACK;
-    }
 }
 
 static void take_result(struct connection *connection, PGresult *result)
@@ -264,12 +263,14 @@ static void on_notice(void *argument, const PGresult *notice)
         connection->unreplicated = true;
 }
 
-static void on_dialed(void *caller, PGconn *pq, const char *error)
+static void on_dialed(void *caller, PGconn *pq, const char *error, const char *sqlstate)
 {
     struct connection *connection = caller;
     connection->dial = NULL;
     connection->dial_failed = !pq;
     if (!pq) {
+        if (connection->transaction)
+            g_strlcpy(connection->transaction->sqlstate, sqlstate, SQLSTATE_SIZE);
         give_up(connection, error);
         return;
     }

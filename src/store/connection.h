@@ -29,7 +29,7 @@ struct transaction {
     /* Set by the time that it has ended. */
     enum ending ending;
     PGresult *results[STATEMENTS_MAX];
-    char sqlstate[6];
+    char sqlstate[SQLSTATE_SIZE]; /* empty unless a server gave one */
     char *error;
 };
 

@@ -27,6 +27,7 @@ struct dial {
     PGconn *connection;
     struct event *socket, *timer;
     char *error;
+    char sqlstate[SQLSTATE_SIZE];
 };
 
 static const char *option(const PQconninfoOption *options, const char *keyword)
@@ -37,13 +38,27 @@ static const char *option(const PQconninfoOption *options, const char *keyword)
     return NULL;
 }
 
-/* A service file outranks the environment, and only libpq reads it. */
-static char **option_list(const PQconninfoOption *options, const char *keyword,
-                          const char *variable)
+/* What libpq would use where the connection string is silent: the service file's values, and then
+ * the environment's. It reads a service for its defaults only if the environment names it. */
+static PQconninfoOption *defaults_for(const char *service)
+{
+    g_autofree char *before = g_strdup(g_getenv("PGSERVICE"));
+    if (service)
+        g_setenv("PGSERVICE", service, true);
+    PQconninfoOption *defaults = PQconndefaults();
+    if (before)
+        g_setenv("PGSERVICE", before, true);
+    else
+        g_unsetenv("PGSERVICE");
+    return defaults;
+}
+
+static char **option_list(const PQconninfoOption *options, const PQconninfoOption *defaults,
+                          const char *keyword)
 {
     const char *value = option(options, keyword);
-    if (!value && !option(options, "service") && !g_getenv("PGSERVICE"))
-        value = g_getenv(variable);
+    if (!value)
+        value = option(defaults, keyword);
     return g_strsplit(value ? value : "", ",", 0);
 }
 
@@ -52,13 +67,15 @@ struct servers *servers_new(const char *conninfo)
     PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
     if (!options)
         return NULL;
+    PQconninfoOption *defaults = defaults_for(option(options, "service"));
     struct servers *servers = g_new0(struct servers, 1);
     servers->conninfo = g_strdup(conninfo);
-    servers->hosts = option_list(options, "host", "PGHOST");
-    servers->addresses = option_list(options, "hostaddr", "PGHOSTADDR");
-    servers->ports = option_list(options, "port", "PGPORT");
+    servers->hosts = option_list(options, defaults, "host");
+    servers->addresses = option_list(options, defaults, "hostaddr");
+    servers->ports = option_list(options, defaults, "port");
     servers->count = MAX(1, MAX(g_strv_length(servers->hosts), g_strv_length(servers->addresses)));
     PQconninfoFree(options);
+    PQconninfoFree(defaults);
     return servers;
 }
 
@@ -110,16 +127,22 @@ static void finish(struct dial *dial)
     g_autofree char *error = g_steal_pointer(&dial->error);
     dialed_fn *done = dial->done;
     void *caller = dial->caller;
+    g_autofree char *sqlstate = g_strdup(dial->sqlstate);
     dial_cancel(dial);
-    done(caller, connection, error);
+    done(caller, connection, error, sqlstate);
 }
 
 static void try_next(struct dial *dial);
 
+/* libpq gives the SQLSTATE of a refused connection only inside its verbose message:
+ * "... FATAL:  53300: too many connections\nLOCATION: ...". */
 static void fail_attempt(struct dial *dial, const char *error)
 {
+    g_auto(GStrv) parts = g_regex_split_simple(":  ([0-9A-Z]{5}): (.*)", error, G_REGEX_RAW, 0);
+    bool refused = g_strv_length(parts) >= 3;
     g_free(dial->error);
-    dial->error = g_strdup(error);
+    dial->error = refused ? g_strconcat(parts[0], ": ", parts[2], NULL) : g_strdup(error);
+    g_strlcpy(dial->sqlstate, refused ? parts[1] : "", sizeof dial->sqlstate);
     abandon_attempt(dial);
     try_next(dial);
 }
@@ -142,6 +165,7 @@ static void on_socket(evutil_socket_t fd, short what, void *argument)
     PostgresPollingStatusType status = PQconnectPoll(dial->connection);
     if (status == PGRES_POLLING_OK) {
         dial->servers->preferred = current_server(dial);
+        PQsetErrorVerbosity(dial->connection, PQERRORS_DEFAULT);
         finish(dial);
     } else if (status == PGRES_POLLING_FAILED) {
         fail_attempt(dial, PQerrorMessage(dial->connection));
@@ -169,6 +193,7 @@ static void connect_to(struct dial *dial, const char *address)
                                    "UTF8",
                                    NULL };
     dial->connection = PQconnectStartParams(keywords, values, true);
+    PQsetErrorVerbosity(dial->connection, PQERRORS_VERBOSE);
     if (PQstatus(dial->connection) == CONNECTION_BAD)
         fail_attempt(dial, PQerrorMessage(dial->connection));
     else

@@ -18,8 +18,11 @@ void servers_rotate(struct servers *servers);
 
 struct dial;
 
-/* Gets the connection, or NULL and the last error. The dial is gone by then. */
-typedef void dialed_fn(void *caller, PGconn *connection, const char *error);
+enum { SQLSTATE_SIZE = 6 };
+
+/* Gets the connection, or NULL and the last error, with its SQLSTATE if a server refused us and ""
+ * if not. The dial is gone by then. */
+typedef void dialed_fn(void *caller, PGconn *connection, const char *error, const char *sqlstate);
 
 /* Tries each server once, starting after delay_ms. */
 struct dial *dial_start(struct event_base *base, struct servers *servers, int64_t delay_ms,

@@ -1,7 +1,6 @@
 #include "store/lane.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 
 /* Small enough that a batch's locks are brief and its results fit in a socket's buffer. */
 enum { BATCH_MAX = 256 };
@@ -58,10 +57,11 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct lane *lane = argument;
-    if (!lane->queue.length || lane->busy || !(lane->store->migrated || lane->id == LANE_SCHEMA))
+    const struct item *first = g_queue_peek_head(&lane->queue);
+    if (!first || lane->busy ||
+        !(lane->store->migrated || operations[first->operation].before_schema))
         return;
 
-    const struct item *first = lane->queue.head->data;
     const struct recipe *recipe = &lane->store->recipes[first->operation];
     gather(lane);
     lane->busy = true;
@@ -143,31 +143,32 @@ static void deliver_commit(struct lane *lane, const struct operation *operation)
     }
 }
 
-static bool has_state(const struct transaction *transaction, const char *prefix)
+/* The server cancels a listing that takes too long, which says nothing about its health. */
+static const struct error_meaning *meaning_in_lane(const struct lane *lane)
 {
-    return g_str_has_prefix(transaction->sqlstate, prefix);
+    static const struct error_meaning too_slow = { "57014", ERROR_RETRY, "overloaded" };
+    bool is_slow_listing =
+        lane->id == LANE_LISTINGS && g_str_equal(lane->transaction.sqlstate, too_slow.sqlstate);
+    return is_slow_listing ? &too_slow : error_meaning(lane->transaction.sqlstate);
 }
 
 static void deliver_failure(struct lane *lane, const struct operation *operation)
 {
     struct store *store = lane->store;
     const struct transaction *transaction = &lane->transaction;
-    bool contended = has_state(transaction, "55P03") || has_state(transaction, "40");
-    bool bad_data = has_state(transaction, "22") || has_state(transaction, "23") ||
-                    has_state(transaction, "54") || has_state(transaction, "P0");
-    bool too_slow = lane->id == LANE_LISTINGS && has_state(transaction, "57014");
-    bool split = bad_data && lane->batch.length > 1;
+    const struct error_meaning *meaning = meaning_in_lane(lane);
+    bool rolled_back = transaction->ending == ENDED_ROLLED_BACK;
+    bool contended = rolled_back && g_str_equal(meaning->refusal, "row_locked") &&
+                     operation->patience != NEVER_WAITS;
+    bool split = rolled_back && meaning->one_item && lane->batch.length > 1;
 
-    struct answer answer = { OUTCOME_NOT_APPLIED, "store_unavailable", true, NULL, transaction };
-    if (transaction->ending == ENDED_UNKNOWN && !operation->reads_only)
-        answer = (struct answer){ OUTCOME_UNKNOWN, "outcome_unknown", true, NULL, transaction };
-    else if (bad_data || too_slow)
-        answer.refusal = bad_data ? "statement_failed" : "overloaded";
-    if (((bad_data && !split) || too_slow) && lane->id != LANE_SCHEMA)
-        log_error("statement failed", "statements", operation->statements, "error",
-                  transaction->error);
-    else if (!bad_data && !contended)
-        store_note_ending(store, transaction);
+    struct answer answer = { OUTCOME_NOT_APPLIED, meaning->refusal, true,
+                             .error = transaction->error, .transaction = transaction };
+    if (transaction->ending == ENDED_UNKNOWN && !operation->reads_only) {
+        answer.outcome = OUTCOME_UNKNOWN;
+        answer.refusal = "outcome_unknown";
+    }
+    store_note_failure(store, operation, transaction, meaning->class);
 
     for (struct item *item; (item = take_next_item(lane));) {
         if (contended) {
@@ -186,7 +187,7 @@ static void deliver_failure(struct lane *lane, const struct operation *operation
         for (GList *link; (link = g_queue_pop_head_link(&lane->queue));)
             item_retry_locked(store, link->data, true);
     if (transaction->ending == ENDED_UNSENT)
-        lane_expire(lane, INT64_MAX, "store_unavailable");
+        lane_expire(lane, INT64_MAX, meaning->refusal);
 }
 
 static void on_ended(void *caller)
@@ -196,7 +197,7 @@ static void on_ended(void *caller)
     const struct operation *operation = &operations[first->operation];
 
     if (lane->transaction.ending == ENDED_COMMITTED) {
-        store_note_ending(lane->store, &lane->transaction);
+        store_note_commit(lane->store);
         deliver_commit(lane, operation);
     } else {
         deliver_failure(lane, operation);

@@ -49,9 +49,11 @@ struct store {
     struct lane lanes[LANE_COUNT];
     GQueue parked;  /* items that try their locks again shortly */
     GQueue refused; /* items that found their queue full */
-    struct event *sweep, *migrate;
+    struct event *sweep, *migrate, *watch;
     size_t items;
-    int64_t committed_at_ms;
+    int64_t committed_at_ms, migration_began_ms, complained_at_ms;
+    uint64_t error_counts[ERROR_CLASS_COUNT];
+    bool watching; /* for abandoned transactions */
     bool migrated, up, closing;
     char *last_error;
 };
@@ -72,4 +74,6 @@ void item_answer(struct store *store, struct item *item, const struct answer *an
 void item_fail(struct store *store, struct item *item, const char *refusal);
 void item_route(struct store *store, struct item *item, enum operation_id operation);
 void item_retry_locked(struct store *store, struct item *item, bool has_waited);
-void store_note_ending(struct store *store, const struct transaction *transaction);
+void store_note_commit(struct store *store);
+void store_note_failure(struct store *store, const struct operation *operation,
+                        const struct transaction *transaction, enum error_class class);

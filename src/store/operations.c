@@ -4,10 +4,12 @@
 
 /* clang-format off */
 const struct operation operations[OPERATION_COUNT] = {
-    [OP_MIGRATE] = { LANE_SCHEMA, NULL, "offer_migrations migrate", .scans = true,
+    [OP_UPGRADE] = { LANE_SCHEMA, NULL, "offer_schema plan_upgrade upgrade read_upgrade",
+                     .patience = NEVER_WAITS, .before_schema = true, .scans = true,
                      .deadline_ms = 60000 },
     [OP_CHECK_DATABASE] = { LANE_SCHEMA, NULL, "check_database", .reads_only = true },
-    [OP_CHECK_SCHEMA] = { LANE_SCHEMA, NULL, "check_schema", .reads_only = true },
+    [OP_END_ABANDONED] = { LANE_CLOCK, NULL, "end_abandoned", .before_schema = true,
+                           .reads_only = true },
 
     /* Hosts. The routine case of a renewal or a heartbeat is one short statement; all the rest
      * falls through to an operation that also writes history. */
@@ -91,7 +93,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_CREATE_TOKEN] = { LANE_WRITES, NULL, "create_token", .no_row = "name_taken" },
     [OP_JOIN_HOST] = { LANE_WRITES, "agent_id", "register lock_all join_host",
                        .no_row = "host_exists" },
-    [OP_REVOKE_TOKEN] = { LANE_WRITES, NULL, "revoke_token", .no_row = "unknown_token" },
+    [OP_REVOKE_TOKEN] = { LANE_WRITES, NULL, "lock_token revoke_token",
+                          .no_row = "unknown_token" },
     [OP_LIST_TOKENS] = { LANE_LISTINGS, NULL, "list_tokens", .reads_only = true, .scans = true },
     [OP_FIND_TOKEN] = { LANE_TOKENS, "hash", "find_token", .no_row = "invalid_token",
                         .reads_only = true },
@@ -100,7 +103,7 @@ const struct operation operations[OPERATION_COUNT] = {
     /* Housekeeping. */
     [OP_SNAPSHOT] = { LANE_SNAPSHOTS, NULL, "snapshot_start snapshot_agents snapshot_leases",
                       .reads_only = true },
-    [OP_STEP_CLOCK] = { LANE_CLOCK, NULL, "step_clock", .no_row = "not_applied" },
+    [OP_STEP_CLOCK] = { LANE_CLOCK, NULL, "note_controller step_clock", .no_row = "not_applied" },
     [OP_FIND_CHANGES] = { LANE_READS, NULL, "find_changes", .reads_only = true },
     [OP_REVIEW_HOST] = { LANE_CHORES, "agent_id", "lock_all age_out note_silence",
                          .patience = NEVER_WAITS },

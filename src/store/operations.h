@@ -10,9 +10,9 @@
 
 enum operation_id {
     OP_NONE,
-    OP_MIGRATE,
+    OP_UPGRADE,
     OP_CHECK_DATABASE,
-    OP_CHECK_SCHEMA,
+    OP_END_ABANDONED,
 
     OP_RENEW,
     OP_ACQUIRE,
@@ -119,6 +119,7 @@ struct operation {
     enum patience patience;
     const char *no_row; /* its refusal if it goes nowhere; with neither, it has been applied */
 
+    bool before_schema; /* it names no table, so it need not wait for the upgrade */
     bool reads_only;    /* so its outcome is never unknown */
     bool scans;         /* planned for its own arguments, with the planner's full choice */
     bool changes_work;  /* for held requests, unless its caller wakes them itself */

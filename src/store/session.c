@@ -4,14 +4,16 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "store/schema.h"
 
 /* A server that has only just been started gets this long to take connections. */
 enum { PATIENCE_MS = 3000, STEP_MS = 20 };
+enum { REHEARSALS_MAX = 4 };
 
 struct session {
     struct event_base *base;
     struct store *store;
-    bool answered;
+    bool answered, gave_way;
     json_t *document;
     char *error;
 };
@@ -26,8 +28,9 @@ static void on_migrated(void *context, const char *error)
 static void on_answer(void *caller, const struct answer *answer)
 {
     struct session *session = caller;
-    const char *cause = store_last_error(session->store);
+    const char *cause = answer->error ? answer->error : store_last_error(session->store);
     session->answered = true;
+    session->gave_way = answer_is(answer, "row_locked");
     if (answer->refusal)
         session->error =
             g_strchomp(g_strdup(answer->from_store && cause ? cause : answer->refusal));
@@ -81,6 +84,26 @@ json_t *session_ask(struct session *session, enum operation_id operation, json_t
     if (session->error)
         *error = g_steal_pointer(&session->error);
     return g_steal_pointer(&session->document);
+}
+
+json_t *session_rehearse_upgrade(struct session *session, char **error)
+{
+    for (int attempt = 1;; attempt++) {
+        int64_t began_ms = monotonic_ms();
+        g_autofree char *cause = NULL;
+        json_t *plan = session_ask(session, OP_UPGRADE, schema_offer(true), &cause);
+        if (plan)
+            return plan;
+        if (!session->gave_way || attempt == REHEARSALS_MAX) {
+            *error =
+                g_strconcat(session->gave_way ? "the upgrade had to give way each time, and at "
+                                                "start would go on trying: "
+                                              : "",
+                            cause, NULL);
+            return NULL;
+        }
+        g_usleep(1000 * (gulong)schema_pause_ms(monotonic_ms() - began_ms));
+    }
 }
 
 void session_close(struct session *session)

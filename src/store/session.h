@@ -15,4 +15,8 @@ struct session *session_open(const char *conninfo, bool migrate, char **error);
 json_t *session_ask(struct session *session, enum operation_id operation, json_t *item,
                     char **error);
 
+/* Upgrades the schema and rolls that back. Gives the versions that it went from and to, or NULL and
+ * *error. */
+json_t *session_rehearse_upgrade(struct session *session, char **error);
+
 void session_close(struct session *session);

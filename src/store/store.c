@@ -2,21 +2,24 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/timer.h"
 #include "store/lane.h"
+#include "store/schema.h"
 
 enum {
     SKIPS_BEFORE_WAITING = 3,
     SKIPS_BEFORE_QUEUEING = 10,
     SWEEP_MS = 10,
     MIGRATE_RETRY_MS = 50,
+    COMPLAINT_SPACING_MS = 10000,
     DIAL_TIMEOUT_MAX_MS = 3000,
     QUEUE_MAX = 65536,
     LISTINGS_QUEUE_MAX = 256,
 };
 
-extern const struct built_in_file statement_files[], migration_files[];
+extern const struct built_in_file statement_files[];
 
 /* Each lock statement, and the ones that wait for the same rows. */
 static const struct {
@@ -136,71 +139,125 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
         item_route(store, item, operation);
 }
 
-void store_note_ending(struct store *store, const struct transaction *transaction)
+void store_note_commit(struct store *store)
 {
-    if (store->closing)
-        return;
-    if (transaction->ending == ENDED_COMMITTED) {
-        if (!store->up && store->last_error)
-            log_info("database is back");
-        store->up = true;
-        store->committed_at_ms = monotonic_ms();
-        return;
-    }
+    if (!store->up && store->error_counts[ERROR_OUTAGE] && !store->closing)
+        log_info("database is back");
+    store->up = !store->closing;
+    store->committed_at_ms = monotonic_ms();
+}
 
-    if (g_strcmp0(store->last_error, transaction->error) != 0 || store->up)
-        log_warn("database unavailable", "error", transaction->error, "sqlstate",
-                 *transaction->sqlstate ? transaction->sqlstate : NULL);
-    g_free(store->last_error);
-    store->last_error = g_strdup(transaction->error);
-    store->up = false;
-
-    /* What silenced or demoted this connection's server has probably done so for the others. A
-     * server that has answered others since is only slow, and new connections would add to that. */
+/* What silenced or demoted one connection's server has probably done so for the others. A server
+ * that has answered others since is only slow, and new connections would add to that. */
+static void note_outage(struct store *store, const struct transaction *transaction)
+{
     bool silent = transaction->ending == ENDED_UNKNOWN &&
                   monotonic_ms() - store->committed_at_ms > transaction->deadline_ms / 2;
+    store->up = false;
     if (silent || strcmp(transaction->sqlstate, "25006") == 0)
         for (int i = 0; i < LANE_COUNT; i++)
             connection_hang_up(store->lanes[i].connection);
 }
 
-/* Our own refusal, a lack of rights, or no schema to create in: another try would not help. */
-static bool is_final(const char *sqlstate)
+void store_note_failure(struct store *store, const struct operation *operation,
+                        const struct transaction *transaction, enum error_class class)
 {
-    return g_str_has_prefix(sqlstate, "P0") || g_str_has_prefix(sqlstate, "42") ||
-           g_str_has_prefix(sqlstate, "3F");
+    if (store->closing)
+        return;
+    store->error_counts[class]++;
+    if (class == ERROR_RETRY)
+        return;
+
+    /* An error that recurs at every tick is logged only now and then. */
+    bool is_news = g_strcmp0(store->last_error, transaction->error) != 0 ||
+                   (class == ERROR_OUTAGE && store->up) ||
+                   monotonic_ms() - store->complained_at_ms > COMPLAINT_SPACING_MS;
+    const char *sqlstate = *transaction->sqlstate ? transaction->sqlstate : NULL;
+    if (is_news && class == ERROR_OUTAGE)
+        log_warn("database unavailable", "error", transaction->error, "sqlstate", sqlstate);
+    else if (is_news && operation->lane != LANE_SCHEMA) /* whose caller reports it */
+        log_error(class == ERROR_BUG ? "statement failed" : "database out of resources",
+                  "statements", operation->statements, "error", transaction->error, "sqlstate",
+                  sqlstate);
+    if (is_news)
+        store->complained_at_ms = monotonic_ms();
+    g_free(store->last_error);
+    store->last_error = g_strdup(transaction->error);
+    if (class == ERROR_OUTAGE)
+        note_outage(store, transaction);
+}
+
+static void finish_migrating(struct store *store, const char *document)
+{
+    json_auto_t *plan = json_loads(document, 0, NULL);
+    json_int_t schema = field_integer(plan, "to_schema"), logic = field_integer(plan, "to_logic");
+    if (field_integer(plan, "from_schema") != schema || field_integer(plan, "from_logic") != logic)
+        log_info("schema upgraded", "from", LOG_INT(field_integer(plan, "from_schema")), "to",
+                 LOG_INT(schema), "logic", LOG_INT(logic), "took_ms",
+                 LOG_INT(monotonic_ms() - store->migration_began_ms));
+    store->migrated = true;
+    connection_hang_up(store->lanes[LANE_SCHEMA].connection);
+    for (int i = 0; i < LANE_COUNT; i++)
+        event_active(store->lanes[i].pump, 0, 0);
+    store->hooks.migrated(store->hooks.context, NULL);
 }
 
 static void on_migrated(void *caller, const struct answer *answer)
 {
     struct store *store = caller;
-    const struct transaction *transaction = answer->transaction;
+    const char *sqlstate = answer->transaction ? answer->transaction->sqlstate : "";
+    enum error_class class = error_meaning(sqlstate)->class;
     if (store->closing)
         return;
-
     if (answer->outcome == OUTCOME_APPLIED) {
-        store->migrated = true;
-        connection_hang_up(store->lanes[LANE_SCHEMA].connection);
-        for (int i = 0; i < LANE_COUNT; i++)
-            event_active(store->lanes[i].pump, 0, 0);
-        store->hooks.migrated(store->hooks.context, NULL);
-    } else if (transaction && is_final(transaction->sqlstate)) {
-        store->hooks.migrated(store->hooks.context, transaction->error);
-    } else {
-        for (int i = 0; i < LANE_COUNT; i++)
-            lane_expire(&store->lanes[i], INT64_MAX, "store_unavailable");
-        timer_start(store->migrate, MIGRATE_RETRY_MS);
+        finish_migrating(store, answer->document);
+        return;
     }
+    if (class == ERROR_BUG) {
+        store->hooks.migrated(store->hooks.context, answer->error);
+        return;
+    }
+
+    int64_t pause_ms = MIGRATE_RETRY_MS;
+    if (class != ERROR_OUTAGE) {
+        pause_ms = schema_pause_ms(monotonic_ms() - store->migration_began_ms);
+        log_warn("the schema's upgrade gave way, and will try again", "error", answer->error);
+        g_free(store->last_error);
+        store->last_error = g_strdup(answer->error);
+    }
+    for (int i = 0; i < LANE_COUNT; i++)
+        if (i != LANE_CLOCK)
+            lane_expire(&store->lanes[i], INT64_MAX,
+                        class == ERROR_RETRY ? "upgrading" : error_meaning(sqlstate)->refusal);
+    timer_start(store->migrate, pause_ms);
 }
 
 static void on_migrate(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
-    json_t *migrations = json_array();
-    for (const struct built_in_file *file = migration_files; file->name; file++)
-        json_array_append_new(migrations, json_string(file->text));
-    store_submit(argument, OP_MIGRATE, json_pack("{s:o}", "migrations", migrations), on_migrated,
-                 argument);
+    struct store *store = argument;
+    store->migration_began_ms = monotonic_ms();
+    store_submit(store, OP_UPGRADE, schema_offer(false), on_migrated, store);
+}
+
+static void on_watched(void *caller, const struct answer *answer)
+{
+    (void)answer; /* the next look comes soon */
+    ((struct store *)caller)->watching = false;
+}
+
+/* Any controller's abandoned transaction, our own included, may hold the locks that renewals need.
+ * By the time that it is ended, its controller has given up on it too. */
+static void on_watch(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct store *store = argument;
+    if (store->watching)
+        return;
+    store->watching = true;
+    store_submit(store, OP_END_ABANDONED,
+                 json_pack("{s:I}", "silent_ms", (json_int_t)store->recipes[OP_RENEW].deadline_ms),
+                 on_watched, store);
 }
 
 static const struct built_in_file *statement(const char *name)
@@ -238,11 +295,12 @@ static void make_recipe(struct recipe *recipe, const struct operation *operation
     recipe->deadline_ms = MAX(recipe->deadline_ms, operation->deadline_ms);
 
     json_t *settings = json_pack(
-        "{s:I, s:I, s:I, s:I, s:I, s:I, s:b}", "renew_interval_ms",
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:i}", "renew_interval_ms",
         (json_int_t)timing->renew_interval_ms, "lease_ttl_ms", (json_int_t)timing->lease_ttl_ms,
         "stale_after_ms", (json_int_t)timing->stale_after_ms, "tick_ms",
         (json_int_t)timing->tick_ms, "claim_timeout_ms", (json_int_t)timing->claim_timeout_ms,
-        "deadline_ms", (json_int_t)recipe->deadline_ms, "scans", operation->scans);
+        "deadline_ms", (json_int_t)recipe->deadline_ms, "scans", operation->scans, "logic_version",
+        schema_logic_version());
     recipe->settings = json_dumps(settings, JSON_COMPACT);
     json_decref(settings);
     find_statements(recipe, operation);
@@ -264,18 +322,18 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
                   MIN(timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS));
     store->sweep = evtimer_new(base, on_sweep, store);
     store->migrate = evtimer_new(base, on_migrate, store);
+    store->watch = event_new(base, -1, EV_PERSIST, on_watch, store);
     store->migrated = !hooks->migrated;
-    if (hooks->migrated)
+    if (hooks->migrated) {
         event_active(store->migrate, 0, 0);
+        timer_start(store->watch, timing->urgent_deadline_ms / 2);
+    }
     return store;
 }
 
-int store_schema_version(void)
+uint64_t store_error_count(const struct store *store, enum error_class class)
 {
-    int version = 0;
-    while (migration_files[version].name)
-        version++;
-    return version;
+    return store->error_counts[class];
 }
 
 bool store_is_up(const struct store *store)
@@ -308,6 +366,7 @@ void store_close(struct store *store)
         free(store->recipes[i].settings);
     event_free(store->sweep);
     event_free(store->migrate);
+    event_free(store->watch);
     servers_free(store->servers);
     g_free(store->last_error);
     g_free(store);

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "core/timing.h"
+#include "store/errors.h"
 #include "store/operations.h"
 
 enum outcome { OUTCOME_APPLIED, OUTCOME_NOT_APPLIED, OUTCOME_UNKNOWN };
@@ -13,11 +14,11 @@ enum outcome { OUTCOME_APPLIED, OUTCOME_NOT_APPLIED, OUTCOME_UNKNOWN };
 /* Its strings last until the callback returns. */
 struct answer {
     enum outcome outcome;
-    /* NULL if applied. Otherwise a statement's word, or one of the store's own: store_unavailable,
-     * row_locked, overloaded, outcome_unknown, statement_failed. */
+    /* NULL if applied. Otherwise a statement's word, or one of the store's own. */
     const char *refusal;
     bool from_store;      /* the refusal is one of the store's own, and says nothing of the item */
     const char *document; /* JSON, or NULL */
+    const char *error;    /* the server's or libpq's own words, or NULL */
     const struct transaction *transaction; /* for src/store alone */
 };
 
@@ -49,8 +50,8 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
 void store_submit(struct store *store, enum operation_id operation, json_t *item, answered_fn *done,
                   void *caller);
 
-/* The version of the schema that this program makes. */
-int store_schema_version(void);
+/* How many transactions have failed with an error of this class. */
+uint64_t store_error_count(const struct store *store, enum error_class class);
 
 /* Whether the last transaction reached a server that takes writes. */
 bool store_is_up(const struct store *store);

@@ -145,6 +145,8 @@ KINDS = {
                          database_link(lambda link: link.blackhole("up"))),
     "lose_results": Kind("controllers", "link", 1, BRIEF,
                          database_link(lambda link: link.blackhole("down"))),
+    "lose_commit": Kind("controllers", "link", 1, BRIEF,
+                        database_link(lambda link: link.lose_commit('"holder"'))),
     "delay_database": Kind("controllers", "link", 2, ANY,
                            database_link(lambda link: link.delay(0.08))),
     "jump_database_clock": Kind("database", "clock", 2, ANY, jump_clock),

@@ -37,13 +37,13 @@ MUTANTS = {
         [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),
     "fleet-clock": Mutant(
         "two_copies", ["refuse_connections", "jump_database_clock"],
-        [Patch("sql/migrations/0001_hosts.sql",
+        [Patch("sql/logic/12_clocks.sql",
                "RETURN (SELECT clock_ms FROM fleet WHERE only_row);",
                "RETURN epoch_ms(statement_timestamp());")]),
     "horizon-recheck": Mutant(
         "two_copies", ["return_at_the_last_moment"],
         [Patch("sql/statements/reclaim_host.sql", " AND is_overdue(s, l)", ""),
-         Patch("sql/migrations/0002_sandboxes.sql",
+         Patch("sql/logic/41_reclaim.sql",
                "NOT has_ended(s.status) AND is_overdue(s, l)", "NOT has_ended(s.status)")]),
 }
 

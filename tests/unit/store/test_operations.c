@@ -40,13 +40,13 @@ static void statement_that_reads_held_items_follows_a_lock(void **state)
     }
 }
 
-/* A migration's version is its place in the table. */
+/* The first makes the tables of the first release, whose schema is version 10. */
 static void migrations_are_numbered_without_gaps(void **state)
 {
     (void)state;
     assert_non_null(migration_files[0].name);
     for (int i = 0; migration_files[i].name; i++)
-        assert_int_equal(g_ascii_strtoll(migration_files[i].name, NULL, 10), i + 1);
+        assert_int_equal(g_ascii_strtoll(migration_files[i].name, NULL, 10), i + 10);
 }
 
 int main(void)

@@ -1,16 +1,13 @@
 -- For people at a psql prompt. The views take their thresholds from the row in fleet, which the
--- running controllers keep up to date.
+-- running controllers keep up to date. Users build views on these, so a column is only ever added,
+-- at the end.
 
-CREATE VIEW host_standing AS
+CREATE OR REPLACE VIEW host_standing AS
 SELECT a.id, a.region,
-       CASE WHEN a.draining THEN 'draining'
-            WHEN s.stale THEN 'stale_heartbeat'
-            WHEN s.fenced THEN 'expired_lease'
-            WHEN EXISTS (SELECT FROM templates AS t WHERE NOT a.artifacts ? t.name)
-                THEN 'missing_artifact'
-            WHEN NOT host_has_room(a, 1, 512, 1, NULL) THEN 'insufficient_capacity'
-            ELSE 'eligible' END AS verdict,
-       s.stale, s.fenced, a.draining,
+       coalesce(host_exclusion(a, l, f.stale_after, NULL, NULL, lacking.template, NULL, 'keep'),
+                CASE WHEN host_has_room(a, default_cpu(), default_memory_mb(), 1, NULL)
+                     THEN 'eligible' ELSE 'insufficient_capacity' END) AS verdict,
+       NOT is_fresh(a, f.stale_after) AS stale, NOT is_live(l) AS fenced, a.draining,
        date_trunc('milliseconds', statement_timestamp() - nullif(a.heartbeat_at, 'epoch'))
            AS heartbeat_age,
        date_trunc('milliseconds', nullif(l.expires_at, 'epoch') - statement_timestamp())
@@ -22,10 +19,12 @@ SELECT a.id, a.region,
 FROM agents AS a
 JOIN agent_leases AS l ON l.agent_id = a.id
 CROSS JOIN fleet AS f,
-LATERAL (SELECT a.stale_noted OR a.heartbeat_at <= statement_timestamp() - f.stale_after AS stale,
-                NOT is_live(l) AS fenced) AS s;
+LATERAL (SELECT min(t.name) COLLATE "default" AS template FROM templates AS t
+         WHERE NOT a.artifacts ? t.name) AS lacking;
+COMMENT ON VIEW host_standing IS
+    'Each host as stale, fenced and draining, with its verdict on a default request for every defined template.';
 
-CREATE VIEW host_capacity AS
+CREATE OR REPLACE VIEW host_capacity AS
 SELECT id, region,
        cpu_total, trim_scale(cpu_reserved) AS cpu_reserved,
        trim_scale(cpu_unaccounted) AS cpu_unaccounted, trim_scale(cpu_total - cpu_used) AS cpu_free,
@@ -34,29 +33,36 @@ SELECT id, region,
        net_slots_total - net_slots_used AS net_slots_free,
        resources, resources_used
 FROM agents;
+COMMENT ON VIEW host_capacity IS
+    'What each host offers, has reserved, uses otherwise, and has free.';
 
-CREATE VIEW sandbox_ownership AS
+CREATE OR REPLACE VIEW sandbox_ownership AS
 SELECT s.id, s.project, s.status, s.owner_agent_id, s.lease_gen, s.fencing_token,
        coalesce(s.holder = l.holder AND is_live(l), false) AS owner_may_write,
        s.on_host_loss, s.cpu, s.memory_mb, s.cause, s.detail, s.updated_at
 FROM sandboxes AS s
 JOIN agent_leases AS l ON l.agent_id = s.owner_agent_id
 WHERE NOT has_ended(s.status);
+COMMENT ON VIEW sandbox_ownership IS
+    'Each unfinished sandbox, its owner, and whether that owner may write to it now.';
 
-CREATE VIEW recent_flaps AS
+CREATE OR REPLACE VIEW recent_flaps AS
 SELECT agent_id, count(*) AS flaps, max(at) AS last_at,
        max((detail ->> 'seconds')::numeric) AS longest_seconds
 FROM events
 WHERE kind = 'host_flap' AND at > statement_timestamp() - interval '1 day'
 GROUP BY agent_id;
+COMMENT ON VIEW recent_flaps IS
+    'Hosts that dropped out and came back within one detection window, in the last day.';
 
 -- Everything but secrets: tokens' hashes, sandboxes' environments, and commands with their output.
-CREATE FUNCTION grant_read_only(reader name) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION grant_read_only(reader name) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
-                    left_copies, orphans, events, silences, schema_migrations TO %I', reader);
+                    left_copies, orphans, events, silences, controllers, schema_migrations,
+                    schema_logic TO %I', reader);
     EXECUTE format('GRANT SELECT (%s) ON sandboxes TO %I',
                    (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                     WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped

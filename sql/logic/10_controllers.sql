@@ -1,0 +1,67 @@
+-- Which controllers are at work, and how a feature keeps out those that are too old to know its
+-- rules. During an upgrade, controllers of two versions share the database.
+
+-- The controller marks each of its transactions and passes its settings in them (begin.sql).
+CREATE OR REPLACE FUNCTION by_controller() RETURNS boolean STABLE
+RETURN coalesce(current_setting('tenure.controller', true), '') = 'on';
+
+-- The version of this logic that the calling controller was built with. Tenure 0.1.0 gives none.
+CREATE OR REPLACE FUNCTION controller_logic_version() RETURNS integer STABLE
+RETURN coalesce(nullif(current_setting('tenure.logic_version', true), ''), '0')::integer;
+
+-- Every release takes this SQLSTATE for an outage, so hosts and clients go to another controller.
+CREATE OR REPLACE FUNCTION refuse_old_controller() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it',
+        (SELECT required_by FROM schema_logic) USING ERRCODE = 'cannot_connect_now';
+END $$;
+
+-- Records that the calling controller is at work, and forgets those not seen for a day.
+CREATE OR REPLACE FUNCTION note_controller(controller text, program_version text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
+        PERFORM refuse_old_controller();
+    END IF;
+    UPDATE controllers SET seen_at = statement_timestamp() WHERE name = controller;
+    IF NOT FOUND THEN
+        INSERT INTO controllers (name, version, logic_version)
+        VALUES (controller, program_version, controller_logic_version());
+        DELETE FROM controllers WHERE name = ANY (ARRAY(
+            SELECT name FROM controllers WHERE seen_at < statement_timestamp() - interval '1 day'
+            FOR UPDATE SKIP LOCKED));
+    END IF;
+END $$;
+
+-- Tenure 0.1.0 does not announce itself, but it signs each step of the fleet clock.
+CREATE OR REPLACE FUNCTION note_unannounced_controller() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM note_controller(NEW.ticked_by, '0.1.0');
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON fleet
+FOR EACH ROW WHEN (by_controller() AND controller_logic_version() = 0)
+EXECUTE FUNCTION note_unannounced_controller();
+
+-- Call this from the statement that first puts a feature to use, if a controller with logic older
+-- than `needed` would break the feature's rule. While such a controller has been seen within a TTL,
+-- it fails, and the caller gets 409 older_controller. Otherwise it bars those controllers for good.
+CREATE OR REPLACE FUNCTION require_logic_version(needed integer, feature text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    older text;
+BEGIN
+    UPDATE schema_logic SET least_version = needed, required_by = feature
+    WHERE only_row AND least_version < needed;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    SELECT string_agg(DISTINCT c.version, ', ') INTO older
+    FROM controllers AS c, fleet AS f
+    WHERE c.logic_version < needed AND c.seen_at > statement_timestamp() - f.lease_ttl;
+    IF older IS NOT NULL THEN
+        RAISE EXCEPTION '% cannot be used while a controller of Tenure % runs; upgrade that first',
+            feature, older USING ERRCODE = 'TN001';
+    END IF;
+END $$;

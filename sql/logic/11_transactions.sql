@@ -1,0 +1,23 @@
+-- What a controller's statements know of their own transaction: its timers and its batch.
+
+CREATE OR REPLACE FUNCTION timing_ms(name text) RETURNS bigint STABLE
+RETURN current_setting('tenure.' || name || '_ms')::bigint;
+
+CREATE OR REPLACE FUNCTION timing(name text) RETURNS interval STABLE
+RETURN timing_ms(name) * interval '1 millisecond';
+
+-- The items of a batch whose rows the transaction's lock statement got. Every write to a host or a
+-- sandbox reads its items through this, which makes it the place to turn away an old controller.
+CREATE OR REPLACE FUNCTION held(items json) RETURNS json STABLE LANGUAGE plpgsql AS $$
+DECLARE
+    left_out text[] := current_setting('tenure.left_out');
+BEGIN
+    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
+        PERFORM refuse_old_controller();
+    END IF;
+    IF left_out = '{}' THEN
+        RETURN items;
+    END IF;
+    RETURN (SELECT json_agg(item) FROM json_array_elements(items) AS item
+            WHERE item ->> 'key' <> ALL (left_out));
+END $$;

@@ -1,0 +1,49 @@
+-- Whether a host is there, how the API shows it, and how controllers notice that it has changed.
+
+-- `stale_noted` keeps a host stale until it heartbeats, even if the clock steps back.
+CREATE OR REPLACE FUNCTION is_fresh(a agents, stale_after interval)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT NOT a.stale_noted AND a.heartbeat_at > statement_timestamp() - stale_after
+$$;
+
+CREATE OR REPLACE FUNCTION is_fresh(a agents) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT is_fresh(a, timing('stale_after'))
+$$;
+
+CREATE OR REPLACE FUNCTION host_document(a agents, l agent_leases)
+RETURNS json STABLE LANGUAGE sql AS $$
+    SELECT json_strip_nulls(json_build_object(
+        'id', a.id, 'region', a.region,
+        'stale', NOT is_fresh(a), 'fenced', NOT is_live(l), 'draining', a.draining,
+        'barred', l.barred, 'confirmed_dead', l.confirmed_dead,
+        'released', l.released_gen >= coalesce(l.term, 0),
+        'heartbeat_at', nullif(a.heartbeat_at, 'epoch'),
+        'heartbeat_age_seconds',
+            round(extract(epoch FROM statement_timestamp() - nullif(a.heartbeat_at, 'epoch')), 3),
+        'lease_gen', l.lease_gen, 'term', l.term, 'expires_at', nullif(l.expires_at, 'epoch'),
+        'lease_remaining_seconds',
+            round(extract(epoch FROM nullif(l.expires_at, 'epoch') - statement_timestamp()), 3),
+        'cpu_total', a.cpu_total, 'cpu_used', a.cpu_used,
+        'memory_mb_total', a.memory_mb_total, 'memory_mb_used', a.memory_mb_used,
+        'net_slots_total', a.net_slots_total, 'net_slots_used', a.net_slots_used,
+        'resources', a.resources, 'resources_used', a.resources_used,
+        'labels', a.labels, 'artifacts', a.artifacts,
+        'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
+        'sandboxes', a.net_slots_reserved,
+        'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
+                                            ORDER BY h.name), '[]')
+                  FROM drain_holds AS h WHERE h.agent_id = a.id)))
+$$;
+
+-- Controllers find changed rows by this stamp. The hot statements set it themselves.
+CREATE OR REPLACE FUNCTION stamp_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.changed_xid := pg_current_xact_id();
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER stamp_change BEFORE UPDATE ON agents
+FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION stamp_change();
+
+CREATE OR REPLACE TRIGGER stamp_change BEFORE UPDATE ON agent_leases
+FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION stamp_change();

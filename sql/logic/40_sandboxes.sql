@@ -1,0 +1,91 @@
+-- How the API shows a sandbox, which copy a write is about, and the history of each.
+
+-- Whether a holder speaks of the row's present copy. A `replace` sandbox can leave a host and come
+-- back, so there the fencing token must be named.
+CREATE OR REPLACE FUNCTION is_copy_of(s sandboxes, holder text, token bigint)
+RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
+    SELECT s.holder IS NOT DISTINCT FROM holder
+       AND coalesce(s.fencing_token = token, s.on_host_loss = 'keep')
+$$;
+
+-- Logs can be read once a copy has run, and after it has ended. The rest need a live copy.
+CREATE OR REPLACE FUNCTION takes_command(s sandboxes, kind text)
+RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
+    SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
+                                        AND (s.started_at IS NOT NULL OR s.cause = 'host')
+                WHEN kind IN ('pause', 'resume') THEN s.status IN ('running', 'paused')
+                ELSE s.status = 'running' END
+$$;
+
+-- A sandbox as the API shows it. to_json looks up its argument's type at every call, so members that
+-- are never null and need no escaping are written directly.
+CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LANGUAGE sql AS $$
+    SELECT concat(
+        '{"id":', to_json(s.id), ',"status":"', s.status, '"',
+        json_member('owner_agent_id', s.owner_agent_id), ',"lease_gen":', s.lease_gen,
+        ',"fencing_token":', s.fencing_token, json_member('project', s.project),
+        json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
+        ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
+        ',"labels":', coalesce(s.labels::text, '{}'),
+        ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
+        ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
+        ',"persistent":', s.persistent::text, json_member('on_host_loss', s.on_host_loss),
+        ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
+        json_member('adopted', nullif(s.adopted, false)), ',"moves":', s.moves,
+        json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
+        json_member('detail', s.detail), json_member('cause', s.cause),
+        json_member('created_at', s.created_at), json_member('started_at', s.started_at),
+        json_member('updated_at', s.updated_at),
+        '}')
+$$;
+
+-- A sandbox's environment may hold its owner's secrets, so those who only watch get none of it.
+CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes, redacted boolean)
+RETURNS json STABLE LANGUAGE sql AS $$
+    SELECT CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json
+                ELSE sandbox_document(s)::json END
+$$;
+
+CREATE OR REPLACE FUNCTION lifecycle_document(s sandboxes) RETURNS json STABLE LANGUAGE sql AS $$
+    SELECT json_strip_nulls(json_build_object(
+        'ttl_seconds', s.ttl_seconds, 'persistent', s.persistent,
+        'expires_at', CASE WHEN NOT s.persistent
+                           THEN s.started_at + s.ttl_seconds * interval '1 second' END))
+$$;
+
+CREATE OR REPLACE FUNCTION record_sandbox()
+RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    kind text := 'sandbox_status';
+    detail jsonb := jsonb_build_object('from', OLD.status, 'to', NEW.status,
+                                       'exit_code', NEW.exit_code, 'detail', NEW.detail);
+BEGIN
+    IF NEW.fencing_token <> OLD.fencing_token THEN
+        kind := 'sandbox_moved';
+        detail := detail || jsonb_build_object('from_agent_id', OLD.owner_agent_id);
+    ELSIF NEW.status = OLD.status THEN
+        kind := 'sandbox_lifecycle';
+        detail := jsonb_build_object('ttl_seconds', NEW.ttl_seconds, 'persistent', NEW.persistent);
+    END IF;
+    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
+    VALUES (kind, NEW.owner_agent_id, NEW.id, NEW.lease_gen,
+            CASE WHEN kind = 'sandbox_lifecycle' AND by_controller() THEN 'client'
+                 ELSE coalesce(NEW.cause, 'sql') END,
+            NEW.actor, jsonb_strip_nulls(detail));
+
+    -- The row is its host's verdict, so it must stay until that host has seen the copy go.
+    IF OLD.status <> 'creating' AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
+       AND (kind = 'sandbox_moved' OR NEW.holder IS NULL OR has_ended(NEW.status))
+       AND NEW.cause <> 'host' THEN
+        INSERT INTO left_copies
+        SELECT agent_id, OLD.id, OLD.fencing_token, lease_gen
+        FROM agent_leases WHERE agent_id = OLD.owner_agent_id
+        ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER record_sandbox AFTER UPDATE ON sandboxes
+FOR EACH ROW WHEN ((NEW.status, NEW.fencing_token, NEW.ttl_seconds, NEW.persistent) IS DISTINCT FROM
+                   (OLD.status, OLD.fencing_token, OLD.ttl_seconds, OLD.persistent))
+EXECUTE FUNCTION record_sandbox();

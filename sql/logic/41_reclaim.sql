@@ -1,0 +1,48 @@
+-- When a sandbox may leave a host that has gone silent, and what it then becomes.
+
+-- Whether the wait for a sandbox's holder is over. A row with no holder has no copy to wait for.
+CREATE OR REPLACE FUNCTION is_overdue(s sandboxes, l agent_leases)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT s.holder IS NULL OR l.confirmed_dead OR has_passed(
+        s.grace_seconds * 1000
+        + CASE WHEN s.holder = l.holder THEN l.horizon_ms
+               ELSE (SELECT f.horizon_ms FROM former_holders AS f
+                     WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END)
+$$;
+
+-- Whether a sandbox may be taken from its host. Every statement that acts on this asks again under
+-- the lease lock. A host is 'reclaimed' once the rate limit has let it through, until its next term.
+CREATE OR REPLACE FUNCTION is_reclaimable(s sandboxes, l agent_leases)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT NOT has_ended(s.status) AND is_overdue(s, l)
+       AND (s.holder IS DISTINCT FROM l.holder OR l.ended IN ('reclaimed', 'confirmed_dead'))
+       AND (l.confirmed_dead OR (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row))
+$$;
+
+-- Why a sandbox may be placed again now; NULL if it may not.
+CREATE OR REPLACE FUNCTION cause_to_move(s sandboxes, a agents, l agent_leases)
+RETURNS text STABLE LANGUAGE sql AS $$
+    SELECT CASE
+        WHEN s.status = 'creating' THEN CASE
+            WHEN l.confirmed_dead THEN 'confirmed_dead'
+            WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN NULL
+            WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
+            WHEN NOT is_live(l) THEN 'host_fenced'
+            WHEN NOT is_fresh(a) THEN 'host_stale'
+            WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
+        WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
+            CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
+    END
+$$;
+
+-- The status that reclaim gives a sandbox which is not placed again.
+CREATE OR REPLACE FUNCTION status_after_reclaim(s sandboxes, l agent_leases)
+RETURNS text STABLE LANGUAGE sql AS $$
+    SELECT CASE
+        WHEN s.status = 'stopping' THEN CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END
+        WHEN s.status = 'creating' THEN CASE WHEN s.moving THEN 'creating' ELSE 'failed' END
+        WHEN s.on_host_loss = 'keep' AND (l.confirmed_dead OR s.holder IS DISTINCT FROM l.holder)
+            THEN 'failed'
+        ELSE 'lost'
+    END
+$$;

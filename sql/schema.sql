@@ -1,0 +1,1350 @@
+-- Tenure's whole schema, as pg_dump shows a new database: schema 11, logic 1.
+-- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
+-- controller installs.
+
+
+SET check_function_bodies = false;
+
+CREATE FUNCTION public.add_resources(a jsonb, b jsonb) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE STRICT
+    AS $$
+    SELECT (SELECT coalesce(jsonb_object_agg(key, amount), '{}')
+            FROM (SELECT key, trim_scale(sum(value::numeric)) AS amount
+                  FROM (SELECT * FROM jsonb_each(a) UNION ALL SELECT * FROM jsonb_each(b)) AS parts
+                  GROUP BY key) AS sums
+            WHERE amount <> 0)
+$$;
+
+CREATE FUNCTION public.by_controller() RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN (COALESCE(current_setting('tenure.controller'::text, true), ''::text) = 'on'::text);
+
+CREATE TABLE public.agent_leases (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    lease_gen bigint DEFAULT 0 NOT NULL,
+    expires_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    renewed_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    horizon_ms bigint DEFAULT 0 NOT NULL,
+    released_gen bigint DEFAULT '-1'::integer NOT NULL,
+    term bigint,
+    holder text COLLATE pg_catalog."C",
+    ended text DEFAULT 'never_held'::text,
+    barred boolean DEFAULT false NOT NULL,
+    confirmed_dead boolean DEFAULT false NOT NULL
+)
+WITH (fillfactor='50');
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN changed_xid SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN expires_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN renewed_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN horizon_ms SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN released_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN term SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN holder SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN ended SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN barred SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN confirmed_dead SET STATISTICS 10;
+COMMENT ON TABLE public.agent_leases IS 'Each host: whether it may act. Its row is locked first, by everything that decides.';
+COMMENT ON COLUMN public.agent_leases.agent_id IS 'The host.';
+COMMENT ON COLUMN public.agent_leases.changed_xid IS 'The transaction that last changed the row.';
+COMMENT ON COLUMN public.agent_leases.lease_gen IS 'The latest generation issued to it.';
+COMMENT ON COLUMN public.agent_leases.expires_at IS 'When the lease ends or ended; the epoch if it never had one.';
+COMMENT ON COLUMN public.agent_leases.renewed_at IS 'Its last renewal, or request refused with lease_held.';
+COMMENT ON COLUMN public.agent_leases.horizon_ms IS 'The fleet clock until which its holder may believe that it has the lease.';
+COMMENT ON COLUMN public.agent_leases.released_gen IS 'The last generation of the last term that was released.';
+COMMENT ON COLUMN public.agent_leases.term IS 'The first generation of its latest term.';
+COMMENT ON COLUMN public.agent_leases.holder IS 'Hash of the boot that has or last had the lease.';
+COMMENT ON COLUMN public.agent_leases.ended IS 'Why the term is over; NULL while it is open, or has only just expired.';
+COMMENT ON COLUMN public.agent_leases.barred IS 'An operator has fenced it.';
+COMMENT ON COLUMN public.agent_leases.confirmed_dead IS 'An operator has said that it is off.';
+
+CREATE TABLE public.agents (
+    id text NOT NULL COLLATE pg_catalog."C",
+    changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    region text,
+    heartbeat_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    holder text COLLATE pg_catalog."C",
+    draining boolean DEFAULT false NOT NULL,
+    cpu_total numeric DEFAULT 0 NOT NULL,
+    cpu_reserved numeric DEFAULT 0 NOT NULL,
+    cpu_unaccounted numeric DEFAULT 0 NOT NULL,
+    cpu_used numeric GENERATED ALWAYS AS (trim_scale((cpu_reserved + cpu_unaccounted))) STORED NOT NULL,
+    memory_mb_total bigint DEFAULT 0 NOT NULL,
+    memory_mb_reserved bigint DEFAULT 0 NOT NULL,
+    memory_mb_unaccounted bigint DEFAULT 0 NOT NULL,
+    memory_mb_used bigint GENERATED ALWAYS AS ((memory_mb_reserved + memory_mb_unaccounted)) STORED NOT NULL,
+    net_slots_total bigint DEFAULT 0 NOT NULL,
+    net_slots_reserved bigint DEFAULT 0 NOT NULL,
+    net_slots_unaccounted bigint DEFAULT 0 NOT NULL,
+    net_slots_used bigint GENERATED ALWAYS AS ((net_slots_reserved + net_slots_unaccounted)) STORED NOT NULL,
+    resources jsonb DEFAULT '{}'::jsonb NOT NULL,
+    resources_used jsonb DEFAULT '{}'::jsonb NOT NULL,
+    labels jsonb DEFAULT '{}'::jsonb NOT NULL,
+    artifacts jsonb DEFAULT '[]'::jsonb NOT NULL,
+    stream_memory boolean DEFAULT false NOT NULL,
+    can_freeze boolean DEFAULT false NOT NULL,
+    penalised_until timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    stale_noted boolean DEFAULT true NOT NULL,
+    out_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone
+)
+WITH (fillfactor='50');
+ALTER TABLE ONLY public.agents ALTER COLUMN id SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN changed_xid SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN region SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN heartbeat_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN holder SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN draining SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN cpu_total SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN cpu_reserved SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN cpu_unaccounted SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN cpu_used SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN memory_mb_total SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN memory_mb_reserved SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN memory_mb_unaccounted SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN memory_mb_used SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN net_slots_total SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN net_slots_reserved SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN net_slots_unaccounted SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN net_slots_used SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN resources SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN resources_used SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN labels SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN artifacts SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN stream_memory SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN can_freeze SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN penalised_until SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN shrank_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN stale_noted SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN out_since SET STATISTICS 10;
+COMMENT ON TABLE public.agents IS 'Each host: whether it is there, and what it offers.';
+COMMENT ON COLUMN public.agents.id IS 'The host.';
+COMMENT ON COLUMN public.agents.changed_xid IS 'The transaction that last changed the row.';
+COMMENT ON COLUMN public.agents.region IS 'From its last heartbeat.';
+COMMENT ON COLUMN public.agents.heartbeat_at IS 'Its last heartbeat; the epoch if its holder has sent none.';
+COMMENT ON COLUMN public.agents.holder IS 'Hash of the holder that sent that heartbeat.';
+COMMENT ON COLUMN public.agents.draining IS 'Some hold in drain_holds stands.';
+COMMENT ON COLUMN public.agents.cpu_total IS 'CPUs offered.';
+COMMENT ON COLUMN public.agents.cpu_reserved IS 'By its unfinished sandboxes.';
+COMMENT ON COLUMN public.agents.cpu_unaccounted IS 'Used on the host by something else.';
+COMMENT ON COLUMN public.agents.cpu_used IS 'Reserved plus unaccounted.';
+COMMENT ON COLUMN public.agents.memory_mb_total IS 'Memory offered.';
+COMMENT ON COLUMN public.agents.memory_mb_reserved IS 'By its unfinished sandboxes.';
+COMMENT ON COLUMN public.agents.memory_mb_unaccounted IS 'Used on the host by something else.';
+COMMENT ON COLUMN public.agents.memory_mb_used IS 'Reserved plus unaccounted.';
+COMMENT ON COLUMN public.agents.net_slots_total IS 'Network slots offered.';
+COMMENT ON COLUMN public.agents.net_slots_reserved IS 'One for each unfinished sandbox.';
+COMMENT ON COLUMN public.agents.net_slots_unaccounted IS 'Used on the host by something else.';
+COMMENT ON COLUMN public.agents.net_slots_used IS 'Reserved plus unaccounted.';
+COMMENT ON COLUMN public.agents.resources IS 'Custom resources offered.';
+COMMENT ON COLUMN public.agents.resources_used IS 'Custom resources reserved.';
+COMMENT ON COLUMN public.agents.labels IS 'From its last heartbeat.';
+COMMENT ON COLUMN public.agents.artifacts IS 'The templates that it can start.';
+COMMENT ON COLUMN public.agents.stream_memory IS 'It loads guest memory on demand.';
+COMMENT ON COLUMN public.agents.can_freeze IS 'It can freeze a copy by itself, which replace sandboxes need.';
+COMMENT ON COLUMN public.agents.penalised_until IS 'It is scored last until then, for failing or ignoring starts.';
+COMMENT ON COLUMN public.agents.shrank_at IS 'When it last offered less than before. What was placed earlier may no longer fit.';
+COMMENT ON COLUMN public.agents.stale_noted IS 'It was found stale, and stays so until its next heartbeat.';
+COMMENT ON COLUMN public.agents.out_since IS 'Since when it has been stale or fenced; the epoch if that was planned.';
+
+CREATE TABLE public.sandboxes (
+    id text NOT NULL COLLATE pg_catalog."C",
+    status text NOT NULL,
+    owner_agent_id text NOT NULL COLLATE pg_catalog."C",
+    holder text DEFAULT ''::text COLLATE pg_catalog."C",
+    lease_gen bigint NOT NULL,
+    fencing_token bigint DEFAULT 0 NOT NULL,
+    project text DEFAULT 'default'::text NOT NULL,
+    template text,
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    resources jsonb,
+    region text,
+    labels jsonb,
+    stream_memory boolean,
+    command jsonb,
+    env jsonb,
+    ttl_seconds numeric,
+    persistent boolean DEFAULT false NOT NULL,
+    on_host_loss text DEFAULT 'keep'::text NOT NULL,
+    grace_seconds numeric DEFAULT 300 NOT NULL,
+    metadata jsonb,
+    request_digest text,
+    adopted boolean DEFAULT false NOT NULL,
+    moving boolean DEFAULT false NOT NULL,
+    moves integer DEFAULT 0 NOT NULL,
+    claim_by timestamp with time zone,
+    exit_code integer,
+    boot_ms bigint,
+    detail text,
+    cause text,
+    actor text,
+    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    placed_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    started_at timestamp with time zone,
+    updated_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text])))
+);
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN owner_agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN holder SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN fencing_token SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN project SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN template SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN cpu SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN memory_mb SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN resources SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN region SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN labels SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN stream_memory SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN command SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN env SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN ttl_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN persistent SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN on_host_loss SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN grace_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN metadata SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_digest SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN adopted SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN moving SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN moves SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN claim_by SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN exit_code SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN boot_ms SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN detail SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN cause SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN actor SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN created_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN placed_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN started_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN updated_at SET STATISTICS 10;
+COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
+COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
+COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
+COMMENT ON COLUMN public.sandboxes.owner_agent_id IS 'The only host that may write to the row.';
+COMMENT ON COLUMN public.sandboxes.holder IS 'Hash of the boot of that host; NULL while no copy exists anywhere.';
+COMMENT ON COLUMN public.sandboxes.lease_gen IS 'A write with an older token lands nowhere.';
+COMMENT ON COLUMN public.sandboxes.fencing_token IS 'The generation of its placement, which names the present copy.';
+COMMENT ON COLUMN public.sandboxes.project IS 'The project of the token that made it.';
+COMMENT ON COLUMN public.sandboxes.template IS 'As requested.';
+COMMENT ON COLUMN public.sandboxes.cpu IS 'Reserved on its owner until it ends.';
+COMMENT ON COLUMN public.sandboxes.memory_mb IS 'Reserved on its owner until it ends.';
+COMMENT ON COLUMN public.sandboxes.resources IS 'Reserved on its owner until it ends.';
+COMMENT ON COLUMN public.sandboxes.region IS 'Required of its host.';
+COMMENT ON COLUMN public.sandboxes.labels IS 'Required of its host.';
+COMMENT ON COLUMN public.sandboxes.stream_memory IS 'Required of its host.';
+COMMENT ON COLUMN public.sandboxes.command IS 'Its main process.';
+COMMENT ON COLUMN public.sandboxes.env IS 'Its environment.';
+COMMENT ON COLUMN public.sandboxes.ttl_seconds IS 'Its lifetime from the start of the copy.';
+COMMENT ON COLUMN public.sandboxes.persistent IS 'It has no time limit.';
+COMMENT ON COLUMN public.sandboxes.on_host_loss IS 'keep or replace.';
+COMMENT ON COLUMN public.sandboxes.grace_seconds IS 'The wait after the horizon of its holder.';
+COMMENT ON COLUMN public.sandboxes.metadata IS 'Strings of the caller.';
+COMMENT ON COLUMN public.sandboxes.request_digest IS 'Tells a repeated request from another with the same id.';
+COMMENT ON COLUMN public.sandboxes.adopted IS 'It was an orphan.';
+COMMENT ON COLUMN public.sandboxes.moving IS 'It is on its way to another host, and is not given up.';
+COMMENT ON COLUMN public.sandboxes.moves IS 'Times that it has been placed again.';
+COMMENT ON COLUMN public.sandboxes.claim_by IS 'It moves on if it is still unclaimed then.';
+COMMENT ON COLUMN public.sandboxes.exit_code IS 'Of its main process.';
+COMMENT ON COLUMN public.sandboxes.boot_ms IS 'From placement to running.';
+COMMENT ON COLUMN public.sandboxes.detail IS 'Words on its status.';
+COMMENT ON COLUMN public.sandboxes.cause IS 'Why its status last changed.';
+COMMENT ON COLUMN public.sandboxes.actor IS 'The token or role behind that change.';
+COMMENT ON COLUMN public.sandboxes.created_at IS 'Its first placement.';
+COMMENT ON COLUMN public.sandboxes.placed_at IS 'Its latest placement.';
+COMMENT ON COLUMN public.sandboxes.started_at IS 'When the present copy first ran.';
+COMMENT ON COLUMN public.sandboxes.updated_at IS 'The last write to the row.';
+
+CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l public.agent_leases) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE
+        WHEN s.status = 'creating' THEN CASE
+            WHEN l.confirmed_dead THEN 'confirmed_dead'
+            WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN NULL
+            WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
+            WHEN NOT is_live(l) THEN 'host_fenced'
+            WHEN NOT is_fresh(a) THEN 'host_stale'
+            WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
+        WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
+            CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
+    END
+$$;
+
+CREATE FUNCTION public.controller_logic_version() RETURNS integer
+    LANGUAGE sql STABLE
+    RETURN (COALESCE(NULLIF(current_setting('tenure.logic_version'::text, true), ''::text), '0'::text))::integer;
+
+CREATE FUNCTION public.default_cpu() RETURNS numeric
+    LANGUAGE sql IMMUTABLE
+    RETURN 1;
+
+CREATE FUNCTION public.default_memory_mb() RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+    RETURN 512;
+
+CREATE FUNCTION public.drain_by_hand() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    others text := (SELECT string_agg(name, ', ') FROM drain_holds
+                    WHERE agent_id = NEW.id AND name <> 'sql');
+BEGIN
+    IF NEW.draining THEN
+        INSERT INTO drain_holds (agent_id, name, actor) VALUES (NEW.id, 'sql', session_user);
+    ELSIF others IS NULL THEN
+        DELETE FROM drain_holds WHERE agent_id = NEW.id;
+    ELSE
+        RAISE EXCEPTION 'host % is draining under holds: %', NEW.id, others
+            USING HINT = 'Lift each by name with POST /v1/agents/{id}/undrain.';
+    END IF;
+    INSERT INTO events (kind, agent_id, cause, actor, detail)
+    VALUES (CASE WHEN NEW.draining THEN 'drain' ELSE 'undrain' END, NEW.id, 'sql', session_user,
+            '{"hold": "sql"}');
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.epoch_ms(moment timestamp with time zone) RETURNS bigint
+    LANGUAGE sql STABLE
+    RETURN floor((date_part('epoch'::text, moment) * (1000)::double precision));
+
+CREATE FUNCTION public.fleet_clock_ms() RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (SELECT clock_ms FROM fleet WHERE only_row);
+END $$;
+
+CREATE FUNCTION public.grant_read_only(reader name) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);
+    EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
+                    fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
+                    left_copies, orphans, events, silences, controllers, schema_migrations,
+                    schema_logic TO %I', reader);
+    EXECUTE format('GRANT SELECT (%s) ON sandboxes TO %I',
+                   (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+                    WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped
+                      AND attname NOT IN ('env', 'request_digest')), reader);
+END $$;
+
+CREATE FUNCTION public.guard_generations() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    bad record;
+BEGIN
+    SELECT s.id, s.lease_gen, s.owner_agent_id INTO bad
+    FROM new_rows AS s
+    WHERE s.lease_gen > coalesce(
+        (SELECT l.lease_gen FROM agent_leases AS l WHERE l.agent_id = s.owner_agent_id),
+        CASE WHEN NOT has_ended(s.status) THEN -1 END);
+    IF FOUND THEN
+        RAISE EXCEPTION 'generation % of sandbox % is above the latest issued to its owner %',
+            bad.lease_gen, bad.id, bad.owner_agent_id
+            USING HINT = 'The owner could never write to the row again. See agent_leases.lease_gen.';
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.guard_one_owner() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    owners bigint := (SELECT count(DISTINCT owner_agent_id) FROM old_rows);
+BEGIN
+    IF owners > 1 THEN
+        RAISE EXCEPTION 'this statement changes sandboxes of % owners, and may change only one''s',
+            owners USING HINT = 'Scope it: ... AND owner_agent_id = ... AND lease_gen <= ...';
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.guard_sandbox() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    new_copy boolean := (NEW.owner_agent_id, NEW.fencing_token)
+                        <> (OLD.owner_agent_id, OLD.fencing_token);
+BEGIN
+    IF NEW.lease_gen < OLD.lease_gen OR NEW.fencing_token < OLD.fencing_token THEN
+        RAISE EXCEPTION 'the generation of sandbox % cannot go back from % to %',
+            OLD.id, OLD.lease_gen, NEW.lease_gen;
+    END IF;
+
+    IF NOT by_controller() THEN
+        IF new_copy OR NEW.holder IS DISTINCT FROM OLD.holder THEN
+            RAISE EXCEPTION 'sandbox % cannot change owner by hand: % may still be running it',
+                OLD.id, OLD.owner_agent_id USING HINT = 'Drain that host, or confirm it dead.';
+        END IF;
+        IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.resources, NEW.on_host_loss, NEW.grace_seconds)
+           IS DISTINCT FROM
+           (OLD.id, OLD.cpu, OLD.memory_mb, OLD.resources, OLD.on_host_loss, OLD.grace_seconds) THEN
+            RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
+        END IF;
+        NEW.cause := 'sql';
+        NEW.actor := session_user;
+        NEW.moving := OLD.moving AND NEW.status <> 'stopping';
+    END IF;
+
+    IF (new_copy OR NEW.status <> OLD.status) AND NOT EXISTS (
+        SELECT FROM transitions
+        WHERE from_status = OLD.status AND to_status = NEW.status
+          AND CASE made_by WHEN 'adoption' THEN NEW.cause = 'adopted'
+                           WHEN 'drain' THEN OLD.moving
+                           ELSE new_copy = (to_status = 'creating') END)
+    THEN
+        RAISE EXCEPTION 'sandbox % cannot go from % on % to % on %',
+            OLD.id, OLD.status, OLD.owner_agent_id, NEW.status, NEW.owner_agent_id
+            USING HINT = 'The table transitions lists the legal changes of status.';
+    END IF;
+
+    IF NEW.updated_at = OLD.updated_at THEN
+        NEW.updated_at := statement_timestamp();
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION public.has_ended(status text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    RETURN (status = ANY (ARRAY['deleted'::text, 'failed'::text]));
+
+CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
+    LANGUAGE sql STABLE
+    RETURN (current_setting((('tenure.'::text || name) || '_ms'::text)))::bigint;
+
+CREATE FUNCTION public.has_passed(moment_ms numeric) RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN ((public.fleet_clock_ms())::numeric > (moment_ms + ((3 * public.timing_ms('tick'::text)))::numeric));
+
+CREATE TABLE public.drain_holds (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    name text NOT NULL COLLATE pg_catalog."C",
+    reason text,
+    move boolean DEFAULT false NOT NULL,
+    deadline timestamp with time zone,
+    deadline_clock_ms bigint,
+    actor text,
+    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    by_host boolean DEFAULT false NOT NULL
+);
+COMMENT ON TABLE public.drain_holds IS 'The reasons for which hosts are draining.';
+COMMENT ON COLUMN public.drain_holds.agent_id IS 'The host.';
+COMMENT ON COLUMN public.drain_holds.name IS 'What lifts the hold.';
+COMMENT ON COLUMN public.drain_holds.reason IS 'As given.';
+COMMENT ON COLUMN public.drain_holds.move IS 'Its replace sandboxes move elsewhere.';
+COMMENT ON COLUMN public.drain_holds.deadline IS 'Whatever is left then is stopped.';
+COMMENT ON COLUMN public.drain_holds.deadline_clock_ms IS 'The same moment on the fleet clock, which must also have passed.';
+COMMENT ON COLUMN public.drain_holds.actor IS 'The token or role that took it.';
+COMMENT ON COLUMN public.drain_holds.created_at IS 'When it was taken.';
+COMMENT ON COLUMN public.drain_holds.by_host IS 'The host took it, and may lift it.';
+
+CREATE FUNCTION public.has_too_many_holds(host text, hold text, for_host boolean) RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN (SELECT (count(*) >= 64) FROM public.drain_holds WHERE ((drain_holds.agent_id = has_too_many_holds.host) AND (drain_holds.name <> has_too_many_holds.hold) AND (drain_holds.by_host = (has_too_many_holds.for_host IS TRUE))));
+
+CREATE FUNCTION public.held(items json) RETURNS json
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    left_out text[] := current_setting('tenure.left_out');
+BEGIN
+    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
+        PERFORM refuse_old_controller();
+    END IF;
+    IF left_out = '{}' THEN
+        RETURN items;
+    END IF;
+    RETURN (SELECT json_agg(item) FROM json_array_elements(items) AS item
+            WHERE item ->> 'key' <> ALL (left_out));
+END $$;
+
+CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT json_strip_nulls(json_build_object(
+        'id', a.id, 'region', a.region,
+        'stale', NOT is_fresh(a), 'fenced', NOT is_live(l), 'draining', a.draining,
+        'barred', l.barred, 'confirmed_dead', l.confirmed_dead,
+        'released', l.released_gen >= coalesce(l.term, 0),
+        'heartbeat_at', nullif(a.heartbeat_at, 'epoch'),
+        'heartbeat_age_seconds',
+            round(extract(epoch FROM statement_timestamp() - nullif(a.heartbeat_at, 'epoch')), 3),
+        'lease_gen', l.lease_gen, 'term', l.term, 'expires_at', nullif(l.expires_at, 'epoch'),
+        'lease_remaining_seconds',
+            round(extract(epoch FROM nullif(l.expires_at, 'epoch') - statement_timestamp()), 3),
+        'cpu_total', a.cpu_total, 'cpu_used', a.cpu_used,
+        'memory_mb_total', a.memory_mb_total, 'memory_mb_used', a.memory_mb_used,
+        'net_slots_total', a.net_slots_total, 'net_slots_used', a.net_slots_used,
+        'resources', a.resources, 'resources_used', a.resources_used,
+        'labels', a.labels, 'artifacts', a.artifacts,
+        'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
+        'sandboxes', a.net_slots_reserved,
+        'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
+                                            ORDER BY h.name), '[]')
+                  FROM drain_holds AS h WHERE h.agent_id = a.id)))
+$$;
+
+CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, stale_after interval, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE
+        WHEN a.draining THEN 'draining'
+        WHEN NOT public.is_fresh(a, stale_after) THEN 'stale_heartbeat'
+        WHEN NOT public.is_live(l) THEN 'expired_lease'
+        WHEN (region IS NOT NULL AND a.region IS DISTINCT FROM region)
+             OR NOT a.labels @> labels
+             OR (stream_memory AND NOT a.stream_memory)
+             OR (on_host_loss IS DISTINCT FROM 'keep' AND NOT a.can_freeze) THEN 'constraint'
+        WHEN NOT a.artifacts ? template THEN 'missing_artifact'
+    END
+$$;
+
+CREATE FUNCTION public.host_has_room(a public.agents, cpu numeric, memory_mb numeric, net_slots bigint, resources jsonb) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT a.cpu_used + cpu <= a.cpu_total
+       AND a.memory_mb_used + memory_mb <= a.memory_mb_total
+       AND a.net_slots_used + net_slots <= a.net_slots_total
+       AND (resources IS NULL OR public.resources_fit(resources, a.resources_used, a.resources))
+$$;
+
+CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT host_exclusion(a, l, timing('stale_after'), region, labels, template, stream_memory,
+                          on_host_loss) IS NULL
+$$;
+
+CREATE FUNCTION public.is_copy_of(s public.sandboxes, holder text, token bigint) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT s.holder IS NOT DISTINCT FROM holder
+       AND coalesce(s.fencing_token = token, s.on_host_loss = 'keep')
+$$;
+
+CREATE FUNCTION public.is_fresh(a public.agents) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT is_fresh(a, timing('stale_after'))
+$$;
+
+CREATE FUNCTION public.is_fresh(a public.agents, stale_after interval) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT NOT a.stale_noted AND a.heartbeat_at > statement_timestamp() - stale_after
+$$;
+
+CREATE FUNCTION public.is_held_by_another(l public.agent_leases, holder text) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT l.holder IS NOT NULL AND l.holder <> holder AND NOT has_passed(l.horizon_ms)
+$$;
+
+CREATE FUNCTION public.is_live(l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT l.ended IS NULL AND l.expires_at > statement_timestamp()
+$$;
+
+CREATE FUNCTION public.is_overdue(s public.sandboxes, l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.holder IS NULL OR l.confirmed_dead OR has_passed(
+        s.grace_seconds * 1000
+        + CASE WHEN s.holder = l.holder THEN l.horizon_ms
+               ELSE (SELECT f.horizon_ms FROM former_holders AS f
+                     WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END)
+$$;
+
+CREATE FUNCTION public.is_past_deadline(h public.drain_holds) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT h.deadline <= statement_timestamp() AND h.deadline_clock_ms <= fleet_clock_ms()
+$$;
+
+CREATE FUNCTION public.is_reclaimable(s public.sandboxes, l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT NOT has_ended(s.status) AND is_overdue(s, l)
+       AND (s.holder IS DISTINCT FROM l.holder OR l.ended IN ('reclaimed', 'confirmed_dead'))
+       AND (l.confirmed_dead OR (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row))
+$$;
+
+CREATE FUNCTION public.json_member(name text, value anyelement) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT ',"' || name || '":' || to_json(value)::text
+$$;
+
+CREATE FUNCTION public.lease_document(l public.agent_leases) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT format('{"lease_gen":%s,"term":%s,"ttl_ms":%s,"interval_ms":%s,"expires_at":%s}',
+                  l.lease_gen, l.term, timing_ms('lease_ttl'), timing_ms('renew_interval'),
+                  to_json(l.expires_at))
+$$;
+
+CREATE FUNCTION public.lease_objection(l public.agent_leases, holder text, token bigint) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN l.holder IS DISTINCT FROM holder OR NOT is_live(l) THEN 'lease_expired'
+                WHEN token NOT BETWEEN l.term AND l.lease_gen THEN 'stale_generation' END
+$$;
+
+CREATE FUNCTION public.lease_refusal(l public.agent_leases, holder text, named_gen bigint) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN l.barred THEN 'fenced_by_operator'
+                WHEN is_held_by_another(l, holder) THEN 'lease_held'
+                WHEN named_gen <= l.released_gen THEN 'released' END
+$$;
+
+CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT json_strip_nulls(json_build_object(
+        'ttl_seconds', s.ttl_seconds, 'persistent', s.persistent,
+        'expires_at', CASE WHEN NOT s.persistent
+                           THEN s.started_at + s.ttl_seconds * interval '1 second' END))
+$$;
+
+CREATE FUNCTION public.negate_resources(a jsonb) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE STRICT
+    AS $$
+    SELECT (SELECT jsonb_object_agg(key, -value::numeric) FROM jsonb_each(a))
+$$;
+
+CREATE FUNCTION public.next_generation(highest bigint) RETURNS bigint
+    LANGUAGE sql STABLE
+    RETURN GREATEST((highest + 1), ((date_part('epoch'::text, statement_timestamp()) * (1000000)::double precision))::bigint);
+
+CREATE FUNCTION public.note_controller(controller text, program_version text) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
+        PERFORM refuse_old_controller();
+    END IF;
+    UPDATE controllers SET seen_at = statement_timestamp() WHERE name = controller;
+    IF NOT FOUND THEN
+        INSERT INTO controllers (name, version, logic_version)
+        VALUES (controller, program_version, controller_logic_version());
+        DELETE FROM controllers WHERE name = ANY (ARRAY(
+            SELECT name FROM controllers WHERE seen_at < statement_timestamp() - interval '1 day'
+            FOR UPDATE SKIP LOCKED));
+    END IF;
+END $$;
+
+CREATE FUNCTION public.note_unannounced_controller() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM note_controller(NEW.ticked_by, '0.1.0');
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.page(documents json[], cursors text[], size integer) RETURNS text
+    LANGUAGE sql STABLE
+    RETURN format('{"items":%s,"next":%s}'::text, to_json(COALESCE((documents)[:size], '{}'::json[])), CASE WHEN (cardinality(cursors) > size) THEN (to_json((cursors)[size]))::text ELSE 'null'::text END);
+
+CREATE FUNCTION public.record_sandbox() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    kind text := 'sandbox_status';
+    detail jsonb := jsonb_build_object('from', OLD.status, 'to', NEW.status,
+                                       'exit_code', NEW.exit_code, 'detail', NEW.detail);
+BEGIN
+    IF NEW.fencing_token <> OLD.fencing_token THEN
+        kind := 'sandbox_moved';
+        detail := detail || jsonb_build_object('from_agent_id', OLD.owner_agent_id);
+    ELSIF NEW.status = OLD.status THEN
+        kind := 'sandbox_lifecycle';
+        detail := jsonb_build_object('ttl_seconds', NEW.ttl_seconds, 'persistent', NEW.persistent);
+    END IF;
+    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
+    VALUES (kind, NEW.owner_agent_id, NEW.id, NEW.lease_gen,
+            CASE WHEN kind = 'sandbox_lifecycle' AND by_controller() THEN 'client'
+                 ELSE coalesce(NEW.cause, 'sql') END,
+            NEW.actor, jsonb_strip_nulls(detail));
+
+    -- The row is its host's verdict, so it must stay until that host has seen the copy go.
+    IF OLD.status <> 'creating' AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
+       AND (kind = 'sandbox_moved' OR NEW.holder IS NULL OR has_ended(NEW.status))
+       AND NEW.cause <> 'host' THEN
+        INSERT INTO left_copies
+        SELECT agent_id, OLD.id, OLD.fencing_token, lease_gen
+        FROM agent_leases WHERE agent_id = OLD.owner_agent_id
+        ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.record_silence() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    INSERT INTO silences (agent_id, duration, clock_ms)
+    VALUES (NEW.agent_id, NEW.renewed_at - OLD.renewed_at, fleet_clock_ms());
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.refuse() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    RAISE EXCEPTION '% on % is refused: %', TG_OP, TG_TABLE_NAME, TG_ARGV[0]
+        USING HINT = TG_ARGV[1];
+END $$;
+
+CREATE FUNCTION public.refuse_old_controller() RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it',
+        (SELECT required_by FROM schema_logic) USING ERRCODE = 'cannot_connect_now';
+END $$;
+
+CREATE FUNCTION public.require_logic_version(needed integer, feature text) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    older text;
+BEGIN
+    UPDATE schema_logic SET least_version = needed, required_by = feature
+    WHERE only_row AND least_version < needed;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    SELECT string_agg(DISTINCT c.version, ', ') INTO older
+    FROM controllers AS c, fleet AS f
+    WHERE c.logic_version < needed AND c.seen_at > statement_timestamp() - f.lease_ttl;
+    IF older IS NOT NULL THEN
+        RAISE EXCEPTION '% cannot be used while a controller of Tenure % runs; upgrade that first',
+            feature, older USING ERRCODE = 'TN001';
+    END IF;
+END $$;
+
+CREATE FUNCTION public.reserve_inserted() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    UPDATE agents AS a
+    SET cpu_reserved = a.cpu_reserved + d.cpu,
+        memory_mb_reserved = a.memory_mb_reserved + d.memory_mb,
+        net_slots_reserved = a.net_slots_reserved + d.net_slots,
+        resources_used = coalesce(add_resources(a.resources_used, d.resources), a.resources_used),
+        changed_xid = pg_current_xact_id()
+    FROM (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb,
+                 count(*) AS net_slots, sum_resources(resources) AS resources
+          FROM new_rows WHERE NOT has_ended(status) GROUP BY owner_agent_id) AS d
+    WHERE a.id = d.owner_agent_id;
+
+    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
+    SELECT 'sandbox_status', owner_agent_id, id, lease_gen, coalesce(cause, 'sql'), actor,
+           jsonb_build_object('to', status)
+    FROM new_rows;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.reserve_updated() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    UPDATE agents AS a
+    SET cpu_reserved = a.cpu_reserved + d.cpu,
+        memory_mb_reserved = a.memory_mb_reserved + d.memory_mb,
+        net_slots_reserved = a.net_slots_reserved + d.net_slots,
+        resources_used = coalesce(add_resources(a.resources_used, d.resources), a.resources_used),
+        changed_xid = pg_current_xact_id()
+    FROM (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb,
+                 sum(net_slots) AS net_slots, sum_resources(resources) AS resources
+          FROM (SELECT owner_agent_id, cpu, memory_mb, 1 AS net_slots, resources
+                FROM new_rows WHERE NOT has_ended(status)
+                UNION ALL
+                SELECT owner_agent_id, -cpu, -memory_mb, -1, negate_resources(resources)
+                FROM old_rows WHERE NOT has_ended(status)) AS changes
+          GROUP BY owner_agent_id) AS d
+    WHERE a.id = d.owner_agent_id
+      AND (d.net_slots <> 0 OR d.cpu <> 0 OR d.memory_mb <> 0 OR d.resources <> '{}');
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.resources_fit(wanted jsonb, used jsonb, total jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    RETURN (NOT (EXISTS (SELECT FROM jsonb_each(resources_fit.wanted) jsonb_each(key, value) WHERE (((jsonb_each.value)::numeric + COALESCE(((resources_fit.used -> jsonb_each.key))::numeric, (0)::numeric)) > COALESCE(((resources_fit.total -> jsonb_each.key))::numeric, (0)::numeric)))));
+
+CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT concat(
+        '{"id":', to_json(s.id), ',"status":"', s.status, '"',
+        json_member('owner_agent_id', s.owner_agent_id), ',"lease_gen":', s.lease_gen,
+        ',"fencing_token":', s.fencing_token, json_member('project', s.project),
+        json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
+        ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
+        ',"labels":', coalesce(s.labels::text, '{}'),
+        ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
+        ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
+        ',"persistent":', s.persistent::text, json_member('on_host_loss', s.on_host_loss),
+        ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
+        json_member('adopted', nullif(s.adopted, false)), ',"moves":', s.moves,
+        json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
+        json_member('detail', s.detail), json_member('cause', s.cause),
+        json_member('created_at', s.created_at), json_member('started_at', s.started_at),
+        json_member('updated_at', s.updated_at),
+        '}')
+$$;
+
+CREATE FUNCTION public.sandbox_document(s public.sandboxes, redacted boolean) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json
+                ELSE sandbox_document(s)::json END
+$$;
+
+CREATE FUNCTION public.stamp_change() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.changed_xid := pg_current_xact_id();
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION public.status_after_reclaim(s public.sandboxes, l public.agent_leases) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE
+        WHEN s.status = 'stopping' THEN CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END
+        WHEN s.status = 'creating' THEN CASE WHEN s.moving THEN 'creating' ELSE 'failed' END
+        WHEN s.on_host_loss = 'keep' AND (l.confirmed_dead OR s.holder IS DISTINCT FROM l.holder)
+            THEN 'failed'
+        ELSE 'lost'
+    END
+$$;
+
+CREATE FUNCTION public.takes_command(s public.sandboxes, kind text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
+                                        AND (s.started_at IS NOT NULL OR s.cause = 'host')
+                WHEN kind IN ('pause', 'resume') THEN s.status IN ('running', 'paused')
+                ELSE s.status = 'running' END
+$$;
+
+CREATE FUNCTION public.timing(name text) RETURNS interval
+    LANGUAGE sql STABLE
+    RETURN ((public.timing_ms(name))::double precision * '00:00:00.001'::interval);
+
+CREATE TABLE public.tokens (
+    name text NOT NULL COLLATE pg_catalog."C",
+    hash text NOT NULL COLLATE pg_catalog."C",
+    role text NOT NULL,
+    agent_id text COLLATE pg_catalog."C",
+    project text,
+    joined_holder text,
+    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    revoked_at timestamp with time zone,
+    CONSTRAINT tokens_check CHECK (((agent_id IS NOT NULL) = (role = 'host'::text))),
+    CONSTRAINT tokens_check1 CHECK (((project IS NOT NULL) = (role = 'client'::text))),
+    CONSTRAINT tokens_role_check CHECK ((role = ANY (ARRAY['admin'::text, 'operator'::text, 'client'::text, 'read-only'::text, 'host'::text, 'join'::text])))
+);
+COMMENT ON TABLE public.tokens IS 'Bearer tokens. Once there is a row, every route but health needs one.';
+COMMENT ON COLUMN public.tokens.name IS 'What events and revocation call it.';
+COMMENT ON COLUMN public.tokens.hash IS 'SHA-256 of its text.';
+COMMENT ON COLUMN public.tokens.role IS 'What it may do.';
+COMMENT ON COLUMN public.tokens.agent_id IS 'The host that a host token speaks for.';
+COMMENT ON COLUMN public.tokens.project IS 'The project of a client token.';
+COMMENT ON COLUMN public.tokens.joined_holder IS 'Hash of the boot that got it with a join token.';
+COMMENT ON COLUMN public.tokens.created_at IS 'When it was made.';
+COMMENT ON COLUMN public.tokens.revoked_at IS 'When it stopped working.';
+
+CREATE FUNCTION public.token_document(t public.tokens) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT json_strip_nulls(json_build_object(
+        'name', t.name, 'role', t.role, 'agent_id', t.agent_id, 'project', t.project,
+        'created_at', t.created_at, 'revoked_at', t.revoked_at))
+$$;
+
+CREATE AGGREGATE public.sum_resources(jsonb) (
+    SFUNC = public.add_resources,
+    STYPE = jsonb
+);
+
+CREATE UNLOGGED TABLE public.command_output (
+    command_id text NOT NULL COLLATE pg_catalog."C",
+    seq bigint NOT NULL,
+    stream text NOT NULL,
+    data text NOT NULL
+);
+ALTER TABLE ONLY public.command_output ALTER COLUMN data SET STORAGE EXTERNAL;
+COMMENT ON TABLE public.command_output IS 'Output on its way to a caller. Unlogged.';
+COMMENT ON COLUMN public.command_output.command_id IS 'The command.';
+COMMENT ON COLUMN public.command_output.seq IS 'Its place in order.';
+COMMENT ON COLUMN public.command_output.stream IS 'stdout or stderr.';
+COMMENT ON COLUMN public.command_output.data IS 'In base64.';
+
+CREATE UNLOGGED TABLE public.commands (
+    id text NOT NULL COLLATE pg_catalog."C",
+    changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    fencing_token bigint NOT NULL,
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    holder text NOT NULL COLLATE pg_catalog."C",
+    kind text NOT NULL,
+    payload text NOT NULL,
+    claim_by timestamp with time zone NOT NULL,
+    expires_at timestamp with time zone NOT NULL,
+    claim_gen bigint,
+    attempt text,
+    heard_at timestamp with time zone,
+    last_seq bigint DEFAULT 0 NOT NULL,
+    output_bytes bigint DEFAULT 0 NOT NULL,
+    result text
+);
+ALTER TABLE ONLY public.commands ALTER COLUMN payload SET STORAGE EXTERNAL;
+ALTER TABLE ONLY public.commands ALTER COLUMN result SET STORAGE EXTERNAL;
+COMMENT ON TABLE public.commands IS 'Execs, transfers, pauses and resumes that are under way. Unlogged.';
+COMMENT ON COLUMN public.commands.id IS 'The command.';
+COMMENT ON COLUMN public.commands.changed_xid IS 'The transaction that added it or its output.';
+COMMENT ON COLUMN public.commands.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.commands.fencing_token IS 'The copy.';
+COMMENT ON COLUMN public.commands.agent_id IS 'Its host.';
+COMMENT ON COLUMN public.commands.holder IS 'Hash of the boot of that host.';
+COMMENT ON COLUMN public.commands.kind IS 'What to do.';
+COMMENT ON COLUMN public.commands.payload IS 'What the claim answers.';
+COMMENT ON COLUMN public.commands.claim_by IS 'It is withdrawn if it is still unclaimed then.';
+COMMENT ON COLUMN public.commands.expires_at IS 'Nobody waits for it after this.';
+COMMENT ON COLUMN public.commands.claim_gen IS 'The generation under which it was claimed.';
+COMMENT ON COLUMN public.commands.attempt IS 'Lets that one claim be repeated.';
+COMMENT ON COLUMN public.commands.heard_at IS 'The last word from its host.';
+COMMENT ON COLUMN public.commands.last_seq IS 'The last piece of output.';
+COMMENT ON COLUMN public.commands.output_bytes IS 'Output so far, in base64.';
+COMMENT ON COLUMN public.commands.result IS 'As the host posted it.';
+
+CREATE TABLE public.controllers (
+    name text NOT NULL COLLATE pg_catalog."C",
+    version text NOT NULL,
+    logic_version integer NOT NULL,
+    seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
+)
+WITH (fillfactor='10');
+COMMENT ON TABLE public.controllers IS 'Each run of a controller that was at work in the last day.';
+COMMENT ON COLUMN public.controllers.name IS 'Chosen at random when it starts.';
+COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
+COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
+COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
+
+CREATE TABLE public.event_numbering (
+    only_row boolean DEFAULT true NOT NULL,
+    last_id bigint DEFAULT 0 NOT NULL,
+    pruned_id bigint DEFAULT 0 NOT NULL,
+    numbered_as_of pg_snapshot DEFAULT '1:1:'::pg_snapshot NOT NULL,
+    CONSTRAINT event_numbering_only_row_check CHECK (only_row)
+)
+WITH (fillfactor='10');
+COMMENT ON TABLE public.event_numbering IS 'One row: how far events have been numbered and pruned.';
+COMMENT ON COLUMN public.event_numbering.only_row IS 'Keeps the table to one row.';
+COMMENT ON COLUMN public.event_numbering.last_id IS 'The highest id given.';
+COMMENT ON COLUMN public.event_numbering.pruned_id IS 'The highest id removed.';
+COMMENT ON COLUMN public.event_numbering.numbered_as_of IS 'Events that this snapshot sees have ids.';
+
+CREATE TABLE public.events (
+    id bigint,
+    recorded bigint NOT NULL,
+    xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    lease_gen bigint,
+    kind text NOT NULL,
+    agent_id text COLLATE pg_catalog."C",
+    sandbox_id text COLLATE pg_catalog."C",
+    cause text NOT NULL,
+    actor text,
+    detail jsonb
+);
+ALTER TABLE ONLY public.events ALTER COLUMN id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN recorded SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN xid SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN at SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN kind SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN sandbox_id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN cause SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN actor SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN detail SET STATISTICS 10;
+COMMENT ON TABLE public.events IS 'History, written by the transaction that made each change.';
+COMMENT ON COLUMN public.events.id IS 'In order of commit, without gaps; NULL for up to a tick.';
+COMMENT ON COLUMN public.events.recorded IS 'In order of writing.';
+COMMENT ON COLUMN public.events.xid IS 'The transaction.';
+COMMENT ON COLUMN public.events.at IS 'When.';
+COMMENT ON COLUMN public.events.lease_gen IS 'The generation involved.';
+COMMENT ON COLUMN public.events.kind IS 'What happened.';
+COMMENT ON COLUMN public.events.agent_id IS 'The host.';
+COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.events.cause IS 'Why.';
+COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
+COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
+
+ALTER TABLE public.events ALTER COLUMN recorded ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.events_recorded_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE public.fleet (
+    only_row boolean DEFAULT true NOT NULL,
+    clock_ms bigint DEFAULT 0 NOT NULL,
+    ticked_by text,
+    next_reclaim_ms bigint DEFAULT 0 NOT NULL,
+    hosts_forgotten bigint DEFAULT 0 NOT NULL,
+    brake_mode text DEFAULT 'auto'::text NOT NULL,
+    brake_tripped boolean DEFAULT false NOT NULL,
+    brake_engaged boolean GENERATED ALWAYS AS (((brake_mode = 'hold'::text) OR ((brake_mode = 'auto'::text) AND brake_tripped))) STORED NOT NULL,
+    brake_rearms boolean DEFAULT false NOT NULL,
+    braked_ms bigint DEFAULT 0 NOT NULL,
+    renew_interval interval DEFAULT '00:00:10'::interval NOT NULL,
+    lease_ttl interval DEFAULT '00:01:00'::interval NOT NULL,
+    stale_after interval DEFAULT '00:00:30'::interval NOT NULL,
+    CONSTRAINT fleet_brake_mode_check CHECK ((brake_mode = ANY (ARRAY['auto'::text, 'hold'::text, 'release'::text]))),
+    CONSTRAINT fleet_only_row_check CHECK (only_row)
+)
+WITH (fillfactor='10');
+COMMENT ON TABLE public.fleet IS 'One row: the fleet clock, the brake, and the thresholds in force.';
+COMMENT ON COLUMN public.fleet.only_row IS 'Keeps the table to one row.';
+COMMENT ON COLUMN public.fleet.clock_ms IS 'The fleet clock: time during which a controller could reach the database and the brake was off.';
+COMMENT ON COLUMN public.fleet.ticked_by IS 'The controller that last stepped the clock.';
+COMMENT ON COLUMN public.fleet.next_reclaim_ms IS 'The fleet clock at which the rate limit lets the next host be reclaimed.';
+COMMENT ON COLUMN public.fleet.hosts_forgotten IS 'Tells controllers to read all hosts afresh.';
+COMMENT ON COLUMN public.fleet.brake_mode IS 'auto, hold or release.';
+COMMENT ON COLUMN public.fleet.brake_tripped IS 'More than half of the counted hosts, and at least three, are silent.';
+COMMENT ON COLUMN public.fleet.brake_engaged IS 'The clock stands still.';
+COMMENT ON COLUMN public.fleet.brake_rearms IS 'A release goes back to auto once the brake is no longer tripped.';
+COMMENT ON COLUMN public.fleet.braked_ms IS 'How long the brake has held while some host still renewed.';
+COMMENT ON COLUMN public.fleet.renew_interval IS 'The --renew-interval of the controller that last ticked.';
+COMMENT ON COLUMN public.fleet.lease_ttl IS 'Its --lease-ttl.';
+COMMENT ON COLUMN public.fleet.stale_after IS 'Its --stale-after.';
+
+CREATE TABLE public.former_holders (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    holder text NOT NULL COLLATE pg_catalog."C",
+    horizon_ms bigint NOT NULL
+);
+COMMENT ON TABLE public.former_holders IS 'Earlier boots of a host that still own sandboxes.';
+COMMENT ON COLUMN public.former_holders.agent_id IS 'The host.';
+COMMENT ON COLUMN public.former_holders.holder IS 'Hash of the boot.';
+COMMENT ON COLUMN public.former_holders.horizon_ms IS 'Its last horizon, from which the grace of its sandboxes counts.';
+
+CREATE VIEW public.host_capacity AS
+ SELECT agents.id,
+    agents.region,
+    agents.cpu_total,
+    trim_scale(agents.cpu_reserved) AS cpu_reserved,
+    trim_scale(agents.cpu_unaccounted) AS cpu_unaccounted,
+    trim_scale((agents.cpu_total - agents.cpu_used)) AS cpu_free,
+    agents.memory_mb_total,
+    agents.memory_mb_reserved,
+    agents.memory_mb_unaccounted,
+    (agents.memory_mb_total - agents.memory_mb_used) AS memory_mb_free,
+    (agents.net_slots_total - agents.net_slots_used) AS net_slots_free,
+    agents.resources,
+    agents.resources_used
+   FROM public.agents;
+COMMENT ON VIEW public.host_capacity IS 'What each host offers, has reserved, uses otherwise, and has free.';
+
+CREATE TABLE public.templates (
+    name text NOT NULL COLLATE pg_catalog."C",
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    CONSTRAINT templates_cpu_check CHECK ((cpu > (0)::numeric)),
+    CONSTRAINT templates_memory_mb_check CHECK ((memory_mb > 0))
+);
+COMMENT ON TABLE public.templates IS 'Default sizes for templates. The templates themselves are files on hosts.';
+COMMENT ON COLUMN public.templates.name IS 'As hosts list it among their artifacts.';
+COMMENT ON COLUMN public.templates.cpu IS 'For requests that name none.';
+COMMENT ON COLUMN public.templates.memory_mb IS 'For requests that name none.';
+
+CREATE VIEW public.host_standing AS
+ SELECT a.id,
+    a.region,
+    COALESCE(public.host_exclusion(a.*, l.*, f.stale_after, NULL::text, NULL::jsonb, lacking.template, NULL::boolean, 'keep'::text),
+        CASE
+            WHEN public.host_has_room(a.*, public.default_cpu(), (public.default_memory_mb())::numeric, (1)::bigint, NULL::jsonb) THEN 'eligible'::text
+            ELSE 'insufficient_capacity'::text
+        END) AS verdict,
+    (NOT public.is_fresh(a.*, f.stale_after)) AS stale,
+    (NOT public.is_live(l.*)) AS fenced,
+    a.draining,
+    date_trunc('milliseconds'::text, (statement_timestamp() - NULLIF(a.heartbeat_at, '1970-01-01 00:00:00+00'::timestamp with time zone))) AS heartbeat_age,
+    date_trunc('milliseconds'::text, (NULLIF(l.expires_at, '1970-01-01 00:00:00+00'::timestamp with time zone) - statement_timestamp())) AS lease_remaining,
+    l.ended AS lease_ended_by,
+    ( SELECT string_agg(h.name, ', '::text ORDER BY h.name) AS string_agg
+           FROM public.drain_holds h
+          WHERE (h.agent_id = a.id)) AS holds,
+    a.net_slots_reserved AS sandboxes
+   FROM ((public.agents a
+     JOIN public.agent_leases l ON ((l.agent_id = a.id)))
+     CROSS JOIN public.fleet f),
+    LATERAL ( SELECT (min(t.name) COLLATE "default") AS template
+           FROM public.templates t
+          WHERE (NOT (a.artifacts ? t.name))) lacking;
+COMMENT ON VIEW public.host_standing IS 'Each host as stale, fenced and draining, with its verdict on a default request for every defined template.';
+
+CREATE TABLE public.left_copies (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    fencing_token bigint NOT NULL,
+    left_at_gen bigint NOT NULL
+);
+COMMENT ON TABLE public.left_copies IS 'Copies that a host may still have, so that their rows are not pruned.';
+COMMENT ON COLUMN public.left_copies.agent_id IS 'The host.';
+COMMENT ON COLUMN public.left_copies.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.left_copies.fencing_token IS 'The copy.';
+COMMENT ON COLUMN public.left_copies.left_at_gen IS 'An inventory under a later generation can confirm that it has gone.';
+
+CREATE TABLE public.orphans (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    holder text NOT NULL COLLATE pg_catalog."C",
+    fencing_token bigint,
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    stop_requested boolean DEFAULT false NOT NULL,
+    first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
+);
+COMMENT ON TABLE public.orphans IS 'Copies on hosts that no sandbox accounts for.';
+COMMENT ON COLUMN public.orphans.agent_id IS 'The host.';
+COMMENT ON COLUMN public.orphans.sandbox_id IS 'What the host calls it.';
+COMMENT ON COLUMN public.orphans.holder IS 'Hash of the boot that reported it.';
+COMMENT ON COLUMN public.orphans.fencing_token IS 'NULL for an import.';
+COMMENT ON COLUMN public.orphans.cpu IS 'As reported.';
+COMMENT ON COLUMN public.orphans.memory_mb IS 'As reported.';
+COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop it.';
+COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
+
+CREATE VIEW public.recent_flaps AS
+ SELECT events.agent_id,
+    count(*) AS flaps,
+    max(events.at) AS last_at,
+    max(((events.detail ->> 'seconds'::text))::numeric) AS longest_seconds
+   FROM public.events
+  WHERE ((events.kind = 'host_flap'::text) AND (events.at > (statement_timestamp() - '1 day'::interval)))
+  GROUP BY events.agent_id;
+COMMENT ON VIEW public.recent_flaps IS 'Hosts that dropped out and came back within one detection window, in the last day.';
+
+CREATE VIEW public.sandbox_ownership AS
+ SELECT s.id,
+    s.project,
+    s.status,
+    s.owner_agent_id,
+    s.lease_gen,
+    s.fencing_token,
+    COALESCE(((s.holder = l.holder) AND public.is_live(l.*)), false) AS owner_may_write,
+    s.on_host_loss,
+    s.cpu,
+    s.memory_mb,
+    s.cause,
+    s.detail,
+    s.updated_at
+   FROM (public.sandboxes s
+     JOIN public.agent_leases l ON ((l.agent_id = s.owner_agent_id)))
+  WHERE (NOT public.has_ended(s.status));
+COMMENT ON VIEW public.sandbox_ownership IS 'Each unfinished sandbox, its owner, and whether that owner may write to it now.';
+
+CREATE TABLE public.schema_logic (
+    only_row boolean DEFAULT true NOT NULL,
+    version integer DEFAULT 0 NOT NULL,
+    least_version integer DEFAULT 0 NOT NULL,
+    required_by text,
+    CONSTRAINT schema_logic_only_row_check CHECK (only_row)
+);
+COMMENT ON TABLE public.schema_logic IS 'One row: the version of the functions, triggers and views.';
+COMMENT ON COLUMN public.schema_logic.only_row IS 'Keeps the table to one row.';
+COMMENT ON COLUMN public.schema_logic.version IS 'The version installed. It never goes down.';
+COMMENT ON COLUMN public.schema_logic.least_version IS 'A controller with older logic than this is turned away.';
+COMMENT ON COLUMN public.schema_logic.required_by IS 'The feature whose use last raised least_version.';
+
+CREATE TABLE public.schema_migrations (
+    version integer NOT NULL,
+    applied_at timestamp with time zone DEFAULT now() NOT NULL
+);
+COMMENT ON TABLE public.schema_migrations IS 'The migrations that have been applied.';
+COMMENT ON COLUMN public.schema_migrations.version IS 'Its number in sql/migrations.';
+COMMENT ON COLUMN public.schema_migrations.applied_at IS 'When.';
+
+CREATE TABLE public.silences (
+    id bigint NOT NULL,
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    ended_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    duration interval NOT NULL,
+    clock_ms bigint NOT NULL
+);
+COMMENT ON TABLE public.silences IS 'The last 100,000 gaps of over two intervals between the renewals of a live host.';
+COMMENT ON COLUMN public.silences.id IS 'In order.';
+COMMENT ON COLUMN public.silences.agent_id IS 'The host.';
+COMMENT ON COLUMN public.silences.ended_at IS 'The renewal that ended it.';
+COMMENT ON COLUMN public.silences.duration IS 'Since the renewal before.';
+COMMENT ON COLUMN public.silences.clock_ms IS 'The fleet clock when it ended.';
+
+ALTER TABLE public.silences ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.silences_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE public.transitions (
+    from_status text NOT NULL,
+    to_status text NOT NULL,
+    made_by text NOT NULL
+);
+COMMENT ON TABLE public.transitions IS 'The legal changes of status. The trigger and the statements both read this table.';
+COMMENT ON COLUMN public.transitions.from_status IS 'Before.';
+COMMENT ON COLUMN public.transitions.to_status IS 'After.';
+COMMENT ON COLUMN public.transitions.made_by IS 'Who makes the change.';
+
+ALTER TABLE ONLY public.agent_leases
+    ADD CONSTRAINT agent_leases_pkey PRIMARY KEY (agent_id);
+
+ALTER TABLE ONLY public.agents
+    ADD CONSTRAINT agents_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY public.command_output
+    ADD CONSTRAINT command_output_pkey PRIMARY KEY (command_id, seq);
+
+ALTER TABLE ONLY public.commands
+    ADD CONSTRAINT commands_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY public.controllers
+    ADD CONSTRAINT controllers_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY public.drain_holds
+    ADD CONSTRAINT drain_holds_pkey PRIMARY KEY (agent_id, name);
+
+ALTER TABLE ONLY public.event_numbering
+    ADD CONSTRAINT event_numbering_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE ONLY public.fleet
+    ADD CONSTRAINT fleet_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE ONLY public.former_holders
+    ADD CONSTRAINT former_holders_pkey PRIMARY KEY (agent_id, holder);
+
+ALTER TABLE ONLY public.left_copies
+    ADD CONSTRAINT left_copies_pkey PRIMARY KEY (agent_id, sandbox_id, fencing_token);
+
+ALTER TABLE ONLY public.orphans
+    ADD CONSTRAINT orphans_pkey PRIMARY KEY (agent_id, sandbox_id);
+
+ALTER TABLE ONLY public.sandboxes
+    ADD CONSTRAINT sandboxes_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY public.schema_logic
+    ADD CONSTRAINT schema_logic_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE ONLY public.schema_migrations
+    ADD CONSTRAINT schema_migrations_pkey PRIMARY KEY (version);
+
+ALTER TABLE ONLY public.silences
+    ADD CONSTRAINT silences_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY public.templates
+    ADD CONSTRAINT templates_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY public.tokens
+    ADD CONSTRAINT tokens_hash_key UNIQUE (hash);
+
+ALTER TABLE ONLY public.tokens
+    ADD CONSTRAINT tokens_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY public.transitions
+    ADD CONSTRAINT transitions_pkey PRIMARY KEY (from_status, to_status, made_by);
+
+CREATE INDEX commands_by_transaction ON public.commands USING btree (changed_xid);
+
+CREATE INDEX commands_unclaimed ON public.commands USING btree (agent_id) WHERE (claim_gen IS NULL);
+
+CREATE INDEX drain_holds_evicting ON public.drain_holds USING btree (agent_id) WHERE (move OR (deadline IS NOT NULL));
+
+CREATE INDEX events_by_transaction ON public.events USING btree (xid);
+
+CREATE UNIQUE INDEX events_in_order ON public.events USING btree (id) WHERE (id IS NOT NULL);
+
+CREATE INDEX events_of_host ON public.events USING btree (agent_id, id) WHERE (id IS NOT NULL);
+
+CREATE INDEX events_of_sandbox ON public.events USING btree (sandbox_id) WHERE (id IS NOT NULL);
+
+CREATE INDEX left_copies_of_sandbox ON public.left_copies USING btree (sandbox_id);
+
+CREATE INDEX sandboxes_awaited ON public.sandboxes USING btree (claim_by) WHERE ((status = 'creating'::text) AND (claim_by IS NOT NULL));
+
+CREATE INDEX sandboxes_between_hosts ON public.sandboxes USING btree (placed_at) WHERE ((holder IS NULL) AND (NOT public.has_ended(status)));
+
+CREATE INDEX sandboxes_ended ON public.sandboxes USING btree (updated_at) WHERE public.has_ended(status);
+
+CREATE INDEX sandboxes_owned ON public.sandboxes USING btree (owner_agent_id) WHERE (NOT public.has_ended(status));
+
+CREATE INDEX tokens_of_host ON public.tokens USING btree (agent_id) WHERE (agent_id IS NOT NULL);
+
+CREATE INDEX tokens_revoked ON public.tokens USING btree (revoked_at) WHERE (revoked_at IS NOT NULL);
+
+CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
+
+CREATE TRIGGER guard_inserted_generations AFTER INSERT ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
+
+CREATE TRIGGER guard_one_owner AFTER UPDATE ON public.sandboxes REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.guard_one_owner();
+
+CREATE TRIGGER guard_sandbox BEFORE UPDATE ON public.sandboxes FOR EACH ROW EXECUTE FUNCTION public.guard_sandbox();
+
+CREATE TRIGGER guard_updated_generations AFTER UPDATE ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
+
+CREATE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.note_unannounced_controller();
+
+CREATE TRIGGER record_sandbox AFTER UPDATE ON public.sandboxes FOR EACH ROW WHEN (((((new.status IS DISTINCT FROM old.status) OR (new.fencing_token IS DISTINCT FROM old.fencing_token)) OR (new.ttl_seconds IS DISTINCT FROM old.ttl_seconds)) OR (new.persistent IS DISTINCT FROM old.persistent))) EXECUTE FUNCTION public.record_sandbox();
+
+CREATE TRIGGER record_silence AFTER UPDATE OF horizon_ms ON public.agent_leases FOR EACH ROW WHEN ((((new.renewed_at - old.renewed_at) > ('00:00:00.002'::interval * (NULLIF(current_setting('tenure.renew_interval_ms'::text, true), ''::text))::double precision)) AND (new.holder = old.holder) AND (old.released_gen < old.term) AND (COALESCE(old.ended, 'expired'::text) = ANY (ARRAY['expired'::text, 'reclaimed'::text])))) EXECUTE FUNCTION public.record_silence();
+
+CREATE TRIGGER refuse_change BEFORE UPDATE ON public.tokens FOR EACH ROW WHEN (((old.revoked_at IS NOT NULL) OR (new.revoked_at IS NULL))) EXECUTE FUNCTION public.refuse('a token can only be revoked, once', 'Make a new one with `tenure token create`.');
+
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.drain_holds FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('agents.draining would no longer match the holds', 'Use POST /v1/agents/{id}/drain and /undrain.');
+
+CREATE TRIGGER refuse_going_back BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN (((new.lease_gen < old.lease_gen) OR (new.horizon_ms < old.horizon_ms))) EXECUTE FUNCTION public.refuse('a generation or a horizon never goes back', 'End a lease with POST /v1/agents/{id}/fence.');
+
+CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.agent_leases FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('a host may still be acting on its lease', 'End a lease with POST /v1/agents/{id}/fence.');
+
+CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.agents FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('a host may still own sandboxes', 'Forget a host with DELETE /v1/agents/{id}.');
+
+CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.sandboxes FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('a row belongs to its owner, and removing it would not stop the workload on that host', 'To stop one: UPDATE sandboxes SET status = ''stopping'' WHERE id = ... AND owner_agent_id = ... AND lease_gen <= ...; the controller prunes ended rows.');
+
+CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.tokens FOR EACH STATEMENT EXECUTE FUNCTION public.refuse('controllers would go on accepting the token', 'Use `tenure token revoke NAME`.');
+
+CREATE TRIGGER reserve_inserted AFTER INSERT ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.reserve_inserted();
+
+CREATE TRIGGER reserve_updated AFTER UPDATE ON public.sandboxes REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.reserve_updated();
+
+CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
+
+CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agents FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
+
+ALTER TABLE ONLY public.command_output
+    ADD CONSTRAINT command_output_command_id_fkey FOREIGN KEY (command_id) REFERENCES public.commands(id) ON DELETE CASCADE;

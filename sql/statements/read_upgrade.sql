@@ -1,0 +1,2 @@
+-- The versions from which and to which upgrade.sql went.
+SELECT '', NULL, current_setting('tenure.plan')
