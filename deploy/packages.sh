@@ -1,7 +1,7 @@
 #!/bin/sh
-# Usage: packages.sh check|install PACKAGE...
+# Usage: packages.sh check|install|newest PACKAGE...
 # Finds which of these Debian packages are missing. `check` names them and fails; `install` says
-# what it is about to do, and does it.
+# what it is about to do, and does it. `newest` takes every one for missing, and so upgrades it.
 set -eu
 mode=$1
 shift
@@ -10,11 +10,12 @@ shift
 if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so nothing is installed. Your system's equivalents of these" \
         "packages are needed: $*" >&2
-    [ "$mode" = install ]
+    [ "$mode" != check ]
     exit
 fi
 
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+[ "$mode" != newest ] || installed=
 missing=
 for package in "$@"; do
     echo "$installed" | grep -qxF "installed $package" || missing="$missing $package"
@@ -38,7 +39,9 @@ if [ -n "$sudo" ] && ! command -v sudo >/dev/null; then
     refuse "There is no sudo here to install them with. Run this as root, then try again:" ""
 fi
 
-echo "Installing missing Debian packages with ${sudo:+sudo }apt-get:$missing"
+what="missing Debian packages"
+[ "$mode" != newest ] || what="the newest of these Debian packages"
+echo "Installing $what with ${sudo:+sudo }apt-get:$missing"
 if [ -n "$sudo" ] && ! sudo true; then
     refuse "sudo did not let us install them. Run this as root, then try again:" ""
 fi

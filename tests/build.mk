@@ -24,7 +24,8 @@ test:
 	@$(MAKE) test-e2e
 
 test-sanitized:
-	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=1 CFLAGS='-O1 -g' QUICK_CHECKS= test
+	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=1 CFLAGS='-O1 -g' RELEASE=$(RELEASE) \
+	    QUICK_CHECKS= test
 
 test-programs: all $(UNIT_TESTS) $$(TEST_PROGRAMS)
 

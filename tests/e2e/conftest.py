@@ -1,6 +1,9 @@
 """The fixtures of the end-to-end tests. Whatever one starts is stopped when its test ends."""
 
 import contextlib
+import os
+import socket
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,9 +11,15 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Agent, Cluster, Controller, Host, Processes, Proxy  # noqa: E402
+from harness import PG_BIN, free_port, run, wait_for  # noqa: E402
+from harness.postgres import unprivileged  # noqa: E402
 
 # For tests that are not about time: nothing goes stale or expires, however busy the machine is.
 STEADY = {"interval": "5s", "lease_ttl": "30m", "stale_after": "30m", "claim_timeout": "1m"}
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(f"Tested on {run(PG_BIN / 'postgres', '--version').stdout.strip()}")
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -64,6 +73,25 @@ def start_cluster(cleanup):
 def start_proxy(cleanup):
     """start_proxy(port) gives a Proxy in front of that loopback port."""
     return lambda port: cleanup.enter_context(contextlib.closing(Proxy(port)))
+
+
+@pytest.fixture
+def start_pooler(processes, cleanup):
+    """start_pooler(database, server_port) gives a connection string for a PgBouncer in transaction
+    mode, which has three connections to the server."""
+    def start(database, server_port):
+        port = free_port()
+        settings = cleanup.enter_context(tempfile.NamedTemporaryFile("w", suffix=".ini"))
+        os.chmod(settings.name, 0o644)
+        print("[databases]", f"{database.name} = {database.conninfo_at(server_port)}",
+              "[pgbouncer]", "listen_addr = 127.0.0.1", f"listen_port = {port}",
+              "unix_socket_dir =", "auth_type = any", "pool_mode = transaction",
+              "default_pool_size = 3", "server_round_robin = 1", "server_login_retry = 1",
+              sep="\n", file=settings, flush=True)
+        processes.start("/usr/sbin/pgbouncer", settings.name, **unprivileged())
+        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        return database.conninfo_at(port)
+    return start
 
 
 @pytest.fixture

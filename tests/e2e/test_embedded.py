@@ -10,45 +10,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import psycopg
 import pytest
 
-from harness import BUILD, PG_BIN, Client, Process, free_port, run, wait_for
+from harness import BUILD, PG_BIN, ROOT, run, wait_for
+from harness.embedded import ENV, Embedded
 from harness.postgres import unprivileged
-
-ENV = {"PATH": f"{PG_BIN}:{os.environ['PATH']}"}
-
-
-class Embedded(Process, Client):
-    def __init__(self, directory, data_dir, program=BUILD / "tenured", env=None, **options):
-        listen = f"127.0.0.1:{free_port()}"
-        place = ["--data-dir", data_dir] if data_dir else []
-        Process.__init__(self, directory, [program, "--listen", listen, *place],
-                         env={**ENV, **(env or {})}, **options)
-        Client.__init__(self, f"http://{listen}")
-        self.data_dir = data_dir
-
-    def ready(self):
-        assert self.running(), self.log()
-        return self.get("/readyz").status == 200
-
-    def wait_ready(self):
-        wait_for(self.ready, timeout=120)
-        return self
-
-    def sql(self, statement, **overrides):
-        conninfo = self.wait_log(r'conninfo="([^"]+)"')[1]
-        with psycopg.connect(conninfo, **overrides) as connection:
-            return connection.execute(statement).fetchone()
-
-    def server_pid(self):
-        return int((self.data_dir / "tenure-db/postmaster.pid").read_text().split()[0])
-
-    def remember(self, name):
-        self.put(f"/v1/templates/{name}", {"cpu": 1, "memory_mb": 64}).expect()
-
-    def remembered(self):
-        return [template["name"] for template in self.items("/v1/templates")]
 
 
 @pytest.fixture
@@ -210,3 +176,48 @@ def test_a_port_in_use_leaves_no_server_running(scratch):
         done = run("tenured", "--listen", listen, "--data-dir", scratch, env=ENV)
     assert done.returncode == 1 and "in use" in done.stderr
     assert not list(scratch.rglob("postmaster.pid"))
+
+
+def follow_manual(heading, directory, **variables):
+    """Runs the first shell example under that heading of docs/backup.md."""
+    commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", (ROOT / "docs/backup.md").read_text(),
+                         re.M | re.S)[1]
+    return run("/bin/sh", "-ec", commands, cwd=directory,
+               env={"PATH": f"{BUILD}:{ENV['PATH']}", **variables})
+
+
+@pytest.mark.parametrize("onto", ["data", "new machine"])
+def test_backup_is_restored_with_the_brake_held(embedded, launch, scratch, onto):
+    embedded.remember("before")
+    conninfo = embedded.wait_log(r'conninfo="([^"]+)"')[1]
+    assert follow_manual("Back up", scratch, DATABASE=conninfo).returncode == 0
+    embedded.remember("since")
+    embedded.stop()
+
+    done = follow_manual("The embedded database", scratch, DATA_DIR=scratch / onto)
+    assert done.returncode == 0, done.stderr
+    restored = launch(scratch / onto).wait_ready()
+    assert restored.remembered() == ["before"]
+    assert restored.get("/v1/brake")["mode"] == "hold"
+    assert restored.sql("SHOW shared_buffers") == ("256MB",)
+    assert restored.sql("SELECT count(*) FROM host_standing", user="tenure_reader") == (0,)
+    if onto == "data":
+        old = re.search(r"tenure_until_\w+", done.stdout)[0]
+        assert restored.sql("SELECT count(*) FROM templates", dbname=old) == (2,)
+
+
+def test_restore_or_upgrade_that_cannot_be_done_says_why_and_loses_nothing(embedded, scratch):
+    def refused(*arguments):
+        done = run("tenure", *arguments, "--data-dir", embedded.data_dir, env=ENV)
+        assert done.returncode == 1, done.stderr
+        return done.stderr
+
+    embedded.remember("kept")
+    (scratch / "junk").write_text("not a dump")
+    assert "in use by another tenured" in refused("restore", scratch / "junk")
+    assert "in use by another tenured" in refused("upgrade-database")
+    embedded.stop()
+    assert "No such file" in refused("restore", scratch / "absent")
+    assert "valid archive" in refused("restore", scratch / "junk")
+    assert "no later major version" in refused("upgrade-database")
+    assert embedded.start().wait_ready().remembered() == ["kept"]

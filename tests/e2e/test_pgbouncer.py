@@ -1,33 +1,11 @@
 """Through a real PgBouncer in transaction mode, with fewer server connections than clients."""
 
 import itertools
-import os
-import socket
-import tempfile
 
 import psycopg
 import pytest
-from harness import Host, free_port, wait_for
+from harness import Host, wait_for
 from harness.fleet import in_parallel, join, pass_grace, wait_owner
-from harness.postgres import unprivileged
-
-
-@pytest.fixture
-def start_pooler(processes, cleanup):
-    """start_pooler(database, server_port) gives the connection string of a pooler."""
-    def start(database, server_port):
-        port = free_port()
-        settings = cleanup.enter_context(tempfile.NamedTemporaryFile("w", suffix=".ini"))
-        os.chmod(settings.name, 0o644)
-        print("[databases]", f"{database.name} = {database.conninfo_at(server_port)}",
-              "[pgbouncer]", "listen_addr = 127.0.0.1", f"listen_port = {port}",
-              "unix_socket_dir =", "auth_type = any", "pool_mode = transaction",
-              "default_pool_size = 3", "server_round_robin = 1", "server_login_retry = 1",
-              sep="\n", file=settings, flush=True)
-        processes.start("/usr/sbin/pgbouncer", settings.name, **unprivileged())
-        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
-        return database.conninfo_at(port)
-    return start
 
 
 def test_two_controllers_migrate_and_run_a_fleet_through_it(start_pooler, start_controller,

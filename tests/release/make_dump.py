@@ -7,17 +7,13 @@ The release cannot make its schema on PostgreSQL 15.20, so this needs the progra
 """
 
 import contextlib
-import json
 import sys
 import tempfile
-from pathlib import Path
 
 from harness import PG_BIN, Cluster, Controller, Host, run
 from harness.fleet import join, pass_grace, pass_horizon, wait_owner, wait_ticks
+from harness.release import CREATES
 from harness.tokens import client_for, secure
-
-# The upgrade tests send these again.
-CREATES = json.loads((Path(__file__).parent / "creates.json").read_text())
 
 
 def use(controller, database):

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: image.sh root ROOT.tar            a Debian root that has only make added
+# Usage: image.sh root ROOT.tar            a Debian root with today's updates, and only make added
 #        image.sh disk ROOT.tar DIR        from that, DIR/{disk.img,vmlinuz,initrd.img} for qemu
 set -eu
 enter=$(dirname "$0")/enter.sh
@@ -15,12 +15,17 @@ guest_packages="linux-image-cloud-amd64 systemd-sysv dbus udev qemu-guest-agent 
 make_root() {
     suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
     debootstrap --variant=minbase --include=make "$suite" "$work" >"$1.log"
-    rm -f "$work"/var/cache/apt/archives/*.deb "$work"/var/lib/apt/lists/*_*
+    mirror=$(awk '{ print $2; exit }' "$work/etc/apt/sources.list")
+    printf 'deb %s %s main\n' "$mirror" "$suite-updates" "$mirror-security" "$suite-security" \
+        >>"$work/etc/apt/sources.list"
 
     # The root shares this machine's network, so its packages must not start their services.
     printf '#!/bin/sh\nexit 101\n' >"$work/usr/sbin/policy-rc.d"
     chmod 755 "$work/usr/sbin/policy-rc.d"
     echo force-unsafe-io >"$work/etc/dpkg/dpkg.cfg.d/unsafe-io"
+    "$enter" "$work" sh -ec 'apt-get update; DEBIAN_FRONTEND=noninteractive apt-get -y upgrade' \
+        >>"$1.log" 2>&1
+    rm -f "$work"/var/cache/apt/archives/*.deb "$work"/var/lib/apt/lists/*_*
     tar -C "$work" -cf "$1" .
 }
 

@@ -82,7 +82,9 @@ def test_make_run_goes_from_a_clone_to_a_sandbox_and_keeps_its_data(root, user):
     assert root.sh("dpkg-query -W") == packages
 
     first = root.sh(MAKE_RUN.format("""
-        build/tenure run -- uname -s | grep -x Linux
+        build/tenure run -- uname -a | grep ^Linux
+        apt-get -s upgrade | grep '^0 upgraded'
+        grep -e -security /etc/apt/sources.list
         curl -fsS -X PUT $TENURE_URL/v1/templates/kept -d '{"cpu": 1, "memory_mb": 64}'"""))
     assert "Installing missing Debian packages" in first
     second = root.sh(MAKE_RUN.format("curl -fsS $TENURE_URL/v1/templates | grep kept"))

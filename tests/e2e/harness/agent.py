@@ -44,12 +44,12 @@ class Agent(Process):
     """Keywords become flags. With unprivileged=True it is not root, even if the tests are."""
 
     def __init__(self, directory, url, host_id, *flags, state_dir=None, unprivileged=False,
-                 env=None, **settings):
+                 env=None, build=BUILD, **settings):
         self.id = host_id
         self.home = Path(tempfile.mkdtemp(prefix="tenure-agent-")).resolve()
         self.state_dir = Path(state_dir or self.home / "state")
         user = leave_root() if unprivileged else {}
-        program = self.install(user) if user else BUILD / "tenure-agent"
+        program = self.install(user) if user else build / "tenure-agent"
         argv = [program, "--controller", url, "--id", host_id, "--state-dir", self.state_dir]
         for name, value in {"cpu": 1000, "memory_mb": 1000000, **settings}.items():
             argv += ["--" + name.replace("_", "-"), value]

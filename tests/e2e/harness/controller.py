@@ -11,10 +11,10 @@ class Controller(Process, Client):
     """Keywords become flags: lease_ttl="3s" is --lease-ttl 3s. The port survives a restart."""
 
     def __init__(self, directory, database, *flags, interval="200ms", env=None, token=None,
-                 ca_file=None, **settings):
+                 ca_file=None, build=BUILD, **settings):
         self.port = free_port()
         self.database = database
-        argv = [BUILD / "tenured", "--listen", f"127.0.0.1:{self.port}",
+        argv = [build / "tenured", "--listen", f"127.0.0.1:{self.port}",
                 "--database", getattr(database, "conninfo", database),
                 "--renew-interval", interval, *flags]
         for name, value in settings.items():

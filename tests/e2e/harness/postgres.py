@@ -99,9 +99,10 @@ class Database:
 
 
 class Cluster:
-    """A server with a directory and a port of its own. `env` is added to its environment."""
+    """A server with a directory and a port of its own. `env` is added to its environment, and
+    `wrapper` is a command line that it runs under."""
 
-    def __init__(self, env=None, **settings):
+    def __init__(self, env=None, wrapper=(), **settings):
         # Not under pytest's directory, which only its owner may enter.
         self.directory = Path(tempfile.mkdtemp(prefix="tenure-test-pg-"))
         if owner := unprivileged():
@@ -110,7 +111,7 @@ class Cluster:
         self.port = free_port()
         self.databases = []
         flags = [f"--{name}={value}" for name, value in {**SETTINGS, **settings}.items()]
-        argv = [PG_BIN / "postgres", "-D", self.data, "-p", self.port, *flags]
+        argv = [*wrapper, PG_BIN / "postgres", "-D", self.data, "-p", self.port, *flags]
         self.server = Process(self.directory, argv, env=env, **unprivileged())
 
     @classmethod

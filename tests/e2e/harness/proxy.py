@@ -8,6 +8,7 @@ import time
 from .ports import free_port
 
 DIRECTIONS = {"both": {"up", "down"}, "up": {"up"}, "down": {"down"}}
+PARSE_COMMIT = b"P\0\0\0\x0e\0COMMIT\0"
 
 
 def hang_up(*sockets):
@@ -33,7 +34,7 @@ class Proxy:
         self.refusing = False
         self.dropped = set()
         self.delays_s = {"up": 0, "down": 0}
-        self.trap = None
+        self.trap = self.fatal = None
         self.trapped = threading.Event()
         self.let_go = threading.Event()
         self.lock = threading.Lock()
@@ -63,9 +64,14 @@ class Proxy:
         self.let_go.clear()
         self.trap = text.encode()
 
+    def lose_commit(self, text=""):
+        """The next transaction with this text in it reaches PostgreSQL up to its COMMIT. Its
+        connection is then silent for good, and `trapped` is set."""
+        self.fatal = text.encode()
+
     def heal(self):
         """New connections work again, and nothing is delayed or held back."""
-        self.trap = None
+        self.trap = self.fatal = None
         self.let_go.set()
         self.refusing = False
         self.dropped = set()
@@ -108,6 +114,11 @@ class Proxy:
                     self.trapped.set()
                     self.let_go.wait()
                 time.sleep(self.delays_s[direction])
+                if (fatal := self.fatal) is not None and fatal in data and PARSE_COMMIT in data:
+                    self.fatal = None
+                    link.dropped |= DIRECTIONS["both"]
+                    sink.sendall(data.partition(PARSE_COMMIT)[0])
+                    self.trapped.set()
                 if direction not in link.dropped:
                     sink.sendall(data)
         if direction not in link.dropped:

@@ -1,0 +1,166 @@
+"""From the last release to this one: its data, its programs, and both at work together."""
+
+import json
+import sys
+
+import pytest
+from harness import BUILD, run, wait_for
+from harness.fleet import in_parallel, join, pass_grace, wait_owner
+from harness.release import CREATES, RELEASE, RELEASE_BUILD, columns_of, every_row, load_dump
+from harness.sandbox import Sandbox
+from harness.schema import logic_version
+
+
+@pytest.fixture
+def token(database):
+    """Loads the release's database, and has the release make an admin's token in it."""
+    made = run(RELEASE_BUILD / "tenure", "token", "create", "--role", "admin",
+               "--database", load_dump(database).conninfo)
+    assert made.returncode == 0, made.stderr
+    return made.stdout.strip()
+
+
+@pytest.fixture
+def start_old(start_controller, token):
+    return lambda: start_controller(steady=True, token=token, build=RELEASE_BUILD)
+
+
+@pytest.fixture
+def start_new(start_controller, token):
+    return lambda: start_controller(steady=True, token=token)
+
+
+def test_every_stored_row_survives(database):
+    columns = columns_of(load_dump(database))
+    before = every_row(database, columns)
+    assert {table for table, rows in before.items() if not rows} == {"commands", "command_output"}
+
+    # Unlike a controller, this upgrades and then leaves the fleet alone.
+    assert run("tenure", "token", "list", "--database", database.conninfo).returncode == 0
+    after = every_row(database, columns)
+    assert set(after.pop("schema_migrations")) > set(before.pop("schema_migrations"))
+    assert after == before
+
+
+def test_create_from_before_the_upgrade_is_known_as_a_repeat(start_new):
+    new = start_new()
+    for request in CREATES:
+        assert new.schedule(**request).expect(200)["id"] == request["id"]
+        new.schedule(**{**request, "env": {"OTHER": "1"}}).expect(409, "id_conflict")
+    assert new.violations() == {}
+
+
+def test_running_controller_of_the_release_works_through_its_neighbours_upgrade(
+        start_old, start_controller, token, database):
+    old = start_old()
+    [host] = join(old, "a", region="here", cpu_total=1000, memory_mb_total=10 ** 6)
+    term, new = host.term, start_controller(steady=True, token=token, wait=False)
+    wait_for(lambda: host.join().run(old.place(region="here")) and new.ready())
+    assert host.term == term and "level=error" not in old.log()
+
+    # The rarer statements too, with the new controller out of the way.
+    new.stop()
+    host.run(old.place(id="s", region="here", on_host_loss="replace"))
+    [spare] = join(old, "spare", region="here")
+    old.operate("a", "drain")
+    pass_grace(database, alive=[spare])
+    spare.run(wait_owner(old, "s", "spare"))
+    assert spare.inventory({"id": "stray"}) == {"stray": "leave"}
+    assert all(reply.status == 200 for reply in in_parallel(old.get, [
+        "/v1/agents", "/v1/sandboxes", "/v1/events", "/v1/tokens", "/v1/advice", "/v1/fleet"]))
+    assert old.violations() == {} and "level=error" not in old.log()
+
+
+def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(start_old, start_new,
+                                                                            database):
+    old, new = start_old(), start_new()
+    [host] = join(old, "a")
+    wait_for(lambda: database.column("SELECT logic_version FROM controllers ORDER BY 1")
+             == [0, logic_version()])
+    database.execute(f"""
+        CREATE FUNCTION feature() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM require_logic_version({logic_version()}, 'big templates');
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER feature AFTER INSERT ON templates EXECUTE FUNCTION feature()""")
+    refused = new.put("/v1/templates/big", {"cpu": 64}).expect(409, "older_controller")
+    assert "big templates" in refused["error"] and "0.1.0" in refused["error"]
+    host.join()
+
+    old.pause()
+    wait_for(lambda: database.execute("UPDATE controllers SET seen_at = now() - interval '31 min'")
+             and new.put("/v1/templates/big", {"cpu": 64}).status == 200)
+    old.resume()
+    host.lease().expect(503)
+    old.schedule().expect(503)
+    old.wait_log("too old for big templates")
+    wait_for(lambda: not old.ready())
+    host.client = new
+    host.join()
+
+
+def test_controller_that_a_feature_has_barred_does_not_start(steady, database):
+    database.execute("UPDATE schema_logic SET least_version = 9999, required_by = 'quotas'")
+    wait_for(lambda: not steady.ready())
+    done = run("tenured", "--listen", "127.0.0.1:0", "--database", database.conninfo)
+    assert done.returncode == 1 and "too old for quotas" in done.stderr
+
+
+def test_releases_agent_command_line_and_python_client_work(steady, start_agent):
+    start_agent(steady, build=RELEASE_BUILD)
+    env = {"TENURE_URL": steady.url, "PYTHONPATH": RELEASE / "src/python"}
+
+    def output(program, *arguments):
+        done = run(program, *arguments, env=env)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    tenure = RELEASE_BUILD / "tenure"
+    assert output(tenure, "run", "--", "uname", "-s") == "Linux\n"
+    assert [host["id"] for host in json.loads(output(tenure, "hosts", "--json"))] == ["a"]
+    for words in ("status", "why", "events", "audit", "drain a --yes", "undrain a"):
+        assert output(tenure, *words.split())
+    assert output(sys.executable, "-c", """
+import tenure
+with tenure.Sandbox.create(ttl_seconds=600) as sandbox:
+    sandbox.write_file("note", "hello")
+    print(sandbox.exec("cat note").stdout, tenure.__file__)
+""") == f"hello {RELEASE}/src/python/tenure/__init__.py\n"
+
+
+@pytest.mark.parametrize("library", [RELEASE_BUILD, BUILD], ids=["its own", "today's"])
+def test_program_linked_to_the_releases_libtenure_works(steady, processes, tmp_path, library):
+    hook = tmp_path / "hook"
+    hook.write_text(f'#!/bin/sh\nf={tmp_path}/$2\n'
+                    'case $1 in start) touch $f;; stop) rm -f $f;; check) test -e $f;; esac\n')
+    hook.chmod(0o755)
+    processes.start(RELEASE_BUILD / "tests/libtenure/agent", steady.url, "mine", "boot-1", hook,
+                    env={"LD_LIBRARY_PATH": library, "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    sandbox = Sandbox(steady, id="s")
+    assert (tmp_path / "s").exists()
+    sandbox.delete()
+    assert not (tmp_path / "s").exists()
+
+
+def test_new_agent_takes_over_the_releases_shims(start_old, start_new, start_agent, token,
+                                                 tmp_path):
+    old = start_old()
+    (tmp_path / "token").write_text(token)
+    agent = start_agent(old, build=RELEASE_BUILD, token_file=tmp_path / "token")
+    kept, paused = (Sandbox(old, on_host_loss=policy, command="echo started; exec sleep 600")
+                    for policy in ("replace", "keep"))
+    kept.write("note", b"from before").expect()
+    paused.post("pause").expect()
+    before = agent.shims(), agent.pids(kept.id), agent.pids(paused.id)
+
+    new = kept.controller = paused.controller = start_new()
+    old.stop()
+    agent.stop()
+    agent.argv[0], agent.argv[2] = str(BUILD / "tenure-agent"), new.url
+    agent.start().wait_eligible(new)
+    assert (kept.out("cat note"), kept.logs()) == ("from before", "started\n")
+    assert agent.frozen(paused.id)
+    paused.post("resume").expect()
+    wait_for(lambda: (agent.shims(), agent.pids(kept.id), agent.pids(paused.id)) == before)
+    kept.delete()
+    wait_for(lambda: not agent.shims(kept.id))
