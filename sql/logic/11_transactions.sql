@@ -8,7 +8,7 @@ RETURN timing_ms(name) * interval '1 millisecond';
 
 -- The items of a batch whose rows the transaction's lock statement got. Every write to a host or a
 -- sandbox reads its items through this, which makes it the place to turn away an old controller.
-CREATE OR REPLACE FUNCTION held(items json) RETURNS json STABLE LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION locked(items json) RETURNS json STABLE LANGUAGE plpgsql AS $$
 DECLARE
     left_out text[] := current_setting('tenure.left_out');
 BEGIN
@@ -21,3 +21,6 @@ BEGIN
     RETURN (SELECT json_agg(item) FROM json_array_elements(items) AS item
             WHERE item ->> 'key' <> ALL (left_out));
 END $$;
+
+-- Its name in Tenure 0.1.0.
+CREATE OR REPLACE FUNCTION held(items json) RETURNS json STABLE RETURN locked(items);

@@ -18,7 +18,8 @@ RETURNS text STABLE LANGUAGE sql AS $$
                 WHEN named_gen <= l.released_gen THEN 'released' END
 $$;
 
--- Why the lease does not cover a write by this holder with this generation (`token`); NULL if it does.
+-- Why the lease does not cover a write by this holder with this generation; NULL if it does.
+-- `token` is the generation. A parameter cannot be renamed while users' views may depend on it.
 CREATE OR REPLACE FUNCTION lease_objection(l agent_leases, holder text, token bigint)
 RETURNS text STABLE LANGUAGE sql AS $$
     SELECT CASE WHEN l.holder IS DISTINCT FROM holder OR NOT is_live(l) THEN 'lease_expired'

@@ -31,6 +31,20 @@ CREATE OR REPLACE FUNCTION host_suits(
                           on_host_loss) IS NULL
 $$;
 
+-- The same for a sandbox that is being placed again, and what it asks of a host, as the fields of a
+-- create.
+CREATE OR REPLACE FUNCTION host_suits(a agents, l agent_leases, s sandboxes)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss)
+$$;
+
+CREATE OR REPLACE FUNCTION demand_document(s sandboxes) RETURNS json STABLE LANGUAGE sql AS $$
+    SELECT json_build_object(
+        'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
+        'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
+        'on_host_loss', s.on_host_loss)
+$$;
+
 CREATE OR REPLACE FUNCTION host_has_room(
     a agents, cpu numeric, memory_mb numeric, net_slots bigint, resources jsonb)
 RETURNS boolean STABLE LANGUAGE sql AS $$

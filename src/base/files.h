@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* Tables of these are in name order and end with a NULL name. */
+/* Tables of these are in the order of their paths, and end with a NULL name. */
 struct built_in_file {
     const char *name; /* without its directory */
     const char *text; /* followed by a NUL that size does not count */

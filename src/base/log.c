@@ -17,6 +17,11 @@ void log_set_level(enum log_level level)
     threshold = level;
 }
 
+bool log_is_on(enum log_level level)
+{
+    return level >= threshold;
+}
+
 const char *log_format_int(char buffer[LOG_INT_SIZE], long long number)
 {
     snprintf(buffer, LOG_INT_SIZE, "%lld", number);
@@ -33,7 +38,7 @@ static void append_pair(GString *line, const char *key, const char *value)
 
 void log_line(enum log_level level, const char *message, ...)
 {
-    if (level < threshold)
+    if (!log_is_on(level))
         return;
 
     struct timespec now;

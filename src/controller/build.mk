@@ -7,5 +7,5 @@ ALLOCATOR = $(if $(SANITIZE),,$(shell pkg-config --libs jemalloc))
 $(BUILD)/tenured: $(BUILD)/obj/src/controller/main.o $(call parts,controller store http core base)
 	@$(LINK) $(ALLOCATOR) $(MODULE_LIBS)
 
-$(BUILD)/embedded/page_files.c: $(wildcard src/controller/page/*)
+$(BUILD)/embedded/page_files.c: $(wildcard src/controller/status/page_files/*)
 $(BUILD)/parts/controller.a: $(BUILD)/obj/page_files.o

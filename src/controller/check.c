@@ -38,7 +38,7 @@ static void report_server(json_t *server)
 static char *check_schema(struct session *session)
 {
     char *error = NULL;
-    json_auto_t *plan = session_rehearse_upgrade(session, &error);
+    json_auto_t *plan = session_upgrade(session, true, &error);
     if (!plan)
         return error;
     json_int_t from = field_integer(plan, "from_schema"), to = field_integer(plan, "to_schema");

@@ -9,12 +9,13 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/timer.h"
-#include "controller/auth.h"
-#include "controller/changes.h"
+#include "controller/api/auth.h"
+#include "controller/api/dispatch.h"
+#include "controller/api/services.h"
+#include "controller/background/housekeeping.h"
+#include "controller/background/janitor.h"
+#include "controller/background/schema_upgrade.h"
 #include "controller/check.h"
-#include "controller/housekeeping.h"
-#include "controller/routes.h"
-#include "controller/survey.h"
 #include "http/server.h"
 #include "store/embedded.h"
 
@@ -23,7 +24,19 @@ enum { IDLE_CONNECTION_MS = 120000, STOP_WITHIN_MS = 1000, STOP_POLL_MS = 5 };
 
 static int exit_status = EXIT_SUCCESS;
 
-static void on_migrated(void *context, const char *error)
+/* All the parts. No other file sees this: each part is handed the ones that it needs. */
+struct controller {
+    struct config config;
+    struct event_base *base;
+    struct counters counters;
+    struct services services; /* those that handlers use */
+    struct fleet_clock *fleet_clock;
+    struct reclaim *reclaim;
+    struct schema_upgrade *upgrade;
+    struct janitor *janitor;
+};
+
+static void on_upgraded(void *context, const char *error)
 {
     struct controller *controller = context;
     if (error) {
@@ -32,8 +45,8 @@ static void on_migrated(void *context, const char *error)
         event_base_loopbreak(controller->base);
     } else {
         log_info("database ready");
-        auth_start(controller->auth);
-        housekeeping_start(controller->housekeeping);
+        auth_start(controller->services.auth);
+        housekeeping_start(controller->services.housekeeping);
     }
 }
 
@@ -49,18 +62,19 @@ static void on_exposed(void *context)
 
 static void on_committed(void *context, const struct operation *operation)
 {
-    struct controller *controller = context;
+    struct services *services = context;
     if (operation->changes_hosts)
-        survey_note_write(controller->survey);
-    if (operation->changes_work)
-        changes_poll(controller->changes);
+        fleet_reader_note_write(services->fleet_reader);
 }
 
-static void on_tally(void *context, const char *name)
+static void on_notice(void *context, enum notice notice, const char *text)
 {
-    struct controller *controller = context;
-    controller->counters.flaps += g_strcmp0(name, "flap") == 0;
-    if (g_strcmp0(name, "abandoned") == 0)
+    struct services *services = context;
+    if (notice == NOTICE_CHANGED)
+        changes_notice(services->changes, text);
+    else if (notice == NOTICE_FLAP)
+        services->counters->flaps++;
+    else if (notice == NOTICE_ABANDONED)
         log_warn("ended a transaction whose controller had gone silent");
 }
 
@@ -73,7 +87,7 @@ static void on_signal(evutil_socket_t signal, short what, void *argument)
         event_base_loopbreak(controller->base);
     else if (!controller->config.tls_cert)
         log_info("nothing to reload: no certificate is set");
-    else if (http_server_reload(controller->http, &error))
+    else if (http_server_reload(controller->services.http, &error))
         log_info("certificate reloaded");
     else
         log_error("certificate not reloaded; the old one stays", "error", error);
@@ -103,12 +117,15 @@ static void wind_down(struct controller *controller)
     int64_t until_ms = monotonic_ms() + STOP_WITHIN_MS;
     sd_notify(false, "STOPPING=1");
     log_info("stopping");
-    controller->stopping = true;
-    changes_stop(controller->changes);
+    controller->services.stopping = true;
+    schema_upgrade_stop(controller->upgrade);
+    housekeeping_stop(controller->services.housekeeping);
+    placer_stop(controller->services.placer);
+    changes_stop(controller->services.changes);
     do {
         event_base_loopexit(controller->base, &step);
         event_base_dispatch(controller->base);
-    } while (!store_is_idle(controller->store) && monotonic_ms() < until_ms);
+    } while (!store_is_idle(controller->services.store) && monotonic_ms() < until_ms);
 }
 
 static void run(struct controller *controller)
@@ -126,40 +143,73 @@ static void run(struct controller *controller)
     }
 
     log_timing(&controller->config.timing);
-    log_info("listening", "url", http_server_url(controller->http), "version", TENURE_VERSION);
+    log_info("listening", "url", http_server_url(controller->services.http), "version",
+             TENURE_VERSION);
     sd_notify(false, "READY=1");
     event_base_dispatch(controller->base);
     wind_down(controller);
 }
 
+static void make_parts(struct controller *controller)
+{
+    const struct config *config = &controller->config;
+    const struct timing *timing = &config->timing;
+    struct event_base *base = controller->base;
+    struct services *services = &controller->services;
+    struct store *store = services->store;
+    struct fleet *fleet = services->fleet = fleet_new(config->placement);
+
+    services->auth = auth_new(base, store, config->loopback ? NULL : on_exposed, controller);
+    services->changes = changes_new(base, store);
+    services->fleet_reader = fleet_reader_new(base, store, fleet, timing);
+    services->placer = placer_new(store, fleet, services->fleet_reader, timing, services->counters);
+    services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
+
+    services->fleet_clock = controller->fleet_clock =
+        fleet_clock_new(store, fleet, services->changes, timing);
+    controller->reclaim = reclaim_new(store, fleet, services->placer, timing, config->reclaim_rate,
+                                      services->counters);
+    services->housekeeping = housekeeping_new(
+        base, (struct housekeeping_needs){ store, fleet, services->fleet_reader,
+                                           controller->fleet_clock, controller->reclaim,
+                                           services->changes, timing, config->retention_ms });
+    controller->janitor = janitor_start(base, store, timing);
+    controller->upgrade = schema_upgrade_start(base, store, on_upgraded, controller);
+}
+
+static void free_parts(struct controller *controller)
+{
+    /* Each of the first four finishes the requests that were waiting on it. */
+    struct services *services = &controller->services;
+    store_close(services->store);
+    services->store = NULL;
+    auth_free(services->auth);
+    fleet_reader_free(services->fleet_reader);
+    changes_free(services->changes);
+
+    schema_upgrade_free(controller->upgrade);
+    janitor_free(controller->janitor);
+    housekeeping_free(services->housekeeping);
+    reclaim_free(controller->reclaim);
+    fleet_clock_free(controller->fleet_clock);
+    placer_free(services->placer);
+    g_hash_table_unref(services->idle_polls);
+    fleet_free(services->fleet);
+}
+
 static void serve(struct controller *controller, const char *conninfo)
 {
-    struct store_hooks hooks = { on_migrated, on_committed, on_tally, controller };
-    controller->store = store_open(controller->base, conninfo, &controller->config.timing, &hooks);
-    if (!controller->store) {
+    struct services *services = &controller->services;
+    struct store_hooks hooks = { on_committed, on_notice, services };
+    services->store = store_open(controller->base, conninfo, &controller->config.timing, &hooks);
+    if (!services->store) {
         fputs("tenured: " MALFORMED_CONNINFO "\n", stderr);
         exit_status = EXIT_MISUSE;
         return;
     }
-    controller->fleet = fleet_new(controller->config.placement);
-    controller->auth = auth_new(controller->base, controller->store,
-                                controller->config.loopback ? NULL : on_exposed, controller);
-    controller->survey = survey_new(controller);
-    controller->changes = changes_new(controller->base, controller->store);
-    controller->housekeeping = housekeeping_new(controller);
-    controller->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
-
+    make_parts(controller);
     run(controller);
-
-    /* Each step finishes the requests that were waiting on it. */
-    store_close(controller->store);
-    controller->store = NULL;
-    auth_free(controller->auth);
-    survey_free(controller->survey);
-    changes_free(controller->changes);
-    housekeeping_free(controller->housekeeping);
-    g_hash_table_unref(controller->idle_polls);
-    fleet_free(controller->fleet);
+    free_parts(controller);
 }
 
 static char *serve_embedded(struct controller *controller)
@@ -193,7 +243,8 @@ static struct event_base *new_event_base(void)
 
 int main(int argc, char **argv)
 {
-    struct controller controller = { 0 };
+    struct controller controller = { .services = { &controller.config,
+                                                   .counters = &controller.counters } };
     const struct config *config = &controller.config;
     config_load(&controller.config, argc, argv);
     signal(SIGPIPE, SIG_IGN);
@@ -208,19 +259,19 @@ int main(int argc, char **argv)
     struct http_options options = {
         config->listen,  config->tls_cert,
         config->tls_key, MAX(IDLE_CONNECTION_MS, 2 * config->timing.renew_interval_ms),
-        dispatch,        &controller
+        dispatch,        &controller.services
     };
-    controller.http = http_server_open(controller.base, &options, &error);
-    if (controller.http && config->database)
+    controller.services.http = http_server_open(controller.base, &options, &error);
+    if (controller.services.http && config->database)
         serve(&controller, config->database);
-    else if (controller.http)
+    else if (controller.services.http)
         error = serve_embedded(&controller);
     if (error) {
         log_error("cannot start", "error", error);
         exit_status = EXIT_FAILURE;
     }
 
-    g_clear_pointer(&controller.http, http_server_close);
+    g_clear_pointer(&controller.services.http, http_server_close);
     event_base_free(controller.base);
     config_free(&controller.config);
     return exit_status;

@@ -3,8 +3,20 @@
 struct demand *demand_new(void)
 {
     struct demand *demand = g_rc_box_new0(struct demand);
-    demand->size = (struct amounts){ DEFAULT_MILLICPU, DEFAULT_MEMORY_MB, 1 };
+    demand->size = (struct amounts){ (int64_t)DEFAULT_CPU * 1000, DEFAULT_MEMORY_MB, 1 };
     return demand;
+}
+
+struct demand *demand_copy(const struct demand *demand)
+{
+    struct demand *copy = g_rc_box_new(struct demand);
+    *copy = *demand;
+    copy->size = (struct amounts){ 0 };
+    amounts_add(&copy->size, &demand->size, 1);
+    copy->region = g_strdup(demand->region);
+    copy->template = g_strdup(demand->template);
+    copy->labels = g_strdupv(demand->labels);
+    return copy;
 }
 
 struct demand *demand_ref(struct demand *demand)

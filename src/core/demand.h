@@ -5,7 +5,9 @@
 
 #include "core/amounts.h"
 
-enum { DEFAULT_MILLICPU = 1000, DEFAULT_MEMORY_MB = 512 };
+/* The size of a sandbox that asks for none. SQL has it as default_cpu() and default_memory_mb(). */
+#define DEFAULT_CPU 1
+#define DEFAULT_MEMORY_MB 512
 
 struct demand {
     struct amounts size;
@@ -14,13 +16,16 @@ struct demand {
     char **labels;  /* each "key=value"; NULL for none */
     bool stream_memory;
     bool needs_freeze;
+    bool default_cpu, default_memory; /* it did not name that size, so its template may */
 };
 
 /* Of the default size, with one network slot and no requirement. */
 struct demand *demand_new(void);
+struct demand *demand_copy(const struct demand *demand);
 struct demand *demand_ref(struct demand *demand);
 void demand_unref(struct demand *demand);
 
+/* Whether every host would answer the two alike. */
 bool demand_equal(const struct demand *a, const struct demand *b);
 
 typedef struct demand shared_demand;

@@ -2,16 +2,16 @@
 
 enum { RANKINGS_MAX = 16 };
 
-struct entry {
+struct heap_entry {
     double score;
     unsigned index; /* in fleet->hosts; breaks ties */
 };
 
-/* The hosts that could take one demand, as a heap. Scores change as room is earmarked, so an entry
- * is checked when it comes to the top. */
+/* The hosts that could take one demand, as a heap. Scores change as placements take room, so an
+ * entry is checked when it comes to the top. */
 struct ranking {
     struct demand *demand;
-    struct entry *heap; /* NULL until first needed */
+    struct heap_entry *heap; /* NULL until first needed */
     size_t count;
     struct judgement judgement;
     bool judged;
@@ -78,6 +78,20 @@ void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full)
     }
 }
 
+struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *demand)
+{
+    const struct template_sizes *sizes =
+        demand->template ? g_hash_table_lookup(fleet->templates, demand->template) : NULL;
+    if (!sizes || !(demand->default_cpu || demand->default_memory))
+        return demand_ref(demand);
+    struct demand *sized = demand_copy(demand);
+    if (demand->default_cpu)
+        sized->size.millicpu = sizes->millicpu;
+    if (demand->default_memory)
+        sized->size.memory_mb = sizes->memory_mb;
+    return sized;
+}
+
 static struct ranking *find_ranking(struct fleet *fleet, struct demand *demand)
 {
     for (GList *link = fleet->rankings.head; link; link = link->next) {
@@ -93,14 +107,14 @@ static struct ranking *find_ranking(struct fleet *fleet, struct demand *demand)
     return ranking;
 }
 
-static bool outranks(struct entry a, struct entry b)
+static bool outranks(struct heap_entry a, struct heap_entry b)
 {
     return a.score > b.score || (a.score == b.score && a.index < b.index);
 }
 
 static void sift_down(struct ranking *ranking, size_t at)
 {
-    struct entry *heap = ranking->heap, entry = heap[at];
+    struct heap_entry *heap = ranking->heap, entry = heap[at];
     for (size_t child; (child = 2 * at + 1) < ranking->count; at = child) {
         if (child + 1 < ranking->count && outranks(heap[child + 1], heap[child]))
             child++;
@@ -113,12 +127,12 @@ static void sift_down(struct ranking *ranking, size_t at)
 
 static void rank(const struct fleet *fleet, struct ranking *ranking, int64_t now_ms)
 {
-    ranking->heap = g_new0(struct entry, fleet->hosts->len + 1);
+    ranking->heap = g_new0(struct heap_entry, fleet->hosts->len + 1);
     for (unsigned i = 0; i < fleet->hosts->len; i++) {
         const struct host *host = fleet->hosts->pdata[i];
         if (host_available(host, ranking->demand, now_ms))
             ranking->heap[ranking->count++] =
-                (struct entry){ host_score(host, fleet->strategy, now_ms), i };
+                (struct heap_entry){ host_score(host, fleet->strategy, now_ms), i };
     }
     for (size_t at = ranking->count / 2; at-- > 0;)
         sift_down(ranking, at);
@@ -133,7 +147,7 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
 
     /* An avoided host sinks to the bottom until the next read: it has just let a sandbox down. */
     while (ranking->count) {
-        struct entry *top = &ranking->heap[0];
+        struct heap_entry *top = &ranking->heap[0];
         struct host *host = fleet->hosts->pdata[top->index];
         double score = host == avoid ? -G_MAXDOUBLE : host_score(host, fleet->strategy, now_ms);
         bool available = host_available(host, demand, now_ms);
@@ -174,19 +188,20 @@ const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
     return judgement;
 }
 
-struct earmark *earmark_take(struct host *host, struct demand *demand)
+struct pending_placement *pending_placement_new(struct host *host, struct demand *demand)
 {
-    struct earmark *earmark = g_new(struct earmark, 1);
-    *earmark = (struct earmark){ host_ref(host), demand_ref(demand), host->used.net_slots };
-    amounts_add(&host->earmarked, &demand->size, 1);
-    return earmark;
+    struct pending_placement *pending = g_new(struct pending_placement, 1);
+    *pending =
+        (struct pending_placement){ host_ref(host), demand_ref(demand), host->used.net_slots };
+    amounts_add(&host->pending, &demand->size, 1);
+    return pending;
 }
 
-void earmark_release(void *pointer)
+void pending_placement_free(void *pointer)
 {
-    struct earmark *earmark = pointer;
-    amounts_add(&earmark->host->earmarked, &earmark->demand->size, -1);
-    host_unref(earmark->host);
-    demand_unref(earmark->demand);
-    g_free(earmark);
+    struct pending_placement *pending = pointer;
+    amounts_add(&pending->host->pending, &pending->demand->size, -1);
+    host_unref(pending->host);
+    demand_unref(pending->demand);
+    g_free(pending);
 }

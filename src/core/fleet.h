@@ -35,6 +35,10 @@ struct host *fleet_find(const struct fleet *fleet, const char *id);
 struct host *fleet_update(struct fleet *fleet, const char *id);
 void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full);
 
+/* A new reference to the demand, or to a copy of it with the sizes that it leaves to its template.
+ */
+struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *demand);
+
 /* The best available host other than `avoid`, or NULL. The first pick for a demand after each read
  * looks at every host; later ones take logarithmic time. */
 struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct host *avoid,
@@ -43,12 +47,13 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
 /* As of the last read. Valid until the next call on this fleet. */
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand);
 
-/* Room set aside on a host for a placement, until a read shows it or it has failed. */
-struct earmark {
+/* Room set aside on a host for a placement, until a read shows the placement or it has failed.
+ * Without it, every request between two reads would choose the same host. */
+struct pending_placement {
     struct host *host;
     struct demand *demand;
-    int64_t used_slots; /* of the host, when the earmark was taken */
+    int64_t used_slots; /* of the host, when the room was set aside */
 };
 
-struct earmark *earmark_take(struct host *host, struct demand *demand);
-void earmark_release(void *earmark);
+struct pending_placement *pending_placement_new(struct host *host, struct demand *demand);
+void pending_placement_free(void *pending);

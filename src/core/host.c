@@ -26,7 +26,7 @@ static void clear(void *box)
     struct host *host = box;
     amounts_clear_custom(&host->total);
     amounts_clear_custom(&host->used);
-    amounts_clear_custom(&host->earmarked);
+    amounts_clear_custom(&host->pending);
     g_free(host->id);
     traits_unref(host->traits);
 }
@@ -78,21 +78,21 @@ struct shortage {
 };
 
 static struct shortage find_shortage(const struct amounts *total, const struct amounts *used,
-                                     const struct amounts *earmarked, const struct amounts *size)
+                                     const struct amounts *pending, const struct amounts *size)
 {
-    int64_t free = total->memory_mb - used->memory_mb - earmarked->memory_mb;
+    int64_t free = total->memory_mb - used->memory_mb - pending->memory_mb;
     if (free < size->memory_mb)
         return (struct shortage){ "MB of memory", free, size->memory_mb, 1 };
-    free = total->millicpu - used->millicpu - earmarked->millicpu;
+    free = total->millicpu - used->millicpu - pending->millicpu;
     if (free < size->millicpu)
         return (struct shortage){ "CPU", free, size->millicpu, 1000 };
-    free = total->net_slots - used->net_slots - earmarked->net_slots;
+    free = total->net_slots - used->net_slots - pending->net_slots;
     if (free < size->net_slots)
         return (struct shortage){ "network slots", free, size->net_slots, 1 };
     for (size_t i = 0; i < size->custom_count; i++) {
         const char *name = size->custom[i].name;
         free = amounts_custom(total, name) - amounts_custom(used, name) -
-               amounts_custom(earmarked, name);
+               amounts_custom(pending, name);
         if (free < size->custom[i].milli)
             return (struct shortage){ name, free, size->custom[i].milli, 1000 };
     }
@@ -122,7 +122,7 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms)
 {
     return !host->doubted && host_exclusion(host, demand, now_ms) == ELIGIBLE &&
-           !find_shortage(&host->total, &host->used, &host->earmarked, &demand->size).name;
+           !find_shortage(&host->total, &host->used, &host->pending, &demand->size).name;
 }
 
 double host_score(const struct host *host, enum strategy strategy, int64_t now_ms)
@@ -130,8 +130,8 @@ double host_score(const struct host *host, enum strategy strategy, int64_t now_m
     static const double streaming_factor = 1.25, last_place = 1e7;
 
     /* A free CPU counts as much as a free gibibyte. */
-    int64_t memory_mb = host->total.memory_mb - host->used.memory_mb - host->earmarked.memory_mb;
-    int64_t millicpu = host->total.millicpu - host->used.millicpu - host->earmarked.millicpu;
+    int64_t memory_mb = host->total.memory_mb - host->used.memory_mb - host->pending.memory_mb;
+    int64_t millicpu = host->total.millicpu - host->used.millicpu - host->pending.millicpu;
     double room = (double)memory_mb / 1024 + (double)millicpu / 1000;
     double factor = host->stream_memory ? streaming_factor : 1;
     double score = strategy == STRATEGY_SPREAD ? room * factor : -room / factor;

@@ -1,4 +1,6 @@
-/* One host as last read from the database, and the judgement of it against a demand. Times are
+/* One host as last read from the database, and the judgement of it against a demand. The
+ * database checks each placement again by the same rule (sql/logic/31_eligibility.sql), and a test
+ * holds the two together. Times are
  * milliseconds on the database's clock. */
 #pragma once
 
@@ -34,7 +36,7 @@ struct host {
     int64_t penalised_until_ms; /* for failing or ignoring its starts */
     int64_t locked_until_ms;    /* its row was found locked: try others first */
     struct amounts total, used;
-    struct amounts earmarked; /* by placements that `used` may not show yet */
+    struct amounts pending; /* taken by placements that `used` may not show yet */
 
     int64_t heartbeat_at_ms; /* 0 if it never has */
     int64_t renewed_at_ms, expires_at_ms;
@@ -62,7 +64,8 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 
 bool host_has_artifact(const struct host *host, const char *name);
 
-/* Whether it is eligible even after what is earmarked on it, and has not been contradicted. */
+/* Whether it is eligible even after the placements that are pending on it, and no recheck has
+ * contradicted the snapshot since the last read. */
 bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms);
 
 /* Higher is better. A host that is penalised or locked comes after all others. */

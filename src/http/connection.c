@@ -74,15 +74,15 @@ static size_t input_bytes(const struct connection *connection)
 static void recount(struct connection *connection)
 {
     struct pool *pool = connection->pool;
-    size_t before = connection->held_bytes;
+    size_t before = connection->buffered_bytes;
     size_t now = 0;
 
     if (connection->phase != PHASE_DROPPED)
         now = connection->parsed_bytes + input_bytes(connection) +
               evbuffer_get_length(connection_output(connection));
-    connection->held_bytes = now;
-    pool->held_bytes = pool->held_bytes - before + now;
-    if (now > before && now > HTTP_SMALL_BYTES && pool->held_bytes > HTTP_BUFFER_BUDGET_BYTES)
+    connection->buffered_bytes = now;
+    pool->buffered_bytes = pool->buffered_bytes - before + now;
+    if (now > before && now > HTTP_SMALL_BYTES && pool->buffered_bytes > HTTP_BUFFER_BUDGET_BYTES)
         event_active(pool->over_budget, EV_TIMEOUT, 0);
 }
 
@@ -97,8 +97,8 @@ static void set_priority(struct connection *connection, bool urgent)
     int priority = urgent ? 0 : event_base_get_npriorities(connection->pool->base) / 2;
 
     wire_set_priority(connection->wire, priority);
-    if (connection->anchor.event)
-        event_priority_set(connection->anchor.event, priority);
+    if (connection->keeper.event)
+        event_priority_set(connection->keeper.event, priority);
 }
 
 static void on_input(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer_cb_info *change,
@@ -139,13 +139,13 @@ void connection_discard(struct connection *connection)
 {
     struct pool *pool = connection->pool;
 
-    pool->held_bytes -= connection->held_bytes;
+    pool->buffered_bytes -= connection->buffered_bytes;
     g_queue_unlink(&pool->ranks[connection->rank], &connection->link);
     g_hash_table_remove(pool->by_wire, connection->wire);
     evbuffer_remove_cb(bufferevent_get_input(connection->wire), on_input, connection);
     evbuffer_remove_cb(bufferevent_get_output(connection->wire), on_output, connection);
     bufferevent_decref(connection->wire);
-    anchor_clear(&connection->anchor);
+    poll_keeper_clear(&connection->keeper);
     event_free(connection->timer);
     g_free(connection);
 }
@@ -204,7 +204,8 @@ static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *ar
     struct connection *connection = argument;
 
     enter(connection, input_bytes(connection) > 0 ? PHASE_READING : PHASE_IDLE);
-    anchor_set(&connection->anchor, connection->pool->base, bufferevent_getfd(connection->wire));
+    poll_keeper_arm(&connection->keeper, connection->pool->base,
+                    bufferevent_getfd(connection->wire));
 }
 
 void connection_open(struct pool *pool, struct bufferevent *wire)
@@ -227,6 +228,17 @@ void connection_open(struct pool *pool, struct bufferevent *wire)
     wake_now(connection);
 }
 
+/* The probe is an event of ordinary priority. For as long as it has not run, all such are waiting.
+ */
+bool connections_take_turns(struct pool *pool)
+{
+    if (!pool->probed_at_ms) {
+        pool->probed_at_ms = monotonic_ms();
+        event_active(pool->probe, EV_TIMEOUT, 0);
+    }
+    return monotonic_ms() - pool->probed_at_ms < HTTP_OVERTAKEN_MS;
+}
+
 void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *request,
                 void (*closed)(struct turn *turn))
 {
@@ -238,7 +250,7 @@ void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *req
     connection->turn = turn;
     connection->parsed_bytes = 0;
     recount(connection);
-    pool->held_bytes += turn->request_bytes;
+    pool->buffered_bytes += turn->request_bytes;
     wire_mute(wire);
     enter(connection, PHASE_HANDLING);
 }
@@ -247,14 +259,14 @@ void turn_end(struct turn *turn, struct evhttp_request *request)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
 
-    turn->pool->held_bytes -= turn->request_bytes;
+    turn->pool->buffered_bytes -= turn->request_bytes;
     if (!turn->connection)
         return;
     /* evhttp would keep the body for as long as the client takes to read the reply. */
     evbuffer_drain(body, evbuffer_get_length(body));
     evhttp_request_set_on_complete_cb(request, on_reply_sent, turn->connection);
     turn->connection->turn = NULL;
-    set_priority(turn->connection, turn->urgent && pool_is_fair(turn->pool));
+    set_priority(turn->connection, turn->urgent && connections_take_turns(turn->pool));
     enter(turn->connection, PHASE_WRITING);
 }
 

@@ -1,4 +1,4 @@
-/* The record that evhttp does not keep of each connection: its deadline, the memory that it holds,
+/* The record that evhttp does not keep of each connection: its deadline, the memory that it takes,
  * and its rank in the pool. */
 #pragma once
 
@@ -7,14 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "http/pool.h"
-
 struct connection;
+struct pool;
 
 /* Starts the record of a bufferevent that is about to be handed to evhttp. */
 void connection_open(struct pool *pool, struct bufferevent *wire);
 
-/* A handler's hold on a connection, from a request's arrival to its reply. The request counts
+/* A handler's use of a connection, from a request's arrival to its reply. The request counts
  * against the memory budget for all that time, even if the connection closes. */
 struct turn {
     struct pool *pool;
@@ -33,7 +32,8 @@ void turn_end(struct turn *turn, struct evhttp_request *request);
 
 void connection_trust(struct connection *connection);
 
-/* evhttp does not read while a request is held, and so would not see its client leave. */
+/* evhttp does not read while a request waits for its reply, and so would not see its client leave.
+ */
 void connection_notice_hangup(struct connection *connection);
 
 /* Output that the kernel has not yet taken. */
@@ -44,3 +44,12 @@ void connection_drop(struct connection *connection);
 
 /* For a reply that evhttp has just queued. */
 void connection_send_soon(struct connection *connection);
+
+/* Sends the error for that status, and then closes the connection. */
+void connection_refuse(struct connection *connection, int status);
+
+/* Frees the record of one that evhttp has closed. */
+void connection_discard(struct connection *connection);
+
+/* Whether urgent connections have left the others a turn lately. */
+bool connections_take_turns(struct pool *pool);

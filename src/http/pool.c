@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "http/connection.h"
 #include "http/limits.h"
 #include "http/record.h"
 #include "http/wire.h"
@@ -12,11 +13,11 @@ static void shed(struct pool *pool, enum rank rank, size_t above_bytes)
     const size_t goal_bytes = HTTP_BUFFER_BUDGET_BYTES - HTTP_BUFFER_BUDGET_BYTES / 8;
     GList *next = pool->ranks[rank].head;
 
-    while (next && pool->held_bytes > goal_bytes) {
+    while (next && pool->buffered_bytes > goal_bytes) {
         struct connection *connection = next->data;
 
         next = next->next;
-        if (connection->held_bytes <= above_bytes)
+        if (connection->buffered_bytes <= above_bytes)
             continue;
         /* What evhttp has parsed is freed only with the connection. */
         if (connection->phase == PHASE_READING && connection->parsed_bytes <= HTTP_SMALL_BYTES)
@@ -33,7 +34,7 @@ static void on_over_budget(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short
     struct pool *pool = argument;
 
     log_warn("HTTP buffers are over budget; refusing large transfers", "bytes",
-             LOG_INT((long long)pool->held_bytes));
+             LOG_INT((long long)pool->buffered_bytes));
     for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
         for (size_t bytes = HTTP_MAX_BODY_BYTES / 2; bytes >= HTTP_SMALL_BYTES; bytes /= 2)
             shed(pool, rank, bytes);
@@ -42,15 +43,6 @@ static void on_over_budget(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short
 static void on_probe(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
 {
     ((struct pool *)argument)->probed_at_ms = 0;
-}
-
-bool pool_is_fair(struct pool *pool)
-{
-    if (!pool->probed_at_ms) {
-        pool->probed_at_ms = monotonic_ms();
-        event_active(pool->probe, EV_TIMEOUT, 0);
-    }
-    return monotonic_ms() - pool->probed_at_ms < HTTP_OVERTAKEN_MS;
 }
 
 struct pool *pool_new(struct event_base *base, int64_t idle_ms)

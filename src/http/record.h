@@ -1,11 +1,12 @@
-/* What connection.c and pool.c share, and nobody else sees. */
+/* The records of one connection and of the pool of them all. connection.c keeps both up to date,
+ * and pool.c reads them to choose which connections to close. Nobody else sees them. */
 #pragma once
 
 #include <event2/event.h>
 #include <glib.h>
+#include <stdint.h>
 
-#include "http/anchor.h"
-#include "http/connection.h"
+#include "http/poll_keeper.h"
 
 enum phase {
     PHASE_ACCEPTED, /* evhttp has yet to make its own record */
@@ -25,7 +26,7 @@ struct pool {
     int64_t idle_ms;
     GHashTable *by_wire;
     GQueue ranks[RANK_COUNT]; /* each with its oldest first */
-    size_t held_bytes;
+    size_t buffered_bytes;
     struct event *over_budget;
     struct event *probe; /* of ordinary priority, to show how long such events wait */
     int64_t probed_at_ms;
@@ -35,22 +36,14 @@ struct connection {
     struct pool *pool;
     struct bufferevent *wire;
     struct event *timer; /* also does what cannot be done inside evhttp's callbacks */
-    struct anchor anchor;
+    struct poll_keeper keeper;
     struct turn *turn;
     GList link;
     enum phase phase;
     enum rank rank;
     int64_t accepted_ms, phase_began_ms;
-    int64_t wake_at_ms;  /* 0 if the timer is not set */
-    size_t moved_bytes;  /* of the request or reply under way */
-    size_t parsed_bytes; /* what evhttp keeps of a request that is still arriving */
-    size_t held_bytes;   /* that, and both buffers */
+    int64_t wake_at_ms;    /* 0 if the timer is not set */
+    size_t moved_bytes;    /* of the request or reply under way */
+    size_t parsed_bytes;   /* what evhttp keeps of a request that is still arriving */
+    size_t buffered_bytes; /* that, and both buffers */
 };
-
-/* Sends the error for that status, and then closes the connection. */
-void connection_refuse(struct connection *connection, int status);
-
-void connection_discard(struct connection *connection);
-
-/* Whether urgent connections have left the others a turn lately. */
-bool pool_is_fair(struct pool *pool);

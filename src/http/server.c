@@ -16,6 +16,7 @@
 #include "http/address.h"
 #include "http/dispatch.h"
 #include "http/limits.h"
+#include "http/pool.h"
 #include "http/tls.h"
 #include "http/wire.h"
 

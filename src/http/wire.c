@@ -11,14 +11,14 @@
 
 #include "http/limits.h"
 
-struct refusal {
+struct error_page {
     int status;
     const char *phrase, *code, *message;
     size_t limit; /* ends the message, unless it is 0 */
 };
 
 /* The first also stands for any status that is not listed. */
-static const struct refusal refusals[] = {
+static const struct error_page refusals[] = {
     { 400, "Bad Request", "bad_request",
       "the request is not valid HTTP, or its URL and headers are over the limit in bytes",
       HTTP_MAX_HEADER_BYTES },
@@ -107,7 +107,7 @@ static struct evbuffer *unlock_output(struct bufferevent *wire)
     return output;
 }
 
-static const struct refusal *find_refusal(int status)
+static const struct error_page *find_refusal(int status)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
         if (refusals[i].status == status)
@@ -117,7 +117,7 @@ static const struct refusal *find_refusal(int status)
 
 void wire_refuse(struct bufferevent *wire, int status)
 {
-    const struct refusal *refusal = find_refusal(status);
+    const struct error_page *refusal = find_refusal(status);
     struct evbuffer *output = unlock_output(wire);
     g_autoptr(GString) body = g_string_new(NULL);
 

@@ -23,7 +23,7 @@ struct dial {
     unsigned first, tried; /* servers */
     char **addresses;      /* of the server being tried */
     unsigned next_address;
-    struct lookup *lookup;
+    struct name_lookup *lookup;
     PGconn *connection;
     struct event *socket, *timer;
     char *error;

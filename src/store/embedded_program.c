@@ -132,15 +132,15 @@ static void prepare_child(void *argument)
 pid_t postgres_spawn(const struct cluster *cluster, const char *const *argv, int input_fd,
                      int output_fd, char **error)
 {
-    g_auto(GStrv) command = g_strdupv((char **)argv);
-    g_free(command[0]);
-    command[0] = g_build_filename(cluster->bin_dir, argv[0], NULL);
+    g_auto(GStrv) arguments = g_strdupv((char **)argv);
+    g_free(arguments[0]);
+    arguments[0] = g_build_filename(cluster->bin_dir, argv[0], NULL);
 
     struct child_setup child = { cluster, getpid() };
     const int inherited_as = INHERITED_CLUSTER_FD;
     g_autoptr(GError) failure = NULL;
     GPid pid;
-    if (g_spawn_async_with_pipes_and_fds("/", (const char *const *)command, environment,
+    if (g_spawn_async_with_pipes_and_fds("/", (const char *const *)arguments, environment,
                                          G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, &child, input_fd,
                                          output_fd, output_fd, &cluster->fd, &inherited_as, 1, &pid,
                                          NULL, NULL, NULL, &failure))

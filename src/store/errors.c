@@ -5,10 +5,10 @@
 const char *const error_class_names[] = { "outage", "retry", "out_of_resources", "bug" };
 
 /* clang-format off */
-#define OUTAGE   ERROR_OUTAGE, "store_unavailable"
-#define RETRY    ERROR_RETRY, "row_locked"
-#define BUG      ERROR_BUG, "statement_failed"
-#define BAD_ITEM ERROR_BUG, "statement_failed", true
+#define OUTAGE   ERROR_OUTAGE, REFUSAL_STORE_UNAVAILABLE
+#define RETRY    ERROR_RETRY, REFUSAL_ROW_LOCKED
+#define BUG      ERROR_BUG, REFUSAL_STATEMENT_FAILED
+#define BAD_ITEM ERROR_BUG, REFUSAL_STATEMENT_FAILED, true
 
 /* The first row that matches counts. */
 static const struct error_meaning meanings[] = {
@@ -16,24 +16,24 @@ static const struct error_meaning meanings[] = {
     { "57",    OUTAGE },                          /* shutting down, starting up, cancelled */
     { "25P03", OUTAGE },                          /* the server gave up waiting for us */
     { "25P04", OUTAGE },
-    { "25006", ERROR_OUTAGE, "read_only" },
-    { "28",    ERROR_OUTAGE, "login_refused" },
-    { "3D",    ERROR_OUTAGE, "login_refused" },   /* no such database */
-    { "58",    ERROR_OUTAGE, "store_damaged" },   /* I/O */
-    { "F0",    ERROR_OUTAGE, "store_damaged" },   /* its config file */
-    { "XX",    ERROR_OUTAGE, "store_damaged" },   /* corruption, and its own bugs */
+    { "25006", ERROR_OUTAGE, REFUSAL_READ_ONLY },
+    { "28",    ERROR_OUTAGE, REFUSAL_LOGIN_REFUSED },
+    { "3D",    ERROR_OUTAGE, REFUSAL_LOGIN_REFUSED },   /* no such database */
+    { "58",    ERROR_OUTAGE, REFUSAL_STORE_DAMAGED },   /* I/O */
+    { "F0",    ERROR_OUTAGE, REFUSAL_STORE_DAMAGED },   /* its config file */
+    { "XX",    ERROR_OUTAGE, REFUSAL_STORE_DAMAGED },   /* corruption, and its own bugs */
 
     { "40",    RETRY },                           /* deadlock, serialization */
     { "55P03", RETRY },                           /* lock_timeout */
     { "55006", RETRY },                           /* object in use */
     { "72",    RETRY },                           /* snapshot too old */
 
-    { "53100", ERROR_OUT_OF_RESOURCES, "disk_full", true },
-    { "53200", ERROR_OUT_OF_RESOURCES, "out_of_memory" },
-    { "53300", ERROR_OUT_OF_RESOURCES, "too_many_connections" },
-    { "53",    ERROR_OUT_OF_RESOURCES, "out_of_resources" },
+    { "53100", ERROR_OUT_OF_RESOURCES, REFUSAL_DISK_FULL, true },
+    { "53200", ERROR_OUT_OF_RESOURCES, REFUSAL_OUT_OF_MEMORY },
+    { "53300", ERROR_OUT_OF_RESOURCES, REFUSAL_TOO_MANY_CONNECTIONS },
+    { "53",    ERROR_OUT_OF_RESOURCES, REFUSAL_OUT_OF_RESOURCES },
 
-    { "TN001", ERROR_RETRY, "older_controller", true }, /* see sql/logic/10_controllers.sql */
+    { "TN001", ERROR_RETRY, REFUSAL_OLDER_CONTROLLER, true }, /* see sql/logic/10_controllers.sql */
 
     /* Data, constraints, limits, and what a trigger or a function raises. */
     { "09", BAD_ITEM }, { "21", BAD_ITEM }, { "22", BAD_ITEM }, { "23", BAD_ITEM },

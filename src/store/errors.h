@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#include "store/refusal.h"
+
 enum error_class {
     ERROR_OUTAGE,           /* the database is not there for us; it may come back */
     ERROR_RETRY,            /* another transaction was in the way */
@@ -18,7 +20,7 @@ extern const char *const error_class_names[ERROR_CLASS_COUNT];
 struct error_meaning {
     const char *sqlstate; /* a whole one, or a class */
     enum error_class class;
-    const char *refusal;
+    enum refusal refusal;
     bool
         one_item; /* a single item may be the cause, so the rest of its batch deserve another try */
 };

@@ -59,34 +59,29 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
     struct lane *lane = argument;
     const struct item *first = g_queue_peek_head(&lane->queue);
     if (!first || lane->busy ||
-        !(lane->store->migrated || operations[first->operation].before_schema))
+        !(lane->owner->has_schema || operations[first->operation].before_schema))
         return;
 
-    const struct recipe *recipe = &lane->store->recipes[first->operation];
+    const struct operation_plan *plan = &lane->owner->plans[first->operation];
     gather(lane);
     lane->busy = true;
 
     struct transaction *transaction = &lane->transaction;
-    for (size_t i = 0; recipe->statements[i]; i++) {
-        if (lane->id == LANE_WAITS && i == recipe->lock_index)
-            for (size_t wait = 0; recipe->waits[wait]; wait++)
-                transaction->statements[transaction->count++] = recipe->waits[wait];
-        transaction->statements[transaction->count++] = recipe->statements[i];
+    for (size_t i = 0; plan->statements[i]; i++) {
+        if (lane->id == LANE_WAITS && i == plan->lock_index)
+            for (size_t wait = 0; plan->waits[wait]; wait++)
+                transaction->statements[transaction->count++] = plan->waits[wait];
+        transaction->statements[transaction->count++] = plan->statements[i];
     }
-    transaction->settings = recipe->settings;
+    transaction->settings = plan->settings;
     transaction->reuse_plans = !operations[first->operation].scans;
     transaction->deadline_ms =
-        recipe->deadline_ms + (lane->id == LANE_LISTINGS ? LISTING_SLACK_MS : 0);
+        plan->deadline_ms + (lane->id == LANE_LISTINGS ? LISTING_SLACK_MS : 0);
     lane->started_at_ms = monotonic_ms();
-    connection_run(lane->connection, transaction);
+    db_connection_run(lane->connection, transaction);
 }
 
-static const char *value(const PGresult *result, int row, int column)
-{
-    return PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column);
-}
-
-static struct item *take_item(struct lane *lane, const char *key)
+struct item *lane_take(struct lane *lane, const char *key)
 {
     struct item *item = g_hash_table_lookup(lane->batch_by_key, key);
     if (item) {
@@ -96,125 +91,28 @@ static struct item *take_item(struct lane *lane, const char *key)
     return item;
 }
 
-static struct item *take_next_item(struct lane *lane)
+struct item *lane_take_next(struct lane *lane)
 {
     const struct item *item = g_queue_peek_head(&lane->batch);
-    return item ? take_item(lane, key_of(item)) : NULL;
-}
-
-static void deliver_row(struct lane *lane, const struct operation *operation,
-                        const PGresult *result, int row)
-{
-    struct store *store = lane->store;
-    const char *key = value(result, row, 0), *refusal = value(result, row, 1);
-    if (!key) {
-        if (store->hooks.tally)
-            store->hooks.tally(store->hooks.context, refusal);
-        return;
-    }
-    struct item *item = operation->key ? take_item(lane, key) : take_next_item(lane);
-    struct answer answer = { refusal ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED, refusal,
-                             .document = value(result, row, 2) };
-    if (item && answer_is(&answer, "locked"))
-        item_retry_locked(store, item, false);
-    else if (item)
-        item_answer(store, item, &answer);
-}
-
-static void deliver_commit(struct lane *lane, const struct operation *operation)
-{
-    struct store *store = lane->store;
-    const struct transaction *transaction = &lane->transaction;
-    if (store->hooks.committed)
-        store->hooks.committed(store->hooks.context, operation);
-
-    for (size_t i = 1; i < transaction->count; i++)
-        if (PQnfields(transaction->results[i]) == 3)
-            for (int row = 0; row < PQntuples(transaction->results[i]); row++)
-                deliver_row(lane, operation, transaction->results[i], row);
-
-    struct answer answer = { operation->no_row ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED,
-                             operation->no_row, .transaction = transaction };
-    for (struct item *item; (item = take_next_item(lane));) {
-        if (operation->otherwise)
-            item_route(store, item, operation->otherwise);
-        else
-            item_answer(store, item, &answer);
-    }
-}
-
-/* The server cancels a listing that takes too long, which says nothing about its health. */
-static const struct error_meaning *meaning_in_lane(const struct lane *lane)
-{
-    static const struct error_meaning too_slow = { "57014", ERROR_RETRY, "overloaded" };
-    bool is_slow_listing =
-        lane->id == LANE_LISTINGS && g_str_equal(lane->transaction.sqlstate, too_slow.sqlstate);
-    return is_slow_listing ? &too_slow : error_meaning(lane->transaction.sqlstate);
-}
-
-static void deliver_failure(struct lane *lane, const struct operation *operation)
-{
-    struct store *store = lane->store;
-    const struct transaction *transaction = &lane->transaction;
-    const struct error_meaning *meaning = meaning_in_lane(lane);
-    bool rolled_back = transaction->ending == ENDED_ROLLED_BACK;
-    bool contended = rolled_back && g_str_equal(meaning->refusal, "row_locked") &&
-                     operation->patience != NEVER_WAITS;
-    bool split = rolled_back && meaning->one_item && lane->batch.length > 1;
-
-    struct answer answer = { OUTCOME_NOT_APPLIED, meaning->refusal, true,
-                             .error = transaction->error, .transaction = transaction };
-    if (transaction->ending == ENDED_UNKNOWN && !operation->reads_only) {
-        answer.outcome = OUTCOME_UNKNOWN;
-        answer.refusal = "outcome_unknown";
-    }
-    store_note_failure(store, operation, transaction, meaning->class);
-
-    for (struct item *item; (item = take_next_item(lane));) {
-        if (contended) {
-            item_retry_locked(store, item, true);
-        } else if (split) {
-            item->alone = true;
-            item_route(store, item, item->operation);
-        } else {
-            item_answer(store, item, &answer);
-        }
-    }
-
-    /* A row that outlasts a wait is probably held by a person, who may hold many: nobody queues
-     * behind them. And where no server answers, nobody waits to be told so. */
-    if (contended && lane->id == LANE_WAITS)
-        for (GList *link; (link = g_queue_pop_head_link(&lane->queue));)
-            item_retry_locked(store, link->data, true);
-    if (transaction->ending == ENDED_UNSENT)
-        lane_expire(lane, INT64_MAX, meaning->refusal);
+    return item ? lane_take(lane, key_of(item)) : NULL;
 }
 
 static void on_ended(void *caller)
 {
     struct lane *lane = caller;
     const struct item *first = lane->batch.head->data;
-    const struct operation *operation = &operations[first->operation];
-
-    if (lane->transaction.ending == ENDED_COMMITTED) {
-        store_note_commit(lane->store);
-        deliver_commit(lane, operation);
-    } else {
-        deliver_failure(lane, operation);
-    }
+    lane->owner->ended(lane->owner->context, lane, &operations[first->operation]);
     transaction_clear(&lane->transaction);
     lane->busy = false;
-    if (lane->queue.length)
-        event_active(lane->pump, 0, 0);
+    lane_wake(lane);
 }
 
-void lane_init(struct lane *lane, struct store *store, enum lane_id id, struct event_base *base,
-               int64_t dial_timeout_ms)
+void lane_init(struct lane *lane, const struct lane_owner *owner, enum lane_id id)
 {
-    *lane = (struct lane){ store, id };
-    lane->connection =
-        connection_new(base, store->servers, dial_timeout_ms, id == LANE_LEASES, on_ended, lane);
-    lane->pump = event_new(base, -1, 0, on_pump, lane);
+    *lane = (struct lane){ owner, id };
+    lane->connection = db_connection_new(owner->base, owner->servers, owner->dial_timeout_ms,
+                                         id == LANE_LEASES, on_ended, lane);
+    lane->pump = event_new(owner->base, -1, 0, on_pump, lane);
     if (id == LANE_LEASES)
         event_priority_set(lane->pump, 0);
     lane->batch_by_key = g_hash_table_new(g_str_hash, g_str_equal);
@@ -222,28 +120,21 @@ void lane_init(struct lane *lane, struct store *store, enum lane_id id, struct e
 
 /* The pump runs after the due events of its own priority, so requests that arrive together go
  * together, and a lone one waits for nothing. */
-void lane_push(struct lane *lane, struct item *item)
+void lane_wake(struct lane *lane)
 {
-    g_queue_push_tail_link(&lane->queue, &item->link);
-    if (!lane->busy)
+    if (lane->queue.length && !lane->busy)
         event_active(lane->pump, 0, 0);
 }
 
-void lane_expire(struct lane *lane, int64_t now_ms, const char *refusal)
+void lane_push(struct lane *lane, struct item *item)
 {
-    /* Counted first, since an answer may queue another item. */
-    for (unsigned left = lane->queue.length; left; left--) {
-        struct item *item = lane->queue.head->data;
-        if (item->expires_at_ms > now_ms)
-            break;
-        g_queue_unlink(&lane->queue, &item->link);
-        item_fail(lane->store, item, refusal);
-    }
+    g_queue_push_tail_link(&lane->queue, &item->link);
+    lane_wake(lane);
 }
 
 void lane_stop(struct lane *lane)
 {
-    g_clear_pointer(&lane->connection, connection_free);
+    g_clear_pointer(&lane->connection, db_connection_free);
     if (lane->batch.length)
         on_ended(lane);
 }

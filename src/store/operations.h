@@ -1,12 +1,15 @@
 /* Everything that the controller asks of the database. An operation is a list of statements from
- * sql/statements, run as one transaction on a batch of items.
+ * sql/statements, run as one transaction on a batch of items. It is a constant here, and a row in
+ * operations.c.
  *
  * Each statement gets the batch as parameters (batch.h), and answers with rows of (key, refusal,
- * document). An item's answer is the first row with its key. A row with a refusal and no key is a
- * tally. */
+ * document). An item's answer is the first row with its key, so an earlier statement overrules a
+ * later one. A row with no key is a notice (store.h). */
 #pragma once
 
 #include <stdbool.h>
+
+#include "store/refusal.h"
 
 enum operation_id {
     OP_NONE,
@@ -117,12 +120,12 @@ struct operation {
 
     enum operation_id otherwise; /* where an item that gets no row goes on to */
     enum patience patience;
-    const char *no_row; /* its refusal if it goes nowhere; with neither, it has been applied */
+    enum refusal no_row; /* its refusal if it goes nowhere; with neither, it has been applied */
 
     bool before_schema; /* it names no table, so it need not wait for the upgrade */
     bool reads_only;    /* so its outcome is never unknown */
     bool scans;         /* planned for its own arguments, with the planner's full choice */
-    bool changes_work;  /* for held requests, unless its caller wakes them itself */
+    bool is_tick;       /* it always writes, so its fate says whether the database takes writes */
     bool changes_hosts; /* something that the scheduler would want to know */
     int deadline_ms;    /* where the lane's own is too short */
 };

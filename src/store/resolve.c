@@ -11,20 +11,20 @@
 enum { THREADS_MAX = 64 };
 static int threads;
 
-struct lookup {
+struct name_lookup {
     struct event *answered;
     resolved_fn *done;
     void *caller;
 };
 
-struct question {
+struct name_question {
     char *name;
     int reply_fd;
 };
 
 static void *ask(void *argument)
 {
-    struct question *question = argument;
+    struct name_question *question = argument;
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found = NULL;
     GString *reply = g_string_new(NULL);
 
@@ -49,7 +49,7 @@ static void *ask(void *argument)
 static void on_answer(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
-    struct lookup lookup = *(struct lookup *)argument;
+    struct name_lookup lookup = *(struct name_lookup *)argument;
     char reply[PIPE_BUF];
     ssize_t size = recv(fd, reply, sizeof reply - 1, 0);
     reply[MAX(size, 0)] = '\0';
@@ -57,26 +57,27 @@ static void on_answer(evutil_socket_t fd, short what, void *argument)
     lookup.done(lookup.caller, g_strsplit(reply, " ", 0));
 }
 
-struct lookup *lookup_start(struct event_base *base, const char *name, resolved_fn *done,
-                            void *caller)
+struct name_lookup *lookup_start(struct event_base *base, const char *name, resolved_fn *done,
+                                 void *caller)
 {
     int ends[2];
     if (g_atomic_int_get(&threads) >= THREADS_MAX ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return NULL;
 
-    struct question *question = g_new(struct question, 1);
-    *question = (struct question){ g_strdup(name), ends[1] };
+    struct name_question *question = g_new(struct name_question, 1);
+    *question = (struct name_question){ g_strdup(name), ends[1] };
     g_atomic_int_inc(&threads);
     g_thread_unref(g_thread_new("lookup", ask, question));
 
-    struct lookup *lookup = g_new(struct lookup, 1);
-    *lookup = (struct lookup){ event_new(base, ends[0], EV_READ, on_answer, lookup), done, caller };
+    struct name_lookup *lookup = g_new(struct name_lookup, 1);
+    *lookup =
+        (struct name_lookup){ event_new(base, ends[0], EV_READ, on_answer, lookup), done, caller };
     event_add(lookup->answered, NULL);
     return lookup;
 }
 
-void lookup_cancel(struct lookup *lookup)
+void lookup_cancel(struct name_lookup *lookup)
 {
     int fd = event_get_fd(lookup->answered);
     event_free(lookup->answered);

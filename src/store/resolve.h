@@ -4,12 +4,12 @@
 
 #include <event2/event.h>
 
-struct lookup;
+struct name_lookup;
 
 /* addresses is NULL-terminated, numeric, and empty on failure. The callee frees it (g_strfreev). */
 typedef void resolved_fn(void *caller, char **addresses);
 
 /* NULL if no lookup could be started. The lookup is gone by the time that `done` is called. */
-struct lookup *lookup_start(struct event_base *base, const char *name, resolved_fn *done,
-                            void *caller);
-void lookup_cancel(struct lookup *lookup);
+struct name_lookup *lookup_start(struct event_base *base, const char *name, resolved_fn *done,
+                                 void *caller);
+void lookup_cancel(struct name_lookup *lookup);

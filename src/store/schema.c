@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 
-enum { LEAST_PAUSE_MS = 250 };
+enum { REDIAL_MS = 50, LEAST_PAUSE_MS = 250 };
 
 extern const struct built_in_file migration_files[], logic_files[];
 
@@ -33,7 +33,17 @@ json_t *schema_offer(bool rehearse)
                      "logic_version", schema_logic_version(), "rehearse", rehearse);
 }
 
-int64_t schema_pause_ms(int64_t attempt_ms)
+/* An attempt that got as far as the server may have kept other controllers waiting for as long as
+ * it took, so they get three times that to themselves. */
+int64_t schema_retry_pause_ms(enum refusal refusal, int64_t attempt_ms)
 {
-    return MAX(LEAST_PAUSE_MS, 3 * attempt_ms);
+    switch (refusal) {
+    case REFUSAL_STATEMENT_FAILED:
+        return SCHEMA_NO_RETRY;
+    case REFUSAL_STORE_UNAVAILABLE:
+    case REFUSAL_OUTCOME_UNKNOWN:
+        return REDIAL_MS;
+    default:
+        return MAX(LEAST_PAUSE_MS, 3 * attempt_ms);
+    }
 }

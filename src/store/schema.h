@@ -6,11 +6,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "store/refusal.h"
+
 int schema_logic_version(void);
 
 /* The item for OP_UPGRADE. A rehearsal leaves the database as it was. */
 json_t *schema_offer(bool rehearse);
 
-/* How long to wait after an attempt that gave way. It may have held other controllers up for as
- * long as it took, so they get several times that to themselves. */
-int64_t schema_pause_ms(int64_t attempt_ms);
+enum { SCHEMA_NO_RETRY = -1 };
+
+/* How long to wait after an upgrade that was refused, or SCHEMA_NO_RETRY if no other try can
+ * succeed. */
+int64_t schema_retry_pause_ms(enum refusal refusal, int64_t attempt_ms);

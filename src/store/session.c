@@ -6,72 +6,53 @@
 #include "base/log.h"
 #include "store/schema.h"
 
-/* A server that has only just been started gets this long to take connections. */
-enum { PATIENCE_MS = 3000, STEP_MS = 20 };
-enum { REHEARSALS_MAX = 4 };
+/* For a server that has only just been started, or a lock that is soon let go. */
+enum { PATIENCE_MS = 3000 };
 
 struct session {
     struct event_base *base;
+    struct timing timing;
     struct store *store;
-    bool answered, gave_way;
+
+    bool answered;
+    enum refusal refusal;
     json_t *document;
     char *error;
 };
 
-static void on_migrated(void *context, const char *error)
-{
-    struct session *session = context;
-    session->answered = true;
-    session->error = g_strdup(error);
-}
-
 static void on_answer(void *caller, const struct answer *answer)
 {
     struct session *session = caller;
-    const char *cause = answer->error ? answer->error : store_last_error(session->store);
     session->answered = true;
-    session->gave_way = answer_is(answer, "row_locked");
+    session->refusal = answer->refusal;
     if (answer->refusal)
         session->error =
-            g_strchomp(g_strdup(answer->from_store && cause ? cause : answer->refusal));
+            g_strchomp(g_strdup(answer->error ? answer->error : refusal_word(answer->refusal)));
     else
         session->document =
             answer->document ? json_loads(answer->document, 0, NULL) : json_object();
 }
 
-static void wait_for_migration(struct session *session)
+struct session *session_open(const char *conninfo, bool upgrade, char **error)
 {
-    struct timeval step = timeval_from_ms(STEP_MS);
-    int64_t until_ms = monotonic_ms() + PATIENCE_MS;
-    while (!session->answered) {
-        event_base_loopexit(session->base, &step);
-        event_base_dispatch(session->base);
-        const char *cause = store_last_error(session->store);
-        if (!session->answered && cause && monotonic_ms() > until_ms)
-            on_migrated(session, cause);
-    }
-}
-
-struct session *session_open(const char *conninfo, bool migrate, char **error)
-{
-    struct timing timing = { .renew_interval_ms = 10000 };
-    g_free(timing_complete(&timing));
     log_set_level(LOG_LEVEL_ERROR); /* the caller reports failures itself */
+    struct session *session = g_new(struct session, 1);
+    *session = (struct session){ event_base_new(), { .renew_interval_ms = 10000 } };
+    g_free(timing_complete(&session->timing));
+    session->store =
+        store_open(session->base, conninfo, &session->timing, &(struct store_hooks){ 0 });
 
-    struct session *session = g_new0(struct session, 1);
-    struct store_hooks hooks = { migrate ? on_migrated : NULL, .context = session };
-    session->base = event_base_new();
-    session->store = store_open(session->base, conninfo, &timing, &hooks);
+    json_auto_t *versions = NULL;
     if (!session->store)
-        session->error = g_strdup(MALFORMED_CONNINFO);
-    else if (migrate)
-        wait_for_migration(session);
-
-    if (!session->error)
-        return session;
-    *error = g_strchomp(g_steal_pointer(&session->error));
-    session_close(session);
-    return NULL;
+        *error = g_strdup(MALFORMED_CONNINFO);
+    else if (upgrade)
+        versions = session_upgrade(session, false, error);
+    if (!session->store || (upgrade && !versions)) {
+        session_close(session);
+        return NULL;
+    }
+    store_schema_is_ready(session->store);
+    return session;
 }
 
 json_t *session_ask(struct session *session, enum operation_id operation, json_t *item,
@@ -86,23 +67,31 @@ json_t *session_ask(struct session *session, enum operation_id operation, json_t
     return g_steal_pointer(&session->document);
 }
 
-json_t *session_rehearse_upgrade(struct session *session, char **error)
+enum refusal session_refusal(const struct session *session)
 {
-    for (int attempt = 1;; attempt++) {
+    return session->refusal;
+}
+
+json_t *session_upgrade(struct session *session, bool rehearse, char **error)
+{
+    int64_t until_ms = monotonic_ms() + PATIENCE_MS;
+    for (;;) {
         int64_t began_ms = monotonic_ms();
         g_autofree char *cause = NULL;
-        json_t *plan = session_ask(session, OP_UPGRADE, schema_offer(true), &cause);
-        if (plan)
-            return plan;
-        if (!session->gave_way || attempt == REHEARSALS_MAX) {
-            *error =
-                g_strconcat(session->gave_way ? "the upgrade had to give way each time, and at "
-                                                "start would go on trying: "
-                                              : "",
-                            cause, NULL);
+        json_t *versions = session_ask(session, OP_UPGRADE, schema_offer(rehearse), &cause);
+        if (versions)
+            return versions;
+
+        int64_t pause_ms = schema_retry_pause_ms(session->refusal, monotonic_ms() - began_ms);
+        if (pause_ms == SCHEMA_NO_RETRY || monotonic_ms() + pause_ms > until_ms) {
+            *error = session->refusal == REFUSAL_ROW_LOCKED
+                         ? g_strconcat("the schema's upgrade had to give way, and a controller "
+                                       "would go on trying: ",
+                                       cause, NULL)
+                         : g_steal_pointer(&cause);
             return NULL;
         }
-        g_usleep(1000 * (gulong)schema_pause_ms(monotonic_ms() - began_ms));
+        g_usleep(1000 * (gulong)pause_ms);
     }
 }
 

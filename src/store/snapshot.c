@@ -1,10 +1,9 @@
 #include "store/snapshot.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
-#include "store/connection.h"
+#include "store/db_connection.h"
 
 /* Hands out a row's columns in the order in which the statement lists them. */
 struct row {
@@ -27,18 +26,13 @@ static bool next_flag(struct row *row)
     return *next_text(row) == 't';
 }
 
-int64_t snapshot_parse_milli(json_t *number)
-{
-    return llround(json_number_value(number) * 1000);
-}
-
 void snapshot_parse_resources(struct amounts *amounts, json_t *resources)
 {
     const char *name;
     json_t *amount;
     amounts_clear_custom(amounts);
     json_object_foreach (resources, name, amount)
-        amounts_add_custom(amounts, name, snapshot_parse_milli(amount));
+        amounts_add_custom(amounts, name, amount_to_milli(amount));
 }
 
 char **snapshot_parse_labels(json_t *labels)
@@ -116,7 +110,7 @@ static void read_templates(struct fleet *fleet, const char *text)
     for (size_t i = 0; i < json_array_size(templates); i++) {
         json_t *template = json_array_get(templates, i);
         struct template_sizes *sizes = g_new(struct template_sizes, 1);
-        sizes->millicpu = snapshot_parse_milli(json_object_get(template, "cpu"));
+        sizes->millicpu = amount_to_milli(json_object_get(template, "cpu"));
         sizes->memory_mb = field_integer(template, "memory_mb");
         g_hash_table_insert(fleet->templates, g_strdup(field_text(template, "name")), sizes);
     }

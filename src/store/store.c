@@ -1,75 +1,89 @@
-/* Opens the lanes, brings the schema up to date, and sees each item through to its answer. */
+/* Sees each item through to its answer: into a lane, round again if its rows were locked or its
+ * batch failed, and out to its caller. */
+#include "store/store.h"
+
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "base/timer.h"
+#include "store/health.h"
 #include "store/lane.h"
-#include "store/schema.h"
 
 enum {
     SKIPS_BEFORE_WAITING = 3,
     SKIPS_BEFORE_QUEUEING = 10,
     SWEEP_MS = 10,
-    MIGRATE_RETRY_MS = 50,
-    COMPLAINT_SPACING_MS = 10000,
     DIAL_TIMEOUT_MAX_MS = 3000,
     QUEUE_MAX = 65536,
     LISTINGS_QUEUE_MAX = 256,
 };
 
-extern const struct built_in_file statement_files[];
+static const char *const notice_words[NOTICE_COUNT] = { "changed", "flap", "abandoned" };
 
-/* Each lock statement, and the ones that wait for the same rows. */
-static const struct {
-    const char *lock;
-    const char *waits[3];
-} lockings[] = {
-    { "lock_leases", { "wait_leases" } },
-    { "lock_agents", { "wait_agents" } },
-    { "lock_all", { "wait_leases", "wait_agents", "wait_sandboxes" } },
+struct store {
+    struct store_hooks hooks;
+    const struct timing *timing;
+    struct lane_owner shared;
+    struct lane lanes[LANE_COUNT];
+    struct health health;
+    GQueue parked;  /* items that try their locks again shortly */
+    GQueue refused; /* items that found their queue full */
+    struct event *sweep;
+    size_t items;
+    bool closing;
 };
 
-bool answer_is(const struct answer *answer, const char *refusal)
-{
-    return answer->refusal && strcmp(answer->refusal, refusal) == 0;
-}
+/* Answering. */
 
-void item_answer(struct store *store, struct item *item, const struct answer *answer)
+static void answer_item(struct store *store, struct item *item, struct answer answer)
 {
+    if (operations[item->operation].is_tick && !store->closing)
+        health_note_tick(&store->health,
+                         answer.refusal == REFUSAL_NOT_APPLIED ? REFUSAL_NONE : answer.refusal,
+                         monotonic_ms());
+    else if (answer.refusal == REFUSAL_ROW_LOCKED && store_trouble(store) == REFUSAL_NO_STANDBY)
+        answer.refusal = REFUSAL_NO_STANDBY; /* commits that wait for one keep their locks */
+
     store->items--;
     if (item->done)
-        item->done(item->caller, answer);
+        item->done(item->caller, &answer);
     item_text_clear(&item->text);
     g_free(item);
 }
 
-void item_fail(struct store *store, struct item *item, const char *refusal)
+static void refuse_item(struct store *store, struct item *item, enum refusal refusal)
 {
-    item_answer(store, item, &(struct answer){ OUTCOME_NOT_APPLIED, refusal, true });
+    answer_item(store, item, (struct answer){ OUTCOME_NOT_APPLIED, refusal, true });
 }
 
-static void schedule_sweep(struct store *store)
+/* Refuses the lane's queued items that expire by this time. */
+static void expire_queue(struct store *store, struct lane *lane, int64_t now_ms,
+                         enum refusal refusal)
 {
-    if (!evtimer_pending(store->sweep, NULL))
-        timer_start(store->sweep, SWEEP_MS);
+    /* Counted first, since an answer may queue another item. */
+    for (unsigned left = lane->queue.length; left; left--) {
+        struct item *item = lane->queue.head->data;
+        if (item->expires_at_ms > now_ms)
+            break;
+        g_queue_unlink(&lane->queue, &item->link);
+        refuse_item(store, item, refusal);
+    }
 }
 
-void item_route(struct store *store, struct item *item, enum operation_id operation)
+/* Queueing. */
+
+static void route_item(struct store *store, struct item *item, enum operation_id operation)
 {
     item->operation = operation;
     lane_push(&store->lanes[operations[operation].lane], item);
 }
 
-/* Waits are served one host at a time. In a storm most locks are our own batches', and are gone
- * before a place in that queue would come up. */
-static bool is_better_parked(const struct store *store, const struct item *item)
-{
-    return store->lanes[LANE_WAITS].busy && item->skips < SKIPS_BEFORE_QUEUEING;
-}
-
-void item_retry_locked(struct store *store, struct item *item, bool has_waited)
+/* An item whose rows are locked first tries again with the next batch, since most locks are our own
+ * batches' and soon gone. Then it waits for them in LANE_WAITS, where it delays no other work. That
+ * lane serves one host at a time, so while it is busy, and after a wait in vain, the item is parked
+ * instead, and tries again at each sweep. */
+static void retry_locked(struct store *store, struct item *item, bool has_waited)
 {
     enum patience patience = operations[item->operation].patience;
     item->has_waited |= has_waited;
@@ -77,10 +91,11 @@ void item_retry_locked(struct store *store, struct item *item, bool has_waited)
 
     if (patience == NEVER_WAITS || (patience == WAITS_ONCE && item->has_waited) ||
         monotonic_ms() >= item->expires_at_ms)
-        item_fail(store, item, "row_locked");
+        refuse_item(store, item, REFUSAL_ROW_LOCKED);
     else if (!item->has_waited && item->skips < SKIPS_BEFORE_WAITING)
-        item_route(store, item, item->operation);
-    else if (item->has_waited || is_better_parked(store, item))
+        route_item(store, item, item->operation);
+    else if (item->has_waited ||
+             (store->lanes[LANE_WAITS].busy && item->skips < SKIPS_BEFORE_QUEUEING))
         g_queue_push_tail_link(&store->parked, &item->link);
     else
         lane_push(&store->lanes[LANE_WAITS], item);
@@ -88,30 +103,45 @@ void item_retry_locked(struct store *store, struct item *item, bool has_waited)
 
 static void sweep(struct store *store, int64_t now_ms)
 {
-    const char *refusal = store->up ? "overloaded" : "store_unavailable";
+    enum refusal refusal = store_is_up(store) ? REFUSAL_OVERLOADED : REFUSAL_STORE_UNAVAILABLE;
     for (unsigned left = store->refused.length; left; left--)
-        item_fail(store, g_queue_pop_head_link(&store->refused)->data, refusal);
+        refuse_item(store, g_queue_pop_head_link(&store->refused)->data, refusal);
     for (GList *link; (link = g_queue_pop_head_link(&store->parked));) {
         struct item *item = link->data;
         if (item->expires_at_ms <= now_ms)
-            item_fail(store, item, "row_locked");
+            refuse_item(store, item, REFUSAL_ROW_LOCKED);
         else
-            item_route(store, item, item->operation);
+            route_item(store, item, item->operation);
     }
     for (struct lane *lane = store->lanes; lane < store->lanes + LANE_COUNT; lane++) {
         /* Behind a batch that has hung for a while, the cause is the database and not the load. */
         bool hung = lane->busy && now_ms - lane->started_at_ms > lane->transaction.deadline_ms / 2;
-        lane_expire(lane, now_ms, hung ? "store_unavailable" : refusal);
+        expire_queue(store, lane, now_ms, hung ? REFUSAL_STORE_UNAVAILABLE : refusal);
     }
+}
+
+static void schedule_sweep(struct store *store)
+{
+    if (store->items && !evtimer_pending(store->sweep, NULL))
+        timer_start(store->sweep, SWEEP_MS);
 }
 
 static void on_sweep(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
-    struct store *store = argument;
-    sweep(store, monotonic_ms());
-    if (store->items)
-        schedule_sweep(store);
+    sweep(argument, monotonic_ms());
+    schedule_sweep(argument);
+}
+
+/* Names only, since values may be secret. A test holds these against what the statements read. */
+static void log_item(const struct operation *operation, json_t *fields)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    const char *name;
+    json_t *value;
+    json_object_foreach (fields, name, value)
+        g_string_append_printf(names, "%s%s", names->len ? " " : "", name);
+    log_debug("item", "statements", operation->statements, "fields", names->str);
 }
 
 void store_submit(struct store *store, enum operation_id operation, json_t *fields,
@@ -120,13 +150,15 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
     const char *key_field = operations[operation].key;
     json_t *key = key_field ? json_incref(json_object_get(fields, key_field)) : json_string("");
     json_object_set_new_nocheck(fields, "key", key);
+    if (log_is_on(LOG_LEVEL_DEBUG))
+        log_item(&operations[operation], fields);
 
     struct item *item = g_new(struct item, 1);
     *item = (struct item){ operation,
                            item_text_write(fields),
                            done,
                            caller,
-                           monotonic_ms() + store->recipes[operation].deadline_ms,
+                           monotonic_ms() + store->shared.plans[operation].deadline_ms,
                            .link.data = item };
     json_decref(fields);
     store->items++;
@@ -136,175 +168,162 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
     if (store->lanes[lane].queue.length >= (lane == LANE_LISTINGS ? LISTINGS_QUEUE_MAX : QUEUE_MAX))
         g_queue_push_tail_link(&store->refused, &item->link);
     else
-        item_route(store, item, operation);
+        route_item(store, item, operation);
 }
 
-void store_note_commit(struct store *store)
+/* A transaction that has committed. */
+
+static const char *value(const PGresult *result, int row, int column)
 {
-    if (!store->up && store->error_counts[ERROR_OUTAGE] && !store->closing)
-        log_info("database is back");
-    store->up = !store->closing;
-    store->committed_at_ms = monotonic_ms();
+    return PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column);
 }
 
-/* What silenced or demoted one connection's server has probably done so for the others. A server
- * that has answered others since is only slow, and new connections would add to that. */
-static void note_outage(struct store *store, const struct transaction *transaction)
+/* A statement that answers has three columns. The rows of any other are not for items. */
+static int answer_rows(const PGresult *result)
 {
-    bool silent = transaction->ending == ENDED_UNKNOWN &&
-                  monotonic_ms() - store->committed_at_ms > transaction->deadline_ms / 2;
-    store->up = false;
-    if (silent || strcmp(transaction->sqlstate, "25006") == 0)
-        for (int i = 0; i < LANE_COUNT; i++)
-            connection_hang_up(store->lanes[i].connection);
+    return PQnfields(result) == 3 ? PQntuples(result) : 0;
 }
 
-void store_note_failure(struct store *store, const struct operation *operation,
-                        const struct transaction *transaction, enum error_class class)
+static void deliver_notice(struct store *store, const PGresult *result, int row)
 {
-    if (store->closing)
-        return;
-    store->error_counts[class]++;
-    if (class == ERROR_RETRY)
-        return;
+    for (int notice = 0; notice < NOTICE_COUNT && store->hooks.noticed; notice++)
+        if (g_strcmp0(value(result, row, 1), notice_words[notice]) == 0)
+            store->hooks.noticed(store->hooks.context, notice, value(result, row, 2));
+}
 
-    /* An error that recurs at every tick is logged only now and then. */
-    bool is_news = g_strcmp0(store->last_error, transaction->error) != 0 ||
-                   (class == ERROR_OUTAGE && store->up) ||
-                   monotonic_ms() - store->complained_at_ms > COMPLAINT_SPACING_MS;
+static void deliver_row(struct store *store, struct lane *lane, const struct operation *operation,
+                        const PGresult *result, int row)
+{
+    const char *key = value(result, row, 0), *word = value(result, row, 1);
+    struct item *item = operation->key ? lane_take(lane, key) : lane_take_next(lane);
+    if (!item)
+        return; /* an earlier row has answered it */
+
+    enum refusal refusal = refusal_from_word(word);
+    if (refusal == REFUSAL_UNHEARD_OF)
+        log_error("unheard-of refusal", "statements", operation->statements, "word", word);
+    if (refusal == REFUSAL_LOCKED)
+        retry_locked(store, item, false);
+    else
+        answer_item(store, item,
+                    (struct answer){ refusal ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED, refusal,
+                                     .document = value(result, row, 2) });
+}
+
+static void deliver_commit(struct store *store, struct lane *lane,
+                           const struct operation *operation)
+{
+    const struct transaction *transaction = &lane->transaction;
+    health_note_commit(&store->health, monotonic_ms());
+    if (store->hooks.committed)
+        store->hooks.committed(store->hooks.context, operation);
+
+    /* Notices go first, so that a request which an answer sets waiting is not woken by its own
+     * write. */
+    PGresult *const *first = transaction->results + 1, *const *end = transaction->results +
+                                                                     transaction->count;
+    for (PGresult *const *result = first; result < end; result++)
+        for (int row = 0; row < answer_rows(*result); row++)
+            if (!value(*result, row, 0))
+                deliver_notice(store, *result, row);
+    for (PGresult *const *result = first; result < end; result++)
+        for (int row = 0; row < answer_rows(*result); row++)
+            if (value(*result, row, 0))
+                deliver_row(store, lane, operation, *result, row);
+
+    struct answer answer = { operation->no_row ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED,
+                             operation->no_row, .transaction = transaction };
+    for (struct item *item; (item = lane_take_next(lane));) {
+        if (operation->otherwise)
+            route_item(store, item, operation->otherwise);
+        else
+            answer_item(store, item, answer);
+    }
+}
+
+/* A transaction that has not. */
+
+/* The server cancels a listing that takes too long, which says nothing about its health. */
+static const struct error_meaning *meaning_in_lane(const struct lane *lane)
+{
+    static const struct error_meaning too_slow = { "57014", ERROR_RETRY, REFUSAL_OVERLOADED };
+    bool is_slow_listing =
+        lane->id == LANE_LISTINGS && g_str_equal(lane->transaction.sqlstate, too_slow.sqlstate);
+    return is_slow_listing ? &too_slow : error_meaning(lane->transaction.sqlstate);
+}
+
+static void note_failure(struct store *store, const struct transaction *transaction,
+                         const struct operation *operation, const struct error_meaning *meaning)
+{
+    int64_t now_ms = monotonic_ms();
     const char *sqlstate = *transaction->sqlstate ? transaction->sqlstate : NULL;
-    if (is_news && class == ERROR_OUTAGE)
+    bool is_news = health_note_error(&store->health, meaning, transaction->error, now_ms);
+
+    /* An upgrade that cannot succeed is reported by whoever asked for it. */
+    if (is_news && meaning->class == ERROR_OUTAGE)
         log_warn("database unavailable", "error", transaction->error, "sqlstate", sqlstate);
-    else if (is_news && operation->lane != LANE_SCHEMA) /* whose caller reports it */
-        log_error(class == ERROR_BUG ? "statement failed" : "database out of resources",
+    else if (is_news && !(meaning->class == ERROR_BUG && operation->lane == LANE_SCHEMA))
+        log_error(meaning->class == ERROR_BUG ? "statement failed" : "database out of resources",
                   "statements", operation->statements, "error", transaction->error, "sqlstate",
                   sqlstate);
-    if (is_news)
-        store->complained_at_ms = monotonic_ms();
-    g_free(store->last_error);
-    store->last_error = g_strdup(transaction->error);
-    if (class == ERROR_OUTAGE)
-        note_outage(store, transaction);
+
+    /* What silenced or demoted one connection's server has probably done so for the others. A
+     * server that has answered others since is only slow, and new connections would add to that. */
+    bool silent = meaning->class == ERROR_OUTAGE && transaction->ending == ENDED_UNKNOWN &&
+                  now_ms - store->health.committed_at_ms > transaction->deadline_ms / 2;
+    if (silent || meaning->refusal == REFUSAL_READ_ONLY)
+        for (int i = 0; i < LANE_COUNT; i++)
+            db_connection_hang_up(store->lanes[i].connection);
 }
 
-static void finish_migrating(struct store *store, const char *document)
+static void deliver_failure(struct store *store, struct lane *lane,
+                            const struct operation *operation)
 {
-    json_auto_t *plan = json_loads(document, 0, NULL);
-    json_int_t schema = field_integer(plan, "to_schema"), logic = field_integer(plan, "to_logic");
-    if (field_integer(plan, "from_schema") != schema || field_integer(plan, "from_logic") != logic)
-        log_info("schema upgraded", "from", LOG_INT(field_integer(plan, "from_schema")), "to",
-                 LOG_INT(schema), "logic", LOG_INT(logic), "took_ms",
-                 LOG_INT(monotonic_ms() - store->migration_began_ms));
-    store->migrated = true;
-    connection_hang_up(store->lanes[LANE_SCHEMA].connection);
-    for (int i = 0; i < LANE_COUNT; i++)
-        event_active(store->lanes[i].pump, 0, 0);
-    store->hooks.migrated(store->hooks.context, NULL);
-}
+    const struct transaction *transaction = &lane->transaction;
+    const struct error_meaning *meaning = meaning_in_lane(lane);
+    bool rolled_back = transaction->ending == ENDED_ROLLED_BACK;
+    bool contended =
+        rolled_back && meaning->refusal == REFUSAL_ROW_LOCKED && operation->patience != NEVER_WAITS;
+    bool split = rolled_back && meaning->one_item && lane->batch.length > 1;
 
-static void on_migrated(void *caller, const struct answer *answer)
-{
-    struct store *store = caller;
-    const char *sqlstate = answer->transaction ? answer->transaction->sqlstate : "";
-    enum error_class class = error_meaning(sqlstate)->class;
-    if (store->closing)
-        return;
-    if (answer->outcome == OUTCOME_APPLIED) {
-        finish_migrating(store, answer->document);
-        return;
+    struct answer answer = { OUTCOME_NOT_APPLIED, meaning->refusal, true,
+                             .error = transaction->error, .transaction = transaction };
+    if (transaction->ending == ENDED_UNKNOWN && !operation->reads_only) {
+        answer.outcome = OUTCOME_UNKNOWN;
+        answer.refusal = REFUSAL_OUTCOME_UNKNOWN;
     }
-    if (class == ERROR_BUG) {
-        store->hooks.migrated(store->hooks.context, answer->error);
-        return;
-    }
+    if (!store->closing)
+        note_failure(store, transaction, operation, meaning);
 
-    int64_t pause_ms = MIGRATE_RETRY_MS;
-    if (class != ERROR_OUTAGE) {
-        pause_ms = schema_pause_ms(monotonic_ms() - store->migration_began_ms);
-        log_warn("the schema's upgrade gave way, and will try again", "error", answer->error);
-        g_free(store->last_error);
-        store->last_error = g_strdup(answer->error);
-    }
-    for (int i = 0; i < LANE_COUNT; i++)
-        if (i != LANE_CLOCK)
-            lane_expire(&store->lanes[i], INT64_MAX,
-                        class == ERROR_RETRY ? "upgrading" : error_meaning(sqlstate)->refusal);
-    timer_start(store->migrate, pause_ms);
-}
-
-static void on_migrate(evutil_socket_t fd, short what, void *argument)
-{
-    (void)fd, (void)what;
-    struct store *store = argument;
-    store->migration_began_ms = monotonic_ms();
-    store_submit(store, OP_UPGRADE, schema_offer(false), on_migrated, store);
-}
-
-static void on_watched(void *caller, const struct answer *answer)
-{
-    (void)answer; /* the next look comes soon */
-    ((struct store *)caller)->watching = false;
-}
-
-/* Any controller's abandoned transaction, our own included, may hold the locks that renewals need.
- * By the time that it is ended, its controller has given up on it too. */
-static void on_watch(evutil_socket_t fd, short what, void *argument)
-{
-    (void)fd, (void)what;
-    struct store *store = argument;
-    if (store->watching)
-        return;
-    store->watching = true;
-    store_submit(store, OP_END_ABANDONED,
-                 json_pack("{s:I}", "silent_ms", (json_int_t)store->recipes[OP_RENEW].deadline_ms),
-                 on_watched, store);
-}
-
-static const struct built_in_file *statement(const char *name)
-{
-    g_autofree char *file_name = g_strconcat(name, ".sql", NULL);
-    const struct built_in_file *file = built_in_find(statement_files, file_name);
-    if (!file)
-        g_error("no statement %s is built in", file_name);
-    return file;
-}
-
-static void find_statements(struct recipe *recipe, const struct operation *operation)
-{
-    g_auto(GStrv) names = g_strsplit(operation->statements, " ", 0);
-    g_assert(g_strv_length(names) + G_N_ELEMENTS(recipe->waits) <= STATEMENTS_MAX);
-
-    recipe->statements[0] = statement("begin");
-    for (size_t i = 0; names[i]; i++) {
-        recipe->statements[i + 1] = statement(names[i]);
-        for (size_t kind = 0; kind < G_N_ELEMENTS(lockings); kind++) {
-            if (strcmp(names[i], lockings[kind].lock) != 0)
-                continue;
-            recipe->lock_index = i + 1;
-            for (size_t wait = 0; wait < 3 && lockings[kind].waits[wait]; wait++)
-                recipe->waits[wait] = statement(lockings[kind].waits[wait]);
+    for (struct item *item; (item = lane_take_next(lane));) {
+        if (contended) {
+            retry_locked(store, item, true);
+        } else if (split) {
+            item->alone = true;
+            route_item(store, item, item->operation);
+        } else {
+            answer_item(store, item, answer);
         }
     }
+
+    /* A lock that outlasts a wait is probably a person's, who may have many: nobody queues behind
+     * them. And where no server answers, nobody waits to be told so. */
+    if (contended && lane->id == LANE_WAITS)
+        for (GList *link; (link = g_queue_pop_head_link(&lane->queue));)
+            retry_locked(store, link->data, true);
+    if (transaction->ending == ENDED_UNSENT)
+        expire_queue(store, lane, INT64_MAX, meaning->refusal);
 }
 
-static void make_recipe(struct recipe *recipe, const struct operation *operation,
-                        const struct timing *timing)
+static void on_ended(void *context, struct lane *lane, const struct operation *operation)
 {
-    bool urgent = operation->lane <= LANE_CLOCK;
-    recipe->deadline_ms = urgent ? timing->urgent_deadline_ms : timing->deadline_ms;
-    recipe->deadline_ms = MAX(recipe->deadline_ms, operation->deadline_ms);
-
-    json_t *settings = json_pack(
-        "{s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:i}", "renew_interval_ms",
-        (json_int_t)timing->renew_interval_ms, "lease_ttl_ms", (json_int_t)timing->lease_ttl_ms,
-        "stale_after_ms", (json_int_t)timing->stale_after_ms, "tick_ms",
-        (json_int_t)timing->tick_ms, "claim_timeout_ms", (json_int_t)timing->claim_timeout_ms,
-        "deadline_ms", (json_int_t)recipe->deadline_ms, "scans", operation->scans, "logic_version",
-        schema_logic_version());
-    recipe->settings = json_dumps(settings, JSON_COMPACT);
-    json_decref(settings);
-    find_statements(recipe, operation);
+    if (lane->transaction.ending == ENDED_COMMITTED)
+        deliver_commit(context, lane, operation);
+    else
+        deliver_failure(context, lane, operation);
 }
+
+/* The store as a whole. */
 
 struct store *store_open(struct event_base *base, const char *conninfo, const struct timing *timing,
                          const struct store_hooks *hooks)
@@ -314,36 +333,51 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
         return NULL;
 
     struct store *store = g_new(struct store, 1);
-    *store = (struct store){ *hooks, servers };
+    *store = (struct store){ *hooks, timing,
+                             .shared = { base, servers,
+                                         MIN(timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS),
+                                         .ended = on_ended, .context = store },
+                             .sweep = evtimer_new(base, on_sweep, store) };
     for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++)
-        make_recipe(&store->recipes[i], &operations[i], timing);
+        operation_plan_init(&store->shared.plans[i], &operations[i], timing);
     for (int i = 0; i < LANE_COUNT; i++)
-        lane_init(&store->lanes[i], store, i, base,
-                  MIN(timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS));
-    store->sweep = evtimer_new(base, on_sweep, store);
-    store->migrate = evtimer_new(base, on_migrate, store);
-    store->watch = event_new(base, -1, EV_PERSIST, on_watch, store);
-    store->migrated = !hooks->migrated;
-    if (hooks->migrated) {
-        event_active(store->migrate, 0, 0);
-        timer_start(store->watch, timing->urgent_deadline_ms / 2);
-    }
+        lane_init(&store->lanes[i], &store->shared, i);
     return store;
 }
 
-uint64_t store_error_count(const struct store *store, enum error_class class)
+void store_schema_is_ready(struct store *store)
 {
-    return store->error_counts[class];
+    store->shared.has_schema = true;
+    db_connection_hang_up(store->lanes[LANE_SCHEMA].connection);
+    for (int i = 0; i < LANE_COUNT; i++)
+        lane_wake(&store->lanes[i]);
+}
+
+void store_refuse_waiting(struct store *store, enum refusal refusal)
+{
+    for (struct lane *lane = store->lanes; lane < store->lanes + LANE_COUNT; lane++) {
+        const struct item *first = g_queue_peek_head(&lane->queue);
+        if (first && !operations[first->operation].before_schema)
+            expire_queue(store, lane, INT64_MAX, refusal);
+    }
 }
 
 bool store_is_up(const struct store *store)
 {
-    return store->up && store->migrated;
+    return store->health.up && store->shared.has_schema && !store->closing;
 }
 
-const char *store_last_error(const struct store *store)
+enum refusal store_trouble(const struct store *store)
 {
-    return store->last_error;
+    if (store->health.up && !store->shared.has_schema)
+        return REFUSAL_UPGRADING;
+    return health_trouble(&store->health,
+                          monotonic_ms() - store->timing->deadline_ms - store->timing->tick_ms);
+}
+
+uint64_t store_error_count(const struct store *store, enum error_class class)
+{
+    return store->health.error_counts[class];
 }
 
 bool store_is_idle(const struct store *store)
@@ -354,7 +388,6 @@ bool store_is_idle(const struct store *store)
 void store_close(struct store *store)
 {
     store->closing = true;
-    store->up = false;
     for (int i = 0; i < LANE_COUNT; i++)
         lane_stop(&store->lanes[i]);
     while (store->items)
@@ -363,11 +396,9 @@ void store_close(struct store *store)
     for (int i = 0; i < LANE_COUNT; i++)
         lane_free(&store->lanes[i]);
     for (int i = 0; i < OPERATION_COUNT; i++)
-        free(store->recipes[i].settings);
+        operation_plan_clear(&store->shared.plans[i]);
     event_free(store->sweep);
-    event_free(store->migrate);
-    event_free(store->watch);
-    servers_free(store->servers);
-    g_free(store->last_error);
+    servers_free(store->shared.servers);
+    health_clear(&store->health);
     g_free(store);
 }

@@ -10,7 +10,7 @@ PAGE = (ROOT / "docs/guarantees.md").read_text()
 
 def test_every_test_that_the_page_names_exists():
     named = set(re.findall(r"`(test_\w+)`", PAGE))
-    defined = {name for path in (ROOT / "tests/e2e").glob("test_*.py")
+    defined = {name for path in (ROOT / "tests/e2e").rglob("test_*.py")
                for name in re.findall(r"^def (test_\w+)", path.read_text(), re.M)}
     assert named and named - defined == set()
 

@@ -126,3 +126,8 @@ def test_an_exec_whose_answer_is_lost_runs_once(fleet, start_proxy):
     with pytest.raises(tenure.OutcomeUnknown):
         proxied.exec("echo ran >> runs")
     assert proxied.read_file("runs") == b"ran\n"
+
+
+def test_create_passes_on_a_keyword_that_it_does_not_know(fleet):
+    with pytest.raises(tenure.ApiError, match='unknown field "memry_mb"; did you mean "memory_mb"'):
+        Sandbox.create(memry_mb=64)

@@ -1,38 +1,38 @@
 """The reference pages and the map of the code say what the code does."""
 
+import collections
+import graphlib
 import re
+from pathlib import Path
 
 import yaml
 from harness import ROOT
+from harness.source import ROUTES, fields_of, found
 
-ROUTES = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)",(.*?)\}',
-                    (ROOT / "src/controller/routes.c").read_text(), re.S)
 ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
+SOURCES = {path.relative_to(ROOT / "src"): path.read_text() for path in found("src/**/*.[ch]")}
 
 
-def field_names(table):
-    source = (ROOT / "src/controller/schemas.c").read_text()
-    for macro, field in re.findall(r"#define (\w+) +(\{.*\})", source):
-        source = re.sub(rf"\b{macro},", field, source)
-    body = re.search(rf"field {table}\[\] = \{{(.*?)\{{ 0 \}}", source, re.S)[1]
-    return set(re.findall(r'\{ "(\w+)",', body))
+def includes(path):
+    """The files under src that this one includes."""
+    return [Path(name) for name in re.findall(r'#include "(.*)"', SOURCES[path])
+            if Path(name) in SOURCES]
 
 
 def test_openapi_has_every_route_and_field_and_no_other():
     document = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
     operations = {(method.upper(), path): operation for path, methods in document["paths"].items()
                   for method, operation in methods.items()}
-    assert set(operations) == {(method, path) for method, path, _ in ROUTES}
+    assert set(operations) == {(route.method, route.path) for route in ROUTES}
 
-    for method, path, row in ROUTES:
+    for method, path, _, _, tables in ROUTES:
         operation = operations[method, path]
         documented = {one["name"] for one in operation.get("parameters", []) if "name" in one}
         body = operation.get("requestBody", {}).get("content", {}).get("application/json")
         if body:
             schema = document["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
             documented |= set(schema["properties"])
-        tables = re.findall(r"\w+_(?:fields|filters)", row)
-        assert documented == set().union(*map(field_names, tables)), (method, path)
+        assert documented == {field.name for table in tables for field in fields_of(table)}, path
 
 
 def test_api_page_names_every_route():
@@ -41,22 +41,50 @@ def test_api_page_names_every_route():
 
     page = (ROOT / "docs/api.md").read_text()
     named = {shape(route) for route in re.findall(r"`([A-Z]+ /[^`?]*)", page)}
-    assert named == {shape(f"{method} {path}") for method, path, _ in ROUTES if "page." not in path}
+    assert named == {shape(f"{method} {path}") for method, path, *_ in ROUTES if "page." not in path}
 
 
 def test_includes_point_the_way_that_the_map_says():
     allowed = {part: {part, *others.split()}
                for part, others in re.findall(r"\| `src/(\w+)` \|.*\|(.*)\|", ARCHITECTURE)}
-    assert set(allowed) == {path.parent.name for path in ROOT.glob("src/*/*.c")}
-    for path in ROOT.glob("src/*/*.[ch]"):
-        included = set(re.findall(r'#include "(\w+)/', path.read_text()))
-        assert included <= allowed[path.parent.name], path
+    assert set(allowed) == {path.parts[0] for path in SOURCES}
+    for path in SOURCES:
+        assert {included.parts[0] for included in includes(path)} <= allowed[path.parts[0]], path
     for part, others in allowed.items():
         assert all(part not in allowed[other] for other in others - {part}), part
 
 
+def test_every_folder_of_source_is_on_the_map():
+    assert [folder for folder in {path.parent for path in SOURCES}
+            if f"`src/{folder}`" not in ARCHITECTURE] == []
+
+
+def test_no_modules_include_each_other_in_a_circle():
+    needs = collections.defaultdict(set)
+    for path in SOURCES:
+        module = path.with_suffix("")
+        needs[module] |= {included.with_suffix("") for included in includes(path)} - {module}
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) > 100
+
+
+def test_placement_and_background_work_know_nothing_of_requests():
+    def reach(path):
+        return {path}.union(*map(reach, includes(path)))
+
+    parts = [path for path in SOURCES if re.match("controller/(placement|background)/", str(path))]
+    assert len(parts) > 10
+    for path in parts:
+        assert [other for other in reach(path)
+                if re.match("http/|controller/(api/|handlers/|config)", str(other))] == [], path
+
+
+def test_no_struct_is_defined_twice():
+    names = collections.Counter(re.findall(r"(?m)^struct (\w+) \{", "".join(SOURCES.values())))
+    assert len(names) > 100 and [name for name, count in names.items() if count > 1] == []
+
+
 def test_core_includes_no_library_for_input_or_output():
-    included = {header for path in ROOT.glob("src/core/*.[ch]")
+    included = {header for path in found("src/core/**/*.[ch]")
                 for header in re.findall(r'#include [<"](?!core/)(.*)[>"]', path.read_text())}
     assert included and included <= {"glib.h", "stdbool.h", "stddef.h", "stdint.h", "string.h",
                                      "base/duration.h"}

@@ -3,9 +3,7 @@
 import re
 
 import pytest
-from harness import ROOT
-
-STATEMENTS = {path.stem: path.read_text() for path in (ROOT / "sql/statements").glob("*.sql")}
+from harness.source import STATEMENTS, found
 
 # The column that ties a row of each table to one host.
 HOST_COLUMNS = {"agents": "id", "agent_leases": "agent_id", "drain_holds": "agent_id",
@@ -76,8 +74,8 @@ def unscoped(sql):
 
 
 def test_every_write_is_scoped_or_listed_with_a_reason():
-    found = {(name, table) for name, sql in STATEMENTS.items() for table in unscoped(sql)}
-    assert found == set(EXCEPTIONS)
+    written = {(name, table) for name, sql in STATEMENTS.items() for table in unscoped(sql)}
+    assert written == set(EXCEPTIONS)
 
 
 def test_no_exception_is_made_for_sandboxes():
@@ -103,6 +101,6 @@ def test_scan_catches_a_missing_or_useless_predicate(sql):
 
 def test_c_sources_hold_no_writes_of_their_own():
     literal = re.compile(r'"[^"\n]*\b(UPDATE \w+ SET|DELETE FROM|INSERT INTO|TRUNCATE)\b')
-    sources = [path for part in ("store", "controller") for path in ROOT.glob(f"src/{part}/*.c")]
+    sources = [path for part in ("store", "controller") for path in found(f"src/{part}/**/*.c")]
     assert sources
     assert [path.name for path in sources if literal.search(path.read_text())] == []

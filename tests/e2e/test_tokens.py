@@ -4,8 +4,9 @@ import json
 import re
 
 import pytest
-from harness import ROOT, Client, Host, free_port, run, wait_for
+from harness import Client, Host, free_port, run, wait_for
 from harness.fleet import join, run_on
+from harness.source import ROUTES
 from harness.tokens import client_for, first_token, secure
 
 ROLES = ("admin", "operator", "client", "read-only", "host", "join")
@@ -83,9 +84,7 @@ def tenure(*arguments, **env):
 
 
 def test_every_route_is_in_the_table_of_roles():
-    source = (ROOT / "src/controller/routes.c").read_text()
-    assert {" ".join(found) for found in re.findall(r'\{ "([A-Z]+)", "(/[^"]*)"', source)} \
-        == set(ALLOWED)
+    assert {f"{route.method} {route.path}" for route in ROUTES} == set(ALLOWED)
 
 
 def test_each_route_admits_exactly_its_roles(secured):

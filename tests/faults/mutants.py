@@ -26,12 +26,12 @@ Mutant = collections.namedtuple("Mutant", "caught_by kinds patches")
 MUTANTS = {
     "owner-predicate": Mutant(
         "write_by_non_owner", ["refuse_connections", "retry_with_new_lease"],
-        [Patch("sql/statements/write_status.sql",
+        [Patch("sql/statements/sandboxes/write_status.sql",
                "AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)",
                "")]),
     "generation-predicate": Mutant(
         "write_with_old_generation", ["delay_requests", "repeat_messages"],
-        [Patch("sql/statements/write_status.sql", "AND s.lease_gen <= r.lease_gen", "")]),
+        [Patch("sql/statements/sandboxes/write_status.sql", "AND s.lease_gen <= r.lease_gen", "")]),
     "shim-freeze": Mutant(
         "two_copies", ["refuse_connections", "retry_with_new_lease"],
         [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),
@@ -42,7 +42,7 @@ MUTANTS = {
                "RETURN epoch_ms(statement_timestamp());")]),
     "horizon-recheck": Mutant(
         "two_copies", ["return_at_the_last_moment"],
-        [Patch("sql/statements/reclaim_host.sql", " AND is_overdue(s, l)", ""),
+        [Patch("sql/statements/reclaim/reclaim_host.sql", " AND is_overdue(s, l)", ""),
          Patch("sql/logic/41_reclaim.sql",
                "NOT has_ended(s.status) AND is_overdue(s, l)", "NOT has_ended(s.status)")]),
 }

@@ -1,6 +1,6 @@
 /* A query ("?...") or a JSON body, checked against the fields of every route. */
 #include "base/id.h"
-#include "controller/routes.h"
+#include "controller/api/routes.h"
 #include "fuzz.h"
 #include "http/body.h"
 #include "http/target.h"

@@ -55,10 +55,12 @@ class Sandbox:
         grace_seconds: float | None = None,
         metadata: Mapping[str, str] | None = None,
         client: Client | None = None,
+        **fields: Any,
     ) -> Sandbox:
         """Starts a sandbox and waits until it has run.
 
         The id is chosen here, before the first attempt, so every retry names the same sandbox.
+        Any other keyword is sent as the field of that name, which the controller checks.
         """
         client = client or Client()
         id = str(uuid.uuid4()) if id is None else id
@@ -66,7 +68,7 @@ class Sandbox:
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
-            grace_seconds=grace_seconds, metadata=metadata,
+            grace_seconds=grace_seconds, metadata=metadata, **fields,
         )
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:

@@ -116,6 +116,8 @@ class Process:
         self.note_crash()
         if SANITIZER_REPORT.search(self.log()):
             self.problems.append(f"{self.name} printed a sanitizer report")
+        if 'msg="unheard-of refusal"' in self.log():
+            self.problems.append(f"{self.name} got a word from SQL that store/refusal.h lacks")
         return self.problems
 
 

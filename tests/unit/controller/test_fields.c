@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "controller/schemas.h"
+#include "controller/api/route_fields.h"
 
 /* The checked fields as JSON, or the error. */
 static char *check(const struct field *fields, const char *text, bool is_query)

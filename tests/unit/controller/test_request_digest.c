@@ -7,8 +7,8 @@
 
 #include <glib.h>
 
-#include "controller/request_digest.h"
-#include "controller/schemas.h"
+#include "controller/api/request_digest.h"
+#include "controller/api/route_fields.h"
 
 static char *digest_with(const struct field *table, const char *text)
 {

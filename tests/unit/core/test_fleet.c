@@ -20,7 +20,7 @@ static void fill_with_random_demands(guint32 seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
-    GPtrArray *earmarks = g_ptr_array_new_with_free_func(earmark_release);
+    GPtrArray *placements = g_ptr_array_new_with_free_func(pending_placement_free);
     for (int i = 0; i < 30; i++) {
         g_autofree char *id = g_strdup_printf("%d", i);
         add_host(fleet, id, g_rand_int_range(random, 1, 17))->stream_memory =
@@ -35,11 +35,11 @@ static void fill_with_random_demands(guint32 seed)
         if ((host ? host_score(host, STRATEGY_SPREAD, NOW_MS) : -G_MAXDOUBLE) != best)
             fail_msg("seed %u: pick %d is not the best host", seed, i);
         if (host) {
-            g_ptr_array_add(earmarks, earmark_take(host, demand));
-            assert_true(host->earmarked.millicpu <= host->total.millicpu);
+            g_ptr_array_add(placements, pending_placement_new(host, demand));
+            assert_true(host->pending.millicpu <= host->total.millicpu);
         }
     }
-    g_ptr_array_unref(earmarks);
+    g_ptr_array_unref(placements);
     fleet_free(fleet);
 }
 
@@ -58,7 +58,7 @@ static void pack_fills_one_host_before_the_next(void **state)
     g_autoptr(shared_demand) demand = demand_new();
     for (int i = 0; i < 2; i++) {
         assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), small);
-        amounts_add(&small->earmarked, &demand->size, 1);
+        amounts_add(&small->pending, &demand->size, 1);
     }
     assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), large);
     fleet_free(fleet);
@@ -78,15 +78,15 @@ static void avoided_host_is_passed_over_and_is_still_there_for_others(void **sta
     fleet_free(fleet);
 }
 
-static void room_that_is_only_earmarked_is_no_ground_for_a_refusal(void **state)
+static void room_that_only_pending_placements_take_is_no_ground_for_a_refusal(void **state)
 {
     (void)state;
     struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
     g_autoptr(shared_demand) demand = demand_new();
-    struct earmark *earmark = earmark_take(add_host(fleet, "a", 1), demand);
+    struct pending_placement *pending = pending_placement_new(add_host(fleet, "a", 1), demand);
     assert_null(fleet_pick(fleet, demand, NULL, NOW_MS));
     assert_int_equal(fleet_judge(fleet, demand)->counts[ELIGIBLE], 1);
-    earmark_release(earmark);
+    pending_placement_free(pending);
     fleet_free(fleet);
 }
 
@@ -104,19 +104,19 @@ static void nearest_miss_is_a_host_that_could_come_right(void **state)
     fleet_free(fleet);
 }
 
-static void full_read_drops_a_forgotten_host_that_is_still_earmarked(void **state)
+static void full_read_drops_a_forgotten_host_that_still_has_a_pending_placement(void **state)
 {
     (void)state;
     struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
     g_autoptr(shared_demand) demand = demand_new();
-    struct earmark *earmark = earmark_take(add_host(fleet, "gone", 8), demand);
+    struct pending_placement *pending = pending_placement_new(add_host(fleet, "gone", 8), demand);
     struct host *kept = add_host(fleet, "kept", 1);
     fleet_update(fleet, "kept");
     fleet_finish_read(fleet, NOW_MS, true);
 
     assert_null(fleet_find(fleet, "gone"));
     assert_ptr_equal(fleet_pick(fleet, demand, NULL, NOW_MS), kept);
-    earmark_release(earmark);
+    pending_placement_free(pending);
     fleet_free(fleet);
 }
 
@@ -126,9 +126,9 @@ int main(void)
         cmocka_unit_test(pick_agrees_with_looking_at_every_host),
         cmocka_unit_test(pack_fills_one_host_before_the_next),
         cmocka_unit_test(avoided_host_is_passed_over_and_is_still_there_for_others),
-        cmocka_unit_test(room_that_is_only_earmarked_is_no_ground_for_a_refusal),
+        cmocka_unit_test(room_that_only_pending_placements_take_is_no_ground_for_a_refusal),
         cmocka_unit_test(nearest_miss_is_a_host_that_could_come_right),
-        cmocka_unit_test(full_read_drops_a_forgotten_host_that_is_still_earmarked),
+        cmocka_unit_test(full_read_drops_a_forgotten_host_that_still_has_a_pending_placement),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

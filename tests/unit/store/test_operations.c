@@ -27,7 +27,15 @@ static void every_statement_belongs_to_an_operation(void **state)
     }
 }
 
-static void statement_that_reads_held_items_follows_a_lock(void **state)
+/* They are found by name alone, whatever their folder. */
+static void no_two_statements_have_one_name(void **state)
+{
+    (void)state;
+    for (const struct built_in_file *file = statement_files; file->name; file++)
+        assert_ptr_equal(built_in_find(statement_files, file->name), file);
+}
+
+static void statement_that_reads_locked_items_follows_a_lock(void **state)
 {
     (void)state;
     static const char *const locks[] = { "lock_leases", "lock_agents", "lock_all", NULL };
@@ -35,7 +43,7 @@ static void statement_that_reads_held_items_follows_a_lock(void **state)
         g_auto(GStrv) names = g_strsplit(operations[i].statements, " ", 0);
         for (char **name = names; *name && !g_strv_contains(locks, *name); name++) {
             g_autofree char *file_name = g_strconcat(*name, ".sql", NULL);
-            assert_null(strstr(built_in_find(statement_files, file_name)->text, "held($1)"));
+            assert_null(strstr(built_in_find(statement_files, file_name)->text, "locked($1)"));
         }
     }
 }
@@ -53,7 +61,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_statement_belongs_to_an_operation),
-        cmocka_unit_test(statement_that_reads_held_items_follows_a_lock),
+        cmocka_unit_test(no_two_statements_have_one_name),
+        cmocka_unit_test(statement_that_reads_locked_items_follows_a_lock),
         cmocka_unit_test(migrations_are_numbered_without_gaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

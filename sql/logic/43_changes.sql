@@ -1,0 +1,11 @@
+-- Requests wait on topics: 'host ID' for a work list, 'sandbox ID' for a start, 'command ID' for
+-- output, and 'events'. These say which topics a row stirs.
+
+CREATE OR REPLACE FUNCTION topics_of(e events) RETURNS text[] IMMUTABLE LANGUAGE sql AS $$
+    SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
+                 'sandbox ' || e.sandbox_id]
+$$;
+
+CREATE OR REPLACE FUNCTION topic_of(c commands) RETURNS text IMMUTABLE LANGUAGE sql AS $$
+    SELECT CASE WHEN c.claim_gen IS NULL THEN 'host ' || c.agent_id ELSE 'command ' || c.id END
+$$;

@@ -1,0 +1,58 @@
+-- Gives a verdict on each copy that a host has outside its work list. Copies with no verdict become
+-- that host's orphans, and copies that it left behind in an earlier term and no longer has are
+-- forgotten. Without a live lease nothing is recorded and every verdict is 'leave'.
+WITH request AS MATERIALIZED (
+    SELECT r.*, l.term, lease_objection(l, r.holder, r.lease_gen) AS objection
+    FROM json_to_recordset(locked($1)) AS r (agent_id text, holder text, lease_gen bigint,
+                                             sandboxes json)
+    JOIN agent_leases AS l USING (agent_id)
+), copy AS MATERIALIZED (
+    SELECT r.agent_id, r.holder, c.*,
+           r.objection IS NULL AND coalesce(
+               s.fencing_token > c.fencing_token
+               OR (s.fencing_token = c.fencing_token AND s.status IN ('stopping', 'deleted')),
+               false) AS superseded,
+           r.objection IS NULL AND coalesce(o.stop_requested, false) AS stop_requested,
+           coalesce(s.owner_agent_id = r.agent_id AND s.holder = r.holder
+                    AND NOT has_ended(s.status)
+                    AND coalesce(s.fencing_token = c.fencing_token, s.adopted), false) AS listed
+    FROM request AS r
+    CROSS JOIN ROWS FROM (json_to_recordset(r.sandboxes) AS (
+        id text, fencing_token bigint, cpu numeric, memory_mb bigint)) WITH ORDINALITY AS c
+    LEFT JOIN sandboxes AS s ON s.id = c.id
+    LEFT JOIN orphans AS o ON (o.agent_id, o.sandbox_id, o.holder) = (r.agent_id, c.id, r.holder)
+                          AND o.fencing_token IS NOT DISTINCT FROM c.fencing_token
+), orphan AS MATERIALIZED (
+    SELECT DISTINCT ON (id) * FROM copy
+    WHERE NOT superseded AND NOT listed AND (SELECT objection IS NULL FROM request)
+    ORDER BY id, fencing_token DESC NULLS LAST
+), found AS (
+    INSERT INTO orphans AS o (agent_id, sandbox_id, holder, fencing_token, cpu, memory_mb)
+    SELECT agent_id, id, holder, fencing_token, coalesce(cpu, 0), coalesce(memory_mb, 0) FROM orphan
+    ON CONFLICT (agent_id, sandbox_id) DO UPDATE
+    SET holder = excluded.holder, fencing_token = excluded.fencing_token, cpu = excluded.cpu,
+        memory_mb = excluded.memory_mb, stop_requested = false, first_seen_at = DEFAULT
+    WHERE (o.holder, o.fencing_token) IS DISTINCT FROM (excluded.holder, excluded.fencing_token)
+    RETURNING o.*
+), recorded AS (
+    INSERT INTO events (kind, agent_id, sandbox_id, cause, detail)
+    SELECT 'orphan_found', agent_id, sandbox_id, 'inventory',
+           jsonb_strip_nulls(jsonb_build_object('fencing_token', fencing_token))
+    FROM found
+), gone AS (
+    DELETE FROM orphans AS o USING request AS r
+    WHERE o.agent_id = r.agent_id AND r.objection IS NULL
+      AND o.sandbox_id NOT IN (SELECT id FROM orphan)
+), confirmed AS (
+    DELETE FROM left_copies AS c USING request AS r
+    WHERE c.agent_id = r.agent_id AND r.objection IS NULL AND c.left_at_gen < r.lease_gen
+      AND (c.sandbox_id, c.fencing_token) NOT IN (SELECT id, coalesce(fencing_token, -1) FROM copy)
+)
+SELECT r.agent_id, r.objection, json_strip_nulls(json_build_object(
+    'applied', r.objection IS NULL, 'reason', r.objection,
+    'verdicts', (SELECT coalesce(json_agg(json_build_object(
+                     'id', id, 'fencing_token', fencing_token,
+                     'verdict', CASE WHEN superseded OR stop_requested THEN 'stop' ELSE 'leave' END)
+                     ORDER BY ordinality), '[]')
+                 FROM copy)))
+FROM request AS r

@@ -1,0 +1,44 @@
+-- Places new sandboxes on the hosts that the scheduler chose, rechecking each under its lease lock
+-- against the running total of this batch. No row means that the id exists or the recheck failed.
+WITH request AS MATERIALIZED (
+    SELECT r.*, sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
+           count(*) OVER so_far AS nth, sum_resources(r.resources) OVER so_far AS all_resources
+    FROM json_to_recordset(locked($1)) AS r (
+        id text, agent_id text, project text, all_projects boolean, actor text, request_digest text,
+        awaited boolean, template text, cpu numeric, memory_mb bigint, default_cpu boolean,
+        default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
+        command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
+        grace_seconds numeric, metadata jsonb)
+    WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
+    WINDOW so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
+), admitted AS MATERIALIZED (
+    SELECT r.*, l.holder, next_generation(l.lease_gen) + r.nth - 1 AS generation
+    FROM request AS r
+    JOIN agents AS a ON a.id = r.agent_id
+    JOIN agent_leases AS l USING (agent_id)
+    WHERE host_suits(a, l, r.region, r.labels, r.template, r.stream_memory, r.on_host_loss)
+      AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.nth,
+                        CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
+      -- Sizes that came from the scheduler's copy of the templates must still be the template's.
+      AND (r.template IS NULL OR (
+          SELECT (r.default_cpu IS NULL OR r.cpu = coalesce(max(t.cpu), default_cpu()))
+             AND (r.default_memory IS NULL
+                  OR r.memory_mb = coalesce(max(t.memory_mb), default_memory_mb()))
+          FROM templates AS t WHERE t.name = r.template))
+), stamped AS (
+    UPDATE agent_leases AS l SET lease_gen = latest.generation, changed_xid = pg_current_xact_id()
+    FROM (SELECT agent_id, max(generation) AS generation FROM admitted GROUP BY agent_id) AS latest
+    WHERE l.agent_id = latest.agent_id
+)
+INSERT INTO sandboxes AS s (
+    id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
+    resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
+    grace_seconds, metadata, request_digest, claim_by, cause, actor)
+SELECT id, 'creating', agent_id, holder, generation, generation, project_for(project, all_projects),
+       template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
+       ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, request_digest,
+       CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout') END, 'placed', actor
+FROM admitted
+ORDER BY id
+ON CONFLICT (id) DO NOTHING
+RETURNING s.id, NULL, sandbox_document(s)

@@ -1,6 +1,0 @@
--- A sandbox's lifetime. For a change that came too late, 'not_running'.
-SELECT s.id, CASE WHEN num_nonnulls(r.ttl_seconds, r.persistent) > 0 THEN 'not_running' END,
-       lifecycle_document(s)
-FROM json_to_recordset($1) AS r (id text, project text, ttl_seconds numeric, persistent boolean)
-JOIN sandboxes AS s USING (id)
-WHERE s.project = coalesce(r.project, s.project)

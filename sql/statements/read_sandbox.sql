@@ -1,5 +1,0 @@
--- One sandbox. No row means that there is none, or that it is another project's.
-SELECT s.id, NULL, sandbox_document(s, r.redacted)
-FROM json_to_recordset($1) AS r (id text, project text, redacted boolean)
-JOIN sandboxes AS s USING (id)
-WHERE s.project = coalesce(r.project, s.project)

@@ -1,0 +1,37 @@
+-- A host's write to a sandbox. It lands only from the owner, under a live lease, with a generation
+-- of the current term that is no older than the row's. No row is normal: explain_status.sql says why.
+-- A copy that a drain had stopped leaves a sandbox that waits for a host, with no holder.
+WITH written AS (
+    UPDATE sandboxes AS s
+    SET status = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted') THEN 'lost'
+                      ELSE r.status END,
+        holder = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted') THEN NULL
+                      ELSE s.holder END,
+        lease_gen = greatest(s.lease_gen, r.lease_gen),
+        moving = s.moving AND (s.status = 'stopping' OR s.status = r.status),
+        exit_code = CASE WHEN NOT s.moving THEN coalesce(s.exit_code, r.exit_code) END,
+        detail = CASE WHEN s.status = r.status THEN coalesce(s.detail, r.detail) ELSE r.detail END,
+        cause = CASE WHEN s.status = r.status THEN s.cause ELSE 'host' END,
+        actor = NULL,
+        started_at = coalesce(s.started_at, CASE
+            WHEN r.status IN ('running', 'paused') OR (s.status, r.status) = ('starting', 'deleted')
+            THEN statement_timestamp() END),
+        boot_ms = coalesce(s.boot_ms, CASE WHEN r.status = 'running'
+            THEN greatest(0, epoch_ms(statement_timestamp()) - epoch_ms(s.placed_at)) END)
+    FROM json_to_recordset(locked($1)) AS r (id text, agent_id text, holder text, status text,
+                                             lease_gen bigint, fencing_token bigint,
+                                             exit_code integer, detail text)
+    JOIN agent_leases AS l USING (agent_id)
+    WHERE s.id = r.id
+      AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)
+      AND s.lease_gen <= r.lease_gen
+      AND lease_objection(l, r.holder, r.lease_gen) IS NULL
+      AND (s.status = r.status OR EXISTS (
+          SELECT FROM transitions AS t
+          WHERE t.from_status = s.status AND t.to_status = r.status AND t.made_by = 'host'))
+    RETURNING s.id, s.owner_agent_id, s.status = 'failed' AND s.started_at IS NULL AS start_failed
+), penalised AS (
+    UPDATE agents AS a SET penalised_until = statement_timestamp() + 3 * timing('lease_ttl')
+    WHERE a.id = ANY (ARRAY(SELECT owner_agent_id FROM written WHERE start_failed))
+)
+SELECT id, NULL, '{"applied":true}' FROM written

@@ -1,0 +1,205 @@
+#include "controller/api/dispatch.h"
+
+#include <string.h>
+
+#include "base/id.h"
+#include "controller/api/route_fields.h"
+#include "controller/api/routes.h"
+
+/* Past this, clients are told to come back, so that hosts are still served on time. */
+enum { CLIENT_REQUESTS_MAX = 4096 };
+
+/* If `parameters` is not NULL, the segments that stand at each {name} are put in it. */
+static bool path_matches(const char *pattern, char *const *segments, json_t *parameters)
+{
+    for (; *segments; segments++) {
+        if (*pattern++ != '/')
+            return false;
+        size_t length = strcspn(pattern, "/");
+        if (*pattern != '{') {
+            if (strncmp(pattern, *segments, length) != 0 || (*segments)[length])
+                return false;
+        } else if (parameters) {
+            json_object_setn_new_nocheck(parameters, pattern + 1, length - 2,
+                                         json_string(*segments));
+        }
+        pattern += length;
+    }
+    return !*pattern || strcmp(pattern, "/") == 0;
+}
+
+static void refuse_unrouted(struct call *call)
+{
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    for (const struct route *route = routes; route->method; route++)
+        if (path_matches(route->path, call_path(call), NULL))
+            g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);
+
+    g_autofree char *path = g_strjoinv("/", (char **)call_path(call));
+    if (allowed->len) {
+        call_add_header(call, "Allow", allowed->str);
+        call_fail(call, 405, "method_not_allowed", "/%.256s takes %s, not %s", path, allowed->str,
+                  call_method(call));
+    } else {
+        call_fail(call, 404, "not_found", "there is no route /%.256s; docs/api.md lists them",
+                  path);
+    }
+}
+
+static const struct route *find_route(struct call *call)
+{
+    const char *method = call_method(call);
+    for (const struct route *route = routes; route->method; route++)
+        if (strcmp(route->method, method) == 0 && path_matches(route->path, call_path(call), NULL))
+            return route;
+    return NULL;
+}
+
+static char *check_path(struct request *request)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (request->fields, name, value)
+        if (!is_id(json_string_value(value)))
+            return g_strdup_printf("the %s in the path must be " ID_RULE, name);
+    return NULL;
+}
+
+static bool is_for_hosts(const struct route *route)
+{
+    return route->roles == ROLE_HOST || route->roles == ROLE_JOIN;
+}
+
+/* False if the call has been finished with the reason. */
+static bool read_fields(struct request *request)
+{
+    const struct route *route = request->route;
+    json_t **ignored = is_for_hosts(route) ? &request->ignored : NULL;
+    g_autofree char *error = check_path(request);
+
+    /* Probes and scrapers add parameters of their own to the routes outside /v1. */
+    if (!error && g_str_has_prefix(route->path, "/v1/"))
+        error = fields_check(route->query ? route->query : no_fields, call_query(request->call),
+                             true, request->fields, ignored);
+    if (!error && route->body) {
+        json_auto_t *body = call_json(request->call, route->body_max_bytes ? route->body_max_bytes
+                                                                           : BODY_MAX_BYTES);
+        if (!body)
+            return false;
+        call_forget_request(request->call);
+        error = fields_check(route->body, body, false, request->fields, ignored);
+    }
+    if (error)
+        request_reject_field(request, error);
+    return !error;
+}
+
+/* False if the call has been finished with the reason. */
+static bool authorize(struct request *request)
+{
+    const struct principal *principal = request->principal;
+    const struct route *route = request->route;
+    if (principal->role != ROLE_ADMIN && !(route->roles & principal->role)) {
+        call_fail(request->call, 403, "forbidden", "a token with the role %s may not %s %s",
+                  role_name(principal->role), route->method, route->path);
+        return false;
+    }
+    const char *host = field_text(request->fields, "agent_id");
+    if (principal->agent_id && host && strcmp(host, principal->agent_id) != 0) {
+        request_refuse(request, REFUSAL_OTHER_HOST);
+        return false;
+    }
+    return true;
+}
+
+/* Statements on sandboxes find nothing unless the item says whose they may be (42_projects.sql),
+ * and name the actor in events. While no token exists, everyone is an admin. */
+static void add_caller(struct request *request)
+{
+    const struct principal *principal = request->principal;
+    if (request->route->roles == ROLE_HOST)
+        return;
+    if (principal)
+        json_object_set_new(request->fields, "actor", json_string(principal->name));
+    if (principal && principal->role == ROLE_CLIENT)
+        json_object_set_new(request->fields, "project", json_string(principal->project));
+    else if (request->route->roles & ROLE_CLIENT)
+        json_object_set_new(request->fields, "all_projects", json_true());
+    if (principal && principal->role & (ROLE_READ_ONLY | ROLE_OPERATOR))
+        json_object_set_new(request->fields, "redacted", json_true());
+}
+
+static void admit(struct request *request)
+{
+    struct services *services = request->services;
+    const struct route *route = request->route;
+    if (request->principal && !authorize(request))
+        return;
+    if (route->roles & ROLE_CLIENT) {
+        request->is_counted = true;
+        if (++services->client_requests > CLIENT_REQUESTS_MAX) {
+            request_refuse(request, REFUSAL_OVERLOADED);
+            return;
+        }
+    }
+    if (!read_fields(request))
+        return;
+    add_caller(request);
+    if (request->principal || route->roles == ROLE_HOST)
+        call_trust(request->call);
+    route->handle(request);
+}
+
+static void on_authenticated(void *caller, struct principal *principal, enum refusal refusal)
+{
+    struct request *request = caller;
+    struct services *services = request->services;
+    request->principal = principal;
+
+    /* Metrics matter most when the database is down, so there a token seen lately is enough. So is
+     * none on loopback, before anything has been read that could be given away. */
+    if (request->route->from_memory &&
+        (principal || (services->config->loopback && !auth_is_known(services->auth))))
+        refusal = REFUSAL_NONE;
+
+    if (refusal || services->stopping)
+        request_refuse(request, refusal ? refusal : REFUSAL_STOPPING);
+    else if (principal || !call_refuse_forged(request->call))
+        admit(request);
+}
+
+static void request_free(void *pointer)
+{
+    struct request *request = pointer;
+    request->services->client_requests -= request->is_counted;
+    g_clear_pointer(&request->principal, principal_unref);
+    json_decref(request->fields);
+    json_decref(request->ignored);
+    g_free(request);
+}
+
+void dispatch(struct call *call, void *context)
+{
+    struct services *services = context;
+    const struct route *route = find_route(call);
+    bool is_open = services->config->loopback && auth_is_known(services->auth) &&
+                   !auth_is_required(services->auth);
+    if ((!route || route->roles == ROLE_PUBLIC) && is_open && call_refuse_forged(call))
+        return;
+    if (!route) {
+        refuse_unrouted(call);
+        return;
+    }
+
+    struct request *request = g_new(struct request, 1);
+    *request = (struct request){ services, call, route, .fields = json_object() };
+    call_set_data(call, request, request_free);
+    path_matches(route->path, call_path(call), request->fields);
+
+    if (services->stopping)
+        request_refuse(request, REFUSAL_STOPPING);
+    else if (route->roles == ROLE_PUBLIC)
+        route->handle(request);
+    else
+        auth_check(services->auth, call_header(call, "Authorization"), on_authenticated, request);
+}

@@ -1,0 +1,144 @@
+#include "controller/api/error_replies.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "base/json.h"
+
+/* The npm client sends an exec again, or reports a timeout, on certain words in an error. So these
+ * avoid "timeout" and never quote the database's or the network's own text. */
+/* clang-format off */
+static const struct error_reply replies[REFUSAL_COUNT] = {
+    [REFUSAL_STORE_UNAVAILABLE] = { 503, "store_unavailable",
+      "the database cannot be reached, and nothing was changed; try again" },
+    [REFUSAL_ROW_LOCKED] = { 503, "store_unavailable",
+      "a row that this needs is locked by another transaction, and nothing was changed; try "
+      "again, or look for an open transaction in pg_stat_activity" },
+    [REFUSAL_NO_STANDBY] = { 503, "store_unavailable",
+      "the database is waiting for a synchronous standby, so it takes no writes, and nothing was "
+      "changed; bring a standby back" },
+    [REFUSAL_NOT_WRITING] = { 503, "store_unavailable",
+      "the database is not taking writes, and nothing was changed; the controller's log says why" },
+    [REFUSAL_READ_ONLY] = { 503, "store_unavailable",
+      "the database is read-only, as after a failover, and nothing was changed; try again" },
+    [REFUSAL_LOGIN_REFUSED] = { 503, "store_unavailable",
+      "the database does not let this controller in, and nothing was changed; the controller's log "
+      "says why" },
+    [REFUSAL_STORE_DAMAGED] = { 503, "store_unavailable",
+      "the database reports a fault in its disk, its data or itself, and nothing was changed; the "
+      "controller's log has its words" },
+    [REFUSAL_DISK_FULL] = { 503, "store_unavailable",
+      "the database's disk is full, and nothing was changed; free some space there" },
+    [REFUSAL_OUT_OF_MEMORY] = { 503, "store_unavailable",
+      "the database is out of memory, and nothing was changed; try again" },
+    [REFUSAL_TOO_MANY_CONNECTIONS] = { 503, "store_unavailable",
+      "the database has no connection left for this, and nothing was changed; raise its limit" },
+    [REFUSAL_OUT_OF_RESOURCES] = { 503, "store_unavailable",
+      "the database is at one of its limits, and nothing was changed; the controller's log says "
+      "which" },
+    [REFUSAL_UPGRADING] = { 503, "store_unavailable",
+      "this controller is waiting for the locks to upgrade the schema, and nothing was changed; "
+      "try "
+      "again" },
+    [REFUSAL_OLDER_CONTROLLER] = { 409, "older_controller",
+      "this cannot be used while an older controller runs; upgrade every controller first" },
+    [REFUSAL_STOPPING] = { 503, "store_unavailable",
+      "this controller is shutting down; try again" },
+    [REFUSAL_OVERLOADED] = { 503, "overloaded",
+      "the controller has more requests than it can serve, and nothing was changed; try again" },
+    [REFUSAL_OUTCOME_UNKNOWN] = { 503, "outcome_unknown",
+      "contact with the database was lost, so this may or may not have been applied; repeat it" },
+    [REFUSAL_STATEMENT_FAILED] = { 500, "internal_error",
+      "the database refused a statement of ours, and nothing was changed; this is a fault in "
+      "Tenure "
+      "or a change to its schema or rights, and the controller's log says which" },
+    [REFUSAL_PLACEMENT_UNKNOWN] = { 503, "outcome_unknown",
+      "sandbox {id} may have been placed and may yet run; repeat the request with this id" },
+
+    [REFUSAL_NO_TOKEN] = { 401, "unauthorized",
+      "a token is needed: send \"Authorization: Bearer TOKEN\", or set TENURE_TOKEN" },
+    [REFUSAL_INVALID_TOKEN] = { 401, "unauthorized",
+      "the token is unknown or has been revoked; ask an admin for a new one" },
+    [REFUSAL_OTHER_HOST] = { 403, "forbidden",
+      "this token speaks for another host, not for {agent_id}" },
+    [REFUSAL_NOT_OWN_HOLD] = { 403, "forbidden",
+      "that hold on {agent_id} is an operator's; a host may take and lift only its own" },
+    [REFUSAL_FIRST_TOKEN] = { 403, "forbidden",
+      "the first token needs access to the database: run `tenure token create --role admin` with "
+      "--database or --data-dir" },
+    [REFUSAL_HOST_EXISTS] = { 409, "host_exists",
+      "host {agent_id} exists already, and a join token cannot take it over; use another id, or "
+      "have an admin make it a host token" },
+    [REFUSAL_NAME_TAKEN] = { 409, "name_taken",
+      "a token has been named {name} already, and names are never used again" },
+    [REFUSAL_UNKNOWN_TOKEN] = { 404, "unknown_token",
+      "no token is named {name}; GET /v1/tokens lists them" },
+
+    [REFUSAL_LEASE_HELD] = { 409, "lease_held",
+      "another holder has the lease of host {agent_id}, and keeps the id until its horizon has "
+      "passed; after a reboot, keep asking; if this machine is a clone, give it an id of its own" },
+    [REFUSAL_RELEASED] = { 409, "released",
+      "that generation belongs to a term that was released; ask again without lease_gen" },
+    [REFUSAL_FENCED_BY_OPERATOR] = { 409, "fenced_by_operator",
+      "an operator has fenced host {agent_id}; POST /v1/agents/{agent_id}/unfence lifts the bar" },
+
+    [REFUSAL_UNKNOWN_HOST] = { 404, "unknown_host",
+      "there is no host {agent_id}; GET /v1/agents lists them, and a drain with \"register\": true "
+      "works before a host's first contact" },
+    [REFUSAL_UNKNOWN_SANDBOX] = { 404, "unknown_sandbox",
+      "there is no sandbox {id}; GET /v1/sandboxes lists them" },
+    [REFUSAL_UNKNOWN_TEMPLATE] = { 404, "unknown_template",
+      "template {name} has no default sizes; GET /v1/templates lists those that have" },
+    [REFUSAL_UNKNOWN_ORPHAN] = { 404, "unknown_orphan",
+      "no such orphan; GET /v1/orphans lists them" },
+    [REFUSAL_ID_CONFLICT] = { 409, "id_conflict",
+      "sandbox {id} exists, from a request with other contents; repeat that one or use a new id" },
+    [REFUSAL_TOO_MANY_HOLDS] = { 409, "too_many_holds",
+      "host {agent_id} has 64 drain holds already; lift one, or use one of their names" },
+    [REFUSAL_HOST_IN_USE] = { 409, "host_in_use",
+      "host {agent_id} is still heartbeating, holds its lease or owns sandboxes; stop its agent, "
+      "and confirm it dead if sandboxes remain" },
+    [REFUSAL_CURSOR_AHEAD] = { 409, "cursor_ahead",
+      "there is no event with that id yet, so the database may have been restored; start again "
+      "without a cursor" },
+    [REFUSAL_EVENTS_PRUNED] = { 410, "events_pruned",
+      "events after that id have been pruned; start again without a cursor" },
+
+    [REFUSAL_NOT_RUNNING] = { 409, "not_running",
+      "sandbox {id} is not running; GET /v1/sandboxes/{id} gives its status" },
+    [REFUSAL_NOT_CLAIMED] = { 503, "not_claimed",
+      "no host claimed this for sandbox {id} in time, so it did not run; check its host's agent" },
+    [REFUSAL_COMMAND_LOST] = { 503, "outcome_unknown",
+      "the result from the host of sandbox {id} never came, so the command may or may not have "
+      "run" },
+
+    /* A host's own words for these replace the message. */
+    [REFUSAL_NOT_FOUND] = { 404, "not_found", "no such file" },
+    [REFUSAL_BAD_PATH] = { 400, "bad_path", "path is outside the sandbox's writable directories" },
+    [REFUSAL_TOO_LARGE] = { 413, "too_large", "the file is over the limit" },
+    [REFUSAL_UNSUPPORTED] = { 409, "unsupported", "the sandbox's driver cannot do this" },
+    [REFUSAL_COMMAND_FAILED] = { 502, "command_failed", "the host could not run the command" },
+};
+/* clang-format on */
+
+const struct error_reply *error_reply_for(enum refusal refusal)
+{
+    static const struct error_reply unexpected = {
+        500, "internal_error", "the controller met an answer that it does not know"
+    };
+    return replies[refusal].status ? &replies[refusal] : &unexpected;
+}
+
+char *error_reply_message(const struct error_reply *reply, json_t *fields)
+{
+    static const char *const names[][2] = { { "{agent_id}", "agent_id" },
+                                            { "{id}", "id" },
+                                            { "{name}", "name" } };
+    GString *message = g_string_new(reply->message);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *value = field_text(fields, names[i][1]);
+        if (value)
+            g_string_replace(message, names[i][0], value, 0);
+    }
+    return g_string_free(message, false);
+}

@@ -1,0 +1,92 @@
+#include "controller/api/request.h"
+
+#include <string.h>
+
+#include "controller/api/error_replies.h"
+#include "controller/placement/fleet_reader.h"
+
+bool request_is_revoked(const struct request *request)
+{
+    return request->principal ? request->principal->revoked
+                              : auth_is_required(request->services->auth);
+}
+
+static void on_read(void *caller, enum refusal refusal)
+{
+    struct request *request = caller;
+    if (refusal)
+        request_refuse(request, refusal);
+    else
+        request->after_read(request);
+}
+
+void request_after_read(struct request *request, void (*next)(struct request *request))
+{
+    request->after_read = next;
+    fleet_reader_after_read(request->services->fleet_reader, on_read, request);
+}
+
+json_t *request_sandbox_item(const struct request *request)
+{
+    static const char *const names[] = { "id", "project", "all_projects", NULL };
+    return fields_picked(request->fields, names);
+}
+
+void request_submit(struct request *request, enum operation_id operation, answered_fn *done,
+                    void *caller)
+{
+    store_submit(request->services->store, operation, json_incref(request->fields), done, caller);
+}
+
+void request_relay(struct request *request)
+{
+    request_submit(request, request->route->operation, request_answer, request);
+}
+
+void request_answer(void *caller, const struct answer *answer)
+{
+    struct request *request = caller;
+    if (answer->refusal == REFUSAL_NOT_APPLIED)
+        request_reply(request, 200, "{\"applied\":false}");
+    else if (answer->refusal)
+        request_refuse_in_words(request, answer->refusal, answer->error);
+    else if (answer->document && strcmp(request->route->method, "DELETE") != 0)
+        request_reply(request, 200, answer->document);
+    else
+        call_reply(request->call, 204, NULL, NULL, 0);
+}
+
+void request_reply(struct request *request, int status, const char *document)
+{
+    if (request->ignored) {
+        json_t *body = json_loads(document, 0, NULL);
+        json_object_set(body, "ignored", request->ignored);
+        call_reply_json(request->call, status, body);
+    } else {
+        call_reply(request->call, status, "application/json", document, strlen(document));
+    }
+}
+
+void request_refuse_in_words(struct request *request, enum refusal refusal, const char *words)
+{
+    const struct error_reply *reply = error_reply_for(refusal);
+    g_autofree char *message = refusal == REFUSAL_OLDER_CONTROLLER && words
+                                   ? g_strdup(words)
+                                   : error_reply_message(reply, request->fields);
+    if (reply->status == 401)
+        call_add_header(request->call, "WWW-Authenticate", "Bearer realm=\"tenure\"");
+    if (reply->status == 503)
+        call_add_header(request->call, "Retry-After", "1");
+    request->services->counters->overloaded += refusal == REFUSAL_OVERLOADED;
+    call_fail(request->call, reply->status, reply->code, "%s", message);
+}
+
+void request_refuse(struct request *request, enum refusal refusal)
+{
+    request_refuse_in_words(request, refusal, NULL);
+}
+
+void request_reject_field(struct request *request, const char *error)
+{
+    call_fail(request->call, 400, "invalid_field", "%s", error);
+}

@@ -1,0 +1,67 @@
+/* A request that has found its route and whose fields have passed. It lives until its call is
+ * finished, by one of the functions here or in http/call.h. */
+#pragma once
+
+#include "controller/api/auth.h"
+#include "controller/api/fields.h"
+#include "controller/api/services.h"
+#include "http/call.h"
+
+struct request;
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that a row is written */
+struct route {
+    const char *method;
+    const char *path; /* a {name} matches an id, which becomes the field of that name */
+    unsigned roles;   /* who besides an admin may call it */
+    void (*handle)(struct request *request);
+    enum operation_id operation;      /* for handlers that serve several routes */
+    const struct field *body, *query; /* with no `body`, the body is not read */
+    size_t body_max_bytes;            /* 0 for BODY_MAX_BYTES */
+    bool from_memory;                 /* it can answer while the database is down */
+};
+
+struct request {
+    struct services *services;
+    struct call *call;
+    const struct route *route;
+    struct principal *principal; /* NULL while no token is needed */
+    json_t *fields;              /* from the path, the query and the body: the item for the store */
+    json_t *ignored;             /* names that a host sent and we do not know; NULL if none */
+    void (*after_read)(struct request *request); /* see request_after_read */
+    bool is_counted;                             /* in services->client_requests */
+};
+
+/* Whether its token has been revoked since it was admitted. Requests that have waited ask before
+ * they send. */
+bool request_is_revoked(const struct request *request);
+
+/* Goes on with `next` once the fleet has been read afresh, or finishes the request with the reason
+ * why it could not be. */
+void request_after_read(struct request *request, void (*next)(struct request *request));
+
+/* A new item that names the request's sandbox, and says whose sandboxes its caller may see. */
+json_t *request_sandbox_item(const struct request *request);
+
+/* Submits the request's fields. */
+void request_submit(struct request *request, enum operation_id operation, answered_fn *done,
+                    void *caller);
+
+/* The usual handler: submits the route's operation, and answers as request_answer does. */
+void request_relay(struct request *request);
+
+/* An answered_fn. Replies with the refusal, or 200 with the document, or 204 to a DELETE or if
+ * there is none. */
+void request_answer(void *request, const struct answer *answer);
+
+/* Replies with a JSON object, to which "ignored" is added where it is due. */
+void request_reply(struct request *request, int status, const char *document);
+
+/* Replies with the error that error_replies.c has for it. */
+void request_refuse(struct request *request, enum refusal refusal);
+
+/* The same, but where the refusal is older_controller, in the database's `words`, which name the
+ * feature. */
+void request_refuse_in_words(struct request *request, enum refusal refusal, const char *words);
+
+void request_reject_field(struct request *request, const char *error);

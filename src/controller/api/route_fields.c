@@ -1,0 +1,237 @@
+#include "controller/api/route_fields.h"
+
+#include <stddef.h>
+
+#include "core/host.h"
+#include "store/token.h"
+
+#define GENERATION_MAX 9.2e18
+/* Leaves room above a fencing token that a host reports and an operator adopts. */
+#define FENCING_TOKEN_MAX 9e15
+#define SECONDS_MAX 315360000 /* ten years */
+#define CPU_MAX 1000000
+
+/* clang-format off */
+#define HOLDER     { "holder", FIELD_SECRET, 0, NAME_MAX_BYTES, .fallback = "" }
+#define LEASE_GEN  { "lease_gen", FIELD_INTEGER, 0, GENERATION_MAX, .required = true }
+#define REASON     { "reason", FIELD_TEXT, 0, 1024 }
+#define HOLD       { "hold", FIELD_TEXT, 1, 128, .fallback = "default" }
+#define LIMIT      { "limit", FIELD_INTEGER, 1, PAGE_MAX, .fallback = "100" }
+#define AFTER      { "after", FIELD_TEXT, 1, 512 }
+
+static const char *const statuses[] = { "creating", "starting", "running", "paused", "lost",
+                                        "stopping", "deleted", "failed", NULL };
+static const char *const policies[] = { "keep", "replace", NULL };
+static const char *const streams[] = { "stdout", "stderr", NULL };
+static const char *const log_streams[] = { "stdout", "stderr", "both", NULL };
+static const char *const encodings[] = { "text", "base64", NULL };
+static const char *const brake_modes[] = { "auto", "hold", "release", NULL };
+
+const struct field no_fields[] = { { 0 } };
+
+/* Hosts. */
+
+const struct field heartbeat_fields[] = {
+    HOLDER,
+    { "cpu_total",         FIELD_MEASURE, 0, CPU_MAX, .required = true },
+    { "memory_mb_total",   FIELD_INTEGER, 0, AMOUNT_MAX, .required = true },
+    { "cpu_used",          FIELD_MEASURE, 0, CPU_MAX },
+    { "memory_mb_used",    FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "cpu_managed",       FIELD_MEASURE, 0, CPU_MAX },
+    { "memory_mb_managed", FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "net_slots_total",   FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "net_slots_used",    FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "net_slots_managed", FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "region",            FIELD_TEXT, 0, NAME_MAX_BYTES },
+    { "stream_memory",     FIELD_FLAG },
+    { "can_freeze",        FIELD_FLAG },
+    { "artifacts",         FIELD_NAMES, 0, 4096 },
+    { "labels",            FIELD_LABELS, 0, 256 },
+    { "resources",         FIELD_RESOURCES, 0, 64 },
+    { "renew_latency_ms",  FIELD_MEASURE, 0, AMOUNT_MAX },
+    { 0 },
+};
+
+const struct field lease_fields[] = {
+    HOLDER, { "lease_gen", FIELD_INTEGER, 0, GENERATION_MAX }, { 0 },
+};
+
+const struct field release_fields[] = { HOLDER, LEASE_GEN, { 0 } };
+
+const struct field work_fields[] = {
+    HOLDER,
+    AFTER,
+    { "wait",  FIELD_DURATION, 0, 60000, .fallback = "25s" },
+    { "brief", FIELD_FLAG },
+    { 0 },
+};
+
+const struct field status_fields[] = {
+    HOLDER,
+    { "status",        FIELD_CHOICE, .required = true, .choices = statuses },
+    LEASE_GEN,
+    { "fencing_token", FIELD_INTEGER, 0, GENERATION_MAX },
+    { "exit_code",     FIELD_INTEGER, -2147483648.0, 2147483647.0 },
+    { "detail",        FIELD_TEXT, 0, 4096 },
+    { 0 },
+};
+
+static const struct field copy_fields[] = {
+    { "id",            FIELD_ID, .required = true },
+    { "fencing_token", FIELD_INTEGER, 0, FENCING_TOKEN_MAX },
+    { "cpu",           FIELD_MEASURE, 0, CPU_MAX },
+    { "memory_mb",     FIELD_INTEGER, 0, AMOUNT_MAX },
+    { 0 },
+};
+
+const struct field inventory_fields[] = {
+    HOLDER, LEASE_GEN,
+    { "sandboxes", FIELD_RECORDS, 0, 16384, .required = true, .members = copy_fields },
+    { 0 },
+};
+
+const struct field claim_fields[] = {
+    HOLDER, LEASE_GEN, { "attempt", FIELD_TEXT, 1, NAME_MAX_BYTES }, { 0 },
+};
+
+const struct field output_fields[] = {
+    HOLDER, LEASE_GEN,
+    { "seq",    FIELD_INTEGER, 1, AMOUNT_MAX, .required = true },
+    { "stream", FIELD_CHOICE, .fallback = "stdout", .choices = streams },
+    { "data",   FIELD_BASE64, 0, 512 << 10, .fallback = "" },
+    { 0 },
+};
+
+const struct field result_fields[] = {
+    HOLDER, LEASE_GEN,
+    { "exit_code",   FIELD_INTEGER, -2147483648.0, 2147483647.0 },
+    { "duration_ms", FIELD_MEASURE, 0, AMOUNT_MAX },
+    { "timed_out",   FIELD_FLAG },
+    { "truncated",   FIELD_FLAG },
+    { "stdout",      FIELD_BASE64, 0, 2 << 20 },
+    { "stderr",      FIELD_BASE64, 0, 2 << 20 },
+    { "bytes",       FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "error",       FIELD_TEXT, 0, 8192 },
+    { "code",        FIELD_ID },
+    { 0 },
+};
+
+/* Clients. */
+
+const struct field sandbox_fields[] = {
+    { "id",            FIELD_ID },
+    { "template",      FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "cpu",           FIELD_AMOUNT, 0.001, CPU_MAX },
+    { "memory_mb",     FIELD_INTEGER, 1, AMOUNT_MAX },
+    { "resources",     FIELD_RESOURCES, 0, 64 },
+    { "region",        FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "labels",        FIELD_LABELS, 0, 256 },
+    { "stream_memory", FIELD_FLAG },
+    { "command",       FIELD_ARGV, 1, 4096 },
+    { "env",           FIELD_ENV, 0, 1024 },
+    { "ttl_seconds",   FIELD_AMOUNT, 0.001, SECONDS_MAX },
+    { "persistent",    FIELD_FLAG },
+    { "on_host_loss",  FIELD_CHOICE, .fallback = "keep", .choices = policies },
+    { "grace_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },
+    { "metadata",      FIELD_STRINGS, 0, 256 },
+    { "dry_run",       FIELD_FLAG },
+    { 0 },
+};
+
+const struct field sandbox_filters[] = {
+    { "status",         FIELD_CHOICE, .choices = statuses },
+    { "ended",          FIELD_FLAG },
+    { "owner_agent_id", FIELD_ID },
+    { "template",       FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "region",         FIELD_TEXT, 1, NAME_MAX_BYTES },
+    LIMIT, AFTER, { 0 },
+};
+
+const struct field exec_fields[] = {
+    { "cmd",             FIELD_TEXT, 1, 131000, .required = true }, /* Linux's limit on an argument */
+    { "timeout_seconds", FIELD_AMOUNT, 0.001, 3600, .fallback = "60" },
+    { "encoding",        FIELD_CHOICE, .fallback = "text", .choices = encodings },
+    { 0 },
+};
+
+const struct field file_fields[] = { { "path", FIELD_TEXT, 1, 4095, .required = true }, { 0 } };
+
+const struct field log_fields[] = {
+    { "stream", FIELD_CHOICE, .choices = log_streams }, { "follow", FIELD_FLAG }, { 0 },
+};
+
+const struct field lifecycle_fields[] = {
+    { "ttl_seconds", FIELD_AMOUNT, 0.001, SECONDS_MAX }, { "persistent", FIELD_FLAG }, { 0 },
+};
+
+const struct field template_fields[] = {
+    { "cpu",       FIELD_AMOUNT, 0.001, CPU_MAX, .fallback = G_STRINGIFY(DEFAULT_CPU) },
+    { "memory_mb", FIELD_INTEGER, 1, AMOUNT_MAX, .fallback = G_STRINGIFY(DEFAULT_MEMORY_MB) },
+    { 0 },
+};
+
+const struct field page_fields[] = { LIMIT, AFTER, { 0 } };
+
+/* Operators. */
+
+const struct field explain_fields[] = {
+    { "limit", FIELD_INTEGER, 1, PAGE_MAX, .fallback = "1000" }, { 0 },
+};
+
+const struct field host_filters[] = {
+    { "stale",    FIELD_FLAG },
+    { "fenced",   FIELD_FLAG },
+    { "draining", FIELD_FLAG },
+    { "region",   FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "labels",   FIELD_LABELS, 0, 256 },
+    LIMIT, AFTER, { 0 },
+};
+
+const struct field standing_filters[] = {
+    { "verdict", FIELD_CHOICE, .choices = exclusion_names },
+    { "search",  FIELD_TEXT, 1, NAME_MAX_BYTES },
+    LIMIT, { 0 },
+};
+
+const struct field drain_fields[] = {
+    HOLD, REASON,
+    { "register",         FIELD_FLAG, .fallback = "false" },
+    { "move",             FIELD_FLAG },
+    { "deadline_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },
+    { 0 },
+};
+
+const struct field undrain_fields[] = { HOLD, REASON, { 0 } };
+
+const struct field reason_fields[] = { REASON, { 0 } };
+
+const struct field brake_fields[] = {
+    { "mode", FIELD_CHOICE, .required = true, .choices = brake_modes }, REASON, { 0 },
+};
+
+const struct field orphan_filters[] = { { "agent_id", FIELD_ID }, LIMIT, AFTER, { 0 } };
+
+const struct field orphan_fields[] = {
+    { "agent_id", FIELD_ID }, { "id", FIELD_ID }, { "all", FIELD_FLAG }, { 0 },
+};
+
+const struct field event_filters[] = {
+    { "after",      FIELD_INTEGER, 0, GENERATION_MAX },
+    { "last",       FIELD_INTEGER, 0, PAGE_MAX },
+    { "agent_id",   FIELD_ID },
+    { "sandbox_id", FIELD_ID },
+    { "kind",       FIELD_ID },
+    { "sandboxes",  FIELD_FLAG },
+    LIMIT, { 0 },
+};
+
+const struct field token_fields[] = {
+    { "role",     FIELD_CHOICE, .required = true, .choices = role_names },
+    { "name",     FIELD_ID },
+    { "agent_id", FIELD_ID },
+    { "project",  FIELD_ID },
+    { 0 },
+};
+
+const struct field join_fields[] = { HOLDER, { 0 } };
+/* clang-format on */

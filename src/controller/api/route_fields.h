@@ -1,0 +1,19 @@
+/* The fields that each route takes, as tables for fields.h. A field that passes goes to the store
+ * under the same name, so adding one is a row here and its use in a statement. */
+#pragma once
+
+#include "controller/api/fields.h"
+
+enum {
+    BODY_MAX_BYTES = 1 << 20,
+    LARGE_BODY_MAX_BYTES = 4 << 20, /* an inventory, or a command's result */
+    PAGE_MAX = 1000,
+};
+
+extern const struct field no_fields[], heartbeat_fields[], lease_fields[], release_fields[],
+    work_fields[], status_fields[], inventory_fields[], claim_fields[], output_fields[],
+    result_fields[], sandbox_fields[], sandbox_filters[], exec_fields[], file_fields[],
+    log_fields[], lifecycle_fields[], template_fields[], page_fields[], explain_fields[],
+    host_filters[], drain_fields[], undrain_fields[], reason_fields[], brake_fields[],
+    orphan_filters[], orphan_fields[], event_filters[], token_fields[], join_fields[],
+    standing_filters[];

@@ -1,0 +1,30 @@
+/* What a handler may call on. Each of these parts is made with only the others that it needs, and
+ * none of them knows of requests; this list is for the handlers alone, which reach it through their
+ * request. */
+#pragma once
+
+#include "controller/config.h"
+#include "controller/status/counters.h"
+#include "core/fleet.h"
+#include "store/store.h"
+
+struct services {
+    const struct config *config;
+    struct store *store;
+    struct auth *auth;
+    struct placer *placer;
+    struct fleet *fleet; /* the snapshot, which only fleet_reader brings up to date */
+    struct fleet_reader *fleet_reader;
+    struct changes *changes;
+    struct housekeeping *housekeeping;
+    const struct fleet_clock *fleet_clock;
+    struct http_server *http;
+    struct counters *counters;
+
+    /* What the requests that are under way have in common. */
+    GHashTable *idle_polls; /* see handlers/work.c */
+    size_t client_requests;
+    size_t event_streams;
+    size_t command_bytes; /* of output, gathered for replies */
+    bool stopping;
+};

@@ -1,0 +1,134 @@
+#include "controller/background/housekeeping.h"
+
+#include "base/clock.h"
+#include "base/timer.h"
+
+enum { REVIEWS_MAX = 2048 };
+
+/* An operation that is started again only once its last run is over. */
+struct chore {
+    struct housekeeping *housekeeping;
+    enum operation_id operation;
+    bool prunes, running;
+};
+
+struct housekeeping {
+    struct housekeeping_needs with;
+    struct event *tick;
+    struct chore numbering, event_pruning, sandbox_pruning;
+    bool reading, stopping;
+    size_t reviews;
+    int64_t prune_at_ms;
+};
+
+static void run_chore(struct chore *chore);
+
+/* Pruning applies when its batch was full, and then there may be more to do. */
+static void on_chore(void *caller, const struct answer *answer)
+{
+    struct chore *chore = caller;
+    chore->running = false;
+    if (chore->prunes && answer->outcome == OUTCOME_APPLIED)
+        run_chore(chore);
+}
+
+static void run_chore(struct chore *chore)
+{
+    const struct housekeeping_needs *with = &chore->housekeeping->with;
+    if (chore->running || chore->housekeeping->stopping)
+        return;
+    chore->running = true;
+    store_submit(with->store, chore->operation,
+                 chore->prunes ? json_pack("{s:I}", "retention_ms", (json_int_t)with->retention_ms)
+                               : json_object(),
+                 on_chore, chore);
+}
+
+static void on_reviewed(void *caller, const struct answer *answer)
+{
+    (void)answer; /* the next tick looks again */
+    ((struct housekeeping *)caller)->reviews--;
+}
+
+static void review_hosts(struct housekeeping *housekeeping)
+{
+    const struct housekeeping_needs *with = &housekeeping->with;
+    const GPtrArray *hosts = with->fleet->hosts;
+    for (unsigned i = 0; i < hosts->len && housekeeping->reviews < REVIEWS_MAX; i++) {
+        const struct host *host = hosts->pdata[i];
+        if (!host_needs_review(host, with->timing, with->fleet->read_at_ms))
+            continue;
+        housekeeping->reviews++;
+        store_submit(with->store, OP_REVIEW_HOST, json_pack("{s:s}", "agent_id", host->id),
+                     on_reviewed, housekeeping);
+    }
+}
+
+/* All of a tick's work waits for a read of the fleet, and is skipped if that fails. It matters most
+ * for the clock: each step carries the count of silent hosts, and one made on an old count could
+ * let time run on while the brake ought to have stopped it. */
+static void on_read(void *caller, enum refusal refusal)
+{
+    struct housekeeping *housekeeping = caller;
+    housekeeping->reading = false;
+    if (refusal || housekeeping->stopping)
+        return;
+
+    fleet_clock_step(housekeeping->with.clock);
+    if (!housekeeping->reviews)
+        review_hosts(housekeeping);
+    reclaim_run(housekeeping->with.reclaim);
+    run_chore(&housekeeping->numbering);
+    if (monotonic_ms() >= housekeeping->prune_at_ms) {
+        housekeeping->prune_at_ms = monotonic_ms() + housekeeping->with.timing->renew_interval_ms;
+        run_chore(&housekeeping->event_pruning);
+        run_chore(&housekeeping->sandbox_pruning);
+    }
+}
+
+void housekeeping_hurry(struct housekeeping *housekeeping)
+{
+    if (housekeeping->reading || housekeeping->stopping)
+        return;
+    housekeeping->reading = true;
+    fleet_reader_after_read(housekeeping->with.reader, on_read, housekeeping);
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct housekeeping *housekeeping = argument;
+    changes_poll(housekeeping->with.changes);
+    housekeeping_hurry(housekeeping);
+}
+
+struct housekeeping *housekeeping_new(struct event_base *base, struct housekeeping_needs needs)
+{
+    struct housekeeping *housekeeping = g_new(struct housekeeping, 1);
+    *housekeeping = (struct housekeeping){
+        needs,
+        event_new(base, -1, EV_PERSIST, on_tick, housekeeping),
+        .numbering = { housekeeping, OP_NUMBER_EVENTS },
+        .event_pruning = { housekeeping, OP_PRUNE_EVENTS, .prunes = true },
+        .sandbox_pruning = { housekeeping, OP_PRUNE_SANDBOXES, .prunes = true },
+    };
+    return housekeeping;
+}
+
+void housekeeping_start(struct housekeeping *housekeeping)
+{
+    timer_start(housekeeping->tick, housekeeping->with.timing->tick_ms);
+    housekeeping_hurry(housekeeping);
+}
+
+void housekeeping_stop(struct housekeeping *housekeeping)
+{
+    housekeeping->stopping = true;
+    reclaim_stop(housekeeping->with.reclaim);
+}
+
+void housekeeping_free(struct housekeeping *housekeeping)
+{
+    event_free(housekeeping->tick);
+    g_free(housekeeping);
+}

@@ -1,0 +1,31 @@
+/* What the controller does once a tick, with no request to prompt it: read the fleet, step the
+ * fleet clock, record which hosts have gone silent, reclaim, and number and prune history. Every
+ * controller does all of it, since each statement is safe to repeat, so there is no leader to
+ * elect. */
+#pragma once
+
+#include "controller/background/fleet_clock.h"
+#include "controller/background/reclaim.h"
+
+struct housekeeping_needs {
+    struct store *store;
+    const struct fleet *fleet;
+    struct fleet_reader *reader;
+    struct fleet_clock *clock;
+    struct reclaim *reclaim;
+    struct changes *changes;
+    const struct timing *timing;
+    int64_t retention_ms;
+};
+
+struct housekeeping *housekeeping_new(struct event_base *base, struct housekeeping_needs needs);
+
+/* Ticks now, and from now on. */
+void housekeeping_start(struct housekeeping *housekeeping);
+
+/* Runs an extra tick, after an operator has made something due. */
+void housekeeping_hurry(struct housekeeping *housekeeping);
+
+/* Nothing further is begun. */
+void housekeeping_stop(struct housekeeping *housekeeping);
+void housekeeping_free(struct housekeeping *housekeeping);

@@ -1,0 +1,137 @@
+/* History, as a page or as a stream. Each read first numbers what has committed, so a caller sees
+ * its own changes. */
+#include <string.h>
+
+#include "controller/api/route_fields.h"
+#include "controller/background/changes.h"
+#include "controller/handlers/handlers.h"
+
+enum {
+    EVENT_STREAMS_MAX = 64,
+    LOOK_AGAIN_MS = 1000,
+    SLOW_READER_MS = 100,
+    BACKLOG_MAX_BYTES = 1 << 20,
+};
+
+struct feed {
+    struct request *request;
+    struct watcher *watcher; /* NULL for a page */
+    bool streaming;          /* the reply has begun */
+};
+
+static void feed_free(struct feed *feed, struct services *services)
+{
+    if (feed->watcher) {
+        watcher_free(feed->watcher);
+        services->event_streams--;
+    }
+    g_free(feed);
+}
+
+/* A subscriber whose stream ends resumes with Last-Event-ID, and learns the reason then. */
+static void end_feed(struct feed *feed, enum refusal refusal)
+{
+    struct services *services = feed->request->services;
+    if (feed->streaming)
+        call_stream_end(feed->request->call);
+    else
+        request_refuse(feed->request, refusal);
+    feed_free(feed, services);
+}
+
+static void stream_page(struct feed *feed, const char *document)
+{
+    struct request *request = feed->request;
+    json_auto_t *page = json_loads(document, 0, NULL);
+    json_t *events = json_object_get(page, "items");
+    if (!feed->streaming)
+        call_stream_start(request->call);
+    feed->streaming = true;
+
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_array_get(events, i);
+        g_autofree char *id = g_strdup_printf("%lld", field_integer(event, "id"));
+        g_autofree char *data = json_dumps(event, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        call_stream_send(request->call, id, NULL, data);
+    }
+    json_object_set(request->fields, "after", json_object_get(page, "next"));
+    json_object_del(request->fields, "last");
+    watcher_wait(feed->watcher, json_array_size(events) == PAGE_MAX ? 0 : LOOK_AGAIN_MS);
+}
+
+static void on_page(void *caller, const struct answer *answer)
+{
+    struct feed *feed = caller;
+    if (answer->from_store && feed->streaming) {
+        watcher_wait(feed->watcher, LOOK_AGAIN_MS);
+    } else if (answer->refusal) {
+        end_feed(feed, answer->refusal);
+    } else if (feed->watcher) {
+        stream_page(feed, answer->document);
+    } else {
+        request_reply(feed->request, 200, answer->document);
+        g_free(feed);
+    }
+}
+
+static void on_numbered(void *caller, const struct answer *answer)
+{
+    struct feed *feed = caller;
+    if (answer->refusal)
+        on_page(feed, answer);
+    else
+        request_submit(feed->request, OP_LIST_EVENTS, on_page, feed);
+}
+
+static void on_woken(void *owner, enum wakening why)
+{
+    struct feed *feed = owner;
+    if (why == WOKEN_TO_STOP)
+        end_feed(feed, REFUSAL_STOPPING);
+    else if (request_is_revoked(feed->request))
+        end_feed(feed, REFUSAL_INVALID_TOKEN);
+    else if (feed->streaming && call_stream_backlog(feed->request->call) > BACKLOG_MAX_BYTES)
+        watcher_wait(feed->watcher, SLOW_READER_MS);
+    else
+        store_submit(feed->request->services->store, OP_NUMBER_EVENTS, json_object(), on_numbered,
+                     feed);
+}
+
+/* False if the header is there and is no id. */
+static bool resume_from_header(struct request *request)
+{
+    const char *header = call_header(request->call, "Last-Event-ID");
+    gint64 id;
+    if (!header || !*header)
+        return true;
+    if (!g_ascii_string_to_signed(header, 10, 0, G_MAXINT64, &id, NULL))
+        return false;
+    json_object_set_new(request->fields, "after", json_integer(id));
+    json_object_del(request->fields, "last");
+    return true;
+}
+
+void handle_events(struct request *request)
+{
+    struct services *services = request->services;
+    const char *accept = call_header(request->call, "Accept");
+    bool wants_stream = accept && strstr(accept, "text/event-stream");
+    if (!resume_from_header(request)) {
+        request_reject_field(request, "Last-Event-ID must be the id of an event");
+        return;
+    }
+    if (wants_stream && services->event_streams >= EVENT_STREAMS_MAX) {
+        request_refuse(request, REFUSAL_OVERLOADED);
+        return;
+    }
+
+    struct feed *feed = g_new(struct feed, 1);
+    *feed = (struct feed){ request };
+    if (wants_stream) {
+        services->event_streams++;
+        json_object_set_new(request->fields, "limit", json_integer(PAGE_MAX));
+        feed->watcher = watcher_new(services->changes, "events", NULL, on_woken, feed);
+        call_watch(request->call, watcher_cancel, feed->watcher);
+    }
+    on_woken(feed, WOKEN_BY_TIME);
+}

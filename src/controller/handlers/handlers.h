@@ -1,0 +1,49 @@
+/* The handlers of routes that do something, or that read the database. One gets a request whose
+ * caller is admitted and whose fields have passed, and must finish it, now or later. A route that
+ * only passes its fields to one operation needs none of its own: see request_relay. */
+#pragma once
+
+#include "controller/api/request.h"
+
+/* hosts.c */
+void handle_heartbeat(struct request *request);
+void handle_lease(struct request *request);
+void handle_fenced_write(struct request *request);
+void handle_status(struct request *request);
+void handle_result(struct request *request);
+
+/* work.c */
+void handle_work(struct request *request);
+
+/* sandboxes.c */
+void handle_schedule(struct request *request);
+void handle_create(struct request *request);
+void handle_set_lifecycle(struct request *request);
+
+/* explain.c */
+void handle_explain(struct request *request);
+
+/* commands.c */
+void handle_exec(struct request *request);
+void handle_exec_stream(struct request *request);
+void handle_put_file(struct request *request);
+void handle_get_file(struct request *request);
+void handle_logs(struct request *request);
+void handle_pause(struct request *request);
+void handle_resume(struct request *request);
+
+/* operators.c */
+void handle_operator_action(struct request *request);
+void handle_hold(struct request *request);
+void handle_confirm_dead(struct request *request);
+void handle_brake(struct request *request);
+
+/* tokens.c */
+void handle_create_token(struct request *request);
+void handle_join(struct request *request);
+
+/* orphans.c */
+void handle_orphans(struct request *request);
+
+/* events.c */
+void handle_events(struct request *request);

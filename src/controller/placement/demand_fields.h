@@ -1,0 +1,9 @@
+/* From the fields of a create to the demand that src/core judges hosts against. */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/demand.h"
+
+/* Also reads demand_document() of a stored sandbox, which has the same fields. */
+struct demand *demand_from_fields(json_t *fields);

@@ -1,0 +1,19 @@
+#include "core/brake.h"
+
+enum { BRAKE_MIN_SILENT = 3 };
+
+struct brake_count brake_count(const struct fleet *fleet, const struct timing *timing)
+{
+    struct brake_count count = { 0 };
+    for (unsigned i = 0; i < fleet->hosts->len; i++) {
+        const struct host *host = fleet->hosts->pdata[i];
+        bool silent = fleet->read_at_ms - host->renewed_at_ms > timing->lease_ttl_ms / 2;
+        count.some_renew |= !silent;
+        if (host->sandboxes && host->should_renew && !host->draining) {
+            count.counted++;
+            count.silent += silent;
+        }
+    }
+    count.tripped = count.silent >= BRAKE_MIN_SILENT && 2 * count.silent > count.counted;
+    return count;
+}

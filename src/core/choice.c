@@ -1,0 +1,14 @@
+#include "core/choice.h"
+
+struct choice choose_host(struct fleet *fleet, struct demand *demand, struct origin origin,
+                          int64_t now_ms)
+{
+    struct host *host = fleet_pick(fleet, demand, origin.may_stay ? NULL : origin.host, now_ms);
+    if (host)
+        return (struct choice){ CHOICE_HOST, host };
+    if (origin.host && origin.may_stay &&
+        host_exclusion(origin.host, demand, now_ms) == EXCLUDED_INSUFFICIENT_CAPACITY)
+        return (struct choice){ CHOICE_SAME_ROOM, origin.host };
+    return (struct choice){ fleet_judge(fleet, demand)->counts[ELIGIBLE] ? CHOICE_WAIT
+                                                                         : CHOICE_NO_HOST };
+}

@@ -1,0 +1,20 @@
+/* Counts over the whole fleet, for the status page, the metrics and `tenure status`. */
+#pragma once
+
+#include "core/fleet.h"
+
+struct summary {
+    size_t hosts, stale, fenced, draining;
+    /* By enum exclusion, against a request of the default size for each defined template. */
+    size_t verdicts[EXCLUSION_COUNT + 1];
+};
+
+/* One host's part in those verdicts. `demand` is one from demand_new, for the caller's use alone:
+ * it is left asking for a template that the host lacks, if there is one. */
+enum exclusion summary_verdict(const struct fleet *fleet, const struct host *host,
+                               struct demand *demand);
+
+struct summary fleet_summarise(const struct fleet *fleet);
+
+/* The age of each host's last heartbeat, as int64_t milliseconds in rising order. */
+GArray *summary_heartbeat_ages(const struct fleet *fleet);

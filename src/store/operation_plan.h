@@ -1,0 +1,20 @@
+/* An operation, made ready to run: its row in operations.c names statements, and this has found
+ * their text, and worked out its deadline and the settings for begin.sql. Made once, when the store
+ * opens. */
+#pragma once
+
+#include "core/timing.h"
+#include "store/db_connection.h"
+#include "store/operations.h"
+
+struct operation_plan {
+    const struct built_in_file *statements[STATEMENTS_MAX]; /* NULL-terminated */
+    const struct built_in_file *waits[4]; /* in LANE_WAITS, these go before its lock statement */
+    size_t lock_index;
+    char *settings;
+    int64_t deadline_ms;
+};
+
+void operation_plan_init(struct operation_plan *plan, const struct operation *operation,
+                         const struct timing *timing);
+void operation_plan_clear(struct operation_plan *plan);

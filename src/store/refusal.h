@@ -1,0 +1,83 @@
+/* Every reason for which something is not done. A statement gives its reason as a word, which the
+ * store turns into one of these as it reads the row, so the rest of the program never compares
+ * strings. controller/api/error_replies.c says what a caller is told for each. */
+#pragma once
+
+/* clang-format off */
+#define EACH_REFUSAL(X) \
+    /* From the store itself, which say nothing about the item. */ \
+    X(STORE_UNAVAILABLE, store_unavailable) \
+    X(NOT_WRITING, not_writing) \
+    X(NO_STANDBY, no_standby) \
+    X(READ_ONLY, read_only) \
+    X(LOGIN_REFUSED, login_refused) \
+    X(STORE_DAMAGED, store_damaged) \
+    X(DISK_FULL, disk_full) \
+    X(OUT_OF_MEMORY, out_of_memory) \
+    X(TOO_MANY_CONNECTIONS, too_many_connections) \
+    X(OUT_OF_RESOURCES, out_of_resources) \
+    X(ROW_LOCKED, row_locked) \
+    X(UPGRADING, upgrading) \
+    X(OVERLOADED, overloaded) \
+    X(OUTCOME_UNKNOWN, outcome_unknown) \
+    X(STATEMENT_FAILED, statement_failed) \
+    X(OLDER_CONTROLLER, older_controller) \
+    /* From statements, for the controller to act on. */ \
+    X(LOCKED, locked) \
+    X(NOT_APPLIED, not_applied) \
+    X(REPEATED, repeated) \
+    X(RECHECK_FAILED, recheck_failed) \
+    X(UNCHANGED, unchanged) \
+    /* From statements, about a host's lease or its write. */ \
+    X(LEASE_HELD, lease_held) \
+    X(RELEASED, released) \
+    X(FENCED_BY_OPERATOR, fenced_by_operator) \
+    X(UNKNOWN_SANDBOX, unknown_sandbox) \
+    X(NOT_OWNER, not_owner) \
+    X(LEASE_EXPIRED, lease_expired) \
+    X(STALE_GENERATION, stale_generation) \
+    X(BAD_TRANSITION, bad_transition) \
+    /* From statements, about what a caller asked for. */ \
+    X(UNKNOWN_HOST, unknown_host) \
+    X(UNKNOWN_TEMPLATE, unknown_template) \
+    X(UNKNOWN_ORPHAN, unknown_orphan) \
+    X(UNKNOWN_TOKEN, unknown_token) \
+    X(INVALID_TOKEN, invalid_token) \
+    X(ID_CONFLICT, id_conflict) \
+    X(STOP_REQUESTED, stop_requested) \
+    X(HOST_EXISTS, host_exists) \
+    X(HOST_IN_USE, host_in_use) \
+    X(NAME_TAKEN, name_taken) \
+    X(NOT_OWN_HOLD, not_own_hold) \
+    X(TOO_MANY_HOLDS, too_many_holds) \
+    X(CURSOR_AHEAD, cursor_ahead) \
+    X(EVENTS_PRUNED, events_pruned) \
+    X(NOT_RUNNING, not_running) \
+    X(NOT_CLAIMED, not_claimed) \
+    X(COMMAND_LOST, command_lost) \
+    /* From a host, about a command. */ \
+    X(NOT_FOUND, not_found) \
+    X(BAD_PATH, bad_path) \
+    X(TOO_LARGE, too_large) \
+    X(UNSUPPORTED, unsupported) \
+    X(COMMAND_FAILED, command_failed) \
+    /* From the controller. */ \
+    X(STOPPING, stopping) \
+    X(PLACEMENT_UNKNOWN, placement_unknown) \
+    X(NO_TOKEN, no_token) \
+    X(OTHER_HOST, other_host) \
+    X(FIRST_TOKEN, first_token)
+
+enum refusal {
+    REFUSAL_NONE,
+#define AS_CONSTANT(name, word) REFUSAL_##name,
+    EACH_REFUSAL(AS_CONSTANT)
+#undef AS_CONSTANT
+    REFUSAL_UNHEARD_OF, /* a word that is not in the list */
+    REFUSAL_COUNT,
+};
+/* clang-format on */
+
+/* NULL is REFUSAL_NONE, both ways. */
+enum refusal refusal_from_word(const char *word);
+const char *refusal_word(enum refusal refusal);

@@ -1,0 +1,65 @@
+"""Eligibility has two homes: src/core/host.c chooses, and sql/logic/31_eligibility.sql checks. On
+seeded random fleets and requests, the two must give every host the same verdict."""
+
+import json
+import random
+
+import pytest
+from harness.fleet import age_heartbeat, expire_lease, in_parallel, join
+
+VERDICT_IN_SQL = """
+    SELECT a.id, coalesce(
+        host_exclusion(a, l, f.stale_after, s.region, s.labels, s.template, s.stream_memory,
+                       coalesce(s.on_host_loss, 'keep')),
+        CASE WHEN host_has_room(a, coalesce(s.cpu, default_cpu()),
+                                coalesce(s.memory_mb, default_memory_mb()), 1, s.resources)
+             THEN 'eligible' ELSE 'insufficient_capacity' END) AS verdict
+    FROM agents AS a JOIN agent_leases AS l ON l.agent_id = a.id, fleet AS f,
+         json_populate_record(NULL::sandboxes, %s::json) AS s"""
+
+# Sizes lie on and about the boundaries, the default size's among them.
+OFFERS = {
+    "cpu_total": [0.999, 1, 2, 2], "cpu_used": [0, 0, 0.001, 1], "cpu_managed": [0],
+    "memory_mb_total": [511, 512, 1024, 1024], "net_slots_total": [0, 1, 1, 1, 9],
+    "region": [None, "eu", "eu", "us"], "labels": [{}, {"a": "1"}, {"a": "1", "b": ""}, {"a": "2"}],
+    "artifacts": [[], ["x"], ["x", "y"]], "stream_memory": [False, True],
+    "can_freeze": [False, True, True], "resources": [{}, {"gpu": 0.5}, {"gpu": 2, "tpu": 1}],
+}
+REQUESTS = {
+    "cpu": [0.001, 0.999, 1, 2], "memory_mb": [1, 512, 513, 1024], "region": ["eu", "mars"],
+    "labels": [{"a": "1"}, {"a": "1", "b": ""}], "template": ["x", "y"],
+    "stream_memory": [False, True], "on_host_loss": ["keep", "replace"],
+    "resources": [{"gpu": 0.5}, {"gpu": 0.501}, {"gpu": 1, "tpu": 1}],
+}
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_c_and_sql_agree_on_every_host(steady, database, seed):
+    chance = random.Random(seed)
+    offers = {f"h{number}": {name: chance.choice(values) for name, values in OFFERS.items()}
+              for number in range(60)}
+    in_parallel(lambda name: join(steady, name, **offers[name]), offers, threads=8)
+    for harm in (lambda name: steady.operate(name, "drain"),
+                 lambda name: age_heartbeat(database, name),
+                 lambda name: expire_lease(database, name)):
+        for name in chance.sample(sorted(offers), 9):
+            harm(name)
+
+    def by_id(rows):
+        return {row["id"]: row["verdict"] for row in rows}
+
+    seen = set()
+    for _ in range(100):
+        request = {name: chance.choice(values) for name, values in REQUESTS.items()
+                   if chance.random() < 0.3}
+        in_c = by_id(steady.post("/v1/explain", request).expect()["hosts"])
+        assert in_c == by_id(database.rows(VERDICT_IN_SQL, json.dumps(request))), request
+        seen |= set(in_c.values())
+    assert len(seen) == 7
+
+    default = {"cpu": database.value("SELECT default_cpu()"),
+               "memory_mb": database.value("SELECT default_memory_mb()")}
+    for template in "x", "y":
+        assert by_id(steady.get("/v1/standing", limit=1000)["items"]) \
+            == by_id(database.rows("TABLE host_standing"))
+        assert steady.put(f"/v1/templates/{template}", {}).expect() == {"name": template, **default}
