@@ -287,6 +287,15 @@ CREATE FUNCTION public.default_memory_mb() RETURNS bigint
     LANGUAGE sql IMMUTABLE
     RETURN 512;
 
+CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT json_build_object(
+        'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
+        'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
+        'on_host_loss', s.on_host_loss)
+$$;
+
 CREATE FUNCTION public.drain_by_hand() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
@@ -452,7 +461,7 @@ CREATE FUNCTION public.has_too_many_holds(host text, hold text, for_host boolean
     LANGUAGE sql STABLE
     RETURN (SELECT (count(*) >= 64) FROM public.drain_holds WHERE ((drain_holds.agent_id = has_too_many_holds.host) AND (drain_holds.name <> has_too_many_holds.hold) AND (drain_holds.by_host = (has_too_many_holds.for_host IS TRUE))));
 
-CREATE FUNCTION public.held(items json) RETURNS json
+CREATE FUNCTION public.locked(items json) RETURNS json
     LANGUAGE plpgsql STABLE
     AS $$
 DECLARE
@@ -467,6 +476,10 @@ BEGIN
     RETURN (SELECT json_agg(item) FROM json_array_elements(items) AS item
             WHERE item ->> 'key' <> ALL (left_out));
 END $$;
+
+CREATE FUNCTION public.held(items json) RETURNS json
+    LANGUAGE sql STABLE
+    RETURN public.locked(items);
 
 CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RETURNS json
     LANGUAGE sql STABLE
@@ -516,6 +529,12 @@ CREATE FUNCTION public.host_has_room(a public.agents, cpu numeric, memory_mb num
        AND a.memory_mb_used + memory_mb <= a.memory_mb_total
        AND a.net_slots_used + net_slots <= a.net_slots_total
        AND (resources IS NULL OR public.resources_fit(resources, a.resources_used, a.resources))
+$$;
+
+CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, s public.sandboxes) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss)
 $$;
 
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS boolean
@@ -618,6 +637,12 @@ CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
                            THEN s.started_at + s.ttl_seconds * interval '1 second' END))
 $$;
 
+CREATE FUNCTION public.may_see(project text, all_projects boolean, s public.sandboxes) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT s.project = project OR (project IS NULL AND all_projects IS TRUE)
+$$;
+
 CREATE FUNCTION public.negate_resources(a jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT
     AS $$
@@ -656,6 +681,10 @@ END $$;
 CREATE FUNCTION public.page(documents json[], cursors text[], size integer) RETURNS text
     LANGUAGE sql STABLE
     RETURN format('{"items":%s,"next":%s}'::text, to_json(COALESCE((documents)[:size], '{}'::json[])), CASE WHEN (cardinality(cursors) > size) THEN (to_json((cursors)[size]))::text ELSE 'null'::text END);
+
+CREATE FUNCTION public.project_for(project text, all_projects boolean) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    RETURN COALESCE(project, CASE WHEN all_projects THEN 'default'::text ELSE NULL::text END);
 
 CREATE FUNCTION public.record_sandbox() RETURNS trigger
     LANGUAGE plpgsql
@@ -881,24 +910,6 @@ CREATE FUNCTION public.token_document(t public.tokens) RETURNS json
         'created_at', t.created_at, 'revoked_at', t.revoked_at))
 $$;
 
-CREATE AGGREGATE public.sum_resources(jsonb) (
-    SFUNC = public.add_resources,
-    STYPE = jsonb
-);
-
-CREATE UNLOGGED TABLE public.command_output (
-    command_id text NOT NULL COLLATE pg_catalog."C",
-    seq bigint NOT NULL,
-    stream text NOT NULL,
-    data text NOT NULL
-);
-ALTER TABLE ONLY public.command_output ALTER COLUMN data SET STORAGE EXTERNAL;
-COMMENT ON TABLE public.command_output IS 'Output on its way to a caller. Unlogged.';
-COMMENT ON COLUMN public.command_output.command_id IS 'The command.';
-COMMENT ON COLUMN public.command_output.seq IS 'Its place in order.';
-COMMENT ON COLUMN public.command_output.stream IS 'stdout or stderr.';
-COMMENT ON COLUMN public.command_output.data IS 'In base64.';
-
 CREATE UNLOGGED TABLE public.commands (
     id text NOT NULL COLLATE pg_catalog."C",
     changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
@@ -937,32 +948,11 @@ COMMENT ON COLUMN public.commands.last_seq IS 'The last piece of output.';
 COMMENT ON COLUMN public.commands.output_bytes IS 'Output so far, in base64.';
 COMMENT ON COLUMN public.commands.result IS 'As the host posted it.';
 
-CREATE TABLE public.controllers (
-    name text NOT NULL COLLATE pg_catalog."C",
-    version text NOT NULL,
-    logic_version integer NOT NULL,
-    seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
-)
-WITH (fillfactor='10');
-COMMENT ON TABLE public.controllers IS 'Each run of a controller that was at work in the last day.';
-COMMENT ON COLUMN public.controllers.name IS 'Chosen at random when it starts.';
-COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
-COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
-COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
-
-CREATE TABLE public.event_numbering (
-    only_row boolean DEFAULT true NOT NULL,
-    last_id bigint DEFAULT 0 NOT NULL,
-    pruned_id bigint DEFAULT 0 NOT NULL,
-    numbered_as_of pg_snapshot DEFAULT '1:1:'::pg_snapshot NOT NULL,
-    CONSTRAINT event_numbering_only_row_check CHECK (only_row)
-)
-WITH (fillfactor='10');
-COMMENT ON TABLE public.event_numbering IS 'One row: how far events have been numbered and pruned.';
-COMMENT ON COLUMN public.event_numbering.only_row IS 'Keeps the table to one row.';
-COMMENT ON COLUMN public.event_numbering.last_id IS 'The highest id given.';
-COMMENT ON COLUMN public.event_numbering.pruned_id IS 'The highest id removed.';
-COMMENT ON COLUMN public.event_numbering.numbered_as_of IS 'Events that this snapshot sees have ids.';
+CREATE FUNCTION public.topic_of(c public.commands) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE WHEN c.claim_gen IS NULL THEN 'host ' || c.agent_id ELSE 'command ' || c.id END
+$$;
 
 CREATE TABLE public.events (
     id bigint,
@@ -1000,6 +990,58 @@ COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
 COMMENT ON COLUMN public.events.cause IS 'Why.';
 COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
 COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
+
+CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
+                 'sandbox ' || e.sandbox_id]
+$$;
+
+CREATE AGGREGATE public.sum_resources(jsonb) (
+    SFUNC = public.add_resources,
+    STYPE = jsonb
+);
+
+CREATE UNLOGGED TABLE public.command_output (
+    command_id text NOT NULL COLLATE pg_catalog."C",
+    seq bigint NOT NULL,
+    stream text NOT NULL,
+    data text NOT NULL
+);
+ALTER TABLE ONLY public.command_output ALTER COLUMN data SET STORAGE EXTERNAL;
+COMMENT ON TABLE public.command_output IS 'Output on its way to a caller. Unlogged.';
+COMMENT ON COLUMN public.command_output.command_id IS 'The command.';
+COMMENT ON COLUMN public.command_output.seq IS 'Its place in order.';
+COMMENT ON COLUMN public.command_output.stream IS 'stdout or stderr.';
+COMMENT ON COLUMN public.command_output.data IS 'In base64.';
+
+CREATE TABLE public.controllers (
+    name text NOT NULL COLLATE pg_catalog."C",
+    version text NOT NULL,
+    logic_version integer NOT NULL,
+    seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
+)
+WITH (fillfactor='10');
+COMMENT ON TABLE public.controllers IS 'Each run of a controller that was at work in the last day.';
+COMMENT ON COLUMN public.controllers.name IS 'Chosen at random when it starts.';
+COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
+COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
+COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
+
+CREATE TABLE public.event_numbering (
+    only_row boolean DEFAULT true NOT NULL,
+    last_id bigint DEFAULT 0 NOT NULL,
+    pruned_id bigint DEFAULT 0 NOT NULL,
+    numbered_as_of pg_snapshot DEFAULT '1:1:'::pg_snapshot NOT NULL,
+    CONSTRAINT event_numbering_only_row_check CHECK (only_row)
+)
+WITH (fillfactor='10');
+COMMENT ON TABLE public.event_numbering IS 'One row: how far events have been numbered and pruned.';
+COMMENT ON COLUMN public.event_numbering.only_row IS 'Keeps the table to one row.';
+COMMENT ON COLUMN public.event_numbering.last_id IS 'The highest id given.';
+COMMENT ON COLUMN public.event_numbering.pruned_id IS 'The highest id removed.';
+COMMENT ON COLUMN public.event_numbering.numbered_as_of IS 'Events that this snapshot sees have ids.';
 
 ALTER TABLE public.events ALTER COLUMN recorded ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME public.events_recorded_seq

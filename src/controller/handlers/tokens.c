@@ -35,6 +35,8 @@ void handle_create_token(struct request *request)
     } else {
         struct issue *issue = g_new(struct issue, 1);
         *issue = (struct issue){ request, token_issue(request->fields) };
+        if (request->route->operation == OP_JOIN_HOST) /* which can only make a host's */
+            json_object_del(request->fields, "role");
         request_submit(request, request->route->operation, on_stored, issue);
     }
 }

@@ -69,9 +69,10 @@ def call_every_route(clients, host):
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
             "mode": "auto"}.items() if name in fields})
-        if route.method in ("GET", "DELETE") or "fs" in path:
-            fields.update({"labels": "a=a"} if "labels" in fields else {})
-            options = fields
+        if path.endswith("/fs"):
+            path, options = path + "?path=a", {}
+        elif route.method in ("GET", "DELETE"):
+            options = {**fields, "labels": "a=a" if "labels" in fields else None}
         else:
             options = {"body": {name: value for name, value in fields.items() if name != "limit"}}
         if path == "/v1/tokens" and route.method == "POST":
@@ -93,7 +94,7 @@ def sent(start_controller, database):
                                                                 dry_run=False))
     for client in controller, client_for(controller, "client"):
         client.post("/v1/schedule", {"id": "too-big", "cpu": 999})
-    controller.put("/v1/sandboxes/a/fs", bytes(100000), path="big")
+    controller.put("/v1/sandboxes/a/fs?path=big", bytes(100000))
     for action in "stop", "adopt":
         host.inventory({"id": action})
         controller.post(f"/v1/orphans/{action}", {"id": action}).expect()
