@@ -1,8 +1,12 @@
 openapi: 3.1.0
 info:
   title: Tenure
-  version: 0.1.0
-  description: api.md says what the routes and fields mean. Lengths of strings are in bytes.
+  version: 0.2.0
+  description: >-
+    api.md says what the routes and fields mean. Lengths of strings are in bytes. A reply leaves out
+    a member that has no value, unless its type allows null, so only those under `required` are
+    always there. A later version may add members to a reply and words to an enum, and a client
+    should tolerate both.
 servers:
 - {url: 'http://127.0.0.1:7420'}
 security:
@@ -73,7 +77,7 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Applied'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StatusWrite'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/agents/{agent_id}/inventory:
     post:
@@ -143,7 +147,7 @@ paths:
               schema:
                 anyOf:
                 - {$ref: '#/components/schemas/Sandbox'}
-                - {$ref: '#/components/schemas/Explanation'}
+                - {$ref: '#/components/schemas/DryRun'}
         default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes:
     post:
@@ -163,8 +167,7 @@ paths:
       parameters:
       - name: status
         in: query
-        schema:
-          enum: [creating, starting, running, paused, lost, stopping, deleted, failed]
+        schema: {$ref: '#/components/schemas/SandboxStatus'}
       - {name: ended, in: query, schema: {type: boolean}}
       - {name: owner_agent_id, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - name: template
@@ -428,7 +431,9 @@ paths:
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/Events'}}}
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Events'}}
+            text/event-stream: {}
         default: {$ref: '#/components/responses/Error'}
   /v1/audit:
     get:
@@ -452,8 +457,7 @@ paths:
       parameters:
       - name: verdict
         in: query
-        schema:
-          enum: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact, insufficient_capacity, eligible]
+        schema: {$ref: '#/components/schemas/HostVerdict'}
       - name: search
         in: query
         schema: {type: string, minLength: 1, maxLength: 256}
@@ -580,7 +584,7 @@ paths:
       responses:
         '201':
           description: Created
-          content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/NewToken'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/tokens:
     post:
@@ -590,7 +594,7 @@ paths:
       responses:
         '201':
           description: Created
-          content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/NewToken'}}}
         default: {$ref: '#/components/responses/Error'}
     get:
       summary: List tokens
@@ -690,15 +694,59 @@ components:
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
   schemas:
     Id: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$'}
+    ErrorCode:
+      description: api.md gives the status and the meaning of each.
+      type: string
+      enum: [bad_request, invalid_url, invalid_json, invalid_field, bad_path, unauthorized,
+        forbidden, forged_request, not_found, unknown_sandbox, unknown_host, unknown_template,
+        unknown_orphan, unknown_token, method_not_allowed, request_timeout, id_conflict,
+        not_running, unsupported, host_in_use, too_many_holds, name_taken, host_exists, lease_held,
+        released, fenced_by_operator, cursor_ahead, older_controller, events_pruned, too_large,
+        internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
+        store_unavailable, overloaded, not_claimed, outcome_unknown]
+    SandboxStatus:
+      description: A sandbox ends as deleted or failed.
+      type: string
+      enum: [creating, starting, running, paused, lost, stopping, deleted, failed]
+    Exclusion:
+      description: The first reason why a host cannot take a sandbox.
+      type: string
+      enum: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
+        insufficient_capacity]
+    HostVerdict:
+      description: Whether a host can take a sandbox, and if not, the first reason why.
+      type: string
+      enum: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
+        insufficient_capacity, eligible]
+    WriteRefusal:
+      description: Why a host's write touched no row.
+      type: string
+      enum: [unknown_sandbox, not_owner, lease_expired, stale_generation, bad_transition]
+    EventKind:
+      description: What happened.
+      type: string
+      enum: [host_registered, host_fresh, host_stale, host_flap, host_reclaimed, term_started,
+        term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
+        drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
+        token_revoked, brake]
+    Ignored:
+      description: The fields of a host's request that the controller does not know.
+      type: array
+      items: {type: string}
     Error:
+      description: start_failed comes with the sandbox's id and its host's detail, and
+        no_eligible_host with excluded and, if any host exists, nearest_miss.
       type: object
       properties:
         error: {type: string}
-        code: {type: string}
+        code: {$ref: '#/components/schemas/ErrorCode'}
+        id: {type: string}
         detail: {type: string}
         excluded: {$ref: '#/components/schemas/Excluded'}
         nearest_miss: {$ref: '#/components/schemas/Miss'}
+      required: [error, code]
     Excluded:
+      description: How many hosts each reason rules out.
       type: object
       properties:
         draining: {type: integer}
@@ -707,14 +755,21 @@ components:
         constraint: {type: integer}
         missing_artifact: {type: integer}
         insufficient_capacity: {type: integer}
+      required: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
+        insufficient_capacity]
     Miss:
-      type: object
-      properties: {id: {type: string}, reason: {type: string}, detail: {type: string}}
-    Sandbox:
       type: object
       properties:
         id: {type: string}
-        status: {type: string}
+        reason: {$ref: '#/components/schemas/Exclusion'}
+        detail: {type: string}
+      required: [id, reason, detail]
+    Sandbox:
+      description: env is left out for the roles that may not read it.
+      type: object
+      properties:
+        id: {type: string}
+        status: {$ref: '#/components/schemas/SandboxStatus'}
         owner_agent_id: {type: string}
         lease_gen: {type: integer}
         fencing_token: {type: integer}
@@ -722,17 +777,17 @@ components:
         template: {type: string}
         cpu: {type: number}
         memory_mb: {type: integer}
-        resources: {type: object}
+        resources: {type: object, additionalProperties: {type: number}}
         region: {type: string}
-        labels: {type: object}
+        labels: {type: object, additionalProperties: {type: string}}
         stream_memory: {type: boolean}
-        command: {type: [string, array]}
-        env: {type: object}
+        command: {type: [string, array], items: {type: string}}
+        env: {type: object, additionalProperties: {type: string}}
         ttl_seconds: {type: number}
         persistent: {type: boolean}
-        on_host_loss: {type: string}
+        on_host_loss: {enum: [keep, replace]}
         grace_seconds: {type: number}
-        metadata: {type: object}
+        metadata: {type: object, additionalProperties: {type: string}}
         adopted: {type: boolean}
         moves: {type: integer}
         exit_code: {type: integer}
@@ -742,6 +797,23 @@ components:
         created_at: {type: string, format: date-time}
         started_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
+      required: [id, status, owner_agent_id, lease_gen, fencing_token, project, cpu, memory_mb,
+        resources, labels, stream_memory, persistent, on_host_loss, grace_seconds, metadata, moves,
+        created_at, updated_at]
+    BriefSandbox:
+      description: What a work list with brief=true says of a sandbox that the host already has.
+      type: object
+      properties:
+        id: {type: string}
+        status: {enum: [running, paused, stopping]}
+        lease_gen: {type: integer}
+        fencing_token: {type: integer}
+        on_host_loss: {enum: [keep, replace]}
+        grace_seconds: {type: number}
+        ttl_seconds: {type: number}
+        persistent: {type: boolean}
+        adopted: {type: boolean}
+      required: [id, status, lease_gen, fencing_token, on_host_loss, grace_seconds, persistent]
     Host:
       type: object
       properties:
@@ -765,14 +837,17 @@ components:
         memory_mb_used: {type: integer}
         net_slots_total: {type: integer}
         net_slots_used: {type: integer}
-        resources: {type: object}
-        resources_used: {type: object}
-        labels: {type: object}
+        resources: {type: object, additionalProperties: {type: number}}
+        resources_used: {type: object, additionalProperties: {type: number}}
+        labels: {type: object, additionalProperties: {type: string}}
         artifacts: {type: array, items: {type: string}}
         stream_memory: {type: boolean}
         can_freeze: {type: boolean}
         sandboxes: {type: integer}
         holds: {type: array, items: {$ref: '#/components/schemas/Hold'}}
+      required: [id, stale, fenced, draining, barred, confirmed_dead, released, lease_gen,
+        cpu_total, cpu_used, memory_mb_total, memory_mb_used, net_slots_total, net_slots_used,
+        resources, resources_used, labels, artifacts, stream_memory, can_freeze, sandboxes, holds]
     Hold:
       type: object
       properties:
@@ -783,6 +858,7 @@ components:
         actor: {type: string}
         by_host: {type: boolean}
         created_at: {type: string, format: date-time}
+      required: [name, move, by_host, created_at]
     Lease:
       type: object
       properties:
@@ -791,59 +867,93 @@ components:
         ttl_ms: {type: integer}
         interval_ms: {type: integer}
         expires_at: {type: string, format: date-time}
-        ignored: {type: array, items: {type: string}}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [lease_gen, term, ttl_ms, interval_ms, expires_at]
     Heartbeat:
       type: object
       properties:
         draining: {type: boolean}
         fenced: {type: boolean}
         interval_ms: {type: integer}
-        ignored: {type: array, items: {type: string}}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [draining, fenced, interval_ms]
     Applied:
       type: object
       properties:
         applied: {type: boolean}
-        reason: {type: string}
-        status: {type: string}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [applied]
+    StatusWrite:
+      description: A write that touched no row has a reason, and the row's status and token if there
+        is a row.
+      type: object
+      properties:
+        applied: {type: boolean}
+        reason: {$ref: '#/components/schemas/WriteRefusal'}
+        status: {$ref: '#/components/schemas/SandboxStatus'}
         fencing_token: {type: integer}
-        ignored: {type: array, items: {type: string}}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [applied]
+      if: {properties: {applied: {const: false}}}
+      then: {required: [reason]}
     Work:
+      description: term is null unless this holder has the lease, or had it last. With brief=true,
+        sandboxes is left out if it has not changed.
       type: object
       properties:
         term: {type: [integer, 'null']}
         cursor: {type: string}
-        sandboxes: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
+        sandboxes:
+          type: array
+          items:
+            anyOf:
+            - {$ref: '#/components/schemas/Sandbox'}
+            - {$ref: '#/components/schemas/BriefSandbox'}
         commands: {type: array, items: {$ref: '#/components/schemas/Command'}}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [term, cursor, commands]
     Command:
       type: object
       properties:
         id: {type: string}
         sandbox_id: {type: string}
         fencing_token: {type: integer}
-        kind: {type: string}
+        kind: {enum: [exec, put_file, get_file, logs, pause, resume]}
+      required: [id, sandbox_id, fencing_token, kind]
     Claim:
+      description: A claim that applied comes with the arguments of the command's kind.
       type: object
       properties:
         applied: {type: boolean}
-        reason: {type: string}
+        reason: {$ref: '#/components/schemas/WriteRefusal'}
         cmd: {type: string}
         timeout_seconds: {type: number}
         stream: {type: boolean}
         path: {type: string}
         data: {type: string}
         max_output_bytes: {type: integer}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [applied]
+      if: {properties: {applied: {const: false}}}
+      then: {required: [reason]}
+      else: {required: [max_output_bytes]}
     Verdicts:
       type: object
       properties:
         applied: {type: boolean}
-        reason: {type: string}
+        reason: {enum: [lease_expired, stale_generation]}
         verdicts: {type: array, items: {$ref: '#/components/schemas/Verdict'}}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [applied, verdicts]
+      if: {properties: {applied: {const: false}}}
+      then: {required: [reason]}
     Verdict:
       type: object
       properties:
         id: {type: string}
         fencing_token: {type: integer}
-        verdict: {type: string}
+        verdict: {enum: [stop, leave]}
+      required: [id, verdict]
     Exec:
       type: object
       properties:
@@ -853,19 +963,29 @@ components:
         duration_ms: {type: integer}
         timed_out: {type: boolean}
         truncated: {type: boolean}
+      required: [stdout, stderr, exit_code, duration_ms, timed_out, truncated]
     File:
       type: object
-      properties: {path: {type: string}, bytes: {type: integer}}
+      properties:
+        path: {type: string}
+        bytes: {type: integer}
+      required: [path, bytes]
     Lifecycle:
       type: object
       properties:
         ttl_seconds: {type: number}
         persistent: {type: boolean}
         expires_at: {type: string, format: date-time}
+      required: [persistent]
     Template:
       type: object
-      properties: {name: {type: string}, cpu: {type: number}, memory_mb: {type: integer}}
-    Explanation:
+      properties:
+        name: {type: string}
+        cpu: {type: number}
+        memory_mb: {type: integer}
+      required: [name, cpu, memory_mb]
+    DryRun:
+      description: Where the sandbox would go, and the best of the eligible hosts.
       type: object
       properties:
         owner_agent_id: {type: [string, 'null']}
@@ -873,31 +993,74 @@ components:
         excluded: {$ref: '#/components/schemas/Excluded'}
         nearest_miss: {$ref: '#/components/schemas/Miss'}
         candidates: {type: array, items: {$ref: '#/components/schemas/Candidate'}}
-        hosts: {type: array, items: {$ref: '#/components/schemas/Candidate'}}
+      required: [owner_agent_id, eligible, excluded, candidates]
+    Explanation:
+      type: object
+      properties:
+        owner_agent_id: {type: [string, 'null']}
+        eligible: {type: integer}
+        excluded: {$ref: '#/components/schemas/Excluded'}
+        nearest_miss: {$ref: '#/components/schemas/Miss'}
+        hosts: {type: array, items: {$ref: '#/components/schemas/JudgedHost'}}
+      required: [owner_agent_id, eligible, excluded, hosts]
     Candidate:
       type: object
       properties:
         id: {type: string}
         score: {type: number}
-        verdict: {type: string}
+      required: [id, score]
+    JudgedHost:
+      description: Only an eligible host has a score.
+      type: object
+      properties:
+        id: {type: string}
+        score: {type: number}
+        verdict: {$ref: '#/components/schemas/HostVerdict'}
         detail: {type: string}
+      required: [id, verdict, detail]
     Brake:
       type: object
       properties:
         engaged: {type: boolean}
-        mode: {type: string}
+        mode: {enum: [auto, hold, release]}
         counted: {type: integer}
         silent: {type: integer}
+      required: [engaged, mode, counted, silent]
     Fleet:
       type: object
       properties:
         version: {type: string}
-        hosts: {type: object}
+        hosts: {$ref: '#/components/schemas/HostCounts'}
         excluded: {$ref: '#/components/schemas/Excluded'}
-        sandboxes: {type: object}
+        sandboxes:
+          description: How many unfinished sandboxes have each status, where any have.
+          type: object
+          propertyNames: {$ref: '#/components/schemas/SandboxStatus'}
+          additionalProperties: {type: integer}
         orphans: {type: integer}
         brake: {$ref: '#/components/schemas/Brake'}
-        timing: {type: object}
+        timing: {$ref: '#/components/schemas/Timing'}
+      required: [version, hosts, excluded, sandboxes, orphans, brake, timing]
+    HostCounts:
+      type: object
+      properties:
+        total: {type: integer}
+        eligible: {type: integer}
+        stale: {type: integer}
+        fenced: {type: integer}
+        draining: {type: integer}
+      required: [total, eligible, stale, fenced, draining]
+    Timing:
+      type: object
+      properties:
+        renew_interval_ms: {type: integer}
+        lease_ttl_ms: {type: integer}
+        stale_after_ms: {type: integer}
+        reclaim_grace_ms: {type: integer}
+        tick_ms: {type: integer}
+        detection_window_ms: {type: integer}
+      required: [renew_interval_ms, lease_ttl_ms, stale_after_ms, reclaim_grace_ms, tick_ms,
+        detection_window_ms]
     Orphan:
       type: object
       properties:
@@ -908,38 +1071,57 @@ components:
         memory_mb: {type: integer}
         stop_requested: {type: boolean}
         first_seen_at: {type: string, format: date-time}
+      required: [agent_id, id, cpu, memory_mb, stop_requested, first_seen_at]
     Sweep:
       type: object
-      properties: {applied: {type: integer}, refused: {type: array, items: {type: object}}}
+      properties:
+        applied: {type: integer}
+        refused: {type: array, items: {$ref: '#/components/schemas/RefusedOrphan'}}
+      required: [applied, refused]
+    RefusedOrphan:
+      type: object
+      properties:
+        agent_id: {type: string}
+        id: {type: string}
+        code: {enum: [stop_requested, lease_expired, id_conflict, unknown_orphan]}
+      required: [agent_id, id, code]
     Event:
+      description: The words of cause and the members of detail depend on the kind.
       type: object
       properties:
         id: {type: integer}
         at: {type: string, format: date-time}
-        kind: {type: string}
+        kind: {$ref: '#/components/schemas/EventKind'}
         agent_id: {type: string}
         sandbox_id: {type: string}
         lease_gen: {type: integer}
         cause: {type: string}
         actor: {type: string}
         detail: {type: object}
+      required: [id, at, kind, cause]
     Events:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Event'}}
         next: {type: integer}
+      required: [items, next]
     Audit:
       type: object
       properties:
         ok: {type: boolean}
         checks: {type: array, items: {$ref: '#/components/schemas/Check'}}
+      required: [ok, checks]
     Check:
       type: object
       properties:
-        name: {type: string}
+        name:
+          enum: [writes_under_a_lease, writes_by_the_owner, placed_on_eligible_hosts,
+            reservations_match_rows, no_host_overbooked, legal_transitions, keep_never_copied,
+            replaced_only_after_reclaim, generations_rise, generations_were_issued]
         promise: {type: integer}
         violations: {type: integer}
         examples: {type: array, items: {type: string}}
+      required: [name, promise, violations, examples]
     Advice:
       type: object
       properties:
@@ -947,9 +1129,11 @@ components:
         renew_interval_ms: {type: integer}
         observed_ms: {type: integer}
         silences: {type: integer}
-        longest_seconds: {type: number}
+        longest_seconds: {type: [number, 'null']}
         enough_data: {type: boolean}
         ttls: {type: array, items: {$ref: '#/components/schemas/Odds'}}
+      required: [hosts, renew_interval_ms, observed_ms, silences, longest_seconds, enough_data,
+        ttls]
     Odds:
       type: object
       properties:
@@ -961,17 +1145,20 @@ components:
         detection_seconds: {type: number}
         writes_per_second: {type: number}
         writes_per_second_at_same_ratio: {type: number}
+      required: [ttl_ms, current, hosts_fenced, wrong_fences, wrong_fences_per_day,
+        detection_seconds, writes_per_second, writes_per_second_at_same_ratio]
     Standings:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Standing'}}
         matched: {type: integer}
+      required: [items, matched]
     Standing:
       type: object
       properties:
         id: {type: string}
         region: {type: string}
-        verdict: {type: string}
+        verdict: {$ref: '#/components/schemas/HostVerdict'}
         detail: {type: string}
         stale: {type: boolean}
         fenced: {type: boolean}
@@ -981,47 +1168,68 @@ components:
         sandboxes: {type: integer}
         cpu_free: {type: number}
         memory_mb_free: {type: integer}
+      required: [id, verdict, detail, stale, fenced, draining, sandboxes, cpu_free, memory_mb_free]
     Token:
       type: object
       properties:
         name: {type: string}
-        role: {type: string}
+        role: {enum: [admin, operator, client, read-only, host, join]}
         agent_id: {type: string}
         project: {type: string}
         created_at: {type: string, format: date-time}
         revoked_at: {type: string, format: date-time}
+      required: [name, role, created_at]
+    NewToken:
+      description: The only reply that holds the token itself.
+      type: object
+      properties:
+        name: {type: string}
+        role: {enum: [admin, operator, client, read-only, host, join]}
+        agent_id: {type: string}
+        project: {type: string}
+        created_at: {type: string, format: date-time}
         token: {type: string}
+      required: [name, role, created_at, token]
     Status:
       type: object
-      properties: {status: {type: string}}
+      properties:
+        status: {enum: [ok, ready]}
+      required: [status]
     Version:
       type: object
-      properties: {version: {type: string}}
+      properties:
+        version: {type: string}
+      required: [version]
     SandboxPage:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
         next: {type: [string, 'null']}
+      required: [items, next]
     HostPage:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Host'}}
         next: {type: [string, 'null']}
+      required: [items, next]
     TemplatePage:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Template'}}
         next: {type: [string, 'null']}
+      required: [items, next]
     OrphanPage:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Orphan'}}
         next: {type: [string, 'null']}
+      required: [items, next]
     TokenPage:
       type: object
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Token'}}
         next: {type: [string, 'null']}
+      required: [items, next]
     CopyRequest:
       type: object
       properties:
@@ -1066,8 +1274,7 @@ components:
       type: object
       properties:
         holder: {type: string, maxLength: 256}
-        status:
-          enum: [creating, starting, running, paused, lost, stopping, deleted, failed]
+        status: {$ref: '#/components/schemas/SandboxStatus'}
         lease_gen: {type: integer, minimum: 0, maximum: 9200000000000000000}
         fencing_token: {type: integer, minimum: 0, maximum: 9200000000000000000}
         exit_code: {type: integer, minimum: -2147483648, maximum: 2147483647}
