@@ -5,8 +5,16 @@ import http.client
 import json
 import select
 import ssl
+import sys
 import threading
 from urllib.parse import urlencode, urlsplit
+
+# The benchmarks and the fault run use this client too, outside pytest. They check no reply, so
+# that they neither need jsonschema nor measure it.
+if "pytest" in sys.modules:
+    from .openapi import CONTRACT
+else:
+    CONTRACT = None
 
 
 class Reply:
@@ -39,13 +47,18 @@ class Reply:
 
 
 class Client:
-    """Whatever goes wrong on the way is raised as an OSError."""
+    """Whatever goes wrong on the way is raised as an OSError.
 
-    def __init__(self, url, token=None, ca_file=None, timeout=40):
+    In a test, a reply that breaks docs/openapi.yaml raises openapi.Mismatch. To talk to something
+    else, or to an older controller, pass `checked=False` or set that attribute.
+    """
+
+    def __init__(self, url, token=None, ca_file=None, timeout=40, checked=True):
         self.url = url
         self.token = token
         self.ca_file = ca_file
         self.timeout = timeout
+        self.checked = checked
         self.local = threading.local()
 
     def connect(self):
@@ -81,10 +94,16 @@ class Client:
         connection = self.kept_connection()
         try:
             response = self.send(connection, method, path, body, headers, query)
-            return Reply(response.status, response.headers, response.read())
+            reply = Reply(response.status, response.headers, response.read())
         except (OSError, http.client.HTTPException) as error:
             connection.close()
             raise ConnectionError(f"{method} {path}: {error!r}") from error
+        self.check(method, path, reply)
+        return reply
+
+    def check(self, method, path, reply):
+        if self.checked and CONTRACT:
+            CONTRACT.check(method, path, reply)
 
     def get(self, path, **options):
         return self.request("GET", path, **options)
@@ -118,6 +137,7 @@ class Client:
         with contextlib.closing(self.connect()) as connection:
             with self.send(connection, method, path, body, headers, query) as response:
                 assert response.status == 200, response.read()
+                self.check(method, path, Reply(response.status, response.headers, b""))
                 yield server_sent_events(response)
 
 
