@@ -1,5 +1,7 @@
 """A host's write lands only from the owner, under a live lease, with a current token."""
 
+from datetime import timedelta
+
 import pytest
 from harness.fleet import expire_lease, join, used
 
@@ -34,12 +36,17 @@ def assert_refused(controller, reason, write):
 
 def test_owners_write_lands_and_stamps_its_token(steady, owner):
     sandbox = steady.place()
+    # As after a move, so that a boot time counted from the creation would show.
+    placed_at = steady.database.value(
+        "UPDATE sandboxes SET placed_at = date_trunc('second', placed_at) - interval '7 s'"
+        " RETURNING placed_at")
     owner.lease().expect()
     assert owner.report(sandbox, "running") == {"applied": True}
     stored = steady.sandbox(sandbox["id"])
     assert (stored["status"], stored["lease_gen"]) == ("running", owner.lease_gen)
     assert stored["fencing_token"] == sandbox["fencing_token"] < owner.lease_gen
-    assert stored["boot_ms"] >= 0
+    booting = steady.database.value("SELECT started_at FROM sandboxes") - placed_at
+    assert stored["boot_ms"] == booting // timedelta(milliseconds=1) >= 7000
 
 
 def test_write_to_an_unknown_sandbox_touches_no_row(steady, owner):

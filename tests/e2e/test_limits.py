@@ -1,6 +1,7 @@
 """docs/limits.md is true: what it allows is taken, and one more is refused as it says."""
 
 import base64
+import collections
 import contextlib
 import json
 import re
@@ -22,12 +23,30 @@ def assert_refused_as_stated(reply, limit):
     reply.expect(int(status), code)
 
 
-def post(path, make_body):
-    return lambda controller, n: controller.post(path, make_body(n))
+# A request within the limit goes on to its route, which may have a refusal of its own.
+OK = (200, None)
+NO_SANDBOX, NO_HOST = (404, "unknown_sandbox"), (404, "unknown_host")
+LEASE_HELD = (409, "lease_held")
+
+# send(controller, n) sends a request that has n of the thing; at_limit is its status and code.
+Probe = collections.namedtuple("Probe", "send at_limit", defaults=[OK])
 
 
-def get(path):
-    return lambda controller, n: controller.get(path.format(n=n, text="x" * n))
+def answer_of(probe, controller, n):
+    """The largest requests may miss the database's deadline on a busy machine, so it asks again."""
+    for _ in range(5):
+        reply = probe.send(controller, n)
+        if reply.status != 503:
+            break
+    return reply
+
+
+def post(path, make_body, at_limit=OK):
+    return Probe(lambda controller, n: controller.post(path, make_body(n)), at_limit)
+
+
+def get(path, at_limit=OK):
+    return Probe(lambda controller, n: controller.get(path.format(n=n, text="x" * n)), at_limit)
 
 
 def schedule(make_fields):
@@ -57,20 +76,21 @@ LEASE, INVENTORY = "/v1/agents/h1/lease", "/v1/agents/h1/inventory"
 EXEC, FILE = "/v1/sandboxes/none/exec", "/v1/sandboxes/none/fs?path="
 DRAIN = "/v1/agents/none/drain"
 
-# Each sends a request that has n of the thing.
 PROBES = {
-    "URL and headers": [long_header],
+    "URL and headers": [Probe(long_header)],
     "JSON body": [post(LEASE, padded({}))],
     "JSON body of an inventory or a command's result": [
         post(INVENTORY, padded({"lease_gen": 1, "sandboxes": []})),
         post("/v1/agents/h1/commands/none/result", padded({"lease_gen": 1}))],
-    "File, in or out": [lambda controller, n: controller.put(FILE + "a", bytes(n))],
+    "File, in or out": [
+        Probe(lambda controller, n: controller.put(FILE + "a", bytes(n)), NO_SANDBOX)],
     "JSON nesting": [post(LEASE, lambda n: b'{"a":' * n + b"0" + b"}" * n)],
     "Values in a JSON body": [post(LEASE, lambda n: {"a": [0] * (n - 1)})],
-    "Id": [schedule(lambda n: {"id": "x" * n}), get("/v1/agents/{text}")],
+    "Id": [schedule(lambda n: {"id": "x" * n}), get("/v1/agents/{text}", NO_HOST)],
     "Region, template, artifact, holder, label key or value": [
         schedule(lambda n: {"region": "x" * n}), schedule(lambda n: {"template": "x" * n}),
-        heartbeat(lambda n: {"artifacts": ["x" * n]}), post(LEASE, lambda n: {"holder": "x" * n}),
+        heartbeat(lambda n: {"artifacts": ["x" * n]}),
+        post(LEASE, lambda n: {"holder": "x" * n}, LEASE_HELD),
         schedule(lambda n: {"labels": {"x" * n: ""}}),
         schedule(lambda n: {"labels": {"k": "x" * n}})],
     "Labels": [route(lambda n: {"labels": entries(n, "")}) for route in (schedule, heartbeat)],
@@ -91,12 +111,13 @@ PROBES = {
         schedule(lambda n: {"metadata": {"k": "x" * n}})],
     "TTL, grace or drain deadline": [
         schedule(lambda n: {"ttl_seconds": n}), schedule(lambda n: {"grace_seconds": n}),
-        post(DRAIN, lambda n: {"deadline_seconds": n})],
-    "Shell line of an exec": [post(EXEC, lambda n: {"cmd": "x" * n})],
-    "Timeout of an exec": [post(EXEC, lambda n: {"cmd": "true", "timeout_seconds": n})],
-    "Path of a file": [get(FILE + "{text}")],
-    "Name of a drain hold": [post(DRAIN, lambda n: {"hold": "x" * n})],
-    "An operator's reason": [post(DRAIN, lambda n: {"reason": "x" * n})],
+        post(DRAIN, lambda n: {"deadline_seconds": n}, NO_HOST)],
+    "Shell line of an exec": [post(EXEC, lambda n: {"cmd": "x" * n}, NO_SANDBOX)],
+    "Timeout of an exec": [
+        post(EXEC, lambda n: {"cmd": "true", "timeout_seconds": n}, NO_SANDBOX)],
+    "Path of a file": [get(FILE + "{text}", NO_SANDBOX)],
+    "Name of a drain hold": [post(DRAIN, lambda n: {"hold": "x" * n}, NO_HOST)],
+    "An operator's reason": [post(DRAIN, lambda n: {"reason": "x" * n}, NO_HOST)],
     "Detail of a status": [post("/v1/agents/h1/sandboxes/none/status", lambda n: {
         "lease_gen": 1, "status": "failed", "detail": "x" * n})],
     "Items in a page": [get("/v1/sandboxes?limit={n}"), get("/v1/agents?limit={n}")],
@@ -132,10 +153,9 @@ def test_a_request_at_each_limit_is_taken_and_one_past_it_refused(steady):
     steady.post(LEASE).expect()
     for limit, probes in PROBES.items():
         for probe in probes:
-            taken = probe(steady, VALUE[limit])
-            # The largest may miss the database's deadline on a busy machine, having been taken.
-            assert taken.status in (200, 404, 409, 503), (limit, taken)
-            assert_refused_as_stated(probe(steady, VALUE[limit] + 1), limit)
+            taken = answer_of(probe, steady, VALUE[limit])
+            assert (taken.status, taken.json.get("code")) == probe.at_limit, (limit, taken)
+            assert_refused_as_stated(probe.send(steady, VALUE[limit] + 1), limit)
 
 
 def test_the_limits_too_costly_to_reach_are_those_in_the_code():

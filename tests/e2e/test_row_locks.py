@@ -22,6 +22,12 @@ def write(host, sandbox, status):
     return host.post(f"sandboxes/{sandbox['id']}/status", status=status, lease_gen=host.lease_gen)
 
 
+def ruled_out(refusal):
+    """How many hosts each reason excluded, in a reply that must be no_eligible_host."""
+    excluded = refusal.expect(503, "no_eligible_host")["excluded"]
+    return {reason: count for reason, count in excluded.items() if count}
+
+
 def wait_until_stuck(database, request):
     """Waits for the request to queue on a lock. One that gives up first has waited enough."""
     waiters = ("SELECT count(*) FROM pg_stat_activity"
@@ -96,7 +102,8 @@ def test_write_that_waited_reads_the_clock_afterwards(steady, database, held, ba
     with database.holding(LOCKS[row]):
         request = background(write, held, sandbox, "deleted")
         wait_for(lambda: database.value("SELECT expires_at < now() FROM agent_leases"))
-    assert not request.result().json.get("applied")
+    outcome = request.result().expect()
+    assert (outcome["applied"], outcome["reason"]) == (False, "lease_expired")
     assert steady.status(sandbox["id"]) == "running"
 
 
@@ -115,7 +122,7 @@ def test_placement_that_waited_rechecks_the_host(steady, database, held, backgro
         request = background(steady.schedule)
         wait([request], timeout=0.3)
         transaction.execute("UPDATE agents SET memory_mb_total = 1")
-    assert request.result().status == 503
+    assert ruled_out(request.result()) == {"insufficient_capacity": 1}
     assert used(steady, "held") == (0, 0)
 
 
@@ -124,14 +131,16 @@ def test_nothing_is_placed_after_an_acknowledged_drain(start_controller, databas
     join(placer, "a", cpu_total=1000, memory_mb_total=10**6)
 
     def place_until_refused():
-        while placer.schedule().status == 201:
+        while (reply := placer.schedule()).status == 201:
             pass
+        return reply
 
     placing = [background(place_until_refused) for _ in range(8)]
     wait_for(lambda: database.value("SELECT count(*) > 10 FROM sandboxes"))
     drainer.operate("a", "drain")
     at_drain = database.value("SELECT count(*) FROM sandboxes")
-    assert all(future.result() is None for future in placing)
+    for future in placing:
+        assert ruled_out(future.result()) == {"draining": 1}
     assert database.value("SELECT count(*) FROM sandboxes") == at_drain
 
 
