@@ -70,7 +70,7 @@ class Contract:
         self.seen = set()
 
     def route(self, path):
-        bare = path.partition("?")[0]
+        bare = path.partition("?")[0].removesuffix("/") or "/"
         return next((name for name, pattern in self.patterns.items() if pattern.fullmatch(bare)),
                     None)
 
