@@ -15,7 +15,7 @@ TEMPLATES = BUILD / "templates"
 
 
 def qemu_restore(settings):
-    """Seconds until qemu runs the guest. The hardware is that of deploy/microvm/host/machine.c."""
+    """Seconds until qemu runs the guest. The hardware is that of src/microvm/host/machine.c."""
     accelerator, memory_mb, cpus = (settings[f"MICROVM_{name}"]
                                     for name in ("ACCEL", "MEMORY_MB", "CPUS"))
     snapshot = TEMPLATES / f"microvm/{accelerator}-{memory_mb}mb-{cpus}cpu"

@@ -1,4 +1,4 @@
-#include "relay.h"
+#include "microvm/wire/relay.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,8 +1,8 @@
-#include "machine.h"
+#include "microvm/host/machine.h"
 
-#include "../wire/mux.h"
-#include "monitor.h"
-#include "sockets.h"
+#include "microvm/host/monitor.h"
+#include "microvm/host/sockets.h"
+#include "microvm/wire/mux.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 /* What the host asks of the guest whose directory is the current one. Failures exit. */
-#ifndef MICROVM_GUEST_H
-#define MICROVM_GUEST_H
+#pragma once
 
 /* Sends the time and a fresh random seed. Pass the result to guest_await_reset. */
 int guest_send_reset(void);
@@ -9,5 +8,3 @@ void guest_await_reset(int channel);
 /* Runs a shell line with the sandbox's variables and our standard streams, and returns its exit
  * code. If this process dies first, the guest kills the command. One call a process. */
 int guest_run(const char *line);
-
-#endif

@@ -1,4 +1,7 @@
 # `make microvm` builds the template in $(BUILD)/templates. See docs/microvm.md for the settings.
+#
+# The sources are two programs of their own, one of them static, so they stay in subfolders: a .c
+# file directly in this folder would make it a part that every unit test links.
 
 MICROVM_ACCEL ?= tcg
 MICROVM_MEMORY_MB ?= 128
@@ -15,31 +18,31 @@ MICROVM_SNAPSHOT := \
 
 microvm: $(MICROVM_SNAPSHOT)/devices
 	@sed -e 's/@ACCEL@/$(MICROVM_ACCEL)/' -e 's/@MEMORY_MB@/$(MICROVM_MEMORY_MB)/' \
-	    -e 's/@CPUS@/$(MICROVM_CPUS)/' deploy/microvm/microvm.conf.in \
+	    -e 's/@CPUS@/$(MICROVM_CPUS)/' src/microvm/microvm.conf.in \
 	    > $(BUILD)/templates/microvm.conf
 	@echo "The template is ready: give an agent --templates $(BUILD)/templates"
 
-$(MICROVM_HOST): $(call objects,deploy/microvm/host) $(call objects,deploy/microvm/wire) \
-		$(BUILD)/obj/deploy/microvm/host/main.o
+$(MICROVM_HOST): $(call objects,src/microvm/host) $(call objects,src/microvm/wire) \
+		$(BUILD)/obj/src/microvm/host/main.o
 	@mkdir -p $(@D)
 	@$(LINK) $(MODULE_LIBS)
 
 # Static, as the guest has no libraries, and so never built with the sanitizers.
-$(MICROVM_WORK)/microvm-guest: $(wildcard deploy/microvm/guest/*.[ch] deploy/microvm/wire/*.[ch]) \
+$(MICROVM_WORK)/microvm-guest: $(wildcard src/microvm/guest/*.[ch] src/microvm/wire/*.[ch]) \
 		| packages
 	@mkdir -p $(@D)
 	@echo "CC $@"
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -static -s -o $@ $(filter %.c,$^)
 
-$(MICROVM_WORK)/vmlinuz: deploy/microvm/fetch-kernel.sh | packages
+$(MICROVM_WORK)/vmlinuz: src/microvm/fetch-kernel.sh | packages
 	$< $(@D)
 
 # Packed every time, since MICROVM_FILES may have changed in any way, but kept if it is the same.
 $(MICROVM_WORK)/initrd: $(MICROVM_WORK)/microvm-guest $(MICROVM_WORK)/vmlinuz microvm-repack
-	@deploy/microvm/make-initrd.sh $< $(@D)/modules '$(MICROVM_FILES)' > $@.new
+	@src/microvm/make-initrd.sh $< $(@D)/modules '$(MICROVM_FILES)' > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(MICROVM_SNAPSHOT)/devices: $(MICROVM_HOST) $(MICROVM_WORK)/vmlinuz $(MICROVM_WORK)/initrd
 	@echo "SNAPSHOT $(@D)"
 	@MICROVM_ACCEL=$(MICROVM_ACCEL) MICROVM_MEMORY_MB=$(MICROVM_MEMORY_MB) \
-	    MICROVM_CPUS=$(MICROVM_CPUS) deploy/microvm/make-snapshot.sh $(abspath $^ $(@D))
+	    MICROVM_CPUS=$(MICROVM_CPUS) src/microvm/make-snapshot.sh $(abspath $^ $(@D))

@@ -1,7 +1,7 @@
 /* The guest's first process. It sets the clock and the random state when told to, and forks a
  * session for each command. If it exits, the kernel panics and qemu ends. */
-#include "../wire/mux.h"
-#include "session.h"
+#include "microvm/guest/session.h"
+#include "microvm/wire/mux.h"
 
 #include <err.h>
 #include <fcntl.h>

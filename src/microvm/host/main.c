@@ -1,9 +1,9 @@
 /* The commands of the microvm template, and the one that makes its snapshot. Each runs in the
  * directory of the guest that it is about. */
-#include "guest.h"
-#include "machine.h"
-#include "monitor.h"
-#include "sockets.h"
+#include "microvm/host/guest.h"
+#include "microvm/host/machine.h"
+#include "microvm/host/monitor.h"
+#include "microvm/host/sockets.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "sockets.h"
+#include "microvm/host/sockets.h"
 
 #include <err.h>
 #include <sys/socket.h>

@@ -1,7 +1,6 @@
 /* qemu's control protocol, QMP. It serves one client at a time and the others wait, so a freeze
  * cannot come in the middle of a restore. Failures exit. */
-#ifndef MICROVM_MONITOR_H
-#define MICROVM_MONITOR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,8 +12,6 @@ void monitor_execute(FILE *monitor, const char *command, const char *arguments);
 
 /* Runs `migrate` or `migrate-incoming` to its end. Memory is left out: it has a file of its own. */
 void monitor_migrate(FILE *monitor, const char *command, const char *uri);
-
-#endif
 
 /* False while it is frozen. */
 bool monitor_guest_runs(void);

@@ -3,8 +3,7 @@
  * One virtio-serial port, the link, carries many channels. At each end a channel is a
  * SOCK_SEQPACKET socket on which one packet is one frame. A sender waits for FRAME_ACK before its
  * stream's next frame, so a channel's socket always has room and no command holds up another. */
-#ifndef MICROVM_FRAME_H
-#define MICROVM_FRAME_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -44,5 +43,3 @@ size_t frame_size(const struct frame *frame);
 /* Both block, and are false once the channel has closed. */
 bool frame_send(int channel, enum frame_kind kind, int number, const void *bytes, size_t length);
 bool frame_receive(int channel, struct frame *frame);
-
-#endif

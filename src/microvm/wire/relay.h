@@ -1,9 +1,8 @@
 /* Carries a command's three standard streams over a channel. Each end runs one relay: the host
  * reads stream 0 and writes the others, and the guest does the opposite. */
-#ifndef MICROVM_RELAY_H
-#define MICROVM_RELAY_H
+#pragma once
 
-#include "frame.h"
+#include "microvm/wire/frame.h"
 
 enum { RELAY_STREAMS = 3 };
 
@@ -37,5 +36,3 @@ void relay_limit_to_written(struct relay *relay);
 
 /* True once every source has ended or met its limit, and the other end has passed it all on. */
 bool relay_is_flushed(const struct relay *relay);
-
-#endif

@@ -1,6 +1,6 @@
 /* The link is always read and never written with a wait: if both ends could block in a write, they
  * could block each other for good. */
-#include "mux.h"
+#include "microvm/wire/mux.h"
 
 #include <errno.h>
 #include <fcntl.h>

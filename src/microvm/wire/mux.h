@@ -1,8 +1,7 @@
 /* Moves frames between the link and its channels. Host and guest run the same loop. */
-#ifndef MICROVM_MUX_H
-#define MICROVM_MUX_H
+#pragma once
 
-#include "frame.h"
+#include "microvm/wire/frame.h"
 
 enum { MUX_MAX_CHANNELS = 128, MUX_IGNORED = -1, MUX_ANSWERED = -2, MUX_REFUSED = -3 };
 
@@ -14,5 +13,3 @@ typedef int mux_open_fn(const struct frame *frame);
  * only the first, so a guest can open nothing, and the guest only the second (and -1).
  * Returns when the link closes or carries something that is not a frame. One call a process. */
 void mux_run(int link, int listener, mux_open_fn *open);
-
-#endif

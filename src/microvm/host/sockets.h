@@ -1,7 +1,6 @@
 /* The two sockets in a sandbox's directory, through which the template's commands find its guest.
  * Their names are relative, as a socket's whole path may not pass 107 bytes. Failures exit. */
-#ifndef MICROVM_SOCKETS_H
-#define MICROVM_SOCKETS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,5 +12,3 @@ enum endpoint { ENDPOINT_MONITOR, ENDPOINT_CHANNELS };
 int endpoint_listen(enum endpoint endpoint);
 int endpoint_connect(enum endpoint endpoint);
 bool endpoint_is_open(enum endpoint endpoint);
-
-#endif

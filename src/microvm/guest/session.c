@@ -1,6 +1,6 @@
-#include "session.h"
+#include "microvm/guest/session.h"
 
-#include "../wire/relay.h"
+#include "microvm/wire/relay.h"
 
 #include <err.h>
 #include <fcntl.h>

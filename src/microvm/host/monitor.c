@@ -1,6 +1,6 @@
-#include "monitor.h"
+#include "microvm/host/monitor.h"
 
-#include "sockets.h"
+#include "microvm/host/sockets.h"
 
 #include <err.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "frame.h"
+#include "microvm/wire/frame.h"
 
 #include <sys/socket.h>
 #include <sys/uio.h>

@@ -1,7 +1,7 @@
-#include "guest.h"
+#include "microvm/host/guest.h"
 
-#include "../wire/relay.h"
-#include "sockets.h"
+#include "microvm/host/sockets.h"
+#include "microvm/wire/relay.h"
 
 #include <err.h>
 #include <glib.h>

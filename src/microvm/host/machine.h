@@ -1,7 +1,6 @@
 /* The qemu process, and the thread that serves its link. Both last until this process exits, and
  * it exits if qemu does. One machine a process, in the current directory. Failures exit. */
-#ifndef MICROVM_MACHINE_H
-#define MICROVM_MACHINE_H
+#pragma once
 
 /* A snapshot can only be restored with the settings that it was made with. */
 struct machine_settings {
@@ -21,5 +20,3 @@ void machine_restore(const struct machine_settings *settings, const char *snapsh
 
 /* Kills qemu, waits until its memory is free, and exits. */
 _Noreturn void machine_exit(int exit_code);
-
-#endif
