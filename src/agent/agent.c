@@ -1,10 +1,10 @@
 #include "agent/agent.h"
 
-#include "agent/command.h"
-#include "agent/heartbeat.h"
-#include "agent/inventory.h"
-#include "agent/lease_news.h"
-#include "agent/reconcile.h"
+#include "agent/commands/command.h"
+#include "agent/link/heartbeat.h"
+#include "agent/link/lease_news.h"
+#include "agent/work/inventory.h"
+#include "agent/work/reconcile.h"
 #include "base/clock.h"
 #include "base/log.h"
 

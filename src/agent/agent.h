@@ -2,7 +2,7 @@
  * one review of every copy, so no path has its own idea of what to do next. */
 #pragma once
 
-#include "agent/driver.h"
+#include "agent/drivers/driver.h"
 #include "agent/options.h"
 #include "agent/state.h"
 

@@ -1,7 +1,7 @@
 /* tenure-agent: checks that it can work here, gets its token, and hands over to agent.c. */
 #include "agent/agent.h"
-#include "agent/credential.h"
-#include "agent/template.h"
+#include "agent/drivers/template.h"
+#include "agent/link/credential.h"
 #include "base/log.h"
 #include "base/settings.h"
 

@@ -24,7 +24,7 @@ FUZZED.fields := base/id controller/fields http/body http/target
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.spec := shim/spec
 FUZZED.target := http/target
-FUZZED.template := agent/template base/config_file
+FUZZED.template := agent/drivers/template base/config_file
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
 		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*))) $(PLAIN_PARTS)

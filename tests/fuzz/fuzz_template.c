@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/template.h"
+#include "agent/drivers/template.h"
 #include "fuzz.h"
 
 static char *directory, *link_path;

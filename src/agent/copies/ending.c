@@ -1,0 +1,48 @@
+#include "agent/copies/ending.h"
+
+#include "agent/copies/shims.h"
+
+/* Short enough for a detail even if every byte is invalid and becomes three. */
+enum { LOG_TAIL_BYTES = 160, ERRORS_TAIL_BYTES = 140 };
+
+static const struct cause {
+    const char *words;
+    bool quotes_errors;
+} causes[] = {
+    [CAUSE_STOPPED] = { "stopped" },
+    [CAUSE_TTL] = { "its TTL ran out" },
+    [CAUSE_START_FAILED] = { "it did not start", true },
+    [CAUSE_START_TIMED_OUT] = { "it was not ready after five minutes", true },
+    [CAUSE_TOO_LATE] = { "the host's lease ran out before it could start" },
+    [CAUSE_FREEZE_FAILED] = { "killed, because it would not stay frozen at its deadline", true },
+    [CAUSE_THAW_FAILED] = { "it could not be thawed", true },
+    [CAUSE_KILLED] = { "it was killed on the host", true },
+    [CAUSE_SHIM_LOST] = { "its shim was killed, or the host was restarted" },
+};
+
+bool ending_is_clean(const struct shim_report *ending)
+{
+    return ending->cause == CAUSE_STOPPED || ending->cause == CAUSE_TTL ||
+           (ending->cause == CAUSE_EXITED && ending->exit_code == 0);
+}
+
+static void append_quote(GString *detail, GString *quote)
+{
+    g_autofree char *text = g_utf8_make_valid(quote->str, (gssize)quote->len);
+    if (*g_strstrip(text))
+        g_string_append_printf(detail, ": %s", text);
+    g_string_free(quote, TRUE);
+}
+
+char *ending_describe(const struct shim_report *ending, const char *directory)
+{
+    if ((size_t)ending->cause >= G_N_ELEMENTS(causes) || !causes[ending->cause].words)
+        return NULL;
+    const struct cause *cause = &causes[ending->cause];
+    GString *detail = g_string_new(cause->words);
+    if (cause->quotes_errors)
+        append_quote(detail, shims_read_errors(directory, ERRORS_TAIL_BYTES));
+    if (cause->quotes_errors && !ending->ran)
+        append_quote(detail, shims_read_log(directory, LOG_TAIL_BYTES));
+    return g_string_free(detail, FALSE);
+}

@@ -1,0 +1,87 @@
+#include "agent/copies/plan.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum { TICK_MIN_MS = 50, TICKS_PER_INTERVAL = 20 };
+
+static const char *const row_names[] = {
+    [ROW_CREATING] = "creating", [ROW_STARTING] = "starting", [ROW_RUNNING] = "running",
+    [ROW_PAUSED] = "paused",     [ROW_LOST] = "lost",         [ROW_STOPPING] = "stopping",
+};
+
+enum row_status plan_row_status(const char *name)
+{
+    enum row_status row = ROW_CREATING;
+    while (row < ROW_UNFAMILIAR && strcmp(name, row_names[row]) != 0)
+        row++;
+    return row;
+}
+
+bool plan_is_live(enum copy_phase phase)
+{
+    return phase > COPY_NOTED && phase < COPY_ENDED;
+}
+
+bool plan_extends(enum row_status row)
+{
+    return row != ROW_UNLISTED && row != ROW_STOPPING;
+}
+
+static enum step step_when_ended(const struct standing *standing)
+{
+    /* A caller who waits for the sandbox is owed the news that it ran, however briefly. */
+    if (standing->ran && !standing->run_reported && standing->row <= ROW_STARTING)
+        return STEP_REPORT_RUNNING;
+    if (standing->row == ROW_CREATING)
+        return STEP_CLAIM; /* only a claimed row can be ended */
+    return standing->ended_well ? STEP_REPORT_DELETED : STEP_REPORT_FAILED;
+}
+
+static enum step step_when_wanted(const struct standing *standing)
+{
+    enum row_status row = standing->row;
+    switch (standing->phase) {
+    case COPY_ABSENT:
+        return row == ROW_CREATING ? STEP_CLAIM : STEP_REPORT_FAILED;
+    case COPY_NOTED:
+        if (row == ROW_CREATING)
+            return STEP_CLAIM;
+        return row == ROW_STARTING || row == ROW_LOST ? STEP_START : STEP_REPORT_FAILED;
+    case COPY_RUNNING:
+        return row == ROW_RUNNING ? STEP_NOTHING : STEP_REPORT_RUNNING;
+    case COPY_PAUSED:
+        if (row == ROW_CREATING)
+            return STEP_CLAIM;
+        return row == ROW_PAUSED ? STEP_NOTHING : STEP_REPORT_PAUSED;
+    case COPY_ENDED:
+        return step_when_ended(standing);
+    default:
+        return row == ROW_CREATING ? STEP_CLAIM : STEP_NOTHING;
+    }
+}
+
+enum step plan_step(const struct standing *standing)
+{
+    switch (standing->row) {
+    case ROW_UNLISTED:
+        return plan_is_live(standing->phase) ? STEP_ASK : STEP_NOTHING;
+    case ROW_UNFAMILIAR:
+        return STEP_NOTHING;
+    case ROW_STOPPING:
+        /* A noted copy is ended first, so that no late answer to its claim can start it. */
+        if (standing->phase == COPY_ABSENT || standing->phase == COPY_ENDED)
+            return STEP_REPORT_DELETED;
+        return STEP_STOP;
+    default:
+        return step_when_wanted(standing);
+    }
+}
+
+int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms)
+{
+    int64_t allowed_ms = (renewal->ttl_ms + grace_ms) * 98 / 100;
+    int64_t tick_ms = MAX(TICK_MIN_MS, renewal->interval_ms / TICKS_PER_INTERVAL);
+    /* Renewals are at most half a TTL apart, so a quarter never freezes a healthy host's copy. */
+    return renewal->sent_ms + allowed_ms - tick_ms - MIN(freeze_ms, allowed_ms / 4);
+}

@@ -1,0 +1,93 @@
+#include "agent/drivers/driver.h"
+
+#include "agent/drivers/bubblewrap.h"
+#include "base/log.h"
+#include "shim/launch.h"
+#include "shim/tree.h"
+
+#include <stdlib.h>
+
+#define CONFIG_DIRECTORY "/etc/tenure"
+
+static char *find_shim(GError **error)
+{
+    static const char *const places[] = { "tenure-shim", "../libexec/tenure/tenure-shim" };
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return NULL;
+    g_autofree char *directory = g_path_get_dirname(self);
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_canonicalize_filename(places[i], directory);
+        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+            return g_steal_pointer(&path);
+    }
+    agent_fail(error, "tenure-shim is neither in %s nor in ../libexec/tenure from there",
+               directory);
+    return NULL;
+}
+
+static void add_hidden(struct driver *driver, const char *path)
+{
+    char *resolved = path ? realpath(path, NULL) : NULL;
+    if (resolved)
+        g_ptr_array_add(driver->hidden, resolved);
+}
+
+static bool try_bubblewrap(struct driver *driver, const struct state_dir *state, GError **error)
+{
+    driver->bwrap = g_find_program_in_path("bwrap");
+    if (!driver->bwrap)
+        return agent_fail(error, "bwrap is not on PATH: install bubblewrap, or choose --driver "
+                                 "process, which shares this host's files and network");
+
+    struct bubble bubble = { driver->bwrap, driver->shim, driver->hidden, state->trash, "probe" };
+    g_auto(GStrv) argv = bubblewrap_arguments(&bubble, "--version");
+    g_autofree char *complaint = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, argv, (char *[]){ NULL }, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
+                      &complaint, &status, error))
+        return false;
+    return status == 0 || agent_fail(error,
+                                     "bubblewrap does not work here (%s): allow user namespaces, "
+                                     "or choose --driver process, which shares this host's files "
+                                     "and network",
+                                     g_strstrip(complaint));
+}
+
+bool driver_open(struct driver *driver, const struct agent_options *options,
+                 const struct state_dir *state, GError **error)
+{
+    bool bubblewrap = options->driver == DRIVER_BUBBLEWRAP;
+    *driver = (struct driver){ options, find_shim(error) };
+    driver->hidden = g_ptr_array_new_with_free_func(free);
+    add_hidden(driver, options->token_file);
+    add_hidden(driver, state->secrets);
+    add_hidden(driver, state->copies);
+    add_hidden(driver, state->trash);
+    add_hidden(driver, CONFIG_DIRECTORY);
+    if (bubblewrap) {
+        add_hidden(driver, state->path);
+        add_hidden(driver, options->templates);
+    }
+    if (!driver->shim || (bubblewrap && !try_bubblewrap(driver, state, error)))
+        return false;
+    if (!tree_is_visible())
+        return agent_fail(error, "/proc does not list a process's children, so no sandbox could be "
+                                 "stopped: use a kernel with CONFIG_PROC_CHILDREN");
+
+    /* Without a namespace a workload can signal its own shim, so no deadline is sure. */
+    driver->can_freeze = bubblewrap || launch_can_take_namespace();
+    if (!driver->can_freeze)
+        log_warn("sandboxes cannot have a PID namespace here, so this host cannot freeze them and "
+                 "takes none with on_host_loss=replace");
+    cgroups_open(&driver->cgroups, options->cgroup);
+    return true;
+}
+
+void driver_close(struct driver *driver)
+{
+    g_free(driver->shim);
+    g_free(driver->bwrap);
+    g_clear_pointer(&driver->hidden, g_ptr_array_unref);
+    cgroups_close(&driver->cgroups);
+}

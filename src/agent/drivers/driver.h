@@ -1,0 +1,23 @@
+/* How this host isolates sandboxes, and what it finds that it can do. */
+#pragma once
+
+#include "agent/drivers/cgroup.h"
+#include "agent/options.h"
+#include "agent/state.h"
+
+#include <glib.h>
+
+struct driver {
+    const struct agent_options *options;
+    char *shim;        /* the program */
+    char *bwrap;       /* NULL for the process driver */
+    GPtrArray *hidden; /* paths that no sandbox may see */
+    bool can_freeze;   /* sandboxes get a PID namespace */
+    struct cgroups cgroups;
+};
+
+/* Tries the driver out. Forks, so call it before there are threads. Either way, the caller closes
+ * it. */
+bool driver_open(struct driver *driver, const struct agent_options *options,
+                 const struct state_dir *state, GError **error);
+void driver_close(struct driver *driver);

@@ -1,0 +1,141 @@
+#include "agent/drivers/template.h"
+
+#include "agent/fail.h"
+#include "base/config_file.h"
+#include "base/id.h"
+
+#include <string.h>
+
+#define FIELD(name) offsetof(struct sandbox_template, name)
+#define SUFFIX ".conf"
+
+enum { DEFAULT_OVERHEAD_MB = 256 };
+
+/* Each gives NULL, or what the value should have been. */
+typedef const char *take_fn(const struct config_entry *entry, void *field);
+
+static const char *take_switch(const struct config_entry *entry, void *field)
+{
+    return config_parse_switch(entry->value, field) ? NULL : "true or false";
+}
+
+static const char *take_line(const struct config_entry *entry, void *field)
+{
+    char **line = field;
+    g_free(*line);
+    *line = g_strdup(entry->verbatim);
+    return *entry->verbatim ? NULL : "a shell line";
+}
+
+static const char *take_variable(const struct config_entry *entry, void *field)
+{
+    g_ptr_array_add(*(GPtrArray **)field, g_strdup(entry->value));
+    return strchr(entry->value, '=') && *entry->value != '=' ? NULL : "NAME=VALUE";
+}
+
+static const char *take_ready(const struct config_entry *entry, void *field)
+{
+    bool *at_spawn = field;
+    *at_spawn = g_ascii_strcasecmp(entry->value, "spawn") == 0;
+    return *at_spawn || g_ascii_strcasecmp(entry->value, "line") == 0 ? NULL : "line or spawn";
+}
+
+static const char *take_size(const struct config_entry *entry, void *field)
+{
+    bool valid = g_ascii_string_to_signed(entry->value, 10, 0, G_MAXINT32, field, NULL);
+    return valid ? NULL : "a whole number";
+}
+
+static const struct key {
+    const char *name;
+    take_fn *take;
+    size_t offset;
+} keys[] = {
+    { "network", take_switch, FIELD(network) },
+    { "command", take_line, FIELD(command) },
+    { "env", take_variable, FIELD(env) },
+    { "start", take_line, FIELD(start) },
+    { "exec", take_line, FIELD(exec) },
+    { "freeze", take_line, FIELD(freeze) },
+    { "thaw", take_line, FIELD(thaw) },
+    { "stop", take_line, FIELD(stop) },
+    { "ready", take_ready, FIELD(ready_at_spawn) },
+    { "overhead-mb", take_size, FIELD(overhead_mb) },
+};
+
+static char *take_entry(const struct config_entry *entry, void *template)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
+        if (strcmp(key->name, entry->key) == 0) {
+            const char *wanted = key->take(entry, (char *)template + key->offset);
+            return wanted ? g_strdup_printf("%s takes %s", key->name, wanted) : NULL;
+        }
+        g_string_append_printf(names, " %s", key->name);
+    }
+    return g_strdup_printf("unknown key \"%s\"; the keys are%s", entry->key, names->str);
+}
+
+static const char *find_contradiction(const struct sandbox_template *template)
+{
+    if (!template->start != !template->exec)
+        return "start and exec come together";
+    if (!template->freeze != !template->thaw)
+        return "freeze and thaw come together";
+    if (!template->start && (template->freeze || template->stop || template->ready_at_spawn))
+        return "freeze, thaw, stop and ready need start and exec";
+    return NULL;
+}
+
+static void free_template(void *data)
+{
+    struct sandbox_template *template = data;
+    for (const struct key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
+        if (key->take == take_line)
+            g_free(G_STRUCT_MEMBER(char *, template, key->offset));
+    }
+    g_ptr_array_unref(template->env);
+    g_free(template);
+}
+
+static struct sandbox_template *add_template(GHashTable *templates, const char *name)
+{
+    struct sandbox_template *template = g_new0(struct sandbox_template, 1);
+    template->env = g_ptr_array_new_with_free_func(g_free);
+    template->overhead_mb = DEFAULT_OVERHEAD_MB;
+    g_hash_table_replace(templates, g_strdup(name), template);
+    return template;
+}
+
+static bool read_template(GHashTable *templates, const char *directory, const char *file,
+                          GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+    g_autofree char *name = g_strndup(file, strlen(file) - strlen(SUFFIX));
+    g_autofree char *fault = NULL;
+    if (!is_id(name))
+        return agent_fail(error, "%s: a template's name takes letters, digits and . _ - only",
+                          path);
+
+    struct sandbox_template *template = add_template(templates, name);
+    if (!config_file_read(path, take_entry, template, &fault))
+        return agent_fail(error, "%s", fault);
+    const char *contradiction = find_contradiction(template);
+    return !contradiction || agent_fail(error, "%s: %s", path, contradiction);
+}
+
+GHashTable *templates_read(const char *directory, GError **error)
+{
+    g_autoptr(GHashTable) templates =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_template);
+    add_template(templates, "base");
+    g_autoptr(GDir) listing = directory ? g_dir_open(directory, 0, error) : NULL;
+    if (directory && !listing)
+        return NULL;
+    for (const char *file; listing && (file = g_dir_read_name(listing));) {
+        if (*file != '.' && g_str_has_suffix(file, SUFFIX) &&
+            !read_template(templates, directory, file, error))
+            return NULL;
+    }
+    return g_steal_pointer(&templates);
+}

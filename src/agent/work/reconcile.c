@@ -1,0 +1,168 @@
+#include "agent/work/reconcile.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { REPORTS_MAX = 32 };
+
+/* The steps that write a status, and the row as it is once that has applied. */
+static const struct write {
+    const char *status;
+    enum row_status row;
+} writes[] = {
+    [STEP_CLAIM] = { "starting", ROW_STARTING },
+    [STEP_REPORT_RUNNING] = { "running", ROW_RUNNING },
+    [STEP_REPORT_PAUSED] = { "paused", ROW_PAUSED },
+    [STEP_REPORT_DELETED] = { "deleted", ROW_UNLISTED },
+    [STEP_REPORT_FAILED] = { "failed", ROW_UNLISTED },
+};
+
+/* A copy has one at a time, so that its statuses land in order. */
+struct status_report {
+    struct reconciler *reconciler;
+    struct copy *copy;
+    const struct write *write;
+    enum row_status row_before;
+    struct tenure_call *call;
+};
+
+static void take_success(struct copy *copy, const struct status_report *report)
+{
+    const struct write *write = report->write;
+    copy->standing.run_reported |= write->row == ROW_RUNNING;
+    /* A list that came meanwhile may be the later news, such as a stop. */
+    if (copy->standing.row == report->row_before)
+        copy->standing.row = write->row;
+    if (write->row != ROW_STARTING)
+        log_info("reported", "sandbox", copy->id, "fencing_token", LOG_INT(copy->token), "status",
+                 write->status, "detail", write->row == ROW_UNLISTED ? copy->detail : NULL);
+}
+
+static void on_reported(void *context, const struct tenure_reply *reply)
+{
+    g_autofree struct status_report *report = context;
+    struct reconciler *reconciler = report->reconciler;
+    struct copy *copy = report->copy;
+    copy->report = NULL;
+    g_queue_remove(&reconciler->reports, report);
+    event_active(reconciler->list->changed, 0, 0);
+
+    if (reply_applied(reply)) {
+        take_success(copy, report);
+        return;
+    }
+    log_info("a status did not apply", "sandbox", copy->id, "status", report->write->status,
+             "reason", reply_reason(reply));
+    if (copy->standing.row == report->row_before)
+        copy->retry_at_ms = monotonic_ms() + uplink_retry_ms(reconciler->list->uplink);
+}
+
+static void add_ending(json_t *body, const struct copy *copy)
+{
+    const char *detail = copy->detail;
+    if (copy->standing.phase != COPY_ENDED)
+        detail = "this host has no copy of it";
+    if (copy->ending.cause == CAUSE_EXITED)
+        json_object_set_new(body, "exit_code", json_integer(copy->ending.exit_code));
+    /* Whoever asked for a stop has given the reason. */
+    if (detail && copy->standing.row != ROW_STOPPING)
+        json_object_set_new(body, "detail", json_string(detail));
+}
+
+static void send_status(struct reconciler *reconciler, struct copy *copy, const struct write *write,
+                        int64_t generation)
+{
+    json_t *body = json_pack("{ss sI sI}", "status", write->status, "lease_gen",
+                             (json_int_t)generation, "fencing_token", (json_int_t)copy->token);
+    if (write->row == ROW_UNLISTED)
+        add_ending(body, copy);
+
+    g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
+    struct status_report *report = g_new(struct status_report, 1);
+    *report = (struct status_report){ reconciler, copy, write, copy->standing.row };
+    report->call = uplink_post(reconciler->list->uplink, route, body, 0, on_reported, report);
+    copy->report = report;
+    g_queue_push_tail(&reconciler->reports, report);
+}
+
+static bool may_report(struct reconciler *reconciler, const struct copy *copy)
+{
+    if (monotonic_ms() < copy->retry_at_ms) {
+        if (!evtimer_pending(reconciler->retry, NULL))
+            timer_start(reconciler->retry, copy->retry_at_ms - monotonic_ms());
+        return false;
+    }
+    return !copy->report && reconciler->reports.length < REPORTS_MAX;
+}
+
+static struct shim_limits limits_of(const struct copy *copy, const struct tenure_lease *lease)
+{
+    struct renewal_times renewal = { lease->sent_ms, lease->ttl_ms, lease->interval_ms };
+    int64_t freeze_ms = copy->freezes_by_command ? SHIM_FREEZE_MS : 0;
+    return (struct shim_limits){
+        copy->replace ? plan_deadline_ms(&renewal, copy->grace_ms, freeze_ms) : SHIM_NEVER,
+        copy->ttl_ms,
+    };
+}
+
+static const struct sandbox_template *template_of(const struct reconciler *reconciler,
+                                                  const struct copy *copy)
+{
+    const char *name = field_text(copy->sandbox, "template");
+    return g_hash_table_lookup(reconciler->templates, name ? name : "base");
+}
+
+static void take_step(struct reconciler *reconciler, struct copy *copy,
+                      const struct tenure_lease *lease)
+{
+    if (plan_extends(copy->standing.row))
+        copy_set_limits(copy, limits_of(copy, lease));
+
+    enum step step = plan_step(&copy->standing);
+    if (step == STEP_START) {
+        copy_start(copy, template_of(reconciler, copy), limits_of(copy, lease));
+    } else if (step == STEP_STOP) {
+        copy_stop(copy);
+    } else if (writes[step].status && may_report(reconciler, copy)) {
+        if (step == STEP_CLAIM && copy->standing.phase == COPY_ABSENT)
+            copy_note_claim(copy, template_of(reconciler, copy));
+        send_status(reconciler, copy, &writes[step], lease->generation);
+    }
+}
+
+void reconcile(struct reconciler *reconciler)
+{
+    struct tenure_lease lease;
+    GHashTableIter all;
+    void *copy;
+    g_hash_table_iter_init(&all, reconciler->list->copies->by_name);
+    while (g_hash_table_iter_next(&all, NULL, &copy)) {
+        if (((struct copy *)copy)->standing.row == ROW_UNLISTED)
+            continue;
+        if (!worklist_is_current(reconciler->list, &lease))
+            return;
+        take_step(reconciler, copy, &lease);
+    }
+}
+
+static void on_retry(evutil_socket_t fd, short events, void *reconciler)
+{
+    (void)fd, (void)events;
+    reconcile(reconciler);
+}
+
+void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates)
+{
+    *reconciler = (struct reconciler){ list, g_hash_table_ref(templates), G_QUEUE_INIT };
+    reconciler->retry = evtimer_new(list->uplink->base, on_retry, reconciler);
+}
+
+void reconciler_close(struct reconciler *reconciler)
+{
+    for (struct status_report *report; (report = g_queue_pop_head(&reconciler->reports));) {
+        tenure_call_cancel(report->call);
+        g_free(report);
+    }
+    event_free(reconciler->retry);
+    g_hash_table_unref(reconciler->templates);
+}

@@ -1,0 +1,169 @@
+#include "agent/work/worklist.h"
+
+#include "base/id.h"
+#include "base/json.h"
+#include "base/log.h"
+
+enum { WAIT_MAX_MS = 25000, BACKOFF_MIN_MS = 20 };
+
+static void ask(struct worklist *list);
+
+/* A list may leave its sandboxes out if they are those of the cursor that was sent. */
+static bool is_well_formed(const json_t *reply, bool sent_cursor)
+{
+    const json_t *sandboxes = json_object_get(reply, "sandboxes");
+    size_t i;
+    const json_t *sandbox;
+    json_array_foreach (sandboxes, i, sandbox) {
+        if (!is_id(field_text(sandbox, "id")) || !field_text(sandbox, "status") ||
+            field_integer(sandbox, "fencing_token") <= 0)
+            return false;
+    }
+    return (sandboxes ? json_is_array(sandboxes) : sent_cursor) && field_text(reply, "cursor");
+}
+
+static void take_row(struct copy *copy, json_t *sandbox)
+{
+    copy->listed_as = plan_row_status(field_text(sandbox, "status"));
+    copy->replace = g_strcmp0(field_text(sandbox, "on_host_loss"), "replace") == 0;
+    copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
+    copy->ttl_ms = field_flag(sandbox, "persistent") ? SHIM_NEVER
+                                                     : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
+    if (copy->standing.phase <= COPY_UNHEARD) {
+        json_decref(copy->sandbox);
+        copy->sandbox = json_incref(sandbox);
+    }
+}
+
+static void unlist(void *name, void *value, void *unused)
+{
+    (void)name, (void)unused;
+    struct copy *copy = value;
+    copy->listed_as = ROW_UNLISTED;
+    g_clear_pointer(&copy->sandbox, json_decref);
+}
+
+static void take_sandboxes(struct worklist *list, const json_t *sandboxes)
+{
+    g_hash_table_foreach(list->copies->by_name, unlist, NULL);
+    size_t i;
+    json_t *sandbox;
+    json_array_foreach (sandboxes, i, sandbox) {
+        int64_t token = field_integer(sandbox, "fencing_token");
+        take_row(copies_get(list->copies, field_text(sandbox, "id"), token), sandbox);
+        tenure_leaser_note_generation(list->uplink->leaser, list->term,
+                                      field_integer(sandbox, "lease_gen"));
+    }
+}
+
+/* Even an unchanged list overrules what replies have said: writes can land out of order. */
+static void believe_list(void *name, void *value, void *unused)
+{
+    (void)name, (void)unused;
+    struct copy *copy = value;
+    if (copy->standing.row != copy->listed_as)
+        copy->retry_at_ms = 0;
+    copy->standing.row = copy->listed_as;
+}
+
+static void take_list(struct worklist *list, const json_t *reply)
+{
+    const json_t *sandboxes = json_object_get(reply, "sandboxes");
+    list->term = field_integer(reply, "term");
+    if (sandboxes)
+        take_sandboxes(list, sandboxes);
+    g_hash_table_foreach(list->copies->by_name, believe_list, NULL);
+
+    json_decref(list->commands);
+    list->commands = json_incref(json_object_get(reply, "commands"));
+    list->cursor = g_uri_escape_string(field_text(reply, "cursor"), NULL, FALSE);
+    event_active(list->changed, 0, 0);
+}
+
+static const char *find_fault(const struct worklist *list, const struct tenure_reply *reply)
+{
+    if (reply->status != 200)
+        return reply->error;
+    int64_t term = field_integer(reply->json, "term");
+    if (!is_well_formed(reply->json, list->cursor && term == list->term))
+        return "the reply is not a work list";
+    if (term != tenure_leaser_lease(list->uplink->leaser).term)
+        return "the list is of another term";
+    return NULL;
+}
+
+static void on_reply(void *context, const struct tenure_reply *reply)
+{
+    struct worklist *list = context;
+    const char *fault = find_fault(list, reply);
+    list->call = NULL;
+    g_clear_pointer(&list->cursor, g_free);
+    if (!fault) {
+        list->backoff_ms = 0;
+        take_list(list, reply->json);
+        timer_start(list->retry, 0); /* after the claims, which are more urgent */
+        return;
+    }
+    if (!list->backoff_ms)
+        log_warn("no work list; asking again", "reason", fault);
+    int64_t interval_ms = uplink_interval_ms(list->uplink);
+    list->backoff_ms = MIN(MAX(2 * list->backoff_ms, BACKOFF_MIN_MS), interval_ms);
+    timer_start(list->retry, (int64_t)(g_random_double_range(0.5, 1) * (double)list->backoff_ms));
+}
+
+static void ask(struct worklist *list)
+{
+    const struct uplink *uplink = list->uplink;
+    if (!tenure_may_act(uplink->leaser, NULL))
+        return;
+
+    /* Short enough that a connection which has gone silent is given up within one TTL. */
+    int64_t wait_ms = list->cursor ? MIN(uplink_interval_ms(uplink) * 5 / 2, WAIT_MAX_MS) : 0;
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_string_printf(path, "/v1/agents/%s/work?brief=true&holder=%s", uplink->id, uplink->holder);
+    if (list->cursor)
+        g_string_append_printf(path, "&after=%s&wait=%lldms", list->cursor, (long long)wait_ms);
+    struct tenure_request request = {
+        .path = path->str,
+        .timeout_ms = wait_ms + uplink_timeout_ms(uplink),
+        .done = on_reply,
+        .context = list,
+    };
+    list->call = tenure_client_send(uplink->client, &request);
+    if (!list->call)
+        g_error("out of memory");
+}
+
+static void on_retry(evutil_socket_t fd, short events, void *list)
+{
+    (void)fd, (void)events;
+    ask(list);
+}
+
+void worklist_ask_afresh(struct worklist *list)
+{
+    g_clear_pointer(&list->call, tenure_call_cancel);
+    g_clear_pointer(&list->cursor, g_free);
+    evtimer_del(list->retry);
+    tenure_client_redial(list->uplink->client);
+    ask(list);
+}
+
+bool worklist_is_current(const struct worklist *list, struct tenure_lease *lease)
+{
+    *lease = tenure_leaser_lease(list->uplink->leaser);
+    return lease->may_act && lease->term == list->term;
+}
+
+void worklist_open(struct worklist *list)
+{
+    list->retry = evtimer_new(list->uplink->base, on_retry, list);
+}
+
+void worklist_close(struct worklist *list)
+{
+    tenure_call_cancel(list->call);
+    event_free(list->retry);
+    json_decref(list->commands);
+    g_free(list->cursor);
+}
