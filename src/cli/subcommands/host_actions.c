@@ -1,8 +1,8 @@
 /* What an operator does to hosts: drain, undrain, fence, unfence, confirm-dead and forget. */
 #include <stdlib.h>
 
-#include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 #define REASON_HELP "Why, for the history"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 const struct flag hosts_flags[] = {

@@ -8,11 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/event_stream.h"
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/sandboxes.h"
+#include "cli/subcommands/sandboxes.h"
+#include "cli/subcommands/table.h"
 
 #define TIMEOUT_HELP "Kill the program after this long (default and most: 1h)"
 

@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "base/duration.h"
-#include "cli/child.h"
-#include "cli/commands.h"
+#include "cli/dev/process.h"
+#include "cli/dev/walkthrough.h"
 #include "cli/machine.h"
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/walkthrough.h"
+#include "cli/subcommands/table.h"
 #include "store/embedded.h"
 
 enum { AGENTS = 3, TURN_MS = 25, ASK_MS = 5000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/id.h"
-#include "cli/commands.h"
-#include "cli/database.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "cli/subcommands/database.h"
+#include "cli/subcommands/table.h"
 #include "store/session.h"
 #include "store/token.h"
 

@@ -2,9 +2,9 @@
  * stopped is exactly what was shown, whatever turns up meanwhile. */
 #include <stdlib.h>
 
-#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 
 const struct flag orphan_choice_flags[] = {
     { "host", FLAG_TEXT, "HOST", "The orphans on this host", "agent_id" },

@@ -1,4 +1,4 @@
-#include "cli/walkthrough.h"
+#include "cli/dev/walkthrough.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* tenure why: for a request, each host's verdict; for a host or sandbox, its history. */
 #include <stdlib.h>
 
-#include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 enum { DEFAULT_LIMIT = 1000, DEFAULT_HISTORY = 50 };

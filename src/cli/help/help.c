@@ -1,8 +1,8 @@
-#include "cli/help.h"
+#include "cli/help/help.h"
 
 #include <stdlib.h>
 
-#include "cli/commands.h"
+#include "cli/subcommands/table.h"
 
 char *flag_synopsis(const struct flag *flag)
 {

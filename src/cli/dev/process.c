@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "cli/dev/process.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* tenure create, ls, logs, rm, pause and resume. */
-#include "cli/sandboxes.h"
+#include "cli/subcommands/sandboxes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 const struct flag demand_flags[] = {

@@ -2,9 +2,9 @@
  * commands and, for ids, from the controller. */
 #include <stdlib.h>
 
-#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 
 enum { ASK_MS = 1000 };
 

@@ -1,5 +1,5 @@
 /* Finding the database, and tenure psql. */
-#include "cli/database.h"
+#include "cli/subcommands/database.h"
 
 #include <errno.h>
 #include <libpq-fe.h>
@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/machine.h"
 #include "cli/output.h"
+#include "cli/subcommands/table.h"
 #include "store/embedded.h"
 
 const struct flag database_flags[] = {

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/machine.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 
 enum { DESCRIPTORS_WANTED = 4096, ASK_MS = 5000 };
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/duration.h"
-#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 
 static char *cell_ttl(const json_t *row, const char *field)
 {

@@ -1,6 +1,6 @@
 /* Every command. To add one: write its file, declare it in commands.h, give it a row here, and a
  * row in the table of docs/cli.md. Rows of one group stand together. */
-#include "cli/commands.h"
+#include "cli/subcommands/table.h"
 
 #define SANDBOXES "Run sandboxes"
 #define INSPECT "Inspect the fleet"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/duration.h"
-#include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 enum { AUDIT_TIMEOUT_MS = 120000 };

@@ -1,9 +1,9 @@
 /* tenure events. */
 #include <stdlib.h>
 
-#include "cli/commands.h"
 #include "cli/event_stream.h"
 #include "cli/remote.h"
+#include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 enum { DEFAULT_LAST = 50, SILENCE_MAX_MS = 60000, RETRY_MS = 500 };

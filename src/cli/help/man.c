@@ -1,9 +1,9 @@
 /* tenure man: the manual pages, written from the table of commands. */
 #include <stdlib.h>
 
-#include "cli/commands.h"
-#include "cli/help.h"
+#include "cli/help/help.h"
 #include "cli/output.h"
+#include "cli/subcommands/table.h"
 
 const struct flag man_flags[] = {
     { "dir", FLAG_TEXT, "DIR", "Write every page into this directory instead" },
