@@ -1,4 +1,5 @@
-/* From the command line to an invocation. */
+#include "cli/arguments.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,51 +7,8 @@
 #include "base/config_file.h"
 #include "base/duration.h"
 #include "base/suggest.h"
-#include "cli/command.h"
 #include "cli/output.h"
-
-const struct flag common_flags[] = {
-    { "url", FLAG_TEXT, "URL[,URL]", "The controller (default: http://127.0.0.1:7420)",
-      .variable = "TENURE_URL" },
-    { "token-file", FLAG_TEXT, "FILE", "Read the token from here instead of TENURE_TOKEN",
-      .variable = "TENURE_TOKEN_FILE" },
-    { "ca-file", FLAG_TEXT, "FILE", "Trust only these authorities", .variable = "TENURE_CA_FILE" },
-    { "config", FLAG_TEXT, "FILE", "Read the flags that have a variable from this file too" },
-    { "json", FLAG_SWITCH, .help = "Print JSON" },
-    { "help", FLAG_SWITCH, .help = "Print help", .alias = "-h" },
-    { "version", FLAG_SWITCH, .help = "Print the version" },
-    { NULL },
-};
-
-const struct command *command_find(const char *name)
-{
-    for (const struct command *command = commands; command->name; command++)
-        if (strcmp(command->name, name) == 0)
-            return command;
-    return NULL;
-}
-
-const struct command *command_require(const char *name)
-{
-    const struct command *command = command_find(name);
-    if (command)
-        return command;
-    const char *nearest = SUGGEST_ROW(name, commands);
-    if (nearest)
-        quit(EXIT_MISUSE, "unknown command \"%s\"; did you mean \"%s\"?", name, nearest);
-    quit(EXIT_MISUSE, "unknown command \"%s\"; `tenure help` lists them", name);
-}
-
-GPtrArray *command_flags(const struct command *command)
-{
-    GPtrArray *flags = g_ptr_array_new();
-    for (int table = 0; command && table < FLAG_TABLES; table++)
-        for (const struct flag *flag = command->flags[table]; flag && flag->name; flag++)
-            g_ptr_array_add(flags, (void *)flag);
-    for (const struct flag *flag = common_flags; flag->name; flag++)
-        g_ptr_array_add(flags, (void *)flag);
-    return flags;
-}
+#include "cli/subcommands/table.h"
 
 static const struct flag *require_flag(const struct command *command, const char *typed)
 {
@@ -243,10 +201,4 @@ void invocation_parse(struct invocation *invocation, char **arguments)
     invocation->json = flag_given(invocation, "json");
     if (invocation->command && !flag_given(invocation, "help"))
         check_operands(invocation);
-}
-
-void invocation_clear(struct invocation *invocation)
-{
-    json_decref(invocation->flags);
-    g_ptr_array_unref(invocation->operands);
 }

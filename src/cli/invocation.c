@@ -1,6 +1,12 @@
-/* How a command reads its operands and flags. */
+#include "cli/invocation.h"
+
 #include "base/json.h"
-#include "cli/command.h"
+
+void invocation_clear(struct invocation *invocation)
+{
+    json_decref(invocation->flags);
+    g_ptr_array_unref(invocation->operands);
+}
 
 const char *operand(const struct invocation *invocation, guint index)
 {
@@ -24,8 +30,7 @@ const char *flag_text(const struct invocation *invocation, const char *name)
 
 double flag_number(const struct invocation *invocation, const char *name, double fallback)
 {
-    json_t *value = json_object_get(invocation->flags, name);
-    return value ? json_number_value(value) : fallback;
+    return flag_given(invocation, name) ? field_number(invocation->flags, name) : fallback;
 }
 
 json_t *flag_fields(const struct invocation *invocation)

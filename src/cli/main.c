@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/arguments.h"
 #include "cli/help/help.h"
 #include "cli/output.h"
 #include "cli/remote.h"

@@ -3,7 +3,7 @@
 
 #include <tenure/client.h>
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 #define DEFAULT_URL "http://127.0.0.1:7420"
 

@@ -15,7 +15,7 @@ NEEDS.fuzz = clang libclang-rt-dev
 # The sources that each target instruments. Whatever else it needs comes from the ordinary build,
 # which saves compiling every part a second time.
 FUZZED.address := http/address
-FUZZED.arguments := cli/arguments
+FUZZED.arguments := cli/arguments cli/subcommand cli/subcommands/table
 FUZZED.body := http/body
 FUZZED.duration := base/duration
 FUZZED.endpoint := client/endpoint

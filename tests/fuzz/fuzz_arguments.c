@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "fuzz.h"
 
 static jmp_buf refused;

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* One command's help, or with NULL the list of commands. */
 void help_print(FILE *stream, const struct command *command);

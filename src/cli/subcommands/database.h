@@ -1,7 +1,7 @@
 /* The controller's database, for the few commands that go to it directly. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* The connection string that database_flags name, or else that of the embedded server which runs
  * on this machine. Quits if there is none. The caller frees it. */

@@ -1,7 +1,7 @@
 /* What `tenure create` and `tenure run` share. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 /* The request that the flags describe. Unless they say otherwise, it has an id of its own, so that
  * it can be repeated, and the template `base`, so that it goes only to a host that can run it. */

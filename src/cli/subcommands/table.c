@@ -2,6 +2,11 @@
  * row in the table of docs/cli.md. Rows of one group stand together. */
 #include "cli/subcommands/table.h"
 
+#include <string.h>
+
+#include "base/suggest.h"
+#include "cli/output.h"
+
 #define SANDBOXES "Run sandboxes"
 #define INSPECT "Inspect the fleet"
 #define OPERATE "Operate hosts"
@@ -82,3 +87,22 @@ const struct command commands[] = {
     { NULL },
 };
 // clang-format on
+
+const struct command *command_find(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(command->name, name) == 0)
+            return command;
+    return NULL;
+}
+
+const struct command *command_require(const char *name)
+{
+    const struct command *command = command_find(name);
+    if (command)
+        return command;
+    const char *nearest = SUGGEST_ROW(name, commands);
+    if (nearest)
+        quit(EXIT_MISUSE, "unknown command \"%s\"; did you mean \"%s\"?", name, nearest);
+    quit(EXIT_MISUSE, "unknown command \"%s\"; `tenure help` lists them", name);
+}

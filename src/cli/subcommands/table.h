@@ -1,7 +1,16 @@
 /* The functions and flags that the table in commands.c names, by the file that defines them. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/invocation.h"
+
+/* Ends with a NULL name. */
+extern const struct command commands[];
+
+/* NULL if there is none. command_require quits instead, with a suggestion. */
+const struct command *command_find(const char *name);
+const struct command *command_require(const char *name);
+
+/* What the rows name, by the file that defines it. */
 
 typedef int command_fn(struct invocation *invocation);
 

@@ -3,8 +3,6 @@
 #pragma once
 
 #include <glib.h>
-#include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/settings.h"
@@ -31,13 +29,7 @@ struct flag {
     const char *alias;    /* "-l" */
 };
 
-struct invocation {
-    const struct command *command;
-    json_t *flags; /* by name; only those given */
-    GPtrArray *operands;
-    bool json;
-    struct tenure_client *client; /* see remote.h */
-};
+struct invocation;
 
 enum { ANY_NUMBER = INT32_MAX, FLAG_TABLES = 2 };
 
@@ -52,27 +44,7 @@ struct command {
     const char *choices; /* for the first operand, if only these will do: "hold|release|auto" */
 };
 
-extern const struct command commands[];
 extern const struct flag common_flags[];
-
-/* NULL if there is none. command_require quits instead, with a suggestion. */
-const struct command *command_find(const char *name);
-const struct command *command_require(const char *name);
 
 /* The command's own flags and then the common ones; for NULL, only those. The caller frees it. */
 GPtrArray *command_flags(const struct command *command);
-
-/* Reads the arguments, or quits with EXIT_MISUSE. The command is NULL if none was named. */
-void invocation_parse(struct invocation *invocation, char **arguments);
-void invocation_clear(struct invocation *invocation);
-
-/* NULL past the last, so that operands_from is NULL-terminated. */
-const char *operand(const struct invocation *invocation, guint index);
-char **operands_from(const struct invocation *invocation, guint index);
-
-bool flag_given(const struct invocation *invocation, const char *name);
-const char *flag_text(const struct invocation *invocation, const char *name); /* or NULL */
-double flag_number(const struct invocation *invocation, const char *name, double fallback);
-
-/* A new object of the flags given that have a field. */
-json_t *flag_fields(const struct invocation *invocation);
