@@ -5,4 +5,13 @@
 #include <stdbool.h>
 
 /* Sets a GError from a format, and gives false. */
-bool agent_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+G_GNUC_PRINTF(2, 3)
+static inline bool agent_fail(GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error,
+                      g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, arguments));
+    va_end(arguments);
+    return false;
+}

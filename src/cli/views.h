@@ -1,7 +1,6 @@
 /* How hosts, sandboxes and events are shown, by whichever command shows them. */
 #pragma once
 
-#include "cli/invocation.h"
 #include "cli/output.h"
 
 extern const struct column host_columns[], sandbox_columns[], event_columns[];

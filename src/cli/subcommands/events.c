@@ -19,18 +19,6 @@ const struct flag events_flags[] = {
     { NULL },
 };
 
-const struct column event_columns[] = {
-    { "ID", "id" },
-    { "WHEN", "at", cell_ago },
-    { "KIND", "kind", .alarming = "host_stale|host_reclaimed|fence|confirm_dead|orphan_found" },
-    { "HOST", "agent_id" },
-    { "SANDBOX", "sandbox_id" },
-    { "CAUSE", "cause" },
-    { "BY", "actor" },
-    { "DETAIL", "detail" },
-    { NULL },
-};
-
 struct follower {
     json_t *query; /* its "after" is the last event printed */
     bool json;

@@ -42,43 +42,6 @@ const struct flag ls_flags[] = {
     { NULL },
 };
 
-const struct column sandbox_columns[] = {
-    { "SANDBOX", "id" },
-    { "STATUS", "status", .alarming = "lost|failed" },
-    { "HOST", "owner_agent_id" },
-    { "TEMPLATE", "template" },
-    { "CPU", "cpu" },
-    { "MEMORY_MB", "memory_mb" },
-    { "ON_LOSS", "on_host_loss" },
-    { "CREATED", "created_at", cell_ago },
-    { "EXIT", "exit_code" },
-    { NULL },
-};
-
-static const struct column sandbox_record[] = {
-    { "Sandbox", "id" },
-    { "Status", "status", .alarming = "lost|failed" },
-    { "Cause", "cause" },
-    { "Detail", "detail" },
-    { "Exit code", "exit_code" },
-    { "Host", "owner_agent_id" },
-    { "Template", "template" },
-    { "CPU", "cpu" },
-    { "Memory (MB)", "memory_mb" },
-    { "On host loss", "on_host_loss" },
-    { "Grace", "grace_seconds", cell_seconds },
-    { "Fencing token", "fencing_token" },
-    { "Moves", "moves" },
-    { "Created", "created_at", cell_ago },
-    { "Changed", "updated_at", cell_ago },
-    { NULL },
-};
-
-void print_sandbox(const json_t *sandbox)
-{
-    print_record(sandbox_record, sandbox);
-}
-
 json_t *sandbox_request(const struct invocation *invocation)
 {
     g_autofree char *id = g_uuid_string_random();

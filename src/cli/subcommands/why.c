@@ -25,19 +25,6 @@ static const struct column verdict_columns[] = {
     { NULL },
 };
 
-char *explanation_summary(const json_t *explanation)
-{
-    json_t *miss = json_object_get(explanation, "nearest_miss");
-    if (*text_of(explanation, "owner_agent_id"))
-        return g_strdup_printf("would go to %s; eligible hosts: %.0f",
-                               text_of(explanation, "owner_agent_id"),
-                               field_number(explanation, "eligible"));
-    if (!json_is_object(miss))
-        return g_strdup("would be refused: no host has registered");
-    return g_strdup_printf("would be refused; the nearest miss is %s (%s), which %s",
-                           text_of(miss, "id"), text_of(miss, "reason"), text_of(miss, "detail"));
-}
-
 static void print_explanation(const json_t *explanation)
 {
     json_t *hosts = json_object_get(explanation, "hosts"), *count;

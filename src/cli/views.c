@@ -1,0 +1,145 @@
+#include "cli/views.h"
+
+static char *cell_share(const json_t *host, const char *resource)
+{
+    g_autofree char *used_field = g_strconcat(resource, "_used", NULL);
+    g_autofree char *total_field = g_strconcat(resource, "_total", NULL);
+    g_autofree char *used = cell_plain(host, used_field);
+    g_autofree char *total = cell_plain(host, total_field);
+    return g_strconcat(used, "/", total, NULL);
+}
+
+/* Ages come from the controller, so that a wrong clock here changes nothing. */
+static char *cell_heartbeat(const json_t *host, const char *field)
+{
+    g_autofree char *age = cell_seconds(host, field);
+    return *text_of(host, "heartbeat_at") ? g_strconcat(age, " ago", NULL) : g_strdup("never");
+}
+
+static char *cell_lease(const json_t *host, const char *field)
+{
+    if (field_flag(host, "confirmed_dead"))
+        return g_strdup("dead");
+    if (field_flag(host, "barred"))
+        return g_strdup("barred");
+    if (field_flag(host, "fenced") && field_number(host, "term") == 0)
+        return g_strdup("none");
+    if (field_flag(host, "fenced"))
+        return g_strdup(field_flag(host, "released") ? "released" : "expired");
+    g_autofree char *left = cell_seconds(host, field);
+    return g_strconcat(left, " left", NULL);
+}
+
+const struct column host_columns[] = {
+    { "HOST", "id" },
+    { "REGION", "region" },
+    { "STALE", "stale", .alarming = "yes" },
+    { "FENCED", "fenced", .alarming = "yes" },
+    { "DRAINING", "draining", .alarming = "yes" },
+    { "HEARTBEAT", "heartbeat_age_seconds", cell_heartbeat },
+    { "LEASE", "lease_remaining_seconds", cell_lease },
+    { "CPU", "cpu", cell_share },
+    { "MEMORY_MB", "memory_mb", cell_share },
+    { "SANDBOXES", "sandboxes" },
+    { NULL },
+};
+
+static const struct column host_record[] = {
+    { "Host", "id" },
+    { "Region", "region" },
+    { "Labels", "labels" },
+    { "Stale", "stale", .alarming = "yes" },
+    { "Fenced", "fenced", .alarming = "yes" },
+    { "Draining", "draining", .alarming = "yes" },
+    { "Heartbeat", "heartbeat_age_seconds", cell_heartbeat },
+    { "Lease", "lease_remaining_seconds", cell_lease },
+    { "Term", "term" },
+    { "Generation", "lease_gen" },
+    { "CPU", "cpu", cell_share },
+    { "Memory (MB)", "memory_mb", cell_share },
+    { "Network slots", "net_slots", cell_share },
+    { "Resources", "resources" },
+    { "Resources used", "resources_used" },
+    { "Artifacts", "artifacts" },
+    { "Streams memory", "stream_memory" },
+    { "Can freeze", "can_freeze" },
+    { "Sandboxes", "sandboxes" },
+    { NULL },
+};
+
+static const struct column hold_columns[] = {
+    { "HOLD", "name" }, { "PLACED", "created_at", cell_ago }, { "BY", "actor" },
+    { "MOVE", "move" }, { "DEADLINE", "deadline", cell_ago }, { "REASON", "reason" },
+    { NULL },
+};
+
+void print_host(const json_t *host)
+{
+    print_record(host_record, host);
+    if (json_array_size(json_object_get(host, "holds")) > 0) {
+        say_blank();
+        print_table(stdout, hold_columns, json_object_get(host, "holds"));
+    }
+}
+
+const struct column sandbox_columns[] = {
+    { "SANDBOX", "id" },
+    { "STATUS", "status", .alarming = "lost|failed" },
+    { "HOST", "owner_agent_id" },
+    { "TEMPLATE", "template" },
+    { "CPU", "cpu" },
+    { "MEMORY_MB", "memory_mb" },
+    { "ON_LOSS", "on_host_loss" },
+    { "CREATED", "created_at", cell_ago },
+    { "EXIT", "exit_code" },
+    { NULL },
+};
+
+static const struct column sandbox_record[] = {
+    { "Sandbox", "id" },
+    { "Status", "status", .alarming = "lost|failed" },
+    { "Cause", "cause" },
+    { "Detail", "detail" },
+    { "Exit code", "exit_code" },
+    { "Host", "owner_agent_id" },
+    { "Template", "template" },
+    { "CPU", "cpu" },
+    { "Memory (MB)", "memory_mb" },
+    { "On host loss", "on_host_loss" },
+    { "Grace", "grace_seconds", cell_seconds },
+    { "Fencing token", "fencing_token" },
+    { "Moves", "moves" },
+    { "Created", "created_at", cell_ago },
+    { "Changed", "updated_at", cell_ago },
+    { NULL },
+};
+
+void print_sandbox(const json_t *sandbox)
+{
+    print_record(sandbox_record, sandbox);
+}
+
+const struct column event_columns[] = {
+    { "ID", "id" },
+    { "WHEN", "at", cell_ago },
+    { "KIND", "kind", .alarming = "host_stale|host_reclaimed|fence|confirm_dead|orphan_found" },
+    { "HOST", "agent_id" },
+    { "SANDBOX", "sandbox_id" },
+    { "CAUSE", "cause" },
+    { "BY", "actor" },
+    { "DETAIL", "detail" },
+    { NULL },
+};
+
+char *explanation_summary(const json_t *explanation)
+{
+    json_t *miss = json_object_get(explanation, "nearest_miss");
+    if (*text_of(explanation, "owner_agent_id"))
+        return g_strdup_printf("would go to %s; eligible hosts: %.0f",
+                               text_of(explanation, "owner_agent_id"),
+                               field_number(explanation, "eligible"));
+    if (!json_is_object(miss))
+        return g_strdup("would be refused: no host has registered");
+    return g_strdup_printf("would be refused; the nearest miss is %s (%s), which %s",
+                           text_of(miss, "id"), text_of(miss, "reason"), text_of(miss, "detail"));
+}
