@@ -1,8 +1,8 @@
 #include "agent/agent.h"
 
-#include "agent/commands/command.h"
+#include "agent/commands/runner.h"
 #include "agent/link/heartbeat.h"
-#include "agent/link/lease_news.h"
+#include "agent/link/lease_events.h"
 #include "agent/work/inventory.h"
 #include "agent/work/reconcile.h"
 #include "base/clock.h"
@@ -14,17 +14,17 @@
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
-enum { CHORES_MS = 1000, FAREWELL_MS = 1000 };
+enum { HOUSEKEEPING_MS = 1000, SHUTDOWN_WAIT_MS = 1000 };
 
 struct agent {
     const struct agent_setup *setup;
-    struct uplink uplink;
-    struct lease_news lease_news;
+    struct controller_link link;
+    struct lease_events lease_events;
     struct copies copies;
     struct worklist list;
     struct reconciler reconciler;
     struct inventory inventory;
-    struct commands commands;
+    struct command_runner commands;
     struct heartbeat *heartbeat;
     GPtrArray *events;
     char *template_fault; /* the last one logged */
@@ -33,11 +33,11 @@ struct agent {
 
 /* What heartbeats say */
 
-static void allot(struct allotment *allotment, const struct copy *copy)
+static void add_copy(struct resource_totals *totals, const struct copy *copy)
 {
-    allotment->millicpu += llround(copy->cpu * 1000);
-    allotment->memory_mb += copy->memory_mb;
-    allotment->net_slots++;
+    totals->millicpu += llround(copy->cpu * 1000);
+    totals->memory_mb += copy->memory_mb;
+    totals->net_slots++;
 }
 
 static struct usage sample_usage(const struct agent *agent)
@@ -48,16 +48,16 @@ static struct usage sample_usage(const struct agent *agent)
     g_hash_table_iter_init(&all, agent->copies.by_name);
     while (g_hash_table_iter_next(&all, NULL, &value)) {
         const struct copy *copy = value;
-        if (!plan_is_live(copy->standing.phase))
+        if (!plan_is_live(copy->facts.phase))
             continue;
-        allot(&usage.used, copy);
-        if (copy->standing.row != ROW_UNLISTED)
-            allot(&usage.managed, copy);
+        add_copy(&usage.used, copy);
+        if (copy->facts.row != ROW_UNLISTED)
+            add_copy(&usage.managed, copy);
     }
     return usage;
 }
 
-static json_t *whole_offer(const struct agent *agent)
+static json_t *current_offer(const struct agent *agent)
 {
     json_t *artifacts = json_array();
     g_autoptr(GList) names =
@@ -84,7 +84,7 @@ static void reread_templates(struct agent *agent)
 
     g_hash_table_unref(agent->reconciler.templates);
     agent->reconciler.templates = templates;
-    json_t *offer = whole_offer(agent);
+    json_t *offer = current_offer(agent);
     heartbeat_set_offer(agent->heartbeat, offer);
     json_decref(offer);
 }
@@ -96,19 +96,19 @@ static void on_review(evutil_socket_t fd, short events, void *context)
     (void)fd, (void)events;
     struct agent *agent = context;
     reconcile(&agent->reconciler);
-    commands_review(&agent->commands);
+    command_runner_review(&agent->commands);
     inventory_review(&agent->inventory);
     struct usage usage = sample_usage(agent);
     heartbeat_set_usage(agent->heartbeat, &usage);
-    if (agent->stopping && commands_are_idle(&agent->commands))
-        event_base_loopbreak(agent->uplink.base);
+    if (agent->stopping && command_runner_is_idle(&agent->commands))
+        event_base_loopbreak(agent->link.base);
 }
 
-static void on_lease_news(evutil_socket_t fd, short events, void *context)
+static void on_lease_events(evutil_socket_t fd, short events, void *context)
 {
     (void)fd, (void)events;
     struct agent *agent = context;
-    if (lease_news_take(&agent->lease_news))
+    if (lease_events_take(&agent->lease_events))
         worklist_ask_afresh(&agent->list);
     event_active(agent->list.changed, 0, 0);
 }
@@ -116,10 +116,10 @@ static void on_lease_news(evutil_socket_t fd, short events, void *context)
 static void on_client_ready(evutil_socket_t fd, short events, void *context)
 {
     (void)fd, (void)events;
-    tenure_client_step(((struct agent *)context)->uplink.client);
+    tenure_client_step(((struct agent *)context)->link.client);
 }
 
-static void on_chores(evutil_socket_t fd, short events, void *context)
+static void on_housekeeping(evutil_socket_t fd, short events, void *context)
 {
     (void)fd, (void)events;
     struct agent *agent = context;
@@ -141,14 +141,14 @@ static void on_child_ended(evutil_socket_t fd, short events, void *context)
 static void on_stop_signal(evutil_socket_t fd, short events, void *context)
 {
     (void)fd, (void)events;
-    event_base_loopbreak(((struct agent *)context)->uplink.base);
+    event_base_loopbreak(((struct agent *)context)->link.base);
 }
 
 /* Starting and stopping */
 
 static struct event *add_event(struct agent *agent, int fd, short events, event_callback_fn handle)
 {
-    struct event *event = event_new(agent->uplink.base, fd, events, handle, agent);
+    struct event *event = event_new(agent->link.base, fd, events, handle, agent);
     g_ptr_array_add(agent->events, event);
     if (events & (EV_READ | EV_SIGNAL))
         event_add(event, NULL);
@@ -164,7 +164,7 @@ static struct tenure_client *new_client(const struct agent_setup *setup)
     return client;
 }
 
-static void open_uplink(struct agent *agent)
+static void open_link(struct agent *agent)
 {
     const struct agent_setup *setup = agent->setup;
     char error[TENURE_ERROR_SIZE];
@@ -173,72 +173,72 @@ static void open_uplink(struct agent *agent)
         .agent_id = setup->options->id,
         .holder = setup->state->holder,
     };
-    lease_news_open(&agent->lease_news, &leasing);
-    agent->uplink = (struct uplink){
+    lease_events_open(&agent->lease_events, &leasing);
+    agent->link = (struct controller_link){
         .base = event_base_new(),
         .client = new_client(setup),
         .leaser = tenure_leaser_new(&leasing, error),
         .id = leasing.agent_id,
         .holder = leasing.holder,
     };
-    if (!agent->uplink.leaser)
+    if (!agent->link.leaser)
         g_error("%s", error);
 }
 
 static void open_agent(struct agent *agent)
 {
     const struct agent_setup *setup = agent->setup;
-    open_uplink(agent);
+    open_link(agent);
     agent->events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
-    add_event(agent, agent->lease_news.fd, EV_READ | EV_PERSIST, on_lease_news);
-    add_event(agent, tenure_client_fd(agent->uplink.client), EV_READ | EV_PERSIST, on_client_ready);
+    add_event(agent, agent->lease_events.fd, EV_READ | EV_PERSIST, on_lease_events);
+    add_event(agent, tenure_client_fd(agent->link.client), EV_READ | EV_PERSIST, on_client_ready);
     add_event(agent, SIGCHLD, EV_SIGNAL | EV_PERSIST, on_child_ended);
     add_event(agent, SIGTERM, EV_SIGNAL | EV_PERSIST, on_stop_signal);
     add_event(agent, SIGINT, EV_SIGNAL | EV_PERSIST, on_stop_signal);
-    timer_start(add_event(agent, -1, EV_PERSIST, on_chores), CHORES_MS);
+    timer_start(add_event(agent, -1, EV_PERSIST, on_housekeeping), HOUSEKEEPING_MS);
     struct event *review = add_event(agent, -1, 0, on_review);
 
-    agent->copies = (struct copies){ agent->uplink.base, setup->state, setup->driver, review };
-    agent->list = (struct worklist){ &agent->uplink, &agent->copies, review };
+    agent->copies = (struct copies){ agent->link.base, setup->state, setup->driver, review };
+    agent->list = (struct worklist){ &agent->link, &agent->copies, review };
     copies_open(&agent->copies);
     worklist_open(&agent->list);
     reconciler_open(&agent->reconciler, &agent->list, setup->templates);
     inventory_open(&agent->inventory, &agent->list);
-    commands_open(&agent->commands, &agent->list);
+    command_runner_open(&agent->commands, &agent->list);
 
-    json_t *offer = whole_offer(agent);
+    json_t *offer = current_offer(agent);
     struct usage usage = sample_usage(agent);
-    log_info("started", "id", agent->uplink.id, "version", TENURE_VERSION, "state_dir",
+    log_info("started", "id", agent->link.id, "version", TENURE_VERSION, "state_dir",
              setup->state->path, "reattached", LOG_INT(usage.used.net_slots));
-    agent->heartbeat = heartbeat_start(&agent->uplink, new_client(setup), offer, &usage);
+    agent->heartbeat = heartbeat_start(&agent->link, new_client(setup), offer, &usage);
     json_decref(offer);
-    if (!tenure_leaser_start_thread(agent->uplink.leaser))
+    if (!tenure_leaser_start_thread(agent->link.leaser))
         g_error("cannot start the leaser's thread");
 }
 
 static void close_agent(struct agent *agent)
 {
     heartbeat_stop(agent->heartbeat);
-    commands_close(&agent->commands);
+    command_runner_close(&agent->commands);
     inventory_close(&agent->inventory);
     reconciler_close(&agent->reconciler);
     worklist_close(&agent->list);
     copies_close(&agent->copies);
     g_ptr_array_unref(agent->events);
-    tenure_leaser_free(agent->uplink.leaser);
-    tenure_client_free(agent->uplink.client);
-    event_base_free(agent->uplink.base);
-    lease_news_close(&agent->lease_news);
+    tenure_leaser_free(agent->link.leaser);
+    tenure_client_free(agent->link.client);
+    event_base_free(agent->link.base);
+    lease_events_close(&agent->lease_events);
     g_free(agent->template_fault);
 }
 
 static void wait_for_commands(struct agent *agent)
 {
-    struct timeval limit = timeval_from_ms(FAREWELL_MS);
-    if (commands_are_idle(&agent->commands))
+    struct timeval limit = timeval_from_ms(SHUTDOWN_WAIT_MS);
+    if (command_runner_is_idle(&agent->commands))
         return;
-    event_base_loopexit(agent->uplink.base, &limit);
-    event_base_dispatch(agent->uplink.base);
+    event_base_loopexit(agent->link.base, &limit);
+    event_base_dispatch(agent->link.base);
 }
 
 void agent_run(const struct agent_setup *setup)
@@ -246,16 +246,16 @@ void agent_run(const struct agent_setup *setup)
     struct agent agent = { setup };
     open_agent(&agent);
     sd_notify(0, "READY=1");
-    event_base_dispatch(agent.uplink.base);
+    event_base_dispatch(agent.link.base);
 
     sd_notify(0, "STOPPING=1");
-    bool released = tenure_leaser_stop(agent.uplink.leaser);
+    bool released = tenure_leaser_stop(agent.link.leaser);
     log_info("stopping; sandboxes run on", "lease_released", released ? "true" : "false");
 
     /* A claimed command may be answered without a lease: first in full, or else with an error. */
     agent.stopping = true;
     wait_for_commands(&agent);
-    commands_interrupt(&agent.commands);
+    command_runner_interrupt(&agent.commands);
     wait_for_commands(&agent);
     close_agent(&agent);
 }

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool run_template_command(const char *name, bool urgent)
+static bool run_hook(const char *name, bool urgent)
 {
     pid_t pid = fork();
     if (pid == 0)
@@ -23,7 +23,7 @@ static bool run_template_command(const char *name, bool urgent)
     if (pid < 0)
         return false;
 
-    int limit_ms = urgent ? SHIM_FREEZE_MS : SHIM_COMMAND_MS;
+    int limit_ms = urgent ? SHIM_FREEZE_MS : SHIM_HOOK_MS;
     struct pollfd exited = { pidfd_open(pid, 0), POLLIN };
     if (poll(&exited, 1, limit_ms) <= 0) {
         warnx("the template's %s command took more than %d ms", name, limit_ms);
@@ -54,7 +54,7 @@ static bool set_cgroup(const char *file, char value)
 enum freezer freezer_freeze(bool urgent)
 {
     if (spec_text("freeze"))
-        return run_template_command("freeze", urgent) ? FREEZER_TEMPLATE : FREEZER_NONE;
+        return run_hook("freeze", urgent) ? FREEZER_TEMPLATE : FREEZER_NONE;
     if (set_cgroup("cgroup.freeze", '1'))
         return FREEZER_CGROUP;
     return tree_stop() != TREE_STILL_RUNS ? FREEZER_SIGNALS : FREEZER_NONE;
@@ -63,7 +63,7 @@ enum freezer freezer_freeze(bool urgent)
 bool freezer_thaw(enum freezer freezer, bool urgent)
 {
     if (freezer == FREEZER_TEMPLATE)
-        return run_template_command("thaw", urgent);
+        return run_hook("thaw", urgent);
     if (freezer == FREEZER_CGROUP)
         return set_cgroup("cgroup.freeze", '0');
     tree_continue();
@@ -78,7 +78,7 @@ void freezer_undo(bool urgent)
 void freezer_end(void)
 {
     if (spec_text("stop"))
-        run_template_command("stop", false);
+        run_hook("stop", false);
     set_cgroup("cgroup.kill", '1');
     tree_kill();
 }

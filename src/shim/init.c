@@ -18,20 +18,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { JOBS_MAX = 256, READY_FD = 3, PIPE_MAX_BYTES = 1024 * 1024 };
+enum { EXECS_MAX = 256, READY_FD = 3, PIPE_MAX_BYTES = 1024 * 1024 };
 
 /* One exec. Once its caller has gone, it lasts while anything holds its output open. */
-struct job {
+struct running_exec {
     pid_t pid; /* 0 once it has exited */
     int caller;
     int outputs[2];
 };
 
-enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_OUTPUT, WATCH_READY, WATCH_JOBS };
+enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_OUTPUT, WATCH_READY, WATCH_EXECS };
 
-static struct pollfd watched[WATCH_JOBS + 2 * JOBS_MAX];
-static struct job jobs[JOBS_MAX];
-static size_t job_count;
+static struct pollfd watched[WATCH_EXECS + 2 * EXECS_MAX];
+static struct running_exec execs[EXECS_MAX];
+static size_t exec_count;
 static pid_t main_pid;
 static struct ring log_ring = { SHIM_LOG_FD };
 static char buffer[RING_WRITE_MAX_BYTES];
@@ -127,7 +127,7 @@ static _Noreturn void finish(int exit_code)
     _exit(EXIT_SUCCESS);
 }
 
-static int become_job(const int *fd)
+static int become_exec(const int *fd)
 {
     dup2(fd[EXEC_STDIN], STDIN_FILENO);
     dup2(fd[EXEC_STDOUT], STDOUT_FILENO);
@@ -146,20 +146,20 @@ static int take_fd(int *fd)
     return taken;
 }
 
-static void start_job(int *fd)
+static void start_exec(int *fd)
 {
     /* An order can wait out a freeze, and its caller give up meanwhile. */
     if (poll(&(struct pollfd){ fd[EXEC_CALLER], POLLIN }, 1, 0) != 0)
         return;
 
-    pid_t pid = job_count < JOBS_MAX ? fork() : -1;
+    pid_t pid = exec_count < EXECS_MAX ? fork() : -1;
     if (pid == 0)
-        _exit(become_job(fd));
+        _exit(become_exec(fd));
     if (pid < 0) {
         tell(fd[EXEC_CALLER], SHIM_ENDED, CAUSE_BUSY, 0);
         return;
     }
-    jobs[job_count++] = (struct job){
+    execs[exec_count++] = (struct running_exec){
         .pid = pid,
         .caller = take_fd(&fd[EXEC_CALLER]),
         .outputs = { take_fd(&fd[EXEC_STDOUT_READER]), take_fd(&fd[EXEC_STDERR_READER]) },
@@ -175,7 +175,7 @@ static void hear_shim(void)
         _exit(EXIT_FAILURE);
     }
     if (fds.count == EXEC_FD_COUNT)
-        start_job(fds.fd);
+        start_exec(fds.fd);
     shim_fds_close(&fds);
 }
 
@@ -190,10 +190,10 @@ static void reap_children(void)
             main_ended = true;
             main_code = exit_code_of(status);
         }
-        for (struct job *job = jobs; job < jobs + job_count; job++) {
-            if (job->pid == pid) {
-                job->pid = 0;
-                tell(job->caller, SHIM_ENDED, CAUSE_EXITED, exit_code_of(status));
+        for (struct running_exec *exec = execs; exec < execs + exec_count; exec++) {
+            if (exec->pid == pid) {
+                exec->pid = 0;
+                tell(exec->caller, SHIM_ENDED, CAUSE_EXITED, exit_code_of(status));
             }
         }
     }
@@ -201,37 +201,37 @@ static void reap_children(void)
         finish(main_code);
 }
 
-static void serve_job(struct job *job, const struct pollfd events[2])
+static void serve_exec(struct running_exec *exec, const struct pollfd events[2])
 {
-    if (job->caller < 0) {
+    if (exec->caller < 0) {
         for (int i = 0; i < 2; i++) {
             if (events[i].revents)
-                read_some(&job->outputs[i]);
+                read_some(&exec->outputs[i]);
         }
     } else if (events[0].revents) {
         /* A template's exec command has to pass the news on, so it gets a signal it can catch. */
         int signal = spec_text("exec") ? SIGTERM : SIGKILL;
-        if (job->pid && kill(-job->pid, signal) < 0)
-            kill(job->pid, signal); /* it has no session yet */
-        close_fd(&job->caller);
+        if (exec->pid && kill(-exec->pid, signal) < 0)
+            kill(exec->pid, signal); /* it has no session yet */
+        close_fd(&exec->caller);
     }
 }
 
 /* Forgets the jobs that are over, and gives the number of descriptors to poll. */
-static nfds_t watch_jobs(void)
+static nfds_t watch_execs(void)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < job_count; i++) {
-        struct job job = jobs[i];
-        if (!job.pid && job.caller < 0 && job.outputs[0] < 0 && job.outputs[1] < 0)
+    for (size_t i = 0; i < exec_count; i++) {
+        struct running_exec exec = execs[i];
+        if (!exec.pid && exec.caller < 0 && exec.outputs[0] < 0 && exec.outputs[1] < 0)
             continue;
-        struct pollfd *pair = &watched[WATCH_JOBS + 2 * kept];
-        pair[0] = (struct pollfd){ job.caller < 0 ? job.outputs[0] : job.caller, POLLIN };
-        pair[1] = (struct pollfd){ job.caller < 0 ? job.outputs[1] : -1, POLLIN };
-        jobs[kept++] = job;
+        struct pollfd *pair = &watched[WATCH_EXECS + 2 * kept];
+        pair[0] = (struct pollfd){ exec.caller < 0 ? exec.outputs[0] : exec.caller, POLLIN };
+        pair[1] = (struct pollfd){ exec.caller < 0 ? exec.outputs[1] : -1, POLLIN };
+        execs[kept++] = exec;
     }
-    job_count = kept;
-    return WATCH_JOBS + 2 * kept;
+    exec_count = kept;
+    return WATCH_EXECS + 2 * kept;
 }
 
 static void prepare(void)
@@ -250,7 +250,7 @@ static void prepare(void)
     fcntl(SHIM_LOG_FD, F_SETFD, FD_CLOEXEC);
     fcntl(SHIM_LISTENER_FD, F_SETFD, FD_CLOEXEC); /* if it was given one to hold */
 
-    for (int i = 0; i < WATCH_JOBS; i++)
+    for (int i = 0; i < WATCH_EXECS; i++)
         watched[i] = (struct pollfd){ -1, POLLIN };
     watched[WATCH_SHIM].fd = SHIM_SOCKET_FD;
     watched[WATCH_CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -273,10 +273,10 @@ void init_run(void)
     await_start();
     start_main();
     for (;;) {
-        if (poll(watched, watch_jobs(), -1) < 0)
+        if (poll(watched, watch_execs(), -1) < 0)
             fail("cannot wait");
-        for (size_t i = 0; i < job_count; i++)
-            serve_job(&jobs[i], &watched[WATCH_JOBS + 2 * i]);
+        for (size_t i = 0; i < exec_count; i++)
+            serve_exec(&execs[i], &watched[WATCH_EXECS + 2 * i]);
         if (watched[WATCH_OUTPUT].revents)
             copy_output();
         if (watched[WATCH_READY].revents)

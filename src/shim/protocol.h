@@ -17,7 +17,7 @@
 enum { SHIM_SOCKET_FD = 3, SHIM_SPEC_FD = 4, SHIM_LOG_FD = 5, SHIM_LISTENER_FD = 6 };
 
 /* How long a template's command may take; less to freeze or thaw a copy that has a deadline. */
-enum { SHIM_COMMAND_MS = 10000, SHIM_FREEZE_MS = 2000 };
+enum { SHIM_HOOK_MS = 10000, SHIM_FREEZE_MS = 2000 };
 
 #define SHIM_NEVER INT64_MAX
 

@@ -95,8 +95,7 @@ static void end_copy(enum shim_cause cause, int exit_code)
     if (has_ended())
         return;
     /* The copy must not run on past its deadline while a template's stop command takes its time. */
-    bool may_overrun =
-        spec_text("stop") && boottime_ms() + SHIM_COMMAND_MS > copy.limits.deadline_ms;
+    bool may_overrun = spec_text("stop") && boottime_ms() + SHIM_HOOK_MS > copy.limits.deadline_ms;
     bool freezable = copy.report.ran && cause != CAUSE_FREEZE_FAILED;
     if (may_overrun && cause != CAUSE_EXITED && !(freezable && freeze()))
         tree_kill();

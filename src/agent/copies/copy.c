@@ -2,7 +2,7 @@
 
 #include "agent/copies/ending.h"
 #include "agent/copies/shims.h"
-#include "agent/drivers/recipe.h"
+#include "agent/drivers/spec_writer.h"
 #include "base/clock.h"
 #include "base/id.h"
 #include "base/json.h"
@@ -33,8 +33,8 @@ static void unwatch(struct copy *copy)
 
 static void dismiss_unstarted(struct copy *copy)
 {
-    copy->dismissed |= copy->starter >= 0;
-    close_fd(&copy->starter);
+    copy->dismissed |= copy->start_fd >= 0;
+    close_fd(&copy->start_fd);
 }
 
 static void discard_sandbox(const struct copy *copy)
@@ -46,7 +46,7 @@ static void discard_sandbox(const struct copy *copy)
 
 static void set_phase(struct copy *copy, enum copy_phase phase)
 {
-    copy->standing.phase = phase;
+    copy->facts.phase = phase;
     copy->idle_since_ms = monotonic_ms();
     event_active(copy->copies->changed, 0, 0);
 }
@@ -57,10 +57,10 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     const struct cgroups *cgroups = &copy->copies->driver->cgroups;
     copy->ending = ending;
     copy->detail = detail;
-    copy->standing.ran = ending.ran;
-    copy->standing.ended_well = ending_is_clean(&ending);
-    bool killed = ending.cause == CAUSE_EXITED ? ending.exit_code == 128 + SIGKILL
-                                               : !copy->standing.ended_well;
+    copy->facts.ran = ending.ran;
+    copy->facts.ended_well = ending_is_clean(&ending);
+    bool killed =
+        ending.cause == CAUSE_EXITED ? ending.exit_code == 128 + SIGKILL : !copy->facts.ended_well;
     if (killed && cgroup_ran_out_of_memory(cgroups, copy->name)) {
         g_free(copy->detail);
         copy->detail = g_strdup("it ran out of memory");
@@ -90,17 +90,17 @@ static void read_what_shim_left(struct copy *copy)
 {
     struct shim_report report = { SHIM_ENDED, CAUSE_START_FAILED };
     if (!shims_read_record(copy->directory, &report) && !copy->launched) {
-        set_phase(copy, COPY_NOTED);
+        set_phase(copy, COPY_PREPARED);
         return;
     }
     if (report.phase != SHIM_ENDED)
-        report = (struct shim_report){ SHIM_ENDED, CAUSE_SHIM_LOST, 0, copy->standing.ran };
+        report = (struct shim_report){ SHIM_ENDED, CAUSE_SHIM_LOST, 0, copy->facts.ran };
     end_as_reported(copy, report);
 }
 
 static void take_report(struct copy *copy, struct shim_report report)
 {
-    copy->standing.ran = report.ran;
+    copy->facts.ran = report.ran;
     if (report.phase == SHIM_ENDED)
         end_as_reported(copy, report);
     else if (report.phase == SHIM_STARTING)
@@ -147,31 +147,31 @@ static void watch(struct copy *copy)
 
 /* Acting */
 
-static bool write_claim(const struct copy *copy, GError **error)
+static bool write_claim_file(const struct copy *copy, GError **error)
 {
     g_autofree char *path = path_within(copy, "claim");
-    json_t *claim =
+    json_t *contents =
         json_pack("{sf sI sb}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
-                  "freezes_by_command", copy->freezes_by_command);
+                  "freezes_by_command", copy->freezes_by_hook);
     bool written = g_mkdir_with_parents(copy->directory, S_IRWXU) == 0 &&
-                   json_dump_file(claim, path, JSON_COMPACT) == 0;
+                   json_dump_file(contents, path, JSON_COMPACT) == 0;
     if (!written)
         agent_fail(error, "cannot write %s: %s", path, g_strerror(errno));
-    json_decref(claim);
+    json_decref(contents);
     return written;
 }
 
-static void read_claim(struct copy *copy)
+static void read_claim_file(struct copy *copy)
 {
     g_autofree char *path = path_within(copy, "claim");
-    json_t *claim = json_load_file(path, 0, NULL);
-    copy->cpu = field_number(claim, "cpu");
-    copy->memory_mb = field_integer(claim, "memory_mb");
-    copy->freezes_by_command = field_flag(claim, "freezes_by_command");
-    json_decref(claim);
+    json_t *contents = json_load_file(path, 0, NULL);
+    copy->cpu = field_number(contents, "cpu");
+    copy->memory_mb = field_integer(contents, "memory_mb");
+    copy->freezes_by_hook = field_flag(contents, "freezes_by_command");
+    json_decref(contents);
 }
 
-static bool build(struct copy *copy, const struct sandbox_template *template, GError **error)
+static bool spawn_shim(struct copy *copy, const struct sandbox_template *template, GError **error)
 {
     const struct driver *driver = copy->copies->driver;
     if (!template)
@@ -180,21 +180,21 @@ static bool build(struct copy *copy, const struct sandbox_template *template, GE
         return agent_fail(error, "this host cannot freeze a sandbox with on_host_loss=replace");
 
     g_autofree char *workdir = path_within(copy, "work");
-    struct recipe recipe = { driver, template, copy->sandbox, copy->name, workdir };
-    g_autoptr(GString) spec = recipe_prepare(&recipe, error);
+    struct spec_inputs inputs = { driver, template, copy->sandbox, copy->name, workdir };
+    g_autoptr(GString) spec = spec_prepare(&inputs, error);
     if (spec)
-        copy->starter = shims_spawn(driver->shim, copy->directory, spec, error);
-    return copy->starter >= 0;
+        copy->start_fd = shims_spawn(driver->shim, copy->directory, spec, error);
+    return copy->start_fd >= 0;
 }
 
-void copy_note_claim(struct copy *copy, const struct sandbox_template *template)
+void copy_prepare(struct copy *copy, const struct sandbox_template *template)
 {
     g_autoptr(GError) error = NULL;
     copy->cpu = field_number(copy->sandbox, "cpu");
     copy->memory_mb = field_integer(copy->sandbox, "memory_mb");
-    copy->freezes_by_command = template && template->freeze;
-    if (write_claim(copy, &error) && build(copy, template, &error))
-        set_phase(copy, COPY_NOTED);
+    copy->freezes_by_hook = template && template->freeze;
+    if (write_claim_file(copy, &error) && spawn_shim(copy, template, &error))
+        set_phase(copy, COPY_PREPARED);
     else
         fail_to_start(copy, error);
 }
@@ -203,13 +203,13 @@ void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits)
 {
     g_autoptr(GError) error = NULL;
-    if (copy->starter < 0 && !build(copy, template, &error)) {
+    if (copy->start_fd < 0 && !spawn_shim(copy, template, &error)) {
         fail_to_start(copy, error);
         return;
     }
     struct shim_order order = { ORDER_START, limits };
-    shim_send(copy->starter, &order, sizeof order, NULL); /* watching finds a shim that has died */
-    close_fd(&copy->starter);
+    shim_send(copy->start_fd, &order, sizeof order, NULL); /* watching finds a shim that has died */
+    close_fd(&copy->start_fd);
     g_clear_pointer(&copy->sandbox, json_decref);
     copy->launched = true;
     set_phase(copy, COPY_STARTING);
@@ -225,7 +225,7 @@ void copy_set_limits(struct copy *copy, struct shim_limits limits)
 
 void copy_stop(struct copy *copy)
 {
-    if (copy->standing.phase == COPY_NOTED) {
+    if (copy->facts.phase == COPY_PREPARED) {
         state_discard(copy->copies->state, copy->directory); /* no successor may start it either */
         end_as_reported(copy, (struct shim_report){ SHIM_ENDED, CAUSE_STOPPED });
     } else if (!copy->stop_sent) {
@@ -239,7 +239,7 @@ static void free_copy(void *data)
 {
     struct copy *copy = data;
     unwatch(copy);
-    close_fd(&copy->starter);
+    close_fd(&copy->start_fd);
     json_decref(copy->sandbox);
     g_free(copy->name);
     g_free(copy->id);
@@ -248,24 +248,25 @@ static void free_copy(void *data)
     g_free(copy);
 }
 
-static char *name_of(const char *id, int64_t token)
+static char *name_of(const char *id, int64_t fencing_token)
 {
-    return g_strdup_printf("%s@%lld", id, (long long)token);
+    return g_strdup_printf("%s@%lld", id, (long long)fencing_token);
 }
 
-struct copy *copies_find(const struct copies *copies, const char *id, int64_t token)
+struct copy *copies_find(const struct copies *copies, const char *id, int64_t fencing_token)
 {
-    g_autofree char *name = name_of(id ? id : "", token);
+    g_autofree char *name = name_of(id ? id : "", fencing_token);
     return g_hash_table_lookup(copies->by_name, name);
 }
 
-struct copy *copies_get(struct copies *copies, const char *id, int64_t token)
+struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token)
 {
-    struct copy *copy = copies_find(copies, id, token);
+    struct copy *copy = copies_find(copies, id, fencing_token);
     if (copy)
         return copy;
     copy = g_new(struct copy, 1);
-    *copy = (struct copy){ copies, name_of(id, token), g_strdup(id), token, .starter = -1 };
+    *copy = (struct copy){ copies, name_of(id, fencing_token), g_strdup(id), fencing_token,
+                           .start_fd = -1 };
     copy->directory = g_build_filename(copies->state->copies, copy->name, NULL);
     copy->idle_since_ms = monotonic_ms();
     g_hash_table_insert(copies->by_name, copy->name, copy);
@@ -274,16 +275,16 @@ struct copy *copies_get(struct copies *copies, const char *id, int64_t token)
 
 static void reattach(struct copies *copies, const char *name)
 {
-    gint64 token;
+    gint64 fencing_token;
     g_auto(GStrv) halves = g_strsplit(name, "@", 2);
     if (!is_id(halves[0]) || !halves[1] ||
-        !g_ascii_string_to_signed(halves[1], 10, 1, G_MAXINT64, &token, NULL)) {
+        !g_ascii_string_to_signed(halves[1], 10, 1, G_MAXINT64, &fencing_token, NULL)) {
         log_warn("ignoring a stray file among the copies", "name", name);
         return;
     }
-    struct copy *copy = copies_get(copies, halves[0], token);
-    read_claim(copy);
-    copy->standing.phase = COPY_UNHEARD;
+    struct copy *copy = copies_get(copies, halves[0], fencing_token);
+    read_claim_file(copy);
+    copy->facts.phase = COPY_UNHEARD;
     watch(copy);
 }
 
@@ -311,14 +312,14 @@ void copies_tidy(struct copies *copies, bool list_is_current)
 {
     g_autoptr(GPtrArray) idle = g_ptr_array_new();
     g_autoptr(GList) all = g_hash_table_get_values(copies->by_name);
-    for (GList *link = all; link; link = link->next) {
-        struct copy *copy = link->data;
-        bool live = plan_is_live(copy->standing.phase);
+    for (GList *node = all; node; node = node->next) {
+        struct copy *copy = node->data;
+        bool live = plan_is_live(copy->facts.phase);
         if (live && !copy->watcher)
             watch(copy);
-        if (!live && list_is_current && copy->standing.row == ROW_UNLISTED && !copy->report) {
+        if (!live && list_is_current && copy->facts.row == ROW_UNLISTED && !copy->report) {
             /* A shim that was dismissed in an earlier pass has gone by now. */
-            if (copy->dismissed && copy->starter < 0)
+            if (copy->dismissed && copy->start_fd < 0)
                 discard_sandbox(copy);
             copy->dismissed = false;
             dismiss_unstarted(copy); /* its claim was lost */

@@ -24,13 +24,13 @@ struct copy {
     struct copies *copies;
     char *name; /* "ID@TOKEN" */
     char *id;
-    int64_t token;
+    int64_t fencing_token;
     char *directory;
 
     /* From the claim on disk. */
     double cpu;
     int64_t memory_mb;
-    bool freezes_by_command;
+    bool freezes_by_hook;
 
     /* From the work list. */
     enum row_status listed_as; /* unlike standing.row, never what a reply has said since */
@@ -38,13 +38,13 @@ struct copy {
     bool replace;
     int64_t grace_ms, ttl_ms;
 
-    struct standing standing;
+    struct copy_facts facts;
     bool launched; /* by this run of the agent */
     int64_t idle_since_ms;
     struct shim_report ending;
     char *detail; /* why it ended, unless an exit code says it all */
 
-    int starter;           /* to a shim that awaits its order to start; or -1 */
+    int start_fd;          /* to a shim that awaits its order to start; or -1 */
     bool dismissed;        /* such a shim was sent away, and its cgroup may be left */
     struct event *watcher; /* on a connection to the shim */
     struct shim_limits limits_sent;
@@ -61,10 +61,10 @@ void copies_open(struct copies *copies);
 /* Leaves the shims running. */
 void copies_close(struct copies *copies);
 
-struct copy *copies_find(const struct copies *copies, const char *id, int64_t token);
+struct copy *copies_find(const struct copies *copies, const char *id, int64_t fencing_token);
 
 /* Finds it, or adds it as absent. The id must be valid. */
-struct copy *copies_get(struct copies *copies, const char *id, int64_t token);
+struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token);
 
 /* Tries again to reach shims. With a current work list to say that nobody waits for their news, it
  * also forgets copies that ended long ago. */
@@ -73,7 +73,7 @@ void copies_tidy(struct copies *copies, bool list_is_current);
 /* Each of these two ends the copy, with the reason as its detail, if it fails. The template is NULL
  * if the host has none of that name. The first also has the empty sandbox built, which takes longer
  * than the claim does. */
-void copy_note_claim(struct copy *copy, const struct sandbox_template *template);
+void copy_prepare(struct copy *copy, const struct sandbox_template *template);
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits);
 

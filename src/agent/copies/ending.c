@@ -5,7 +5,7 @@
 /* Short enough for a detail even if every byte is invalid and becomes three. */
 enum { LOG_TAIL_BYTES = 160, ERRORS_TAIL_BYTES = 140 };
 
-static const struct cause {
+static const struct cause_text {
     const char *words;
     bool quotes_errors;
 } causes[] = {
@@ -38,7 +38,7 @@ char *ending_describe(const struct shim_report *ending, const char *directory)
 {
     if ((size_t)ending->cause >= G_N_ELEMENTS(causes) || !causes[ending->cause].words)
         return NULL;
-    const struct cause *cause = &causes[ending->cause];
+    const struct cause_text *cause = &causes[ending->cause];
     GString *detail = g_string_new(cause->words);
     if (cause->quotes_errors)
         append_quote(detail, shims_read_errors(directory, ERRORS_TAIL_BYTES));

@@ -20,31 +20,31 @@ enum row_status plan_row_status(const char *name)
 
 bool plan_is_live(enum copy_phase phase)
 {
-    return phase > COPY_NOTED && phase < COPY_ENDED;
+    return phase > COPY_PREPARED && phase < COPY_ENDED;
 }
 
-bool plan_extends(enum row_status row)
+bool plan_may_move_deadline(enum row_status row)
 {
     return row != ROW_UNLISTED && row != ROW_STOPPING;
 }
 
-static enum step step_when_ended(const struct standing *standing)
+static enum step step_when_ended(const struct copy_facts *facts)
 {
     /* A caller who waits for the sandbox is owed the news that it ran, however briefly. */
-    if (standing->ran && !standing->run_reported && standing->row <= ROW_STARTING)
+    if (facts->ran && !facts->run_reported && facts->row <= ROW_STARTING)
         return STEP_REPORT_RUNNING;
-    if (standing->row == ROW_CREATING)
+    if (facts->row == ROW_CREATING)
         return STEP_CLAIM; /* only a claimed row can be ended */
-    return standing->ended_well ? STEP_REPORT_DELETED : STEP_REPORT_FAILED;
+    return facts->ended_well ? STEP_REPORT_DELETED : STEP_REPORT_FAILED;
 }
 
-static enum step step_when_wanted(const struct standing *standing)
+static enum step step_when_wanted(const struct copy_facts *facts)
 {
-    enum row_status row = standing->row;
-    switch (standing->phase) {
+    enum row_status row = facts->row;
+    switch (facts->phase) {
     case COPY_ABSENT:
         return row == ROW_CREATING ? STEP_CLAIM : STEP_REPORT_FAILED;
-    case COPY_NOTED:
+    case COPY_PREPARED:
         if (row == ROW_CREATING)
             return STEP_CLAIM;
         return row == ROW_STARTING || row == ROW_LOST ? STEP_START : STEP_REPORT_FAILED;
@@ -55,26 +55,26 @@ static enum step step_when_wanted(const struct standing *standing)
             return STEP_CLAIM;
         return row == ROW_PAUSED ? STEP_NOTHING : STEP_REPORT_PAUSED;
     case COPY_ENDED:
-        return step_when_ended(standing);
+        return step_when_ended(facts);
     default:
         return row == ROW_CREATING ? STEP_CLAIM : STEP_NOTHING;
     }
 }
 
-enum step plan_step(const struct standing *standing)
+enum step plan_step(const struct copy_facts *facts)
 {
-    switch (standing->row) {
+    switch (facts->row) {
     case ROW_UNLISTED:
-        return plan_is_live(standing->phase) ? STEP_ASK : STEP_NOTHING;
+        return plan_is_live(facts->phase) ? STEP_ASK : STEP_NOTHING;
     case ROW_UNFAMILIAR:
         return STEP_NOTHING;
     case ROW_STOPPING:
         /* A noted copy is ended first, so that no late answer to its claim can start it. */
-        if (standing->phase == COPY_ABSENT || standing->phase == COPY_ENDED)
+        if (facts->phase == COPY_ABSENT || facts->phase == COPY_ENDED)
             return STEP_REPORT_DELETED;
         return STEP_STOP;
     default:
-        return step_when_wanted(standing);
+        return step_when_wanted(facts);
     }
 }
 

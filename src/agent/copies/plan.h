@@ -18,15 +18,15 @@ enum row_status {
 
 enum copy_phase {
     COPY_ABSENT,
-    COPY_NOTED,   /* its claim is on disk, and it has never been started */
-    COPY_UNHEARD, /* it may have a shim, which has not answered yet */
+    COPY_PREPARED, /* its claim is on disk, and it has never been started */
+    COPY_UNHEARD,  /* it may have a shim, which has not answered yet */
     COPY_STARTING,
     COPY_RUNNING,
     COPY_PAUSED,
     COPY_ENDED,
 };
 
-struct standing {
+struct copy_facts {
     enum row_status row;
     enum copy_phase phase;
     bool ran;
@@ -47,7 +47,7 @@ enum step {
 };
 
 /* Only for a host that may act. */
-enum step plan_step(const struct standing *standing);
+enum step plan_step(const struct copy_facts *facts);
 
 enum row_status plan_row_status(const char *name);
 
@@ -55,7 +55,7 @@ enum row_status plan_row_status(const char *name);
 bool plan_is_live(enum copy_phase phase);
 
 /* Whether the row lets a renewal move the copy's deadline, and so thaw it. */
-bool plan_extends(enum row_status row);
+bool plan_may_move_deadline(enum row_status row);
 
 struct renewal_times {
     int64_t sent_ms, ttl_ms, interval_ms;

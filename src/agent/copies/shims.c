@@ -88,16 +88,16 @@ static int spawn_shim(const char *program, const char *directory, int listener, 
 int shims_spawn(const char *program, const char *directory, const GString *spec, GError **error)
 {
     int listener = open_socket(directory, true);
-    int starter = listener < 0 ? -1 : open_socket(directory, false);
-    int spec_fd = starter < 0 ? -1 : memory_file(spec->str, spec->len);
+    int start_fd = listener < 0 ? -1 : open_socket(directory, false);
+    int spec_fd = start_fd < 0 ? -1 : memory_file(spec->str, spec->len);
     int failure = spec_fd < 0 ? errno : spawn_shim(program, directory, listener, spec_fd);
     close_fd(&listener);
     close_fd(&spec_fd);
     if (failure) {
-        close_fd(&starter);
+        close_fd(&start_fd);
         agent_fail(error, "cannot start %s: %s", program, g_strerror(failure));
     }
-    return starter;
+    return start_fd;
 }
 
 static int open_within(const char *directory, const char *name)

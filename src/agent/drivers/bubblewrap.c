@@ -68,21 +68,21 @@ static void hide(GStrvBuilder *arguments, const GPtrArray *hidden)
     }
 }
 
-GStrv bubblewrap_arguments(const struct bubble *bubble, const char *argument)
+GStrv bubblewrap_arguments(const struct bubblewrap_options *options, const char *argument)
 {
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
-    g_autofree char *hostname = g_strndup(bubble->hostname, HOST_NAME_MAX);
-    g_autofree char *size = g_strdup_printf("%lld", (long long)MAX(bubble->memory_mb, 1) << 20);
+    g_autofree char *hostname = g_strndup(options->hostname, HOST_NAME_MAX);
+    g_autofree char *size = g_strdup_printf("%lld", (long long)MAX(options->memory_mb, 1) << 20);
 
-    ADD(arguments, bubble->bwrap, "--die-with-parent", "--as-pid-1", "--unshare-pid",
+    ADD(arguments, options->bwrap, "--die-with-parent", "--as-pid-1", "--unshare-pid",
         "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", hostname);
     if (geteuid() == 0) /* what init needs to start processes as another user, and to end them */
         ADD(arguments, "--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID",
             "--cap-add", "CAP_SETPCAP", "--cap-add", "CAP_KILL");
 
     show_system(arguments);
-    hide(arguments, bubble->hidden);
-    if (bubble->network) /* where /etc/resolv.conf often leads */
+    hide(arguments, options->hidden);
+    if (options->network) /* where /etc/resolv.conf often leads */
         ADD(arguments, "--dir", "/run/systemd", "--ro-bind-try", "/run/systemd/resolve",
             "/run/systemd/resolve");
     else
@@ -91,8 +91,8 @@ GStrv bubblewrap_arguments(const struct bubble *bubble, const char *argument)
     ADD(arguments, "--proc", "/proc", "--dev", "/dev");
     ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/dev/shm");
     ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/tmp");
-    ADD(arguments, "--bind", bubble->workdir, BUBBLEWRAP_WORKDIR);
-    ADD(arguments, "--ro-bind", bubble->shim, INIT_PATH);
+    ADD(arguments, "--bind", options->workdir, BUBBLEWRAP_WORKDIR);
+    ADD(arguments, "--ro-bind", options->shim, INIT_PATH);
     ADD(arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/");
     ADD(arguments, INIT_PATH, argument);
     return g_strv_builder_end(arguments);

@@ -11,7 +11,7 @@
 /* Who the workload is when the agent is root: root without capabilities still owns the system. */
 enum { BUBBLEWRAP_UID = 65534 };
 
-struct bubble {
+struct bubblewrap_options {
     const char *bwrap, *shim;
     const GPtrArray *hidden; /* resolved paths */
     const char *workdir;     /* on the host */
@@ -21,4 +21,4 @@ struct bubble {
 };
 
 /* Ends by running the shim with that argument. */
-GStrv bubblewrap_arguments(const struct bubble *bubble, const char *argument);
+GStrv bubblewrap_arguments(const struct bubblewrap_options *options, const char *argument);

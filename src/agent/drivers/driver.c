@@ -40,8 +40,9 @@ static bool try_bubblewrap(struct driver *driver, const struct state_dir *state,
         return agent_fail(error, "bwrap is not on PATH: install bubblewrap, or choose --driver "
                                  "process, which shares this host's files and network");
 
-    struct bubble bubble = { driver->bwrap, driver->shim, driver->hidden, state->trash, "probe" };
-    g_auto(GStrv) argv = bubblewrap_arguments(&bubble, "--version");
+    struct bubblewrap_options options = { driver->bwrap, driver->shim, driver->hidden, state->trash,
+                                          "probe" };
+    g_auto(GStrv) argv = bubblewrap_arguments(&options, "--version");
     g_autofree char *complaint = NULL;
     int status;
     if (!g_spawn_sync(NULL, argv, (char *[]){ NULL }, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,

@@ -46,13 +46,13 @@ static const char *take_size(const struct config_entry *entry, void *field)
     return valid ? NULL : "a whole number";
 }
 
-static const struct key {
+static const struct template_key {
     const char *name;
     take_fn *take;
     size_t offset;
 } keys[] = {
     { "network", take_switch, FIELD(network) },
-    { "command", take_line, FIELD(command) },
+    { "command", take_line, FIELD(main_line) },
     { "env", take_variable, FIELD(env) },
     { "start", take_line, FIELD(start) },
     { "exec", take_line, FIELD(exec) },
@@ -66,7 +66,7 @@ static const struct key {
 static char *take_entry(const struct config_entry *entry, void *template)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (const struct key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
+    for (const struct template_key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
         if (strcmp(key->name, entry->key) == 0) {
             const char *wanted = key->take(entry, (char *)template + key->offset);
             return wanted ? g_strdup_printf("%s takes %s", key->name, wanted) : NULL;
@@ -90,7 +90,7 @@ static const char *find_contradiction(const struct sandbox_template *template)
 static void free_template(void *data)
 {
     struct sandbox_template *template = data;
-    for (const struct key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
+    for (const struct template_key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
         if (key->take == take_line)
             g_free(G_STRUCT_MEMBER(char *, template, key->offset));
     }

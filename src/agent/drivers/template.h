@@ -7,7 +7,7 @@
 
 struct sandbox_template {
     bool network;
-    char *command;
+    char *main_line;
     GPtrArray *env; /* "K=V" */
 
     /* With start, the template brings its own runtime and no driver is used. */

@@ -12,7 +12,7 @@
 enum { FIRST_RETRY_MS = 250, FIRST_TIMEOUT_MS = 2000 };
 
 struct heartbeat {
-    const struct uplink *uplink;
+    const struct controller_link *link;
     GThread *thread;
     int wake;
 
@@ -27,14 +27,14 @@ struct heartbeat {
     int64_t interval_ms, due_ms;
 };
 
-static void add_allotment(json_t *body, const char *kind, const struct allotment *allotment)
+static void add_totals(json_t *body, const char *kind, const struct resource_totals *totals)
 {
     g_autofree char *cpu = g_strconcat("cpu_", kind, NULL);
     g_autofree char *memory = g_strconcat("memory_mb_", kind, NULL);
     g_autofree char *slots = g_strconcat("net_slots_", kind, NULL);
-    json_object_set_new(body, cpu, json_real((double)allotment->millicpu / 1000));
-    json_object_set_new(body, memory, json_integer(allotment->memory_mb));
-    json_object_set_new(body, slots, json_integer(allotment->net_slots));
+    json_object_set_new(body, cpu, json_real((double)totals->millicpu / 1000));
+    json_object_set_new(body, memory, json_integer(totals->memory_mb));
+    json_object_set_new(body, slots, json_integer(totals->net_slots));
 }
 
 static json_t *make_body(struct heartbeat *heartbeat)
@@ -44,12 +44,12 @@ static json_t *make_body(struct heartbeat *heartbeat)
     struct usage usage = heartbeat->usage;
     g_mutex_unlock(&heartbeat->lock);
 
-    struct tenure_lease lease = tenure_leaser_lease(heartbeat->uplink->leaser);
+    struct tenure_lease lease = tenure_leaser_lease(heartbeat->link->leaser);
     if (!lease.may_act || lease.term != usage.term)
-        usage.managed = (struct allotment){ 0 };
-    add_allotment(body, "used", &usage.used);
-    add_allotment(body, "managed", &usage.managed);
-    json_object_set_new(body, "holder", json_string(heartbeat->uplink->holder));
+        usage.managed = (struct resource_totals){ 0 };
+    add_totals(body, "used", &usage.used);
+    add_totals(body, "managed", &usage.managed);
+    json_object_set_new(body, "holder", json_string(heartbeat->link->holder));
     if (lease.term)
         json_object_set_new(body, "renew_latency_ms", json_integer(lease.latency_ms));
     return body;
@@ -84,7 +84,7 @@ static void on_reply(void *context, const struct tenure_reply *reply)
 static void send_heartbeat(struct heartbeat *heartbeat)
 {
     int64_t interval_ms = heartbeat->interval_ms;
-    g_autofree char *path = g_strdup_printf("/v1/agents/%s/heartbeat", heartbeat->uplink->id);
+    g_autofree char *path = g_strdup_printf("/v1/agents/%s/heartbeat", heartbeat->link->id);
     json_t *body = make_body(heartbeat);
     struct tenure_request request = {
         .path = path,
@@ -125,12 +125,12 @@ static void *run(void *context)
     return NULL;
 }
 
-struct heartbeat *heartbeat_start(const struct uplink *uplink, struct tenure_client *client,
+struct heartbeat *heartbeat_start(const struct controller_link *link, struct tenure_client *client,
                                   const json_t *offer, const struct usage *usage)
 {
     struct heartbeat *heartbeat = g_new(struct heartbeat, 1);
     *heartbeat = (struct heartbeat){
-        .uplink = uplink,
+        .link = link,
         .client = client,
         .offer = json_deep_copy(offer),
         .usage = *usage,

@@ -2,15 +2,15 @@
  * can delay them. */
 #pragma once
 
-#include "agent/link/uplink.h"
+#include "agent/link/link.h"
 
-struct allotment {
+struct resource_totals {
     int64_t millicpu, memory_mb, net_slots;
 };
 
 /* One sample. Managed is the part of used that is in the work list of that term. */
 struct usage {
-    struct allotment used, managed;
+    struct resource_totals used, managed;
     int64_t term;
 };
 
@@ -18,7 +18,7 @@ struct heartbeat;
 
 /* Takes the client, which nothing else may use, and sends the first at once. Uses the uplink only
  * for its names and its leaser. The offer is copied. */
-struct heartbeat *heartbeat_start(const struct uplink *uplink, struct tenure_client *client,
+struct heartbeat *heartbeat_start(const struct controller_link *link, struct tenure_client *client,
                                   const json_t *offer, const struct usage *usage);
 
 /* These send one early if the controller's picture of the host would otherwise be wrong. */

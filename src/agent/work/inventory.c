@@ -7,19 +7,19 @@ static void take_verdict(struct inventory *inventory, const json_t *verdict)
     struct tenure_lease lease;
     struct copy *copy = copies_find(inventory->list->copies, field_text(verdict, "id"),
                                     field_integer(verdict, "fencing_token"));
-    if (!copy || plan_step(&copy->standing) != STEP_ASK ||
+    if (!copy || plan_step(&copy->facts) != STEP_ASK ||
         g_strcmp0(field_text(verdict, "verdict"), "stop") != 0 ||
         !worklist_is_current(inventory->list, &lease))
         return;
     log_info("stopping a copy on the controller's verdict", "sandbox", copy->id, "fencing_token",
-             LOG_INT(copy->token));
+             LOG_INT(copy->fencing_token));
     copy_stop(copy);
 }
 
 static void on_reply(void *context, const struct tenure_reply *reply)
 {
     struct inventory *inventory = context;
-    const struct uplink *uplink = inventory->list->uplink;
+    const struct controller_link *link = inventory->list->link;
     const json_t *verdicts = reply->status == 200 ? json_object_get(reply->json, "verdicts") : NULL;
     inventory->call = NULL;
 
@@ -29,27 +29,27 @@ static void on_reply(void *context, const struct tenure_reply *reply)
         take_verdict(inventory, verdict);
 
     if (!verdicts || json_is_false(json_object_get(reply->json, "applied")))
-        timer_start(inventory->repeat, uplink_retry_ms(uplink));
+        timer_start(inventory->repeat, link_retry_ms(link));
     else if (json_array_size(inventory->asked) > 0)
-        timer_start(inventory->repeat, uplink_interval_ms(uplink));
+        timer_start(inventory->repeat, link_interval_ms(link));
     inventory_review(inventory);
 }
 
-static json_t *list_strays(const struct copies *copies)
+static json_t *list_unlisted_copies(const struct copies *copies)
 {
-    json_t *strays = json_array();
+    json_t *unlisted = json_array();
     GHashTableIter all;
     void *value;
     g_hash_table_iter_init(&all, copies->by_name);
     while (g_hash_table_iter_next(&all, NULL, &value)) {
         const struct copy *copy = value;
-        if (plan_step(&copy->standing) == STEP_ASK)
-            json_array_append_new(strays,
+        if (plan_step(&copy->facts) == STEP_ASK)
+            json_array_append_new(unlisted,
                                   json_pack("{ss sI sf sI}", "id", copy->id, "fencing_token",
-                                            (json_int_t)copy->token, "cpu", copy->cpu, "memory_mb",
-                                            (json_int_t)copy->memory_mb));
+                                            (json_int_t)copy->fencing_token, "cpu", copy->cpu,
+                                            "memory_mb", (json_int_t)copy->memory_mb));
     }
-    return strays;
+    return unlisted;
 }
 
 void inventory_review(struct inventory *inventory)
@@ -58,19 +58,18 @@ void inventory_review(struct inventory *inventory)
     if (inventory->call || !worklist_is_current(inventory->list, &lease))
         return;
 
-    json_t *strays = list_strays(inventory->list->copies);
-    bool known = inventory->term == lease.term && json_equal(strays, inventory->asked);
+    json_t *unlisted = list_unlisted_copies(inventory->list->copies);
+    bool known = inventory->term == lease.term && json_equal(unlisted, inventory->asked);
     json_decref(inventory->asked);
-    inventory->asked = strays;
+    inventory->asked = unlisted;
     inventory->term = lease.term;
     if (known)
         return;
 
     evtimer_del(inventory->repeat);
     json_t *body =
-        json_pack("{sI sO}", "lease_gen", (json_int_t)lease.generation, "sandboxes", strays);
-    inventory->call =
-        uplink_post(inventory->list->uplink, "inventory", body, 0, on_reply, inventory);
+        json_pack("{sI sO}", "lease_gen", (json_int_t)lease.generation, "sandboxes", unlisted);
+    inventory->call = link_post(inventory->list->link, "inventory", body, 0, on_reply, inventory);
 }
 
 static void on_repeat(evutil_socket_t fd, short events, void *context)
@@ -84,7 +83,7 @@ static void on_repeat(evutil_socket_t fd, short events, void *context)
 void inventory_open(struct inventory *inventory, struct worklist *list)
 {
     *inventory = (struct inventory){ list };
-    inventory->repeat = evtimer_new(list->uplink->base, on_repeat, inventory);
+    inventory->repeat = evtimer_new(list->link->base, on_repeat, inventory);
 }
 
 void inventory_close(struct inventory *inventory)

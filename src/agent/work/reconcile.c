@@ -6,7 +6,7 @@
 enum { REPORTS_MAX = 32 };
 
 /* The steps that write a status, and the row as it is once that has applied. */
-static const struct write {
+static const struct status_write {
     const char *status;
     enum row_status row;
 } writes[] = {
@@ -21,21 +21,22 @@ static const struct write {
 struct status_report {
     struct reconciler *reconciler;
     struct copy *copy;
-    const struct write *write;
+    const struct status_write *write;
     enum row_status row_before;
     struct tenure_call *call;
 };
 
 static void take_success(struct copy *copy, const struct status_report *report)
 {
-    const struct write *write = report->write;
-    copy->standing.run_reported |= write->row == ROW_RUNNING;
+    const struct status_write *write = report->write;
+    copy->facts.run_reported |= write->row == ROW_RUNNING;
     /* A list that came meanwhile may be the later news, such as a stop. */
-    if (copy->standing.row == report->row_before)
-        copy->standing.row = write->row;
+    if (copy->facts.row == report->row_before)
+        copy->facts.row = write->row;
     if (write->row != ROW_STARTING)
-        log_info("reported", "sandbox", copy->id, "fencing_token", LOG_INT(copy->token), "status",
-                 write->status, "detail", write->row == ROW_UNLISTED ? copy->detail : NULL);
+        log_info("reported", "sandbox", copy->id, "fencing_token", LOG_INT(copy->fencing_token),
+                 "status", write->status, "detail",
+                 write->row == ROW_UNLISTED ? copy->detail : NULL);
 }
 
 static void on_reported(void *context, const struct tenure_reply *reply)
@@ -53,34 +54,35 @@ static void on_reported(void *context, const struct tenure_reply *reply)
     }
     log_info("a status did not apply", "sandbox", copy->id, "status", report->write->status,
              "reason", reply_reason(reply));
-    if (copy->standing.row == report->row_before)
-        copy->retry_at_ms = monotonic_ms() + uplink_retry_ms(reconciler->list->uplink);
+    if (copy->facts.row == report->row_before)
+        copy->retry_at_ms = monotonic_ms() + link_retry_ms(reconciler->list->link);
 }
 
 static void add_ending(json_t *body, const struct copy *copy)
 {
     const char *detail = copy->detail;
-    if (copy->standing.phase != COPY_ENDED)
+    if (copy->facts.phase != COPY_ENDED)
         detail = "this host has no copy of it";
     if (copy->ending.cause == CAUSE_EXITED)
         json_object_set_new(body, "exit_code", json_integer(copy->ending.exit_code));
     /* Whoever asked for a stop has given the reason. */
-    if (detail && copy->standing.row != ROW_STOPPING)
+    if (detail && copy->facts.row != ROW_STOPPING)
         json_object_set_new(body, "detail", json_string(detail));
 }
 
-static void send_status(struct reconciler *reconciler, struct copy *copy, const struct write *write,
-                        int64_t generation)
+static void send_status(struct reconciler *reconciler, struct copy *copy,
+                        const struct status_write *write, int64_t generation)
 {
-    json_t *body = json_pack("{ss sI sI}", "status", write->status, "lease_gen",
-                             (json_int_t)generation, "fencing_token", (json_int_t)copy->token);
+    json_t *body =
+        json_pack("{ss sI sI}", "status", write->status, "lease_gen", (json_int_t)generation,
+                  "fencing_token", (json_int_t)copy->fencing_token);
     if (write->row == ROW_UNLISTED)
         add_ending(body, copy);
 
     g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
     struct status_report *report = g_new(struct status_report, 1);
-    *report = (struct status_report){ reconciler, copy, write, copy->standing.row };
-    report->call = uplink_post(reconciler->list->uplink, route, body, 0, on_reported, report);
+    *report = (struct status_report){ reconciler, copy, write, copy->facts.row };
+    report->call = link_post(reconciler->list->link, route, body, 0, on_reported, report);
     copy->report = report;
     g_queue_push_tail(&reconciler->reports, report);
 }
@@ -98,7 +100,7 @@ static bool may_report(struct reconciler *reconciler, const struct copy *copy)
 static struct shim_limits limits_of(const struct copy *copy, const struct tenure_lease *lease)
 {
     struct renewal_times renewal = { lease->sent_ms, lease->ttl_ms, lease->interval_ms };
-    int64_t freeze_ms = copy->freezes_by_command ? SHIM_FREEZE_MS : 0;
+    int64_t freeze_ms = copy->freezes_by_hook ? SHIM_FREEZE_MS : 0;
     return (struct shim_limits){
         copy->replace ? plan_deadline_ms(&renewal, copy->grace_ms, freeze_ms) : SHIM_NEVER,
         copy->ttl_ms,
@@ -115,17 +117,17 @@ static const struct sandbox_template *template_of(const struct reconciler *recon
 static void take_step(struct reconciler *reconciler, struct copy *copy,
                       const struct tenure_lease *lease)
 {
-    if (plan_extends(copy->standing.row))
+    if (plan_may_move_deadline(copy->facts.row))
         copy_set_limits(copy, limits_of(copy, lease));
 
-    enum step step = plan_step(&copy->standing);
+    enum step step = plan_step(&copy->facts);
     if (step == STEP_START) {
         copy_start(copy, template_of(reconciler, copy), limits_of(copy, lease));
     } else if (step == STEP_STOP) {
         copy_stop(copy);
     } else if (writes[step].status && may_report(reconciler, copy)) {
-        if (step == STEP_CLAIM && copy->standing.phase == COPY_ABSENT)
-            copy_note_claim(copy, template_of(reconciler, copy));
+        if (step == STEP_CLAIM && copy->facts.phase == COPY_ABSENT)
+            copy_prepare(copy, template_of(reconciler, copy));
         send_status(reconciler, copy, &writes[step], lease->generation);
     }
 }
@@ -137,7 +139,7 @@ void reconcile(struct reconciler *reconciler)
     void *copy;
     g_hash_table_iter_init(&all, reconciler->list->copies->by_name);
     while (g_hash_table_iter_next(&all, NULL, &copy)) {
-        if (((struct copy *)copy)->standing.row == ROW_UNLISTED)
+        if (((struct copy *)copy)->facts.row == ROW_UNLISTED)
             continue;
         if (!worklist_is_current(reconciler->list, &lease))
             return;
@@ -154,7 +156,7 @@ static void on_retry(evutil_socket_t fd, short events, void *reconciler)
 void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates)
 {
     *reconciler = (struct reconciler){ list, g_hash_table_ref(templates), G_QUEUE_INIT };
-    reconciler->retry = evtimer_new(list->uplink->base, on_retry, reconciler);
+    reconciler->retry = evtimer_new(list->link->base, on_retry, reconciler);
 }
 
 void reconciler_close(struct reconciler *reconciler)

@@ -29,7 +29,7 @@ static void take_row(struct copy *copy, json_t *sandbox)
     copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
     copy->ttl_ms = field_flag(sandbox, "persistent") ? SHIM_NEVER
                                                      : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
-    if (copy->standing.phase <= COPY_UNHEARD) {
+    if (copy->facts.phase <= COPY_UNHEARD) {
         json_decref(copy->sandbox);
         copy->sandbox = json_incref(sandbox);
     }
@@ -49,21 +49,21 @@ static void take_sandboxes(struct worklist *list, const json_t *sandboxes)
     size_t i;
     json_t *sandbox;
     json_array_foreach (sandboxes, i, sandbox) {
-        int64_t token = field_integer(sandbox, "fencing_token");
-        take_row(copies_get(list->copies, field_text(sandbox, "id"), token), sandbox);
-        tenure_leaser_note_generation(list->uplink->leaser, list->term,
+        int64_t fencing_token = field_integer(sandbox, "fencing_token");
+        take_row(copies_get(list->copies, field_text(sandbox, "id"), fencing_token), sandbox);
+        tenure_leaser_note_generation(list->link->leaser, list->term,
                                       field_integer(sandbox, "lease_gen"));
     }
 }
 
 /* Even an unchanged list overrules what replies have said: writes can land out of order. */
-static void believe_list(void *name, void *value, void *unused)
+static void apply_listed_status(void *name, void *value, void *unused)
 {
     (void)name, (void)unused;
     struct copy *copy = value;
-    if (copy->standing.row != copy->listed_as)
+    if (copy->facts.row != copy->listed_as)
         copy->retry_at_ms = 0;
-    copy->standing.row = copy->listed_as;
+    copy->facts.row = copy->listed_as;
 }
 
 static void take_list(struct worklist *list, const json_t *reply)
@@ -72,7 +72,7 @@ static void take_list(struct worklist *list, const json_t *reply)
     list->term = field_integer(reply, "term");
     if (sandboxes)
         take_sandboxes(list, sandboxes);
-    g_hash_table_foreach(list->copies->by_name, believe_list, NULL);
+    g_hash_table_foreach(list->copies->by_name, apply_listed_status, NULL);
 
     json_decref(list->commands);
     list->commands = json_incref(json_object_get(reply, "commands"));
@@ -87,7 +87,7 @@ static const char *find_fault(const struct worklist *list, const struct tenure_r
     int64_t term = field_integer(reply->json, "term");
     if (!is_well_formed(reply->json, list->cursor && term == list->term))
         return "the reply is not a work list";
-    if (term != tenure_leaser_lease(list->uplink->leaser).term)
+    if (term != tenure_leaser_lease(list->link->leaser).term)
         return "the list is of another term";
     return NULL;
 }
@@ -106,30 +106,30 @@ static void on_reply(void *context, const struct tenure_reply *reply)
     }
     if (!list->backoff_ms)
         log_warn("no work list; asking again", "reason", fault);
-    int64_t interval_ms = uplink_interval_ms(list->uplink);
+    int64_t interval_ms = link_interval_ms(list->link);
     list->backoff_ms = MIN(MAX(2 * list->backoff_ms, BACKOFF_MIN_MS), interval_ms);
     timer_start(list->retry, (int64_t)(g_random_double_range(0.5, 1) * (double)list->backoff_ms));
 }
 
 static void ask(struct worklist *list)
 {
-    const struct uplink *uplink = list->uplink;
-    if (!tenure_may_act(uplink->leaser, NULL))
+    const struct controller_link *link = list->link;
+    if (!tenure_may_act(link->leaser, NULL))
         return;
 
     /* Short enough that a connection which has gone silent is given up within one TTL. */
-    int64_t wait_ms = list->cursor ? MIN(uplink_interval_ms(uplink) * 5 / 2, WAIT_MAX_MS) : 0;
+    int64_t wait_ms = list->cursor ? MIN(link_interval_ms(link) * 5 / 2, WAIT_MAX_MS) : 0;
     g_autoptr(GString) path = g_string_new(NULL);
-    g_string_printf(path, "/v1/agents/%s/work?brief=true&holder=%s", uplink->id, uplink->holder);
+    g_string_printf(path, "/v1/agents/%s/work?brief=true&holder=%s", link->id, link->holder);
     if (list->cursor)
         g_string_append_printf(path, "&after=%s&wait=%lldms", list->cursor, (long long)wait_ms);
     struct tenure_request request = {
         .path = path->str,
-        .timeout_ms = wait_ms + uplink_timeout_ms(uplink),
+        .timeout_ms = wait_ms + link_timeout_ms(link),
         .done = on_reply,
         .context = list,
     };
-    list->call = tenure_client_send(uplink->client, &request);
+    list->call = tenure_client_send(link->client, &request);
     if (!list->call)
         g_error("out of memory");
 }
@@ -145,19 +145,19 @@ void worklist_ask_afresh(struct worklist *list)
     g_clear_pointer(&list->call, tenure_call_cancel);
     g_clear_pointer(&list->cursor, g_free);
     evtimer_del(list->retry);
-    tenure_client_redial(list->uplink->client);
+    tenure_client_redial(list->link->client);
     ask(list);
 }
 
 bool worklist_is_current(const struct worklist *list, struct tenure_lease *lease)
 {
-    *lease = tenure_leaser_lease(list->uplink->leaser);
+    *lease = tenure_leaser_lease(list->link->leaser);
     return lease->may_act && lease->term == list->term;
 }
 
 void worklist_open(struct worklist *list)
 {
-    list->retry = evtimer_new(list->uplink->base, on_retry, list);
+    list->retry = evtimer_new(list->link->base, on_retry, list);
 }
 
 void worklist_close(struct worklist *list)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "agent/copies/copy.h"
-#include "agent/link/uplink.h"
+#include "agent/link/link.h"
 
 struct worklist {
-    const struct uplink *uplink;
+    const struct controller_link *link;
     struct copies *copies;
     struct event *changed; /* made active by each list */
 

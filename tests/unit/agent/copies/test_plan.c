@@ -6,48 +6,46 @@
 
 #include <cmocka.h>
 
-enum { ROWS = ROW_UNFAMILIAR + 1, PHASES = COPY_ENDED + 1, STANDINGS = ROWS * PHASES * 8 };
+enum { ROWS = ROW_UNFAMILIAR + 1, PHASES = COPY_ENDED + 1, COMBINATIONS = ROWS * PHASES * 8 };
 
 /* Counts through every standing there is. */
-static struct standing standing_number(int n)
+static struct copy_facts facts_number(int n)
 {
-    return (struct standing){ n / 8 % ROWS, n / 8 / ROWS, n & 1, n & 2, n & 4 };
+    return (struct copy_facts){ n / 8 % ROWS, n / 8 / ROWS, n & 1, n & 2, n & 4 };
 }
 
 static enum step step_of(enum row_status row, enum copy_phase phase)
 {
-    return plan_step(&(struct standing){ row, phase });
+    return plan_step(&(struct copy_facts){ row, phase });
 }
 
 static void only_a_stopping_row_stops_a_copy(void **state)
 {
     (void)state;
-    for (int n = 0; n < STANDINGS; n++) {
-        struct standing standing = standing_number(n);
-        bool stoppable = standing.phase == COPY_NOTED || plan_is_live(standing.phase);
-        assert_int_equal(plan_step(&standing) == STEP_STOP,
-                         standing.row == ROW_STOPPING && stoppable);
+    for (int n = 0; n < COMBINATIONS; n++) {
+        struct copy_facts facts = facts_number(n);
+        bool stoppable = facts.phase == COPY_PREPARED || plan_is_live(facts.phase);
+        assert_int_equal(plan_step(&facts) == STEP_STOP, facts.row == ROW_STOPPING && stoppable);
     }
 }
 
-static void only_a_noted_copy_with_a_claimed_row_starts(void **state)
+static void only_a_prepared_copy_with_a_claimed_row_starts(void **state)
 {
     (void)state;
-    for (int n = 0; n < STANDINGS; n++) {
-        struct standing standing = standing_number(n);
-        bool claimed = standing.row == ROW_STARTING || standing.row == ROW_LOST;
-        assert_int_equal(plan_step(&standing) == STEP_START,
-                         standing.phase == COPY_NOTED && claimed);
+    for (int n = 0; n < COMBINATIONS; n++) {
+        struct copy_facts facts = facts_number(n);
+        bool claimed = facts.row == ROW_STARTING || facts.row == ROW_LOST;
+        assert_int_equal(plan_step(&facts) == STEP_START, facts.phase == COPY_PREPARED && claimed);
     }
 }
 
 static void a_copy_that_may_run_is_never_reported_ended(void **state)
 {
     (void)state;
-    for (int n = 0; n < STANDINGS; n++) {
-        struct standing standing = standing_number(n);
-        enum step step = plan_step(&standing);
-        if (plan_is_live(standing.phase))
+    for (int n = 0; n < COMBINATIONS; n++) {
+        struct copy_facts facts = facts_number(n);
+        enum step step = plan_step(&facts);
+        if (plan_is_live(facts.phase))
             assert_true(step != STEP_REPORT_DELETED && step != STEP_REPORT_FAILED);
     }
 }
@@ -63,14 +61,14 @@ static void an_unlisted_copy_is_only_asked_about(void **state)
 static void every_report_is_a_transition_open_to_a_host(void **state)
 {
     (void)state;
-    for (int n = 0; n < STANDINGS; n++) {
-        struct standing standing = standing_number(n);
-        enum step step = plan_step(&standing);
-        if (standing.row == ROW_CREATING)
+    for (int n = 0; n < COMBINATIONS; n++) {
+        struct copy_facts facts = facts_number(n);
+        enum step step = plan_step(&facts);
+        if (facts.row == ROW_CREATING)
             assert_true(step == STEP_CLAIM || step == STEP_REPORT_RUNNING);
         else
             assert_int_not_equal(step, STEP_CLAIM);
-        if (standing.row == ROW_STOPPING)
+        if (facts.row == ROW_STOPPING)
             assert_true(step == STEP_STOP || step == STEP_REPORT_DELETED);
     }
 }
@@ -87,10 +85,10 @@ static void a_lost_row_is_told_the_copys_true_state(void **state)
 static void a_brief_run_is_reported_before_its_end(void **state)
 {
     (void)state;
-    struct standing standing = { ROW_STARTING, COPY_ENDED, .ran = true, .ended_well = true };
-    assert_int_equal(plan_step(&standing), STEP_REPORT_RUNNING);
-    standing.run_reported = true;
-    assert_int_equal(plan_step(&standing), STEP_REPORT_DELETED);
+    struct copy_facts facts = { ROW_STARTING, COPY_ENDED, .ran = true, .ended_well = true };
+    assert_int_equal(plan_step(&facts), STEP_REPORT_RUNNING);
+    facts.run_reported = true;
+    assert_int_equal(plan_step(&facts), STEP_REPORT_DELETED);
     assert_int_equal(step_of(ROW_STARTING, COPY_ENDED), STEP_REPORT_FAILED);
 }
 
@@ -105,9 +103,9 @@ static void a_status_from_a_later_controller_changes_nothing(void **state)
 static void an_unwanted_copy_gets_no_more_time(void **state)
 {
     (void)state;
-    assert_false(plan_extends(ROW_UNLISTED));
-    assert_false(plan_extends(ROW_STOPPING));
-    assert_true(plan_extends(ROW_LOST));
+    assert_false(plan_may_move_deadline(ROW_UNLISTED));
+    assert_false(plan_may_move_deadline(ROW_STOPPING));
+    assert_true(plan_may_move_deadline(ROW_LOST));
 }
 
 static void the_deadline_is_98_percent_of_ttl_and_grace_less_a_tick(void **state)
@@ -132,7 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_stopping_row_stops_a_copy),
-        cmocka_unit_test(only_a_noted_copy_with_a_claimed_row_starts),
+        cmocka_unit_test(only_a_prepared_copy_with_a_claimed_row_starts),
         cmocka_unit_test(a_copy_that_may_run_is_never_reported_ended),
         cmocka_unit_test(an_unlisted_copy_is_only_asked_about),
         cmocka_unit_test(every_report_is_a_transition_open_to_a_host),

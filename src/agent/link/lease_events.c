@@ -1,4 +1,4 @@
-#include "agent/link/lease_news.h"
+#include "agent/link/lease_events.h"
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -10,14 +10,14 @@
 static void on_renewed(void *context, const struct tenure_lease *lease)
 {
     (void)lease;
-    struct lease_news *news = context;
+    struct lease_events *news = context;
     news->fault = 0;
     eventfd_write(news->fd, 1);
 }
 
 static void on_renewal_failed(void *context, const struct tenure_reply *reply)
 {
-    struct lease_news *news = context;
+    struct lease_events *news = context;
 
     /* A cause is logged once, and causes that alternate only every few seconds. */
     static const int64_t spacing_ms = 5000;
@@ -41,14 +41,14 @@ static void on_fenced(void *context, const char *cause)
 
 static void on_regained(void *context, const struct tenure_lease *lease)
 {
-    struct lease_news *news = context;
+    struct lease_events *news = context;
     log_info("holding the lease", "term", LOG_INT(lease->term));
     atomic_store(&news->ask_afresh, true);
 }
 
-void lease_news_open(struct lease_news *news, struct tenure_leaser_options *options)
+void lease_events_open(struct lease_events *news, struct tenure_leaser_options *options)
 {
-    *news = (struct lease_news){ .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+    *news = (struct lease_events){ .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
     options->renewed = on_renewed;
     options->failed = on_renewal_failed;
     options->fenced = on_fenced;
@@ -56,14 +56,14 @@ void lease_news_open(struct lease_news *news, struct tenure_leaser_options *opti
     options->context = news;
 }
 
-bool lease_news_take(struct lease_news *news)
+bool lease_events_take(struct lease_events *news)
 {
     eventfd_t count;
     eventfd_read(news->fd, &count);
     return atomic_exchange(&news->ask_afresh, false);
 }
 
-void lease_news_close(struct lease_news *news)
+void lease_events_close(struct lease_events *news)
 {
     close(news->fd);
 }

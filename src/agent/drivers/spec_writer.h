@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-struct recipe {
+struct spec_inputs {
     const struct driver *driver;
     const struct sandbox_template *template;
     const json_t *sandbox;
@@ -16,4 +16,4 @@ struct recipe {
 };
 
 /* Makes the working directory and the cgroup, and gives the spec. */
-GString *recipe_prepare(const struct recipe *recipe, GError **error);
+GString *spec_prepare(const struct spec_inputs *inputs, GError **error);

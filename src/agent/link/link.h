@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/timer.h"
 
-struct uplink {
+struct controller_link {
     struct event_base *base;
     struct tenure_client *client;
     struct tenure_leaser *leaser;
@@ -19,15 +19,15 @@ typedef void reply_fn(void *context, const struct tenure_reply *reply);
 
 /* Posts to /v1/agents/{id}/ followed by the route, adding the holder. Takes the body. A timeout of
  * 0 is uplink_timeout_ms. */
-struct tenure_call *uplink_post(const struct uplink *uplink, const char *route, json_t *body,
-                                int64_t timeout_ms, reply_fn *done, void *context);
+struct tenure_call *link_post(const struct controller_link *link, const char *route, json_t *body,
+                              int64_t timeout_ms, reply_fn *done, void *context);
 
 /* The renew interval, or a guess before the first grant. */
-int64_t uplink_interval_ms(const struct uplink *uplink);
+int64_t link_interval_ms(const struct controller_link *link);
 
 /* How long to allow a call that is not held, and to wait before repeating a write that failed. */
-int64_t uplink_timeout_ms(const struct uplink *uplink);
-int64_t uplink_retry_ms(const struct uplink *uplink);
+int64_t link_timeout_ms(const struct controller_link *link);
+int64_t link_retry_ms(const struct controller_link *link);
 
 bool reply_applied(const struct tenure_reply *reply);
 

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <tenure/tenure.h>
 
-struct lease_news {
+struct lease_events {
     int fd; /* readable after each renewal, granted or not */
     atomic_bool ask_afresh;
 
@@ -14,9 +14,9 @@ struct lease_news {
 };
 
 /* Sets the callbacks in the options. The news must outlast the leaser that is made from them. */
-void lease_news_open(struct lease_news *news, struct tenure_leaser_options *options);
-void lease_news_close(struct lease_news *news);
+void lease_events_open(struct lease_events *news, struct tenure_leaser_options *options);
+void lease_events_close(struct lease_events *news);
 
 /* Empties fd. True if a renewal has failed or the lease has been regained since the last call, so
  * that the work list must be asked for afresh. */
-bool lease_news_take(struct lease_news *news);
+bool lease_events_take(struct lease_events *news);

@@ -3,20 +3,20 @@
 
 #include "agent/work/worklist.h"
 
-struct commands {
+struct command_runner {
     struct worklist *list;
     GHashTable *running; /* by id */
     GHashTable *seen;    /* ids that need no claim, though the list still has them */
-    int bulky_claims;
+    int upload_claims;
 };
 
-void commands_open(struct commands *commands, struct worklist *list);
-void commands_close(struct commands *commands);
+void command_runner_open(struct command_runner *runner, struct worklist *list);
+void command_runner_close(struct command_runner *runner);
 
 /* Claims what is new in the list, and lets those that wait for a status look again. */
-void commands_review(struct commands *commands);
+void command_runner_review(struct command_runner *runner);
 
 /* Kills what still runs, and answers it with an error. */
-void commands_interrupt(struct commands *commands);
+void command_runner_interrupt(struct command_runner *runner);
 
-bool commands_are_idle(const struct commands *commands);
+bool command_runner_is_idle(const struct command_runner *runner);

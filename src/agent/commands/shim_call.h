@@ -7,9 +7,9 @@
 #include <event2/event.h>
 
 /* With this much of a stream waiting to be taken, the process that writes it is made to wait. */
-enum { JOB_HELD_BYTES = 512 * 1024 };
+enum { SHIM_CALL_BUFFER_BYTES = 512 * 1024 };
 
-struct job_order {
+struct shim_call_order {
     enum shim_order_kind kind;
     const char *directory; /* the copy's */
     int64_t timeout_ms;
@@ -23,14 +23,14 @@ struct job_order {
     struct event *changed; /* made active when there is output, and when the job is over */
 };
 
-struct job_stream {
+struct shim_call_stream {
     struct event *reader;
     struct evbuffer *bytes;
     size_t total;
 };
 
-struct job {
-    struct job_stream streams[2]; /* stdout, stderr */
+struct shim_call {
+    struct shim_call_stream streams[2]; /* stdout, stderr */
     bool over, timed_out, truncated;
     struct shim_report report; /* once over; all zero if none came */
 
@@ -39,14 +39,15 @@ struct job {
 };
 
 /* A job with no order: over, with empty streams. */
-struct job *job_new(void);
+struct shim_call *shim_call_new(void);
 
 /* If the shim cannot be reached, the job is over at once with a report that says so. */
-void job_start(struct job *job, struct event_base *base, const struct job_order *order);
+void shim_call_start(struct shim_call *call, struct event_base *base,
+                     const struct shim_call_order *order);
 
 /* Call after taking bytes from a stream. */
-void job_read_on(struct job *job);
+void shim_call_resume_reading(struct shim_call *call);
 
 /* Kills the exec if it still runs. What it has written so far stays. */
-void job_end(struct job *job);
-void job_free(struct job *job);
+void shim_call_end(struct shim_call *call);
+void shim_call_free(struct shim_call *call);

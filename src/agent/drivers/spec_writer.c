@@ -1,0 +1,236 @@
+#include "agent/drivers/spec_writer.h"
+
+#include "agent/drivers/bubblewrap.h"
+#include "base/json.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* Leaves out a NULL value. */
+static void add(GString *spec, const char *key, const char *value)
+{
+    if (value)
+        g_string_append_printf(spec, "%s=%s%c", key, value, '\0');
+}
+
+static void add_number(GString *spec, const char *key, long long value)
+{
+    g_string_append_printf(spec, "%s=%lld%c", key, value, '\0');
+}
+
+static void add_each(GString *spec, const char *key, char **values)
+{
+    for (; *values; values++)
+        add(spec, key, *values);
+}
+
+/* Variables, of which the last to be set wins */
+
+G_GNUC_PRINTF(3, 4)
+static void set_variable(GStrv *env, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    *env = g_environ_setenv(*env, name, value, TRUE);
+}
+
+static GStrv template_variables(const struct spec_inputs *inputs, const char *path,
+                                const char *home)
+{
+    GStrv env = NULL;
+    set_variable(&env, "PATH", "%s", path ? path : SYSTEM_PATH);
+    set_variable(&env, "HOME", "%s", home);
+    set_variable(&env, "LANG", "C.UTF-8");
+    for (guint i = 0; i < inputs->template->env->len; i++) {
+        g_auto(GStrv) halves = g_strsplit(inputs->template->env->pdata[i], "=", 2);
+        set_variable(&env, halves[0], "%s", halves[1]);
+    }
+    return env;
+}
+
+static void set_identity(GStrv *env, const struct spec_inputs *inputs)
+{
+    set_variable(env, "TENURE_SANDBOX_ID", "%s", field_text(inputs->sandbox, "id"));
+    set_variable(env, "TENURE_FENCING_TOKEN", "%" JSON_INTEGER_FORMAT,
+                 field_integer(inputs->sandbox, "fencing_token"));
+    set_variable(env, "TENURE_CPU", "%.10g", field_number(inputs->sandbox, "cpu"));
+    set_variable(env, "TENURE_MEMORY_MB", "%" JSON_INTEGER_FORMAT,
+                 field_integer(inputs->sandbox, "memory_mb"));
+}
+
+/* The main process */
+
+static const char *main_line(const struct spec_inputs *inputs)
+{
+    const json_t *given = json_object_get(inputs->sandbox, "command");
+    return given ? json_string_value(given) : inputs->template->main_line;
+}
+
+/* Empty unless the command is a list. */
+static GStrv main_argv(const struct spec_inputs *inputs)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    size_t i;
+    const json_t *word;
+    json_array_foreach (json_object_get(inputs->sandbox, "command"), i, word)
+        g_strv_builder_add(words, json_is_string(word) ? json_string_value(word) : "");
+    return g_strv_builder_end(words);
+}
+
+static void add_shell(GString *spec, const char *line)
+{
+    add_each(spec, "arg", (char *[]){ "/bin/sh", "-c", "--", (char *)line, NULL });
+}
+
+/* The built-in drivers */
+
+static void add_workload(GString *spec, const struct spec_inputs *inputs, const char *path,
+                         const char *workdir)
+{
+    g_auto(GStrv) env = template_variables(inputs, path, workdir);
+    const char *name;
+    const json_t *value;
+    json_object_foreach (json_object_get(inputs->sandbox, "env"), name, value) {
+        if (json_is_string(value) && !strchr(name, '='))
+            set_variable(&env, name, "%s", json_string_value(value));
+    }
+    set_identity(&env, inputs);
+    add_each(spec, "env", env);
+    add(spec, "workdir", workdir);
+
+    g_auto(GStrv) words = main_argv(inputs);
+    add_each(spec, "arg", words);
+    if (main_line(inputs))
+        add_shell(spec, main_line(inputs));
+}
+
+static bool add_bubblewrap(GString *spec, const struct spec_inputs *inputs, GError **error)
+{
+    const struct driver *driver = inputs->driver;
+    struct bubblewrap_options options = {
+        .bwrap = driver->bwrap,
+        .shim = driver->shim,
+        .hidden = driver->hidden,
+        .workdir = inputs->workdir,
+        .hostname = field_text(inputs->sandbox, "id"),
+        .memory_mb = field_integer(inputs->sandbox, "memory_mb"),
+        .network = inputs->template->network,
+    };
+    g_auto(GStrv) wrapper = bubblewrap_arguments(&options, "--init");
+    add(spec, "isolation", "bubblewrap");
+    add_each(spec, "wrapper", wrapper);
+    add_workload(spec, inputs, SYSTEM_PATH, BUBBLEWRAP_WORKDIR);
+    if (geteuid() != 0)
+        return true;
+    add_number(spec, "uid", BUBBLEWRAP_UID);
+    return chown(inputs->workdir, BUBBLEWRAP_UID, BUBBLEWRAP_UID) == 0 ||
+           agent_fail(error, "cannot give away %s: %s", inputs->workdir, g_strerror(errno));
+}
+
+static void add_process(GString *spec, const struct spec_inputs *inputs)
+{
+    add(spec, "isolation", inputs->driver->can_freeze ? "namespace" : "none");
+    for (guint i = 0; i < inputs->driver->hidden->len; i++)
+        add(spec, "hide", inputs->driver->hidden->pdata[i]);
+    add_workload(spec, inputs, g_getenv("PATH"), inputs->workdir);
+}
+
+/* A template's own runtime */
+
+static char *main_as_line(const struct spec_inputs *inputs)
+{
+    g_auto(GStrv) words = main_argv(inputs);
+    for (char **word = words; *word; word++) {
+        g_autofree char *bare = *word;
+        *word = g_shell_quote(bare);
+    }
+    return main_line(inputs) ? g_strdup(main_line(inputs)) : g_strjoinv(" ", words);
+}
+
+static bool is_shell_name(const char *name)
+{
+    return *name && !g_ascii_isdigit(*name) &&
+           !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")];
+}
+
+/* In a file, since the template's commands run on the host, where a caller must not set PATH. */
+static bool write_env_file(const char *path, const struct spec_inputs *inputs, GError **error)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    const char *name;
+    const json_t *value;
+    json_object_foreach (json_object_get(inputs->sandbox, "env"), name, value) {
+        if (!is_shell_name(name) || !json_is_string(value))
+            return agent_fail(error, "this template cannot pass on the variable \"%s\"", name);
+        g_autofree char *quoted = g_shell_quote(json_string_value(value));
+        g_string_append_printf(lines, "export %s=%s\n", name, quoted);
+    }
+    return g_file_set_contents_full(path, lines->str, -1, G_FILE_SET_CONTENTS_NONE,
+                                    S_IRUSR | S_IWUSR, error);
+}
+
+static bool add_runtime(GString *spec, const struct spec_inputs *inputs, GError **error)
+{
+    const struct sandbox_template *template = inputs->template;
+    g_autofree char *env_file = g_build_filename(inputs->workdir, ".tenure-env", NULL);
+    g_autofree char *line = main_as_line(inputs);
+    g_auto(GStrv) env = template_variables(inputs, g_getenv("PATH"), inputs->workdir);
+    set_identity(&env, inputs);
+    set_variable(&env, "TENURE_SANDBOX_DIR", "%s", inputs->workdir);
+    set_variable(&env, "TENURE_TEMPLATE_DIR", "%s", inputs->driver->options->templates);
+    set_variable(&env, "TENURE_COMMAND", "%s", line);
+    set_variable(&env, "TENURE_ENV_FILE", "%s", env_file);
+
+    add(spec, "isolation", "none");
+    add(spec, "workdir", inputs->workdir);
+    add_each(spec, "env", env);
+    add_shell(spec, template->start);
+    add(spec, "ready", template->ready_at_spawn ? NULL : "line");
+    add(spec, "exec", template->exec);
+    add(spec, "freeze", template->freeze);
+    add(spec, "thaw", template->thaw);
+    add(spec, "stop", template->stop);
+    return write_env_file(env_file, inputs, error);
+}
+
+static bool add_cgroup(GString *spec, const struct spec_inputs *inputs, GError **error)
+{
+    const struct cgroups *cgroups = &inputs->driver->cgroups;
+    if (!cgroups->root)
+        return true;
+    int64_t memory_mb = field_integer(inputs->sandbox, "memory_mb") +
+                        (inputs->template->start ? inputs->template->overhead_mb : 0);
+    g_autofree char *path = cgroup_create(cgroups, inputs->name,
+                                          field_number(inputs->sandbox, "cpu"), memory_mb, error);
+    add(spec, "cgroup", path);
+    add(spec, "shim_cgroup", cgroups->shims);
+    return path != NULL;
+}
+
+static bool add_isolation(GString *spec, const struct spec_inputs *inputs, GError **error)
+{
+    if (inputs->template->start)
+        return add_runtime(spec, inputs, error);
+    if (inputs->driver->bwrap)
+        return add_bubblewrap(spec, inputs, error);
+    add_process(spec, inputs);
+    return true;
+}
+
+GString *spec_prepare(const struct spec_inputs *inputs, GError **error)
+{
+    if (g_mkdir_with_parents(inputs->workdir, S_IRWXU) < 0) {
+        agent_fail(error, "cannot create %s: %s", inputs->workdir, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(GString) spec = g_string_new(NULL);
+    if (!add_isolation(spec, inputs, error) || !add_cgroup(spec, inputs, error))
+        return NULL;
+    return g_steal_pointer(&spec);
+}
