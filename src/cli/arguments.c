@@ -10,9 +10,9 @@
 #include "cli/output.h"
 #include "cli/subcommands/table.h"
 
-static const struct flag *require_flag(const struct command *command, const char *typed)
+static const struct flag *require_flag(const struct subcommand *subcommand, const char *typed)
 {
-    g_autoptr(GPtrArray) flags = command_flags(command);
+    g_autoptr(GPtrArray) flags = subcommand_flags(subcommand);
     g_autofree const char **names = g_new0(const char *, flags->len + 1);
     g_autofree char *name = g_strdelimit(g_strdup(typed + strspn(typed, "-")), "_", '-');
     for (guint i = 0; i < flags->len; i++) {
@@ -24,8 +24,8 @@ static const struct flag *require_flag(const struct command *command, const char
     const char *nearest = suggest(name, names);
     if (nearest)
         quit(EXIT_MISUSE, "unknown flag %s; did you mean --%s?", typed, nearest);
-    quit(EXIT_MISUSE, "unknown flag %s; `tenure help%s%s` lists them", typed, command ? " " : "",
-         command ? command->name : "");
+    quit(EXIT_MISUSE, "unknown flag %s; `tenure help%s%s` lists them", typed, subcommand ? " " : "",
+         subcommand ? subcommand->name : "");
 }
 
 static json_t *json_from_double(double number)
@@ -92,7 +92,7 @@ static void set_flag(json_t *flags, const struct flag *flag, const char *text)
 static char **take_flag(struct invocation *invocation, char **argument)
 {
     g_auto(GStrv) parts = g_strsplit(*argument, "=", 2);
-    const struct flag *flag = require_flag(invocation->command, parts[0]);
+    const struct flag *flag = require_flag(invocation->subcommand, parts[0]);
     if (flag->type == FLAG_SWITCH && parts[1])
         quit(EXIT_MISUSE, "--%s takes no value", flag->name);
 
@@ -107,7 +107,7 @@ static char **take_flag(struct invocation *invocation, char **argument)
 
 static void take_variables(struct invocation *invocation)
 {
-    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    g_autoptr(GPtrArray) flags = subcommand_flags(invocation->subcommand);
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
         const char *text = flag->variable ? getenv(flag->variable) : NULL;
@@ -116,12 +116,12 @@ static void take_variables(struct invocation *invocation)
     }
 }
 
-/* A command with settings of its own, such as doctor or psql, may be shown the file of the agent or
- * the controller. It takes the keys that it knows, and leaves the rest to be judged by those. */
+/* A subcommand with settings of its own, such as doctor or psql, may be shown the file of the agent
+ * or the controller. It takes the keys that it knows, and leaves the rest to be judged by those. */
 static char *take_key(const struct config_entry *entry, void *context)
 {
     struct invocation *invocation = context;
-    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    g_autoptr(GPtrArray) flags = subcommand_flags(invocation->subcommand);
     g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     bool common = false, has_own = false;
     for (guint i = 0; i < flags->len; i++) {
@@ -160,21 +160,21 @@ static void take_settings(struct invocation *invocation)
 /* Whether the latest operand began another program's arguments. */
 static bool reached_argv(const struct invocation *invocation)
 {
-    const char *usage = invocation->command->usage;
+    const char *usage = invocation->subcommand->usage;
     guint before = g_str_has_prefix(usage, "SANDBOX ") ? 1 : 0;
     return strstr(usage, "ARGV") && invocation->operands->len > before;
 }
 
 static void check_operands(const struct invocation *invocation)
 {
-    const struct command *command = invocation->command;
+    const struct subcommand *subcommand = invocation->subcommand;
     int count = (int)invocation->operands->len;
-    g_auto(GStrv) choices = command->choices ? g_strsplit(command->choices, "|", -1) : NULL;
-    if (count < command->least || count > command->most)
+    g_auto(GStrv) choices = subcommand->choices ? g_strsplit(subcommand->choices, "|", -1) : NULL;
+    if (count < subcommand->least || count > subcommand->most)
         quit(EXIT_MISUSE, "too %s arguments; usage: tenure %s [FLAG]... %s",
-             count < command->least ? "few" : "many", command->name, command->usage);
+             count < subcommand->least ? "few" : "many", subcommand->name, subcommand->usage);
     if (choices && count > 0 && !g_strv_contains((const char **)choices, operand(invocation, 0)))
-        quit(EXIT_MISUSE, "%s takes %s, not \"%s\"", command->name, command->choices,
+        quit(EXIT_MISUSE, "%s takes %s, not \"%s\"", subcommand->name, subcommand->choices,
              operand(invocation, 0));
 }
 
@@ -190,8 +190,8 @@ void invocation_parse(struct invocation *invocation, char **arguments)
             flags_ended = true;
         } else if (!flags_ended && (*argument)[0] == '-' && (*argument)[1]) {
             argument = take_flag(invocation, argument);
-        } else if (!invocation->command) {
-            invocation->command = command_require(*argument);
+        } else if (!invocation->subcommand) {
+            invocation->subcommand = subcommand_require(*argument);
         } else {
             g_ptr_array_add(invocation->operands, *argument);
             flags_ended = flags_ended || reached_argv(invocation);
@@ -199,6 +199,6 @@ void invocation_parse(struct invocation *invocation, char **arguments)
     }
     take_settings(invocation);
     invocation->json = flag_given(invocation, "json");
-    if (invocation->command && !flag_given(invocation, "help"))
+    if (invocation->subcommand && !flag_given(invocation, "help"))
         check_operands(invocation);
 }

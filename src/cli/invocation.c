@@ -36,7 +36,7 @@ double flag_number(const struct invocation *invocation, const char *name, double
 json_t *flag_fields(const struct invocation *invocation)
 {
     json_t *fields = json_object();
-    g_autoptr(GPtrArray) flags = command_flags(invocation->command);
+    g_autoptr(GPtrArray) flags = subcommand_flags(invocation->subcommand);
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
         if (flag->field && flag_given(invocation, flag->name))

@@ -6,7 +6,7 @@
 #include "cli/subcommand.h"
 
 struct invocation {
-    const struct command *command;
+    const struct subcommand *subcommand;
     json_t *flags; /* by name; only those given */
     GPtrArray *operands;
     bool json;

@@ -14,9 +14,9 @@ static int dispatch(struct invocation *invocation)
     if (flag_given(invocation, "version"))
         say("tenure %s", TENURE_VERSION);
     else if (flag_given(invocation, "help"))
-        help_print(stdout, invocation->command);
-    else if (invocation->command)
-        return invocation->command->run(invocation);
+        help_print(stdout, invocation->subcommand);
+    else if (invocation->subcommand)
+        return invocation->subcommand->run(invocation);
     else {
         help_print(stderr, NULL);
         return EXIT_MISUSE;

@@ -7,7 +7,7 @@
 
 enum { ALIGNED_MAX_WIDTH = 64, JSON_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
 
-char *harmless(const char *text)
+char *escape_for_terminal(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *shown = g_string_new(NULL);
@@ -26,7 +26,7 @@ G_GNUC_PRINTF(3, 0)
 static void print_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_autofree char *shown = harmless(text);
+    g_autofree char *shown = escape_for_terminal(text);
     if (stream != stdout)
         fflush(stdout);
     fprintf(stream, "%s%s\n", prefix, shown);
@@ -89,7 +89,7 @@ void require_consent(const char *question)
 
 /* Cells: the controller's JSON values as people read them */
 
-const char *text_of(const json_t *object, const char *field)
+const char *text_or_empty(const json_t *object, const char *field)
 {
     const char *text = field_text(object, field);
     return text ? text : "";
@@ -156,7 +156,7 @@ char *cell_seconds(const json_t *row, const char *field)
 
 char *cell_ago(const json_t *row, const char *field)
 {
-    g_autoptr(GDateTime) then = g_date_time_new_from_iso8601(text_of(row, field), NULL);
+    g_autoptr(GDateTime) then = g_date_time_new_from_iso8601(text_or_empty(row, field), NULL);
     if (!then)
         return g_strdup("-");
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
@@ -180,7 +180,7 @@ static int width_of(const char *text)
 static char *cell_text(const struct column *column, const json_t *row)
 {
     g_autofree char *text = (column->cell ? column->cell : cell_plain)(row, column->field);
-    return harmless(text);
+    return escape_for_terminal(text);
 }
 
 static bool wants_colour(FILE *stream)

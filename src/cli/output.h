@@ -24,10 +24,10 @@ void print_json_line(const json_t *value);
 void require_consent(const char *question);
 
 /* The text with control characters escaped and invalid bytes replaced. The caller frees it. */
-char *harmless(const char *text);
+char *escape_for_terminal(const char *text);
 
 /* A field's string, or "". */
-const char *text_of(const json_t *object, const char *field);
+const char *text_or_empty(const json_t *object, const char *field);
 
 /* Each gives a new string for row[field]; "-" if it is absent. */
 typedef char *cell_fn(const json_t *row, const char *field);

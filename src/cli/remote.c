@@ -146,7 +146,8 @@ static char *query_value(json_t *value)
     const char *key;
     json_t *member;
     json_object_foreach (value, key, member)
-        g_string_append_printf(pairs, "%s%s=%s", pairs->len ? "," : "", key, text_of(value, key));
+        g_string_append_printf(pairs, "%s%s=%s", pairs->len ? "," : "", key,
+                               text_or_empty(value, key));
     return g_string_free(pairs, FALSE);
 }
 

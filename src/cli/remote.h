@@ -1,4 +1,4 @@
-/* The controller that an invocation names, as commands use it. */
+/* The controller that an invocation names, as subcommands use it. */
 #pragma once
 
 #include <tenure/client.h>

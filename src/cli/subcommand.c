@@ -13,11 +13,11 @@ const struct flag common_flags[] = {
     { NULL },
 };
 
-GPtrArray *command_flags(const struct command *command)
+GPtrArray *subcommand_flags(const struct subcommand *subcommand)
 {
     GPtrArray *flags = g_ptr_array_new();
-    for (int table = 0; command && table < FLAG_TABLES; table++)
-        for (const struct flag *flag = command->flags[table]; flag && flag->name; flag++)
+    for (int table = 0; subcommand && table < FLAG_TABLES; table++)
+        for (const struct flag *flag = subcommand->flags[table]; flag && flag->name; flag++)
             g_ptr_array_add(flags, (void *)flag);
     for (const struct flag *flag = common_flags; flag->name; flag++)
         g_ptr_array_add(flags, (void *)flag);

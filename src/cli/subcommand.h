@@ -1,5 +1,5 @@
-/* What a command is, and what it is given when it runs. Parsing, help, completion and the man
- * pages all follow from these rows; the table itself is in commands.c. */
+/* What a subcommand is, and what it is given when it runs. Parsing, help, completion and the man
+ * pages all follow from these rows; the table itself is in subcommands.c. */
 #pragma once
 
 #include <glib.h>
@@ -33,7 +33,7 @@ struct invocation;
 
 enum { ANY_NUMBER = INT32_MAX, FLAG_TABLES = 2 };
 
-struct command {
+struct subcommand {
     const char *name;
     const char *group; /* its heading in help; NULL hides it */
     const char *usage; /* its operands. Flags are not looked for from an operand ARGV on. */
@@ -46,5 +46,6 @@ struct command {
 
 extern const struct flag common_flags[];
 
-/* The command's own flags and then the common ones; for NULL, only those. The caller frees it. */
-GPtrArray *command_flags(const struct command *command);
+/* The subcommand's own flags and then the common ones; for NULL, only those. The caller frees it.
+ */
+GPtrArray *subcommand_flags(const struct subcommand *subcommand);

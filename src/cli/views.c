@@ -13,7 +13,8 @@ static char *cell_share(const json_t *host, const char *resource)
 static char *cell_heartbeat(const json_t *host, const char *field)
 {
     g_autofree char *age = cell_seconds(host, field);
-    return *text_of(host, "heartbeat_at") ? g_strconcat(age, " ago", NULL) : g_strdup("never");
+    return *text_or_empty(host, "heartbeat_at") ? g_strconcat(age, " ago", NULL)
+                                                : g_strdup("never");
 }
 
 static char *cell_lease(const json_t *host, const char *field)
@@ -134,12 +135,13 @@ const struct column event_columns[] = {
 char *explanation_summary(const json_t *explanation)
 {
     json_t *miss = json_object_get(explanation, "nearest_miss");
-    if (*text_of(explanation, "owner_agent_id"))
+    if (*text_or_empty(explanation, "owner_agent_id"))
         return g_strdup_printf("would go to %s; eligible hosts: %.0f",
-                               text_of(explanation, "owner_agent_id"),
+                               text_or_empty(explanation, "owner_agent_id"),
                                field_number(explanation, "eligible"));
     if (!json_is_object(miss))
         return g_strdup("would be refused: no host has registered");
     return g_strdup_printf("would be refused; the nearest miss is %s (%s), which %s",
-                           text_of(miss, "id"), text_of(miss, "reason"), text_of(miss, "detail"));
+                           text_or_empty(miss, "id"), text_or_empty(miss, "reason"),
+                           text_or_empty(miss, "detail"));
 }

@@ -1,4 +1,4 @@
-/* How hosts, sandboxes and events are shown, by whichever command shows them. */
+/* How hosts, sandboxes and events are shown, by whichever subcommand shows them. */
 #pragma once
 
 #include "cli/output.h"

@@ -13,7 +13,7 @@
 #include "cli/subcommands/table.h"
 #include "store/embedded.h"
 
-enum { AGENTS = 3, TURN_MS = 25, ASK_MS = 5000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };
+enum { AGENTS = 3, WATCH_MS = 25, ASK_MS = 5000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };
 
 static const char *const agent_ids[AGENTS] = { "dev-1", "dev-2", "dev-3" };
 
@@ -42,7 +42,7 @@ const struct flag dev_controller_flags[] = {
 struct dev {
     struct invocation *invocation; /* its url is the controller's, once that listens */
     char *directory, *database_directory;
-    struct child controller, agents[AGENTS];
+    struct dev_process controller, agents[AGENTS];
     int64_t stale_after_ms;
     bool port_taken, needs_token, stopping;
 };
@@ -66,28 +66,28 @@ static void read_controller_line(struct dev *dev, const char *line)
     dev->port_taken = dev->port_taken || strstr(line, strerror(EADDRINUSE));
 }
 
-static void tend(struct dev *dev, struct child *child)
+static void relay_log(struct dev *dev, struct dev_process *process)
 {
-    bool ended = child_reap(child);
-    for (char *line; (line = child_relay_line(child)); g_free(line))
-        if (child == &dev->controller)
+    bool ended = dev_process_reap(process);
+    for (char *line; (line = dev_process_relay_line(process)); g_free(line))
+        if (process == &dev->controller)
             read_controller_line(dev, line);
-    if (ended && (!dev->stopping || child->status != 0))
-        complain("%s ended with status %d", child->name, child->status);
+    if (ended && (!dev->stopping || process->status != 0))
+        complain("%s ended with status %d", process->name, process->status);
 }
 
 /* Lets a moment pass. False when it is time to stop. */
-static bool turn(struct dev *dev)
+static bool watch_processes(struct dev *dev)
 {
-    g_usleep(TURN_MS * 1000);
-    tend(dev, &dev->controller);
+    g_usleep(WATCH_MS * 1000);
+    relay_log(dev, &dev->controller);
     for (int i = 0; i < AGENTS; i++)
-        tend(dev, &dev->agents[i]);
+        relay_log(dev, &dev->agents[i]);
     return !interrupted && dev->controller.pid;
 }
 
 /* NULL unless the controller answers with a 2xx. */
-static json_t *peek(struct dev *dev, const char *path)
+static json_t *try_get(struct dev *dev, const char *path)
 {
     struct tenure_request request = { .path = path, .timeout_ms = ASK_MS };
     g_auto(Reply) reply = { 0 };
@@ -122,10 +122,10 @@ static bool start_controller(struct dev *dev)
         g_strv_builder_add_many(builder, "--config", flag_text(dev->invocation, "config"), NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     unsetenv("TENURE_DATABASE");
-    child_start(&dev->controller, "tenured", argv);
+    dev_process_start(&dev->controller, "tenured", argv);
     unsetenv("TENURE_CONFIG");
 
-    while (turn(dev))
+    while (watch_processes(dev))
         if (controller_ready(dev))
             return true;
     if (dev->port_taken)
@@ -184,13 +184,13 @@ static void start_agent(struct dev *dev, int index, const char *driver)
     if (templates)
         g_strv_builder_add_many(builder, "--templates", templates, NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    child_start(&dev->agents[index], agent_ids[index], argv);
+    dev_process_start(&dev->agents[index], agent_ids[index], argv);
 }
 
 static bool agent_ready(struct dev *dev, int index)
 {
     g_autofree char *path = host_path(agent_ids[index], "");
-    json_auto_t *host = peek(dev, path);
+    json_auto_t *host = try_get(dev, path);
     return host && !field_flag(host, "stale") &&
            (!field_flag(host, "fenced") || field_flag(host, "barred"));
 }
@@ -204,7 +204,7 @@ static bool start_agents(struct dev *dev)
     int64_t until_ms = tenure_now_ms() + AGENTS_PATIENCE_MS;
     for (int i = 0; i < AGENTS && !dev->needs_token; i++) {
         while (!agent_ready(dev, i)) {
-            if (!turn(dev) || !dev->agents[i].pid)
+            if (!watch_processes(dev) || !dev->agents[i].pid)
                 return false;
             if (tenure_now_ms() > until_ms) {
                 complain("%s holds no lease yet; after a reboot, that takes one TTL", agent_ids[i]);
@@ -221,7 +221,7 @@ static void welcome(struct dev *dev)
     g_autofree char *conninfo = embedded_conninfo(dev->database_directory);
     g_autofree char *tour = walkthrough(url, conninfo, dev->stale_after_ms);
     json_auto_t *facts = json_pack("{ss ss}", "url", url, "database", conninfo);
-    turn(dev);
+    watch_processes(dev);
 
     if (dev->invocation->json) {
         print_json_line(facts);
@@ -238,16 +238,16 @@ static void welcome(struct dev *dev)
     fflush(stdout);
 }
 
-static void stop(struct dev *dev, struct child *children, int count)
+static void stop(struct dev *dev, struct dev_process *processes, int count)
 {
     int64_t until_ms = tenure_now_ms() + STOP_MS;
     for (int i = 0; i < count; i++)
-        child_signal(&children[i], SIGTERM);
+        dev_process_signal(&processes[i], SIGTERM);
     for (int i = 0; i < count; i++) {
-        while (children[i].pid) {
-            turn(dev);
+        while (processes[i].pid) {
+            watch_processes(dev);
             if (tenure_now_ms() > until_ms)
-                child_signal(&children[i], SIGKILL);
+                dev_process_signal(&processes[i], SIGKILL);
         }
     }
 }
@@ -256,7 +256,8 @@ static void stop(struct dev *dev, struct child *children, int count)
 static void shut_down(struct dev *dev)
 {
     dev->stopping = true;
-    json_auto_t *fleet = dev->agents[0].log && dev->controller.pid ? peek(dev, "/v1/fleet") : NULL;
+    json_auto_t *fleet =
+        dev->agents[0].log && dev->controller.pid ? try_get(dev, "/v1/fleet") : NULL;
     json_t *sandboxes = json_object_get(fleet, "sandboxes");
     double left = field_number(sandboxes, "running") + field_number(sandboxes, "paused");
     stop(dev, dev->agents, AGENTS);
@@ -269,7 +270,7 @@ static int serve(struct dev *dev)
 {
     if (start_controller(dev) && start_agents(dev)) {
         welcome(dev);
-        while (turn(dev))
+        while (watch_processes(dev))
             continue;
     }
     bool asked = interrupted;
@@ -283,7 +284,7 @@ static int serve(struct dev *dev)
     return misused ? EXIT_MISUSE : EXIT_FAILURE;
 }
 
-int cmd_dev(struct invocation *invocation)
+int dev_main(struct invocation *invocation)
 {
     g_autofree char *by_default = dev_default_dir();
     const char *named = flag_text(invocation, "data-dir");
@@ -302,8 +303,8 @@ int cmd_dev(struct invocation *invocation)
         signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     int status = serve(&dev);
-    child_clear(&dev.controller);
+    dev_process_clear(&dev.controller);
     for (int i = 0; i < AGENTS; i++)
-        child_clear(&dev.agents[i]);
+        dev_process_clear(&dev.agents[i]);
     return status;
 }

@@ -9,14 +9,14 @@
 #include "cli/machine.h"
 #include "cli/output.h"
 
-static void set_apart(void *unused)
+static void detach_from_terminal(void *unused)
 {
     (void)unused;
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-void child_start(struct child *child, const char *name, char **argv)
+void dev_process_start(struct dev_process *process, const char *name, char **argv)
 {
     g_autofree char *program = beside_program(argv[0]);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -26,45 +26,46 @@ void child_start(struct child *child, const char *name, char **argv)
 
     GError *error = NULL;
     int log_fd;
-    *child = (struct child){ .name = name };
-    if (!g_spawn_async_with_pipes(NULL, whole, NULL, G_SPAWN_DO_NOT_REAP_CHILD, set_apart, NULL,
-                                  &child->pid, NULL, NULL, &log_fd, &error))
+    *process = (struct dev_process){ .name = name };
+    if (!g_spawn_async_with_pipes(NULL, whole, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+                                  detach_from_terminal, NULL, &process->pid, NULL, NULL, &log_fd,
+                                  &error))
         quit(EXIT_FAILURE, "%s; %s must be in the same directory as tenure", error->message,
              argv[0]);
-    child->log = g_io_channel_unix_new(log_fd);
-    g_io_channel_set_encoding(child->log, NULL, NULL);
-    g_io_channel_set_flags(child->log, G_IO_FLAG_NONBLOCK, NULL);
-    g_io_channel_set_close_on_unref(child->log, TRUE);
+    process->log = g_io_channel_unix_new(log_fd);
+    g_io_channel_set_encoding(process->log, NULL, NULL);
+    g_io_channel_set_flags(process->log, G_IO_FLAG_NONBLOCK, NULL);
+    g_io_channel_set_close_on_unref(process->log, TRUE);
 }
 
-char *child_relay_line(struct child *child)
+char *dev_process_relay_line(struct dev_process *process)
 {
     char *line = NULL;
-    if (!child->log ||
-        g_io_channel_read_line(child->log, &line, NULL, NULL, NULL) != G_IO_STATUS_NORMAL)
+    if (!process->log ||
+        g_io_channel_read_line(process->log, &line, NULL, NULL, NULL) != G_IO_STATUS_NORMAL)
         return NULL;
-    fprintf(stderr, "%-7s | %s\n", child->name, g_strchomp(line));
+    fprintf(stderr, "%-7s | %s\n", process->name, g_strchomp(line));
     return line;
 }
 
-gboolean child_reap(struct child *child)
+gboolean dev_process_reap(struct dev_process *process)
 {
     int status;
-    if (!child->pid || waitpid(child->pid, &status, WNOHANG) != child->pid)
+    if (!process->pid || waitpid(process->pid, &status, WNOHANG) != process->pid)
         return FALSE;
-    child->pid = 0;
-    child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    process->pid = 0;
+    process->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     return TRUE;
 }
 
-void child_signal(const struct child *child, int number)
+void dev_process_signal(const struct dev_process *process, int number)
 {
-    if (child->pid)
-        kill(child->pid, number);
+    if (process->pid)
+        kill(process->pid, number);
 }
 
-void child_clear(struct child *child)
+void dev_process_clear(struct dev_process *process)
 {
-    if (child->log)
-        g_io_channel_unref(child->log);
+    if (process->log)
+        g_io_channel_unref(process->log);
 }

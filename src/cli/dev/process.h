@@ -5,7 +5,7 @@
 #include <glib.h>
 
 /* All zero until started. */
-struct child {
+struct dev_process {
     const char *name;
     GPid pid;   /* 0 unless it runs */
     int status; /* once it has ended: its exit status, or 128 + the signal */
@@ -13,14 +13,14 @@ struct child {
 };
 
 /* Runs argv[0] from beside this program, or quits. */
-void child_start(struct child *child, const char *name, char **argv);
+void dev_process_start(struct dev_process *process, const char *name, char **argv);
 
 /* Copies a whole line of its standard error to ours, after its name, and gives it for the caller to
  * free. NULL if none is waiting. */
-char *child_relay_line(struct child *child);
+char *dev_process_relay_line(struct dev_process *process);
 
 /* True once, when it has ended. */
-gboolean child_reap(struct child *child);
+gboolean dev_process_reap(struct dev_process *process);
 
-void child_signal(const struct child *child, int number);
-void child_clear(struct child *child);
+void dev_process_signal(const struct dev_process *process, int number);
+void dev_process_clear(struct dev_process *process);

@@ -1,5 +1,5 @@
 /* Shell completion. The scripts only ask `tenure __complete`, which answers from the table of
- * commands and, for ids, from the controller. */
+ * subcommands and, for ids, from the controller. */
 #include <stdlib.h>
 
 #include "cli/output.h"
@@ -33,7 +33,7 @@ static const struct {
     { "ORPHAN", "/v1/orphans?limit=1000" },
 };
 
-int cmd_completion(struct invocation *invocation)
+int completion_main(struct invocation *invocation)
 {
     fputs(g_str_equal(operand(invocation, 0), "bash") ? bash_script : zsh_script, stdout);
     return EXIT_SUCCESS;
@@ -45,11 +45,11 @@ static void offer(const char *typed, const char *word)
         say("%s", word);
 }
 
-static void offer_commands(const char *typed)
+static void offer_subcommands(const char *typed)
 {
-    for (const struct command *command = commands; command->name; command++)
-        if (command->group)
-            offer(typed, command->name);
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
+        if (subcommand->group)
+            offer(typed, subcommand->name);
 }
 
 static void offer_ids(struct invocation *invocation, const char *typed, const char *path)
@@ -60,7 +60,7 @@ static void offer_ids(struct invocation *invocation, const char *typed, const ch
     size_t index;
     json_t *item;
     json_array_foreach (json_object_get(reply.json, "items"), index, item)
-        offer(typed, text_of(item, "id"));
+        offer(typed, text_or_empty(item, "id"));
 }
 
 /* In "[HOST|SANDBOX]" or "keep|replace", capitals stand for things and the rest for themselves. */
@@ -71,29 +71,29 @@ static void offer_for(struct invocation *invocation, const char *typed, const ch
         if (g_ascii_islower(**word))
             offer(typed, *word);
         if (g_str_equal(*word, "COMMAND"))
-            offer_commands(typed);
+            offer_subcommands(typed);
         for (size_t i = 0; i < G_N_ELEMENTS(id_lists); i++)
             if (g_str_equal(*word, id_lists[i].word))
                 offer_ids(invocation, typed, id_lists[i].path);
     }
 }
 
-int cmd_complete(struct invocation *invocation)
+int complete_main(struct invocation *invocation)
 {
     guint last = invocation->operands->len - 1;
     const char *typed = operand(invocation, last);
     const char *before = last > 0 ? operand(invocation, last - 1) : "";
-    const struct command *command = NULL;
+    const struct subcommand *subcommand = NULL;
     for (guint i = 0; i < last; i++) {
         if (g_str_equal(operand(invocation, i), "--"))
             return EXIT_SUCCESS;
         if (g_str_equal(operand(invocation, i), "--url"))
             json_object_set_new(invocation->flags, "url", json_string(operand(invocation, i + 1)));
-        command = command ? command : command_find(operand(invocation, i));
+        subcommand = subcommand ? subcommand : subcommand_find(operand(invocation, i));
     }
 
-    const char *pattern = command ? command->usage : "COMMAND";
-    g_autoptr(GPtrArray) flags = command_flags(command);
+    const char *pattern = subcommand ? subcommand->usage : "COMMAND";
+    g_autoptr(GPtrArray) flags = subcommand_flags(subcommand);
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
         g_autofree char *name = g_strconcat("--", flag->name, NULL);

@@ -18,9 +18,9 @@ char *flag_description(const struct flag *flag)
                        flag->variable, "]", NULL);
 }
 
-static void print_flags(FILE *stream, const struct command *command)
+static void print_flags(FILE *stream, const struct subcommand *subcommand)
 {
-    g_autoptr(GPtrArray) flags = command_flags(command);
+    g_autoptr(GPtrArray) flags = subcommand_flags(subcommand);
     for (guint i = 0; i < flags->len; i++) {
         const struct flag *flag = flags->pdata[i];
         g_autofree char *synopsis = flag_synopsis(flag);
@@ -31,38 +31,38 @@ static void print_flags(FILE *stream, const struct command *command)
     }
 }
 
-static void print_commands(FILE *stream)
+static void print_subcommands(FILE *stream)
 {
     const char *group = "";
-    for (const struct command *command = commands; command->name; command++) {
-        if (!command->group)
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
+        if (!subcommand->group)
             continue;
-        if (!g_str_equal(group, command->group))
-            fprintf(stream, "\n%s:\n", command->group);
-        group = command->group;
-        fprintf(stream, "  %-14s %s\n", command->name, command->summary);
+        if (!g_str_equal(group, subcommand->group))
+            fprintf(stream, "\n%s:\n", subcommand->group);
+        group = subcommand->group;
+        fprintf(stream, "  %-14s %s\n", subcommand->name, subcommand->summary);
     }
 }
 
-void help_print(FILE *stream, const struct command *command)
+void help_print(FILE *stream, const struct subcommand *subcommand)
 {
-    if (command) {
-        fprintf(stream, "Usage: tenure %s [FLAG]...%s%s\n%s.\n", command->name,
-                *command->usage ? " " : "", command->usage, command->summary);
+    if (subcommand) {
+        fprintf(stream, "Usage: tenure %s [FLAG]...%s%s\n%s.\n", subcommand->name,
+                *subcommand->usage ? " " : "", subcommand->usage, subcommand->summary);
     } else {
         fputs("Usage: tenure COMMAND [FLAG]... [ARGUMENT]...\n"
               "Runs sandboxes on a Tenure fleet, and operates its hosts.\n",
               stream);
-        print_commands(stream);
+        print_subcommands(stream);
     }
-    print_flags(stream, command);
-    if (!command)
+    print_flags(stream, subcommand);
+    if (!subcommand)
         fputs("\n`tenure help COMMAND` lists a command's own flags.\n", stream);
 }
 
-int cmd_help(struct invocation *invocation)
+int help_main(struct invocation *invocation)
 {
     const char *name = operand(invocation, 0);
-    help_print(stdout, name ? command_require(name) : NULL);
+    help_print(stdout, name ? subcommand_require(name) : NULL);
     return EXIT_SUCCESS;
 }

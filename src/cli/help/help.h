@@ -1,12 +1,12 @@
-/* Help, written from the table of commands. */
+/* Help, written from the table of subcommands. */
 #pragma once
 
 #include <stdio.h>
 
 #include "cli/invocation.h"
 
-/* One command's help, or with NULL the list of commands. */
-void help_print(FILE *stream, const struct command *command);
+/* One subcommand's help, or with NULL the list of subcommands. */
+void help_print(FILE *stream, const struct subcommand *subcommand);
 
 /* "-l, --selector K=V", and what it does. The caller frees them. */
 char *flag_synopsis(const struct flag *flag);

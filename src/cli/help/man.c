@@ -1,4 +1,4 @@
-/* tenure man: the manual pages, written from the table of commands. */
+/* tenure man: the manual pages, written from the table of subcommands. */
 #include <stdlib.h>
 
 #include "cli/help/help.h"
@@ -24,9 +24,9 @@ static void add_item(GString *page, const char *term, const char *text)
     g_string_append_printf(page, ".TP\n\\fB%s\\fR\n\\&%s\n", term, text);
 }
 
-static void add_flags(GString *page, const struct command *command)
+static void add_flags(GString *page, const struct subcommand *subcommand)
 {
-    g_autoptr(GPtrArray) flags = command_flags(command);
+    g_autoptr(GPtrArray) flags = subcommand_flags(subcommand);
     g_string_append(page, ".SH OPTIONS\n");
     for (guint i = 0; i < flags->len; i++) {
         g_autofree char *synopsis = flag_synopsis(flags->pdata[i]);
@@ -35,71 +35,72 @@ static void add_flags(GString *page, const struct command *command)
     }
 }
 
-static void add_commands(GString *page)
+static void add_subcommands(GString *page)
 {
     const char *group = "";
     g_string_append(page,
                     ".SH COMMANDS\nEach has a page of its own, such as\n.BR tenure-run (1).\n");
-    for (const struct command *command = commands; command->name; command++) {
-        if (!command->group)
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
+        if (!subcommand->group)
             continue;
-        if (!g_str_equal(group, command->group))
-            g_string_append_printf(page, ".SS %s\n", command->group);
-        group = command->group;
-        add_item(page, command->name, command->summary);
+        if (!g_str_equal(group, subcommand->group))
+            g_string_append_printf(page, ".SS %s\n", subcommand->group);
+        group = subcommand->group;
+        add_item(page, subcommand->name, subcommand->summary);
     }
 }
 
-static char *page_name(const struct command *command)
+static char *page_name(const struct subcommand *subcommand)
 {
-    return command ? g_strconcat("tenure-", command->name, NULL) : g_strdup("tenure");
+    return subcommand ? g_strconcat("tenure-", subcommand->name, NULL) : g_strdup("tenure");
 }
 
 /* With NULL, the page of tenure itself. */
-static char *page_text(const struct command *command)
+static char *page_text(const struct subcommand *subcommand)
 {
-    g_autofree char *name = page_name(command);
+    g_autofree char *name = page_name(subcommand);
     g_autofree char *title = g_ascii_strup(name, -1);
     GString *page = g_string_new(NULL);
     g_string_printf(page,
                     ".TH %s 1 \"\" \"Tenure %s\"\n.nh\n.ad l\n.SH NAME\n%s - %s\n"
                     ".SH SYNOPSIS\n.B tenure %s\n[FLAG]... %s\n",
                     title, TENURE_VERSION, name,
-                    command ? command->summary : "Run sandboxes on a fleet, and operate its hosts",
-                    command ? command->name : "COMMAND", command ? command->usage : "");
-    if (!command)
-        add_commands(page);
-    add_flags(page, command);
+                    subcommand ? subcommand->summary
+                               : "Run sandboxes on a fleet, and operate its hosts",
+                    subcommand ? subcommand->name : "COMMAND", subcommand ? subcommand->usage : "");
+    if (!subcommand)
+        add_subcommands(page);
+    add_flags(page, subcommand);
     g_string_append(page, closing);
-    if (command)
+    if (subcommand)
         g_string_append(page, ".SH SEE ALSO\n.BR tenure (1)\n");
     /* A bare dash is typeset as a hyphen, which cannot be pasted into a shell. */
     g_string_replace(page, "-", "\\-", 0);
     return g_string_free(page, FALSE);
 }
 
-static void write_page(const char *directory, const struct command *command)
+static void write_page(const char *directory, const struct subcommand *subcommand)
 {
-    g_autofree char *name = page_name(command);
+    g_autofree char *name = page_name(subcommand);
     g_autofree char *path = g_strdup_printf("%s/%s.1", directory, name);
-    g_autofree char *text = page_text(command);
+    g_autofree char *text = page_text(subcommand);
     GError *error = NULL;
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, &error))
         quit(EXIT_FAILURE, "%s", error->message);
 }
 
-int cmd_man(struct invocation *invocation)
+int man_main(struct invocation *invocation)
 {
     const char *name = operand(invocation, 0), *directory = flag_text(invocation, "dir");
     if (!directory) {
-        g_autofree char *text = page_text(name ? command_require(name) : NULL);
+        g_autofree char *text = page_text(name ? subcommand_require(name) : NULL);
         fputs(text, stdout);
         return EXIT_SUCCESS;
     }
     g_mkdir_with_parents(directory, 0755);
     write_page(directory, NULL);
-    for (const struct command *command = commands; command->name; command++)
-        if (command->group)
-            write_page(directory, command);
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
+        if (subcommand->group)
+            write_page(directory, subcommand);
     return EXIT_SUCCESS;
 }

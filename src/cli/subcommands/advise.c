@@ -61,7 +61,7 @@ static void print_advice(const json_t *advice)
             field_number(advice, "longest_seconds"));
 }
 
-int cmd_advise(struct invocation *invocation)
+int advise_main(struct invocation *invocation)
 {
     json_auto_t *advice = remote_ask(invocation, "GET", "/v1/advice", NULL);
     if (invocation->json)

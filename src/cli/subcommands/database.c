@@ -75,7 +75,7 @@ static char *without_password(const char *conninfo)
     return g_string_free(rest, FALSE);
 }
 
-int cmd_psql(struct invocation *invocation)
+int psql_main(struct invocation *invocation)
 {
     g_autofree char *conninfo = database_conninfo(invocation);
     g_autofree char *target = without_password(conninfo);

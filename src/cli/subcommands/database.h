@@ -1,4 +1,4 @@
-/* The controller's database, for the few commands that go to it directly. */
+/* The controller's database, for the few subcommands that go to it directly. */
 #pragma once
 
 #include "cli/invocation.h"

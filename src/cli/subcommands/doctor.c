@@ -164,15 +164,15 @@ static void print_findings(const json_t *findings)
     size_t index, fixes = 0;
     json_t *finding;
     json_array_foreach (findings, index, finding) {
-        if (!*text_of(finding, "fix"))
+        if (!*text_or_empty(finding, "fix"))
             continue;
         if (fixes++ == 0)
             say_blank();
-        say("Fix %s: %s", text_of(finding, "check"), text_of(finding, "fix"));
+        say("Fix %s: %s", text_or_empty(finding, "check"), text_or_empty(finding, "fix"));
     }
 }
 
-int cmd_doctor(struct invocation *invocation)
+int doctor_main(struct invocation *invocation)
 {
     if (flag_given(invocation, "controller"))
         json_object_set(invocation->flags, "url", json_object_get(invocation->flags, "controller"));
@@ -182,7 +182,7 @@ int cmd_doctor(struct invocation *invocation)
         if (checks[i].needs && !flag_given(invocation, checks[i].needs))
             continue;
         json_t *finding = run_check(invocation, &checks[i]);
-        failed = failed || g_str_equal(text_of(finding, "result"), "FAIL");
+        failed = failed || g_str_equal(text_or_empty(finding, "result"), "FAIL");
         json_array_append_new(findings, finding);
     }
     if (invocation->json)

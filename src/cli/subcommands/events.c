@@ -36,7 +36,7 @@ static void print_event_line(const json_t *event)
         if (!g_str_equal(text, "-"))
             g_string_append_printf(line, " %s%s", labels[i], text);
     }
-    say("%.19sZ  %-17s%s", text_of(event, "at"), text_of(event, "kind"), line->str);
+    say("%.19sZ  %-17s%s", text_or_empty(event, "at"), text_or_empty(event, "kind"), line->str);
 }
 
 static void print_event(void *context, const char *name, json_t *event)
@@ -96,7 +96,7 @@ static json_t *first_page(struct invocation *invocation, json_t *query)
     return page;
 }
 
-int cmd_events(struct invocation *invocation)
+int events_main(struct invocation *invocation)
 {
     if (flag_given(invocation, "after") && flag_given(invocation, "last"))
         quit(EXIT_MISUSE, "give --last or --after, not both");

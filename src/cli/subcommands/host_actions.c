@@ -38,7 +38,7 @@ const struct flag undrain_flags[] = {
     { NULL },
 };
 
-struct action {
+struct host_action {
     const char *method, *suffix;
     const char *outcome; /* follows the host's id */
     const char *warning; /* if not NULL, the user is shown this and the hosts, and asked */
@@ -49,7 +49,7 @@ static json_t *find_targets(struct invocation *invocation, bool whole)
 {
     json_t *selector = json_object_get(invocation->flags, "selector");
     if (!selector == !operand(invocation, 0))
-        quit(EXIT_MISUSE, "%s takes either host ids or --selector", invocation->command->name);
+        quit(EXIT_MISUSE, "%s takes either host ids or --selector", invocation->subcommand->name);
     if (selector) {
         json_auto_t *filters = json_pack("{sO}", "labels", selector);
         json_t *hosts = remote_list(invocation, "/v1/agents", filters);
@@ -89,12 +89,12 @@ static void report(const json_t *host, const char *outcome)
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(holds); i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "; draining under: ",
-                               text_of(json_array_get(holds, i), "name"));
-    say("%s %s%s", text_of(host, "id"), outcome, names->str);
+                               text_or_empty(json_array_get(holds, i), "name"));
+    say("%s %s%s", text_or_empty(host, "id"), outcome, names->str);
 }
 
 /* Gives the hosts for which it worked, as they now are. One failure does not stop the rest. */
-static json_t *apply(struct invocation *invocation, const struct action *action, int *status)
+static json_t *apply(struct invocation *invocation, const struct host_action *action, int *status)
 {
     bool asking = action->warning && !flag_given(invocation, "yes");
     json_auto_t *targets = find_targets(invocation, asking);
@@ -104,7 +104,7 @@ static json_t *apply(struct invocation *invocation, const struct action *action,
     json_auto_t *body = g_str_equal(action->method, "POST") ? flag_fields(invocation) : NULL;
     json_t *done = json_array();
     for (size_t i = 0; i < json_array_size(targets); i++) {
-        const char *id = text_of(json_array_get(targets, i), "id");
+        const char *id = text_or_empty(json_array_get(targets, i), "id");
         g_autofree char *path = host_path(id, action->suffix);
         struct tenure_request request = { action->method, path, body };
         json_t *host = remote_try(invocation, id, &request);
@@ -119,7 +119,7 @@ static json_t *apply(struct invocation *invocation, const struct action *action,
     return done;
 }
 
-static int operate(struct invocation *invocation, struct action action)
+static int apply_and_print(struct invocation *invocation, struct host_action action)
 {
     int status;
     json_auto_t *hosts = apply(invocation, &action, &status);
@@ -131,7 +131,7 @@ static int operate(struct invocation *invocation, struct action action)
 /* Brings the host up to date, unless the controller cannot answer just now. */
 static void refresh(struct invocation *invocation, json_t *host)
 {
-    g_autofree char *path = host_path(text_of(host, "id"), "");
+    g_autofree char *path = host_path(text_or_empty(host, "id"), "");
     struct tenure_request request = { .path = path };
     g_auto(Reply) reply = { 0 };
     if (tenure_client_call(remote_client(invocation), &request, &reply))
@@ -139,7 +139,8 @@ static void refresh(struct invocation *invocation, json_t *host)
     else if (reply.status / 100 == 4)
         remote_quit(&reply);
     if (!field_flag(host, "draining"))
-        quit(EXIT_FAILURE, "%s is no longer draining: its hold was lifted", text_of(host, "id"));
+        quit(EXIT_FAILURE, "%s is no longer draining: its hold was lifted",
+             text_or_empty(host, "id"));
 }
 
 static bool await_empty(struct invocation *invocation, json_t *hosts)
@@ -174,11 +175,11 @@ static const char *drain_warning(const struct invocation *invocation)
     return move ? "Their replace sandboxes will be stopped and started elsewhere." : NULL;
 }
 
-int cmd_drain(struct invocation *invocation)
+int drain_main(struct invocation *invocation)
 {
     if (flag_given(invocation, "timeout") && !flag_given(invocation, "wait"))
         quit(EXIT_MISUSE, "--timeout needs --wait; to stop sandboxes after a time, use --deadline");
-    struct action drain = { "POST", "/drain", "gets no new work", drain_warning(invocation) };
+    struct host_action drain = { "POST", "/drain", "gets no new work", drain_warning(invocation) };
     int status;
     json_auto_t *hosts = apply(invocation, &drain, &status);
     if (flag_given(invocation, "wait") && !await_empty(invocation, hosts)) {
@@ -190,38 +191,41 @@ int cmd_drain(struct invocation *invocation)
     return status;
 }
 
-int cmd_undrain(struct invocation *invocation)
+int undrain_main(struct invocation *invocation)
 {
     /* Lifting a hold that is not there succeeds, so name it: a typo then shows. */
     const char *hold = flag_given(invocation, "hold") ? flag_text(invocation, "hold") : "default";
     g_autofree char *outcome = g_strdup_printf("is free of the hold \"%s\"", hold);
-    return operate(invocation, (struct action){ "POST", "/undrain", outcome });
+    return apply_and_print(invocation, (struct host_action){ "POST", "/undrain", outcome });
 }
 
-int cmd_fence(struct invocation *invocation)
+int fence_main(struct invocation *invocation)
 {
     const char *warning =
         "Their leases will end, and none is granted until `tenure unfence`. After the lease's TTL\n"
         "and the grace, keep sandboxes are marked lost and replace sandboxes start elsewhere.";
-    return operate(invocation, (struct action){ "POST", "/fence", "is fenced", warning });
+    return apply_and_print(invocation,
+                           (struct host_action){ "POST", "/fence", "is fenced", warning });
 }
 
-int cmd_unfence(struct invocation *invocation)
+int unfence_main(struct invocation *invocation)
 {
-    return operate(invocation, (struct action){ "POST", "/unfence", "may take a lease again" });
+    return apply_and_print(invocation,
+                           (struct host_action){ "POST", "/unfence", "may take a lease again" });
 }
 
-int cmd_confirm_dead(struct invocation *invocation)
+int confirm_dead_main(struct invocation *invocation)
 {
     const char *warning =
         "Their keep sandboxes will fail and their replace sandboxes start elsewhere, at once.\n"
         "If one of these hosts is in fact running, so will two copies of a sandbox.";
-    return operate(invocation,
-                   (struct action){ "POST", "/confirm-dead", "is confirmed dead", warning });
+    return apply_and_print(
+        invocation, (struct host_action){ "POST", "/confirm-dead", "is confirmed dead", warning });
 }
 
-int cmd_forget(struct invocation *invocation)
+int forget_main(struct invocation *invocation)
 {
     const char *warning = "They will be removed with their drain holds, and their tokens revoked.";
-    return operate(invocation, (struct action){ "DELETE", "", "is forgotten", warning });
+    return apply_and_print(invocation,
+                           (struct host_action){ "DELETE", "", "is forgotten", warning });
 }

@@ -17,7 +17,7 @@ const struct flag hosts_flags[] = {
     { NULL },
 };
 
-static int trouble(const json_t *host)
+static int severity(const json_t *host)
 {
     return 4 * field_flag(host, "fenced") + 2 * field_flag(host, "stale") +
            field_flag(host, "draining");
@@ -28,17 +28,18 @@ static double silence_seconds(const json_t *host)
 {
     if (!field_flag(host, "stale"))
         return 0;
-    return *text_of(host, "heartbeat_at") ? field_number(host, "heartbeat_age_seconds") : INFINITY;
+    return *text_or_empty(host, "heartbeat_at") ? field_number(host, "heartbeat_age_seconds")
+                                                : INFINITY;
 }
 
 static int worse_first(const void *left, const void *right)
 {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
-    if (trouble(a) != trouble(b))
-        return trouble(b) - trouble(a);
+    if (severity(a) != severity(b))
+        return severity(b) - severity(a);
     if (silence_seconds(a) != silence_seconds(b))
         return silence_seconds(a) > silence_seconds(b) ? -1 : 1;
-    return strcmp(text_of(a, "id"), text_of(b, "id"));
+    return strcmp(text_or_empty(a, "id"), text_or_empty(b, "id"));
 }
 
 static json_t *sorted(const json_t *hosts)
@@ -53,7 +54,7 @@ static json_t *sorted(const json_t *hosts)
     return result;
 }
 
-int cmd_hosts(struct invocation *invocation)
+int hosts_main(struct invocation *invocation)
 {
     json_auto_t *filters = flag_fields(invocation);
     json_auto_t *found = remote_list(invocation, "/v1/agents", filters);
@@ -65,7 +66,7 @@ int cmd_hosts(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
-int cmd_host(struct invocation *invocation)
+int host_main(struct invocation *invocation)
 {
     g_autofree char *path = host_path(operand(invocation, 0), "");
     json_auto_t *host = remote_ask(invocation, "GET", path, NULL);

@@ -34,7 +34,7 @@ static const struct column orphan_columns[] = {
 static bool has_id(const json_t *items, const char *id)
 {
     for (size_t i = 0; i < json_array_size(items); i++)
-        if (g_str_equal(text_of(json_array_get(items, i), "id"), id))
+        if (g_str_equal(text_or_empty(json_array_get(items, i), "id"), id))
             return true;
     return false;
 }
@@ -51,8 +51,8 @@ static json_t *find_orphans(struct invocation *invocation)
     json_t *orphans = json_array(), *orphan;
     size_t index;
     json_array_foreach (listed, index, orphan)
-        if ((!*ids || g_strv_contains((const char **)ids, text_of(orphan, "id"))) &&
-            (!hosts || has_id(hosts, text_of(orphan, "agent_id"))))
+        if ((!*ids || g_strv_contains((const char **)ids, text_or_empty(orphan, "id"))) &&
+            (!hosts || has_id(hosts, text_or_empty(orphan, "agent_id"))))
             json_array_append(orphans, orphan);
     for (; *ids; ids++)
         if (!has_id(orphans, *ids))
@@ -77,15 +77,15 @@ static int apply(struct invocation *invocation, const json_t *orphans, const cha
     size_t index;
     json_t *item;
     json_array_foreach (orphans, index, item) {
-        json_auto_t *body =
-            json_pack("{ss ss}", "agent_id", text_of(item, "agent_id"), "id", text_of(item, "id"));
+        json_auto_t *body = json_pack("{ss ss}", "agent_id", text_or_empty(item, "agent_id"), "id",
+                                      text_or_empty(item, "id"));
         json_auto_t *reply = remote_ask(invocation, "POST", path, body);
         applied += field_number(reply, "applied");
         json_array_extend(refused, json_object_get(reply, "refused"));
     }
     json_array_foreach (refused, index, item)
-        complain("%s on %s was refused: %s", text_of(item, "id"), text_of(item, "agent_id"),
-                 text_of(item, "code"));
+        complain("%s on %s was refused: %s", text_or_empty(item, "id"),
+                 text_or_empty(item, "agent_id"), text_or_empty(item, "code"));
 
     json_auto_t *result = json_pack("{sI sO}", "applied", (json_int_t)applied, "refused", refused);
     if (invocation->json)
@@ -107,7 +107,7 @@ static int stop_orphans(struct invocation *invocation)
     return apply(invocation, orphans, "/v1/orphans/stop", "will be stopped");
 }
 
-int cmd_orphans(struct invocation *invocation)
+int orphans_main(struct invocation *invocation)
 {
     if (flag_given(invocation, "stop"))
         return stop_orphans(invocation);
@@ -119,7 +119,7 @@ int cmd_orphans(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
-int cmd_adopt(struct invocation *invocation)
+int adopt_main(struct invocation *invocation)
 {
     json_auto_t *orphans = chosen_orphans(invocation);
     return apply(invocation, orphans, "/v1/orphans/adopt", "adopted");

@@ -82,8 +82,8 @@ typedef struct exchange Exchange;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exchange, exchange_clear)
 
 /* Waits for the reply, but after a signal only for linger_ms more. True for a 2xx. */
-static bool carry_out(struct tenure_client *client, struct tenure_request request,
-                      struct exchange *exchange, int64_t linger_ms)
+static bool send_and_wait(struct tenure_client *client, struct tenure_request request,
+                          struct exchange *exchange, int64_t linger_ms)
 {
     request.done = exchange_ended;
     request.context = exchange;
@@ -121,9 +121,9 @@ static void take_event(void *context, const char *name, json_t *data)
 {
     struct exchange *exchange = context;
     if (strcmp(name, "stdout") == 0)
-        pass_chunk(exchange, STDOUT_FILENO, text_of(data, "chunk"));
+        pass_chunk(exchange, STDOUT_FILENO, text_or_empty(data, "chunk"));
     else if (strcmp(name, "stderr") == 0)
-        pass_chunk(exchange, STDERR_FILENO, text_of(data, "chunk"));
+        pass_chunk(exchange, STDERR_FILENO, text_or_empty(data, "chunk"));
     else if (!exchange->outcome && (strcmp(name, "exit") == 0 || strcmp(name, "error") == 0))
         exchange->outcome = json_incref(data);
 }
@@ -162,8 +162,8 @@ static int failure_status(const struct exchange *exchange)
 static int exit_status(const json_t *outcome)
 {
     if (!json_is_integer(json_object_get(outcome, "exit_code"))) {
-        complain("%s", *text_of(outcome, "error")
-                           ? text_of(outcome, "error")
+        complain("%s", *text_or_empty(outcome, "error")
+                           ? text_or_empty(outcome, "error")
                            : "the output ended with no exit status; the program may have run");
         return EXIT_FAILURE;
     }
@@ -192,7 +192,7 @@ static int execute(struct invocation *invocation, const char *id, char **argumen
         .stream = streamed ? event_stream_feed : NULL,
     };
     g_auto(Exchange) exchange = { .events = { take_event, &exchange } };
-    if (!carry_out(remote_client(invocation), request, &exchange, 0) || exchange.write_error ||
+    if (!send_and_wait(remote_client(invocation), request, &exchange, 0) || exchange.write_error ||
         interruption)
         return failure_status(&exchange);
     if (!streamed)
@@ -200,7 +200,7 @@ static int execute(struct invocation *invocation, const char *id, char **argumen
     return exit_status(streamed ? exchange.outcome : exchange.reply.json);
 }
 
-int cmd_exec(struct invocation *invocation)
+int exec_main(struct invocation *invocation)
 {
     require_text_arguments(operands_from(invocation, 1));
     catch_signals();
@@ -215,7 +215,7 @@ static int start(struct tenure_client *client, const json_t *body, bool *may_exi
                                       .timeout_ms = CREATE_TIMEOUT_MS };
     for (int tries = 1;; tries++) {
         g_auto(Exchange) exchange = { 0 };
-        bool running = carry_out(client, request, &exchange, CREATE_LINGER_MS);
+        bool running = send_and_wait(client, request, &exchange, CREATE_LINGER_MS);
         bool doubtful = create_is_in_doubt(&exchange.reply);
         *may_exist = *may_exist || running || doubtful;
         if (running && !interruption)
@@ -234,7 +234,7 @@ static void discard(struct tenure_client *client, const char *id)
         complain("sandbox %s is left until its TTL ends: %s", id, reply.error);
 }
 
-int cmd_run(struct invocation *invocation)
+int run_main(struct invocation *invocation)
 {
     require_text_arguments(operands_from(invocation, 0));
     json_auto_t *body = sandbox_request(invocation);
@@ -247,8 +247,8 @@ int cmd_run(struct invocation *invocation)
     bool may_exist = false;
     int status = start(client, body, &may_exist);
     if (status == EXIT_SUCCESS)
-        status = execute(invocation, text_of(body, "id"), operands_from(invocation, 0));
+        status = execute(invocation, text_or_empty(body, "id"), operands_from(invocation, 0));
     if (may_exist)
-        discard(client, text_of(body, "id"));
+        discard(client, text_or_empty(body, "id"));
     return status;
 }

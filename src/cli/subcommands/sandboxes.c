@@ -62,7 +62,7 @@ bool create_is_in_doubt(const struct tenure_reply *reply)
     return (reply->status == 0 && !reply->unsent) || strcmp(reply->code, "outcome_unknown") == 0;
 }
 
-int cmd_create(struct invocation *invocation)
+int create_main(struct invocation *invocation)
 {
     json_auto_t *body = sandbox_request(invocation);
     json_auto_t *argv = json_array();
@@ -78,22 +78,22 @@ int cmd_create(struct invocation *invocation)
     g_auto(Reply) reply = { 0 };
     for (int tries = 1; !tenure_client_call(remote_client(invocation), &request, &reply); tries++) {
         if (tries == 1 && create_is_in_doubt(&reply))
-            complain("no word of sandbox %s yet; asking again", text_of(body, "id"));
+            complain("no word of sandbox %s yet; asking again", text_or_empty(body, "id"));
         if (tries == CREATE_TRIES || !create_is_in_doubt(&reply))
             remote_quit(&reply);
         tenure_reply_free(&reply);
     }
-    const char *status = text_of(reply.json, "status");
+    const char *status = text_or_empty(reply.json, "status");
     if (reply.status == 200 && !g_str_equal(status, "running"))
-        complain("sandbox %s was created before, and is now %s", text_of(body, "id"), status);
+        complain("sandbox %s was created before, and is now %s", text_or_empty(body, "id"), status);
     if (invocation->json)
         print_json(reply.json);
     else
-        say("%s", text_of(reply.json, "id"));
+        say("%s", text_or_empty(reply.json, "id"));
     return EXIT_SUCCESS;
 }
 
-int cmd_ls(struct invocation *invocation)
+int ls_main(struct invocation *invocation)
 {
     json_auto_t *filters = flag_fields(invocation);
     if (!flag_given(invocation, "all") && !flag_given(invocation, "status"))
@@ -105,11 +105,11 @@ int cmd_ls(struct invocation *invocation)
         print_table(stdout, sandbox_columns, sandboxes);
     else
         for (size_t i = 0; i < json_array_size(sandboxes); i++)
-            say("%s", text_of(json_array_get(sandboxes, i), "id"));
+            say("%s", text_or_empty(json_array_get(sandboxes, i), "id"));
     return EXIT_SUCCESS;
 }
 
-int cmd_logs(struct invocation *invocation)
+int logs_main(struct invocation *invocation)
 {
     g_autofree char *path = sandbox_path(operand(invocation, 0), "/logs");
     struct tenure_request request = { .path = path, .raw = true };
@@ -149,17 +149,17 @@ static int for_each_sandbox(struct invocation *invocation, const char *method, c
     return json_array_size(done) == invocation->operands->len ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int cmd_rm(struct invocation *invocation)
+int rm_main(struct invocation *invocation)
 {
     return for_each_sandbox(invocation, "DELETE", "");
 }
 
-int cmd_pause(struct invocation *invocation)
+int pause_main(struct invocation *invocation)
 {
     return for_each_sandbox(invocation, "POST", "/pause");
 }
 
-int cmd_resume(struct invocation *invocation)
+int resume_main(struct invocation *invocation)
 {
     return for_each_sandbox(invocation, "POST", "/resume");
 }

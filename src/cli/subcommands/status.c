@@ -32,10 +32,11 @@ static char *cell_hosts(const json_t *fleet, const char *field)
 
 static char *brake_words(const json_t *brake)
 {
-    return g_strdup_printf(
-        "%s (mode %s); %.0f of the %.0f hosts counted are silent",
-        field_flag(brake, "engaged") ? "engaged, so no host is reclaimed" : "off",
-        text_of(brake, "mode"), field_number(brake, "silent"), field_number(brake, "counted"));
+    return g_strdup_printf("%s (mode %s); %.0f of the %.0f hosts counted are silent",
+                           field_flag(brake, "engaged") ? "engaged, so no host is reclaimed"
+                                                        : "off",
+                           text_or_empty(brake, "mode"), field_number(brake, "silent"),
+                           field_number(brake, "counted"));
 }
 
 static char *cell_brake(const json_t *fleet, const char *field)
@@ -66,7 +67,7 @@ static const struct column fleet_record[] = {
     { NULL },
 };
 
-int cmd_status(struct invocation *invocation)
+int status_main(struct invocation *invocation)
 {
     json_auto_t *fleet = remote_ask(invocation, "GET", "/v1/fleet", NULL);
     if (invocation->json) {
@@ -81,7 +82,7 @@ int cmd_status(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
-int cmd_brake(struct invocation *invocation)
+int brake_main(struct invocation *invocation)
 {
     const char *mode = operand(invocation, 0);
     json_auto_t *body = mode ? json_pack("{ss}", "mode", mode) : NULL;
@@ -114,10 +115,10 @@ static void print_checks(const json_t *checks)
     json_t *check, *example;
     json_array_foreach (checks, index, check)
         json_array_foreach (json_object_get(check, "examples"), place, example)
-            say("%s: %s", text_of(check, "name"), json_string_value(example));
+            say("%s: %s", text_or_empty(check, "name"), json_string_value(example));
 }
 
-int cmd_audit(struct invocation *invocation)
+int audit_main(struct invocation *invocation)
 {
     struct tenure_request request = { .path = "/v1/audit", .timeout_ms = AUDIT_TIMEOUT_MS };
     json_auto_t *audit = remote_try(invocation, NULL, &request);

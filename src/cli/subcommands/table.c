@@ -1,5 +1,5 @@
-/* Every command. To add one: write its file, declare it in commands.h, give it a row here, and a
- * row in the table of docs/cli.md. Rows of one group stand together. */
+/* Every subcommand. To add one: write its file, declare it in subcommands.h, give it a row here,
+ * and a row in the table of docs/cli.md. Rows of one group stand together. */
 #include "cli/subcommands/table.h"
 
 #include <string.h>
@@ -13,95 +13,95 @@
 #define SET_UP "Set up"
 
 // clang-format off
-const struct command commands[] = {
-    { "run", SANDBOXES, "[--] ARGV...", 1, ANY_NUMBER, cmd_run,
+const struct subcommand subcommands[] = {
+    { "run", SANDBOXES, "[--] ARGV...", 1, ANY_NUMBER, run_main,
       "Run a program in a fresh sandbox, and exit with its status", { demand_flags, run_flags } },
-    { "create", SANDBOXES, "[[--] ARGV...]", 0, ANY_NUMBER, cmd_create,
+    { "create", SANDBOXES, "[[--] ARGV...]", 0, ANY_NUMBER, create_main,
       "Start a sandbox, and print its id", { demand_flags, create_flags } },
-    { "exec", SANDBOXES, "SANDBOX [--] ARGV...", 2, ANY_NUMBER, cmd_exec,
+    { "exec", SANDBOXES, "SANDBOX [--] ARGV...", 2, ANY_NUMBER, exec_main,
       "Run a program in a sandbox, and exit with its status", { exec_flags } },
-    { "logs", SANDBOXES, "SANDBOX", 1, 1, cmd_logs,
+    { "logs", SANDBOXES, "SANDBOX", 1, 1, logs_main,
       "Print the output of a sandbox's main process" },
-    { "ls", SANDBOXES, "", 0, 0, cmd_ls,
+    { "ls", SANDBOXES, "", 0, 0, ls_main,
       "List sandboxes", { ls_flags } },
-    { "pause", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, cmd_pause,
+    { "pause", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, pause_main,
       "Freeze sandboxes" },
-    { "resume", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, cmd_resume,
+    { "resume", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, resume_main,
       "Let paused sandboxes run again" },
-    { "rm", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, cmd_rm,
+    { "rm", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, rm_main,
       "Stop sandboxes" },
 
-    { "status", INSPECT, "", 0, 0, cmd_status,
+    { "status", INSPECT, "", 0, 0, status_main,
       "Sum up hosts, sandboxes, the brake and timing" },
-    { "hosts", INSPECT, "", 0, 0, cmd_hosts,
+    { "hosts", INSPECT, "", 0, 0, hosts_main,
       "List hosts, worst first", { hosts_flags } },
-    { "host", INSPECT, "HOST", 1, 1, cmd_host,
+    { "host", INSPECT, "HOST", 1, 1, host_main,
       "Show one host, its holds and its sandboxes" },
-    { "why", INSPECT, "[HOST|SANDBOX]", 0, 1, cmd_why,
+    { "why", INSPECT, "[HOST|SANDBOX]", 0, 1, why_main,
       "Give each host's verdict on a request, or a history with causes",
       { demand_flags, why_flags } },
-    { "events", INSPECT, "", 0, 0, cmd_events,
+    { "events", INSPECT, "", 0, 0, events_main,
       "List or follow what happened", { events_flags } },
-    { "advise", INSPECT, "", 0, 0, cmd_advise,
+    { "advise", INSPECT, "", 0, 0, advise_main,
       "Show the odds of other TTLs, from the fleet's real silences" },
-    { "audit", INSPECT, "", 0, 0, cmd_audit,
+    { "audit", INSPECT, "", 0, 0, audit_main,
       "Check the database and its history against the promises" },
-    { "psql", INSPECT, "[-- ARGV...]", 0, ANY_NUMBER, cmd_psql,
+    { "psql", INSPECT, "[-- ARGV...]", 0, ANY_NUMBER, psql_main,
       "Open psql on the controller's database", { database_flags } },
 
-    { "drain", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_drain,
+    { "drain", OPERATE, "HOST...", 0, ANY_NUMBER, drain_main,
       "Give hosts no new work", { drain_flags, target_flags } },
-    { "undrain", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_undrain,
+    { "undrain", OPERATE, "HOST...", 0, ANY_NUMBER, undrain_main,
       "Lift one drain hold", { undrain_flags, target_flags } },
-    { "fence", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_fence,
+    { "fence", OPERATE, "HOST...", 0, ANY_NUMBER, fence_main,
       "End hosts' leases and bar new ones", { reason_flags, target_flags } },
-    { "unfence", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_unfence,
+    { "unfence", OPERATE, "HOST...", 0, ANY_NUMBER, unfence_main,
       "Let barred hosts take a lease again", { reason_flags, target_flags } },
-    { "confirm-dead", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_confirm_dead,
+    { "confirm-dead", OPERATE, "HOST...", 0, ANY_NUMBER, confirm_dead_main,
       "Reclaim the sandboxes of hosts known to be off", { reason_flags, target_flags } },
-    { "forget", OPERATE, "HOST...", 0, ANY_NUMBER, cmd_forget,
+    { "forget", OPERATE, "HOST...", 0, ANY_NUMBER, forget_main,
       "Remove silent hosts that own nothing", { target_flags } },
-    { "brake", OPERATE, "[hold|release|auto]", 0, 1, cmd_brake,
+    { "brake", OPERATE, "[hold|release|auto]", 0, 1, brake_main,
       "Show or set the brake on reclaiming", .choices = "hold|release|auto" },
-    { "orphans", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, cmd_orphans,
+    { "orphans", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, orphans_main,
       "List or stop copies that no sandbox accounts for", { orphan_choice_flags, orphans_flags } },
-    { "adopt", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, cmd_adopt,
+    { "adopt", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, adopt_main,
       "Make sandboxes of orphans, without touching them", { orphan_choice_flags } },
 
-    { "dev", SET_UP, "", 0, 0, cmd_dev,
+    { "dev", SET_UP, "", 0, 0, dev_main,
       "Run a database, a controller and three agents on this machine",
       { dev_flags, dev_controller_flags } },
-    { "token", SET_UP, "create|list|revoke [NAME]", 1, 2, cmd_token,
+    { "token", SET_UP, "create|list|revoke [NAME]", 1, 2, token_main,
       "Make, list or revoke tokens", { token_flags, database_flags }, "create|list|revoke" },
-    { "doctor", SET_UP, "", 0, 0, cmd_doctor,
+    { "doctor", SET_UP, "", 0, 0, doctor_main,
       "Check that this machine can be a host, and name each fix", { doctor_flags } },
-    { "completion", SET_UP, "bash|zsh", 1, 1, cmd_completion,
+    { "completion", SET_UP, "bash|zsh", 1, 1, completion_main,
       "Print a shell's completion script", .choices = "bash|zsh" },
-    { "man", SET_UP, "[COMMAND]", 0, 1, cmd_man,
+    { "man", SET_UP, "[COMMAND]", 0, 1, man_main,
       "Print a manual page, in roff", { man_flags } },
-    { "help", SET_UP, "[COMMAND]", 0, 1, cmd_help,
+    { "help", SET_UP, "[COMMAND]", 0, 1, help_main,
       "List the commands, or one command's flags" },
 
-    { "__complete", NULL, "ARGV...", 1, ANY_NUMBER, cmd_complete,
+    { "__complete", NULL, "ARGV...", 1, ANY_NUMBER, complete_main,
       "Print what the last of these words could be" },
     { NULL },
 };
 // clang-format on
 
-const struct command *command_find(const char *name)
+const struct subcommand *subcommand_find(const char *name)
 {
-    for (const struct command *command = commands; command->name; command++)
-        if (strcmp(command->name, name) == 0)
-            return command;
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
+        if (strcmp(subcommand->name, name) == 0)
+            return subcommand;
     return NULL;
 }
 
-const struct command *command_require(const char *name)
+const struct subcommand *subcommand_require(const char *name)
 {
-    const struct command *command = command_find(name);
-    if (command)
-        return command;
-    const char *nearest = SUGGEST_ROW(name, commands);
+    const struct subcommand *subcommand = subcommand_find(name);
+    if (subcommand)
+        return subcommand;
+    const char *nearest = SUGGEST_ROW(name, subcommands);
     if (nearest)
         quit(EXIT_MISUSE, "unknown command \"%s\"; did you mean \"%s\"?", name, nearest);
     quit(EXIT_MISUSE, "unknown command \"%s\"; `tenure help` lists them", name);

@@ -1,69 +1,69 @@
-/* The functions and flags that the table in commands.c names, by the file that defines them. */
+/* The functions and flags that the table in subcommands.c names, by the file that defines them. */
 #pragma once
 
 #include "cli/invocation.h"
 
 /* Ends with a NULL name. */
-extern const struct command commands[];
+extern const struct subcommand subcommands[];
 
-/* NULL if there is none. command_require quits instead, with a suggestion. */
-const struct command *command_find(const char *name);
-const struct command *command_require(const char *name);
+/* NULL if there is none. subcommand_require quits instead, with a suggestion. */
+const struct subcommand *subcommand_find(const char *name);
+const struct subcommand *subcommand_require(const char *name);
 
 /* What the rows name, by the file that defines it. */
 
-typedef int command_fn(struct invocation *invocation);
+typedef int subcommand_fn(struct invocation *invocation);
 
 /* run.c */
-command_fn cmd_run, cmd_exec;
+subcommand_fn run_main, exec_main;
 extern const struct flag run_flags[], exec_flags[];
 
 /* sandboxes.c */
-command_fn cmd_create, cmd_ls, cmd_logs, cmd_rm, cmd_pause, cmd_resume;
+subcommand_fn create_main, ls_main, logs_main, rm_main, pause_main, resume_main;
 extern const struct flag demand_flags[], create_flags[], ls_flags[];
 
 /* status.c */
-command_fn cmd_status, cmd_brake, cmd_audit;
+subcommand_fn status_main, brake_main, audit_main;
 
 /* hosts.c */
-command_fn cmd_hosts, cmd_host;
+subcommand_fn hosts_main, host_main;
 extern const struct flag hosts_flags[];
 
 /* advise.c */
-command_fn cmd_advise;
+subcommand_fn advise_main;
 
 /* why.c */
-command_fn cmd_why;
+subcommand_fn why_main;
 extern const struct flag why_flags[];
 
 /* events.c */
-command_fn cmd_events;
+subcommand_fn events_main;
 extern const struct flag events_flags[];
 
-/* operate.c */
-command_fn cmd_drain, cmd_undrain, cmd_fence, cmd_unfence, cmd_confirm_dead, cmd_forget;
+/* host_actions.c */
+subcommand_fn drain_main, undrain_main, fence_main, unfence_main, confirm_dead_main, forget_main;
 extern const struct flag target_flags[], reason_flags[], drain_flags[], undrain_flags[];
 
 /* orphans.c */
-command_fn cmd_orphans, cmd_adopt;
+subcommand_fn orphans_main, adopt_main;
 extern const struct flag orphan_choice_flags[], orphans_flags[];
 
 /* database.c */
-command_fn cmd_psql;
+subcommand_fn psql_main;
 extern const struct flag database_flags[];
 
 /* token.c */
-command_fn cmd_token;
+subcommand_fn token_main;
 extern const struct flag token_flags[];
 
-/* dev.c */
-command_fn cmd_dev;
+/* dev/dev.c */
+subcommand_fn dev_main;
 extern const struct flag dev_flags[], dev_controller_flags[];
 
 /* doctor.c */
-command_fn cmd_doctor;
+subcommand_fn doctor_main;
 extern const struct flag doctor_flags[];
 
-/* help.c, man.c and completion.c */
-command_fn cmd_help, cmd_man, cmd_completion, cmd_complete;
+/* help/help.c, help/man.c and help/completion.c */
+subcommand_fn help_main, man_main, completion_main, complete_main;
 extern const struct flag man_flags[];

@@ -46,7 +46,7 @@ static json_t *ask_database(const struct invocation *invocation, enum operation_
     json_t *document = session_ask(session, operation, json_incref(item), &error);
     session_close(session);
     if (g_strcmp0(error, "name_taken") == 0)
-        quit(EXIT_FAILURE, "a token has been named %s already", text_of(item, "name"));
+        quit(EXIT_FAILURE, "a token has been named %s already", text_or_empty(item, "name"));
     if (g_strcmp0(error, "unknown_token") == 0)
         quit(EXIT_FAILURE, "no token has that name; `tenure token list` shows the names");
     if (error)
@@ -80,7 +80,7 @@ static void create(struct invocation *invocation)
     if (invocation->json)
         print_json(created);
     else
-        say("%s", text_of(created, "token"));
+        say("%s", text_or_empty(created, "token"));
 }
 
 static json_t *list_from_database(const struct invocation *invocation)
@@ -91,7 +91,7 @@ static json_t *list_from_database(const struct invocation *invocation)
         json_auto_t *page = ask_database(invocation, OP_LIST_TOKENS, query);
         json_array_extend(tokens, json_object_get(page, "items"));
         json_object_set(query, "after", json_object_get(page, "next"));
-    } while (*text_of(query, "after"));
+    } while (*text_or_empty(query, "after"));
     return tokens;
 }
 
@@ -124,7 +124,7 @@ static void revoke_named(struct invocation *invocation, const char *name)
         say("%s revoked", name);
 }
 
-int cmd_token(struct invocation *invocation)
+int token_main(struct invocation *invocation)
 {
     const char *action = operand(invocation, 0), *name = operand(invocation, 1);
     if (g_str_equal(action, "revoke") != (name != NULL))

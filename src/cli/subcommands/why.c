@@ -55,7 +55,7 @@ static int explain_request(struct invocation *invocation)
         print_json(explanation);
     else
         print_explanation(explanation);
-    bool refused = !*text_of(explanation, "owner_agent_id");
+    bool refused = !*text_or_empty(explanation, "owner_agent_id");
     return refused && flag_given(invocation, "check") ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -71,7 +71,8 @@ static const struct subject {
 };
 
 /* Adds the subject's record and events to the story, or prints them. False if there are none. */
-static bool tell(struct invocation *invocation, const struct subject *subject, json_t *story)
+static bool add_history(struct invocation *invocation, const struct subject *subject,
+                        json_t *history)
 {
     const char *id = operand(invocation, 0);
     g_autofree char *path = subject->path(id, "");
@@ -84,8 +85,8 @@ static bool tell(struct invocation *invocation, const struct subject *subject, j
     if (!record && json_array_size(events) == 0)
         return false;
 
-    json_object_set(story, subject->name, record ? record : json_null());
-    json_array_extend(json_object_get(story, "events"), events);
+    json_object_set(history, subject->name, record ? record : json_null());
+    json_array_extend(json_object_get(history, "events"), events);
     if (invocation->json)
         return true;
     if (record)
@@ -103,18 +104,18 @@ static int explain_history(struct invocation *invocation)
     if (json_object_size(request) > 0 || flag_given(invocation, "check"))
         quit(EXIT_MISUSE, "why takes an id or the flags of a request, not both");
 
-    json_auto_t *story = json_pack("{s[]}", "events");
+    json_auto_t *history = json_pack("{s[]}", "events");
     bool found = false;
     for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
-        found = tell(invocation, &subjects[i], story) || found;
+        found = add_history(invocation, &subjects[i], history) || found;
     if (!found)
         quit(EXIT_FAILURE, "there is no host or sandbox %s", operand(invocation, 0));
     if (invocation->json)
-        print_json(story);
+        print_json(history);
     return EXIT_SUCCESS;
 }
 
-int cmd_why(struct invocation *invocation)
+int why_main(struct invocation *invocation)
 {
     return operand(invocation, 0) ? explain_history(invocation) : explain_request(invocation);
 }

@@ -18,7 +18,7 @@ static void what_could_steer_a_terminal_is_escaped(void **state G_GNUC_UNUSED)
         { "\2332J", "\357\277\2752J" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *shown = harmless(cases[i][0]);
+        g_autofree char *shown = escape_for_terminal(cases[i][0]);
         assert_string_equal(shown, cases[i][1]);
     }
 }
