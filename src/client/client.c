@@ -17,7 +17,7 @@ enum { DEFAULT_TIMEOUT_MS = 30000, CONNECT_MAX_MS = 10000, EVENTS_PER_STEP = 64 
 
 /* Kept connections. libcurl cannot drop its idle ones on demand, so they live in a share that is
  * replaced, and that goes when its last call ends. */
-struct pool {
+struct connection_cache {
     CURLSH *share;
     int users;
 };
@@ -27,7 +27,7 @@ struct tenure_call {
     struct tenure_client *client;
     struct tenure_request request; /* only its callbacks and timeout stay valid */
     struct transfer transfer;
-    struct pool *pool;
+    struct connection_cache *cache;
     size_t url, tries;
     int64_t deadline_ms;
     bool ended;
@@ -39,30 +39,30 @@ struct tenure_client {
     size_t url;
     CURLM *multi;
     int64_t curl_due_ms;
-    struct pool *pool; /* NULL until it is needed */
+    struct connection_cache *cache; /* NULL until it is needed */
     struct waiter waiter;
     TAILQ_HEAD(, tenure_call) calls;
 };
 
-static void pool_leave(struct pool *pool)
+static void cache_leave(struct connection_cache *cache)
 {
-    if (pool && --pool->users == 0) {
-        curl_share_cleanup(pool->share);
-        free(pool);
+    if (cache && --cache->users == 0) {
+        curl_share_cleanup(cache->share);
+        free(cache);
     }
 }
 
-static struct pool *pool_join(struct tenure_client *client)
+static struct connection_cache *cache_join(struct tenure_client *client)
 {
-    if (!client->pool) {
-        client->pool = malloc(sizeof *client->pool);
-        if (!client->pool)
+    if (!client->cache) {
+        client->cache = malloc(sizeof *client->cache);
+        if (!client->cache)
             return NULL;
-        *client->pool = (struct pool){ .share = curl_share_init(), .users = 1 };
-        curl_share_setopt(client->pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+        *client->cache = (struct connection_cache){ .share = curl_share_init(), .users = 1 };
+        curl_share_setopt(client->cache->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
     }
-    client->pool->users++;
-    return client->pool;
+    client->cache->users++;
+    return client->cache;
 }
 
 static int note_socket(CURL *easy, curl_socket_t fd, int what, void *argument, void *unused)
@@ -164,7 +164,7 @@ static void finish(struct tenure_call *call)
     struct tenure_reply reply = { 0 };
     transfer_judge(&call->transfer, call->ended ? call->result : CURLE_OPERATION_TIMEDOUT,
                    client->endpoint.urls[call->url].text, &reply);
-    if (reply.status == 0 && call->pool == client->pool)
+    if (reply.status == 0 && call->cache == client->cache)
         tenure_client_redial(client);
     if (reply.status == 0 || strcmp(reply.code, "store_unavailable") == 0 ||
         strcmp(reply.code, "outcome_unknown") == 0 || strcmp(reply.code, "overloaded") == 0)
@@ -208,15 +208,15 @@ struct tenure_call *tenure_client_send(struct tenure_client *client,
     if (!call)
         return NULL;
     *call = (struct tenure_call){
-        .client = client, .request = *request, .pool = pool_join(client), .url = client->url
+        .client = client, .request = *request, .cache = cache_join(client), .url = client->url
     };
     if (request->timeout_ms <= 0)
         call->request.timeout_ms = DEFAULT_TIMEOUT_MS;
     call->deadline_ms = tenure_now_ms() + call->request.timeout_ms;
     TAILQ_INSERT_TAIL(&client->calls, call, link);
 
-    if (!call->pool || !transfer_open(&call->transfer, &client->endpoint, request) ||
-        curl_easy_setopt(call->transfer.easy, CURLOPT_SHARE, call->pool->share) != CURLE_OK ||
+    if (!call->cache || !transfer_open(&call->transfer, &client->endpoint, request) ||
+        curl_easy_setopt(call->transfer.easy, CURLOPT_SHARE, call->cache->share) != CURLE_OK ||
         curl_easy_setopt(call->transfer.easy, CURLOPT_PRIVATE, call) != CURLE_OK || !dial(call)) {
         tenure_call_cancel(call);
         return NULL;
@@ -232,7 +232,7 @@ void tenure_call_cancel(struct tenure_call *call)
     TAILQ_REMOVE(&call->client->calls, call, link);
     curl_multi_remove_handle(call->client->multi, call->transfer.easy);
     transfer_close(&call->transfer);
-    pool_leave(call->pool);
+    cache_leave(call->cache);
     free(call);
 }
 
@@ -268,7 +268,7 @@ void tenure_client_free(struct tenure_client *client)
         next = TAILQ_NEXT(call, link);
         tenure_call_cancel(call);
     }
-    pool_leave(client->pool);
+    cache_leave(client->cache);
     curl_multi_cleanup(client->multi);
     curl_global_cleanup();
     waiter_close(&client->waiter);
@@ -288,8 +288,8 @@ const char *tenure_client_url(const struct tenure_client *client)
 
 void tenure_client_redial(struct tenure_client *client)
 {
-    pool_leave(client->pool);
-    client->pool = NULL;
+    cache_leave(client->cache);
+    client->cache = NULL;
 }
 
 int tenure_client_fd(const struct tenure_client *client)

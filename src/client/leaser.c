@@ -11,7 +11,7 @@
 #include <sys/random.h>
 
 #include "client/endpoint.h"
-#include "client/holding.h"
+#include "client/lease_tracker.h"
 #include "client/waiter.h"
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -30,14 +30,14 @@ struct tenure_leaser {
     bool threaded;
 
     pthread_mutex_t lock; /* guards what follows; never held across a callback */
-    struct holding holding;
+    struct lease_tracker tracker;
     char token[ENDPOINT_TOKEN_SIZE];
 };
 
 static void announce(struct tenure_leaser *leaser)
 {
     pthread_mutex_lock(&leaser->lock);
-    struct holding_news news = holding_take_news(&leaser->holding, tenure_now_ms());
+    struct lease_tracker_news news = lease_tracker_take_news(&leaser->tracker, tenure_now_ms());
     pthread_mutex_unlock(&leaser->lock);
 
     const struct tenure_leaser_options *options = &leaser->options;
@@ -74,9 +74,9 @@ static void attempt_ended(void *context, const struct tenure_reply *reply)
 
     pthread_mutex_lock(&leaser->lock);
     if (granted)
-        holding_granted(&leaser->holding, &grant, tenure_now_ms(), erand48(leaser->seed));
+        lease_tracker_granted(&leaser->tracker, &grant, tenure_now_ms(), erand48(leaser->seed));
     else
-        holding_failed(&leaser->holding, reply->code, tenure_now_ms(), erand48(leaser->seed));
+        lease_tracker_failed(&leaser->tracker, reply->code, tenure_now_ms(), erand48(leaser->seed));
     pthread_mutex_unlock(&leaser->lock);
 
     announce(leaser);
@@ -100,14 +100,14 @@ static void attempt_if_due(struct tenure_leaser *leaser)
 {
     static const struct tenure_reply out_of_memory = { .unsent = true, .error = "out of memory" };
     pthread_mutex_lock(&leaser->lock);
-    int64_t timeout_ms = holding_attempt(&leaser->holding, tenure_now_ms());
-    int64_t named = leaser->holding.named;
+    int64_t timeout_ms = lease_tracker_attempt(&leaser->tracker, tenure_now_ms());
+    int64_t generation_to_send = leaser->tracker.generation_to_send;
     tenure_client_set_token(leaser->client, leaser->token);
     pthread_mutex_unlock(&leaser->lock);
     if (timeout_ms == 0)
         return;
 
-    json_auto_t *body = request_body(leaser, named);
+    json_auto_t *body = request_body(leaser, generation_to_send);
     struct tenure_request request = {
         .path = leaser->lease_path,
         .json = body,
@@ -127,7 +127,7 @@ void tenure_leaser_step(struct tenure_leaser *leaser)
     attempt_if_due(leaser);
 
     pthread_mutex_lock(&leaser->lock);
-    waiter_wake_at(&leaser->waiter, holding_due_ms(&leaser->holding));
+    waiter_wake_at(&leaser->waiter, lease_tracker_due_ms(&leaser->tracker));
     pthread_mutex_unlock(&leaser->lock);
 }
 
@@ -139,7 +139,7 @@ int tenure_leaser_fd(const struct tenure_leaser *leaser)
 static bool is_stopped(struct tenure_leaser *leaser)
 {
     pthread_mutex_lock(&leaser->lock);
-    bool stopped = leaser->holding.stopped;
+    bool stopped = leaser->tracker.stopped;
     pthread_mutex_unlock(&leaser->lock);
     return stopped;
 }
@@ -173,8 +173,8 @@ bool tenure_leaser_start_thread(struct tenure_leaser *leaser)
 static void halt(struct tenure_leaser *leaser)
 {
     pthread_mutex_lock(&leaser->lock);
-    leaser->holding.stopped = true;
-    leaser->holding.announced_term = 0;
+    leaser->tracker.stopped = true;
+    leaser->tracker.announced_term = 0;
     waiter_wake_at(&leaser->waiter, 0);
     pthread_mutex_unlock(&leaser->lock);
     if (leaser->threaded)
@@ -188,7 +188,7 @@ static void settle_attempt(struct tenure_leaser *leaser)
 {
     int64_t until_ms = tenure_now_ms() + STOP_STEP_MS, now_ms;
     while (leaser->attempt && (now_ms = tenure_now_ms()) < until_ms &&
-           now_ms >= leaser->holding.deadline_ms) {
+           now_ms >= leaser->tracker.deadline_ms) {
         waiter_sleep(tenure_client_fd(leaser->client), (int)(until_ms - now_ms));
         tenure_client_step(leaser->client);
     }
@@ -202,7 +202,7 @@ bool tenure_leaser_stop(struct tenure_leaser *leaser)
     settle_attempt(leaser);
 
     pthread_mutex_lock(&leaser->lock);
-    int64_t generation = leaser->holding.lease.generation;
+    int64_t generation = leaser->tracker.lease.generation;
     tenure_client_set_token(leaser->client, leaser->token);
     pthread_mutex_unlock(&leaser->lock);
 
@@ -244,7 +244,7 @@ static bool set_up(struct tenure_leaser *leaser, const struct tenure_leaser_opti
         return false;
     }
     endpoint_copy_token(leaser->token, options->endpoint.token);
-    waiter_wake_at(&leaser->waiter, holding_due_ms(&leaser->holding));
+    waiter_wake_at(&leaser->waiter, lease_tracker_due_ms(&leaser->tracker));
     return true;
 }
 
@@ -260,7 +260,7 @@ struct tenure_leaser *tenure_leaser_new(const struct tenure_leaser_options *opti
         .options = *options,
         .waiter = { -1, -1 },
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .holding = holding_start(tenure_now_ms()),
+        .tracker = lease_tracker_start(tenure_now_ms()),
     };
     if (set_up(leaser, options, error))
         return leaser;
@@ -283,8 +283,8 @@ void tenure_leaser_free(struct tenure_leaser *leaser)
 struct tenure_lease tenure_leaser_lease(struct tenure_leaser *leaser)
 {
     pthread_mutex_lock(&leaser->lock);
-    struct tenure_lease lease = leaser->holding.lease;
-    lease.may_act = holding_may_act(&leaser->holding, tenure_now_ms());
+    struct tenure_lease lease = leaser->tracker.lease;
+    lease.may_act = lease_tracker_may_act(&leaser->tracker, tenure_now_ms());
     pthread_mutex_unlock(&leaser->lock);
     return lease;
 }
@@ -300,7 +300,7 @@ bool tenure_may_act(struct tenure_leaser *leaser, int64_t *generation)
 void tenure_leaser_note_generation(struct tenure_leaser *leaser, int64_t term, int64_t generation)
 {
     pthread_mutex_lock(&leaser->lock);
-    holding_note_generation(&leaser->holding, term, generation);
+    lease_tracker_note_generation(&leaser->tracker, term, generation);
     pthread_mutex_unlock(&leaser->lock);
 }
 

@@ -1,6 +1,6 @@
 #include "world.h"
 
-#include "client/holding.h"
+#include "client/lease_tracker.h"
 #include "core/census.h"
 #include "faults.h"
 
@@ -14,7 +14,7 @@ enum {
 struct machine {
     struct schedule schedule;
     enum fault fault;
-    struct holding holding;
+    struct lease_tracker tracker;
     struct host *row, *cached; /* as the database has it, and as the scheduler last read it */
     int64_t horizon_ms;
     bool evicted;     /* its work has gone elsewhere, and it has not heard */
@@ -53,11 +53,11 @@ static void take_renewal(struct world *world, struct machine *machine)
 /* One message stands for both the heartbeat and the renewal. A lost one fails at once. */
 static void keep_in_touch(struct world *world, struct machine *machine)
 {
-    if (!holding_attempt(&machine->holding, world->now_ms))
+    if (!lease_tracker_attempt(&machine->tracker, world->now_ms))
         return;
     double random = world->design->jitter ? g_rand_double(world->random) : 0.5;
     if (machine->fault == FAULT_CUT_OFF || !world->database_up) {
-        holding_failed(&machine->holding, "", world->now_ms, random);
+        lease_tracker_failed(&machine->tracker, "", world->now_ms, random);
         return;
     }
     take_renewal(world, machine);
@@ -65,7 +65,7 @@ static void keep_in_touch(struct world *world, struct machine *machine)
                                   .generation = world->now_ms,
                                   .ttl_ms = world->timing.lease_ttl_ms,
                                   .interval_ms = world->timing.renew_interval_ms };
-    holding_granted(&machine->holding, &grant, world->now_ms, random);
+    lease_tracker_granted(&machine->tracker, &grant, world->now_ms, random);
 }
 
 /* Each second a host writes to a store that it can reach even when cut off from the controller. The
@@ -76,7 +76,7 @@ static void work(struct world *world, struct machine *machine)
         world->tally.split_brain_writes++;
     machine->writing =
         world->now_ms % WRITE_EVERY_MS == 0 &&
-        (!world->design->leases || holding_may_act(&machine->holding, world->now_ms));
+        (!world->design->leases || lease_tracker_may_act(&machine->tracker, world->now_ms));
     machine->stale_write = machine->evicted;
 }
 
@@ -85,7 +85,7 @@ static void step_machine(struct world *world, struct machine *machine)
     enum fault before = machine->fault;
     machine->fault = schedule_at(&machine->schedule, world->now_ms - START_MS);
     if (machine->fault == FAULT_DEAD && before != FAULT_DEAD) {
-        machine->holding = holding_start(world->now_ms);
+        machine->tracker = lease_tracker_start(world->now_ms);
         machine->writing = machine->noticed = machine->taken_over = false;
     }
     if (machine->fault != FAULT_DEAD && machine->fault != FAULT_STALLED) {
@@ -201,7 +201,7 @@ struct tally world_run(const struct design *design, guint32 seed, unsigned hosts
     g_free(timing_complete(&world.timing));
     for (unsigned i = 0; i < hosts; i++)
         world.machines[i] =
-            (struct machine){ schedule_for_host(seed, i), FAULT_NONE, holding_start(START_MS),
+            (struct machine){ schedule_for_host(seed, i), FAULT_NONE, lease_tracker_start(START_MS),
                               add_host(world.rows, i), add_host(world.cache, i) };
 
     for (; world.now_ms < START_MS + length_ms; world.now_ms += world.timing.tick_ms) {
