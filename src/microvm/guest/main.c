@@ -21,7 +21,7 @@ static int random_device;
 
 static void apply_reset(const struct frame *frame)
 {
-    struct reset reset;
+    struct guest_reset reset;
     memcpy(&reset, frame->bytes, sizeof reset);
     struct timespec now = { reset.seconds, reset.nanoseconds };
     if (clock_settime(CLOCK_REALTIME, &now) < 0)

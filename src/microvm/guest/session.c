@@ -44,7 +44,7 @@ static _Noreturn void become_shell(char *request, size_t size)
     err(CANNOT_RUN, "cannot run /bin/sh");
 }
 
-static pid_t start_shell(struct relay *relay, char *request, size_t size)
+static pid_t start_shell(struct stream_relay *relay, char *request, size_t size)
 {
     int input[2];
     int output[2];
@@ -70,7 +70,7 @@ static pid_t start_shell(struct relay *relay, char *request, size_t size)
     return shell;
 }
 
-static int relay_until_exit(struct relay *relay, pid_t shell)
+static int relay_until_exit(struct stream_relay *relay, pid_t shell)
 {
     int exited = pidfd_open(shell, 0);
     enum relay_event event = exited < 0 ? RELAY_CLOSED : RELAY_MOVED;
@@ -87,7 +87,7 @@ static int relay_until_exit(struct relay *relay, pid_t shell)
 
 /* What the shell left in the background must not die of SIGPIPE at its next line of output. And the
  * host must close first, since closing over unread frames would discard the exit code. */
-static void discard_the_rest(struct relay *relay)
+static void discard_the_rest(struct stream_relay *relay)
 {
     struct pollfd polled[] = {
         { relay->channel, POLLIN },
@@ -107,7 +107,7 @@ static void discard_the_rest(struct relay *relay)
 
 void session_run(int channel)
 {
-    static struct relay relay;
+    static struct stream_relay relay;
     relay.channel = channel;
     signal(SIGCHLD, SIG_DFL);
     size_t size = 0;

@@ -21,10 +21,10 @@ static void await_ack(int channel)
 
 int guest_send_reset(void)
 {
-    int channel = endpoint_connect(ENDPOINT_CHANNELS);
+    int channel = guest_socket_connect(SOCKET_CHANNELS);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct reset reset = { now.tv_sec, now.tv_nsec };
+    struct guest_reset reset = { now.tv_sec, now.tv_nsec };
     if (getentropy(reset.seed, sizeof reset.seed) < 0)
         err(EXIT_RUNTIME, "cannot get a random seed");
     frame_send(channel, FRAME_RESET, 0, &reset, sizeof reset);
@@ -79,8 +79,8 @@ static void send_request(int channel, const char *line)
 
 int guest_run(const char *line)
 {
-    static struct relay relay;
-    relay.channel = endpoint_connect(ENDPOINT_CHANNELS);
+    static struct stream_relay relay;
+    relay.channel = guest_socket_connect(SOCKET_CHANNELS);
     send_request(relay.channel, line);
     relay_add_source(&relay, STDIN_FILENO, STDIN_FILENO);
     relay_add_sink(&relay, STDOUT_FILENO, STDOUT_FILENO);

@@ -74,8 +74,8 @@ static void *serve_link(void *unused)
 /* qemu is handed sockets that are already open, so nothing has to poll for it to come up. */
 static void launch(GPtrArray *argv)
 {
-    channel_listener = endpoint_listen(ENDPOINT_CHANNELS);
-    int monitor = endpoint_listen(ENDPOINT_MONITOR);
+    channel_listener = guest_socket_listen(SOCKET_CHANNELS);
+    int monitor = guest_socket_listen(SOCKET_MONITOR);
     int link[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0)
         err(EXIT_RUNTIME, "cannot make the link");

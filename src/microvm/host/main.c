@@ -88,10 +88,10 @@ static int run_start(char **arguments)
     close(READY_DESCRIPTOR);
     await_first_answer(channel);
 
-    const char *command = variable("TENURE_COMMAND");
-    while (!*command)
+    const char *main_line = variable("TENURE_COMMAND");
+    while (!*main_line)
         pause();
-    machine_exit(guest_run(command));
+    machine_exit(guest_run(main_line));
 }
 
 static int run_exec(char **arguments)
@@ -99,10 +99,10 @@ static int run_exec(char **arguments)
     return guest_run(arguments[0]);
 }
 
-static int tell_qemu(const char *command)
+static int tell_qemu(const char *request)
 {
     FILE *monitor = monitor_open();
-    monitor_execute(monitor, command, "{}");
+    monitor_execute(monitor, request, "{}");
     fclose(monitor);
     return 0;
 }
@@ -127,14 +127,14 @@ static int run_thaw(char **arguments)
 static int run_stop(char **arguments)
 {
     (void)arguments;
-    return endpoint_is_open(ENDPOINT_CHANNELS) ? tell_qemu("quit") : 0;
+    return guest_socket_is_open(SOCKET_CHANNELS) ? tell_qemu("quit") : 0;
 }
 
 static const struct {
     const char *name;
     int argument_count;
     int (*run)(char **arguments);
-} commands[] = {
+} subcommands[] = {
     { "snapshot", 2, run_snapshot }, { "start", 0, run_start }, { "exec", 1, run_exec },
     { "freeze", 0, run_freeze },     { "thaw", 0, run_thaw },   { "stop", 0, run_stop },
 };
@@ -142,8 +142,8 @@ static const struct {
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (argc == 2 + commands[i].argument_count && g_str_equal(argv[1], commands[i].name))
-            return commands[i].run(argv + 2);
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
+        if (argc == 2 + subcommands[i].argument_count && g_str_equal(argv[1], subcommands[i].name))
+            return subcommands[i].run(argv + 2);
     errx(EXIT_USAGE, "give one of: snapshot KERNEL INITRD, start, exec LINE, freeze, thaw, stop");
 }

@@ -17,14 +17,14 @@ static json_t *next_message(FILE *monitor)
     return message;
 }
 
-static void send_command(FILE *monitor, const char *command, const char *arguments)
+static void send_request(FILE *monitor, const char *request, const char *arguments)
 {
-    dprintf(fileno(monitor), "{\"execute\": \"%s\", \"arguments\": %s}\n", command, arguments);
+    dprintf(fileno(monitor), "{\"execute\": \"%s\", \"arguments\": %s}\n", request, arguments);
 }
 
-static json_t *ask(FILE *monitor, const char *command, const char *arguments)
+static json_t *ask(FILE *monitor, const char *request, const char *arguments)
 {
-    send_command(monitor, command, arguments);
+    send_request(monitor, request, arguments);
     for (;;) {
         json_auto_t *message = next_message(monitor);
         if (json_object_get(message, "return"))
@@ -32,9 +32,9 @@ static json_t *ask(FILE *monitor, const char *command, const char *arguments)
     }
 }
 
-void monitor_execute(FILE *monitor, const char *command, const char *arguments)
+void monitor_execute(FILE *monitor, const char *request, const char *arguments)
 {
-    json_decref(ask(monitor, command, arguments));
+    json_decref(ask(monitor, request, arguments));
 }
 
 bool monitor_guest_runs(void)
@@ -47,26 +47,26 @@ bool monitor_guest_runs(void)
 
 FILE *monitor_open(void)
 {
-    FILE *monitor = fdopen(endpoint_connect(ENDPOINT_MONITOR), "r");
+    FILE *monitor = fdopen(guest_socket_connect(SOCKET_MONITOR), "r");
     if (!monitor)
         err(EXIT_RUNTIME, "cannot read from qemu");
     monitor_execute(monitor, "qmp_capabilities", "{}");
     return monitor;
 }
 
-void monitor_migrate(FILE *monitor, const char *command, const char *uri)
+void monitor_migrate(FILE *monitor, const char *request, const char *uri)
 {
     monitor_execute(monitor, "migrate-set-capabilities",
                     "{\"capabilities\": [{\"capability\": \"x-ignore-shared\", \"state\": true},"
                     " {\"capability\": \"events\", \"state\": true}]}");
     g_autofree char *arguments = g_strdup_printf("{\"uri\": \"%s\"}", uri);
-    send_command(monitor, command, arguments);
+    send_request(monitor, request, arguments);
     for (;;) {
         json_auto_t *message = next_message(monitor);
         const char *status = "";
         json_unpack(message, "{s:{s:s}}", "data", "status", &status);
         if (g_str_equal(status, "failed"))
-            errx(EXIT_RUNTIME, "qemu's %s failed", command);
+            errx(EXIT_RUNTIME, "qemu's %s failed", request);
         if (g_str_equal(status, "completed"))
             return;
     }

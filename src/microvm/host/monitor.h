@@ -8,10 +8,10 @@
 FILE *monitor_open(void);
 
 /* Returns once qemu has carried out the command. `arguments` is a JSON object. */
-void monitor_execute(FILE *monitor, const char *command, const char *arguments);
+void monitor_execute(FILE *monitor, const char *request, const char *arguments);
 
 /* Runs `migrate` or `migrate-incoming` to its end. Memory is left out: it has a file of its own. */
-void monitor_migrate(FILE *monitor, const char *command, const char *uri);
+void monitor_migrate(FILE *monitor, const char *request, const char *uri);
 
 /* False while it is frozen. */
 bool monitor_guest_runs(void);

@@ -8,15 +8,15 @@
 static const struct {
     struct sockaddr_un address;
     int type;
-} endpoints[] = {
-    [ENDPOINT_MONITOR] = { { AF_UNIX, "microvm-monitor.sock" }, SOCK_STREAM },
-    [ENDPOINT_CHANNELS] = { { AF_UNIX, "microvm-channels.sock" }, SOCK_SEQPACKET },
+} sockets[] = {
+    [SOCKET_MONITOR] = { { AF_UNIX, "microvm-monitor.sock" }, SOCK_STREAM },
+    [SOCKET_CHANNELS] = { { AF_UNIX, "microvm-channels.sock" }, SOCK_SEQPACKET },
 };
 
-int endpoint_listen(enum endpoint endpoint)
+int guest_socket_listen(enum guest_socket which)
 {
-    const struct sockaddr_un *address = &endpoints[endpoint].address;
-    int listener = socket(AF_UNIX, endpoints[endpoint].type | SOCK_CLOEXEC, 0);
+    const struct sockaddr_un *address = &sockets[which].address;
+    int listener = socket(AF_UNIX, sockets[which].type | SOCK_CLOEXEC, 0);
     unlink(address->sun_path);
     if (listener < 0 || bind(listener, (const struct sockaddr *)address, sizeof *address) < 0 ||
         listen(listener, SOMAXCONN) < 0)
@@ -24,10 +24,10 @@ int endpoint_listen(enum endpoint endpoint)
     return listener;
 }
 
-static int try_connect(enum endpoint endpoint)
+static int try_connect(enum guest_socket which)
 {
-    const struct sockaddr_un *address = &endpoints[endpoint].address;
-    int connection = socket(AF_UNIX, endpoints[endpoint].type | SOCK_CLOEXEC, 0);
+    const struct sockaddr_un *address = &sockets[which].address;
+    int connection = socket(AF_UNIX, sockets[which].type | SOCK_CLOEXEC, 0);
     if (connection < 0)
         err(EXIT_RUNTIME, "cannot make a socket");
     if (connect(connection, (const struct sockaddr *)address, sizeof *address) == 0)
@@ -36,16 +36,16 @@ static int try_connect(enum endpoint endpoint)
     return -1;
 }
 
-int endpoint_connect(enum endpoint endpoint)
+int guest_socket_connect(enum guest_socket which)
 {
-    int connection = try_connect(endpoint);
+    int connection = try_connect(which);
     if (connection < 0)
-        err(EXIT_RUNTIME, "the guest is not running: %s", endpoints[endpoint].address.sun_path);
+        err(EXIT_RUNTIME, "the guest is not running: %s", sockets[which].address.sun_path);
     return connection;
 }
 
-bool endpoint_is_open(enum endpoint endpoint)
+bool guest_socket_is_open(enum guest_socket which)
 {
-    int connection = try_connect(endpoint);
+    int connection = try_connect(which);
     return connection >= 0 && close(connection) == 0;
 }

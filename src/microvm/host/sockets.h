@@ -7,8 +7,8 @@
 /* The exit code of a failure of ours, as opposed to one of the guest's command. */
 enum { EXIT_RUNTIME = 125 };
 
-enum endpoint { ENDPOINT_MONITOR, ENDPOINT_CHANNELS };
+enum guest_socket { SOCKET_MONITOR, SOCKET_CHANNELS };
 
-int endpoint_listen(enum endpoint endpoint);
-int endpoint_connect(enum endpoint endpoint);
-bool endpoint_is_open(enum endpoint endpoint);
+int guest_socket_listen(enum guest_socket which);
+int guest_socket_connect(enum guest_socket which);
+bool guest_socket_is_open(enum guest_socket which);

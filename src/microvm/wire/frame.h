@@ -32,7 +32,7 @@ struct frame {
 #define FRAME_HEADER_BYTES offsetof(struct frame, bytes)
 
 /* What a guest must not keep from the snapshot, or from before a freeze. */
-struct reset {
+struct guest_reset {
     int64_t seconds;
     int64_t nanoseconds;
     uint8_t seed[32];

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-struct channel {
+struct mux_channel {
     uint32_t id;
     int socket; /* -1 if all that is left is to send `last_word` */
     enum frame_kind last_word;
@@ -17,7 +17,7 @@ struct channel {
 struct mux {
     int link;
     mux_open_fn *open;
-    struct channel channels[MUX_MAX_CHANNELS];
+    struct mux_channel channels[MUX_MAX_CHANNELS];
     size_t count;
     size_t turn; /* where the search for a channel with something to say begins */
     uint32_t last_id;
@@ -27,7 +27,7 @@ struct mux {
     size_t unsent_bytes;
 };
 
-static struct channel *find_channel(struct mux *mux, uint32_t id)
+static struct mux_channel *find_channel(struct mux *mux, uint32_t id)
 {
     for (size_t i = 0; i < mux->count; i++)
         if (mux->channels[i].id == id)
@@ -35,7 +35,7 @@ static struct channel *find_channel(struct mux *mux, uint32_t id)
     return NULL;
 }
 
-static void remove_channel(struct mux *mux, struct channel *channel)
+static void remove_channel(struct mux *mux, struct mux_channel *channel)
 {
     if (channel->socket >= 0)
         close(channel->socket);
@@ -46,7 +46,7 @@ static void accept_channel(struct mux *mux, int listener)
 {
     int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (socket >= 0)
-        mux->channels[mux->count++] = (struct channel){ ++mux->last_id, socket, FRAME_CLOSE };
+        mux->channels[mux->count++] = (struct mux_channel){ ++mux->last_id, socket, FRAME_CLOSE };
 }
 
 static void open_channel(struct mux *mux, const struct frame *frame)
@@ -56,7 +56,7 @@ static void open_channel(struct mux *mux, const struct frame *frame)
     int opened = mux->open(frame);
     if (opened == MUX_IGNORED)
         return;
-    mux->channels[mux->count++] = (struct channel){
+    mux->channels[mux->count++] = (struct mux_channel){
         .id = frame->channel,
         .socket = opened < 0 ? -1 : opened,
         .last_word = opened == MUX_ANSWERED ? FRAME_ACK : FRAME_CLOSE,
@@ -65,7 +65,7 @@ static void open_channel(struct mux *mux, const struct frame *frame)
 
 static void deliver(struct mux *mux, const struct frame *frame)
 {
-    struct channel *channel = find_channel(mux, frame->channel);
+    struct mux_channel *channel = find_channel(mux, frame->channel);
     if (!channel)
         open_channel(mux, frame);
     else if (frame->kind == FRAME_CLOSE)
@@ -107,7 +107,7 @@ static bool write_link(struct mux *mux)
     return true;
 }
 
-static void take_frame(struct mux *mux, struct channel *channel)
+static void take_frame(struct mux *mux, struct mux_channel *channel)
 {
     struct frame *frame = &mux->outgoing;
     uint32_t id = channel->id;

@@ -7,19 +7,19 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-void relay_add_source(struct relay *relay, int number, int descriptor)
+void relay_add_source(struct stream_relay *relay, int number, int descriptor)
 {
     relay->streams[number].descriptor = descriptor;
     relay->streams[number].is_source = true;
     relay->streams[number].bytes_left = SIZE_MAX;
 }
 
-void relay_add_sink(struct relay *relay, int number, int descriptor)
+void relay_add_sink(struct stream_relay *relay, int number, int descriptor)
 {
     relay->streams[number].descriptor = descriptor;
 }
 
-static void end_stream(struct stream *stream)
+static void end_stream(struct relay_stream *stream)
 {
     close(stream->descriptor);
     stream->descriptor = -1;
@@ -27,13 +27,14 @@ static void end_stream(struct stream *stream)
     stream->bytes_left = 0;
 }
 
-static void read_source(struct relay *relay, int number)
+static void read_source(struct stream_relay *relay, int number)
 {
-    struct stream *stream = &relay->streams[number];
-    ssize_t got = read(stream->descriptor, stream->held, MIN(FRAME_MAX_BYTES, stream->bytes_left));
+    struct relay_stream *stream = &relay->streams[number];
+    ssize_t got =
+        read(stream->descriptor, stream->buffer, MIN(FRAME_MAX_BYTES, stream->bytes_left));
     if (got < 0 && errno == EAGAIN)
         return;
-    frame_send(relay->channel, FRAME_DATA, number, stream->held, MAX(got, 0));
+    frame_send(relay->channel, FRAME_DATA, number, stream->buffer, MAX(got, 0));
     if (got <= 0) {
         end_stream(stream);
         return;
@@ -43,29 +44,29 @@ static void read_source(struct relay *relay, int number)
 }
 
 /* Bytes that nobody reads any more are dropped, so that their sender can finish. */
-static void write_sink(struct relay *relay, int number)
+static void write_sink(struct stream_relay *relay, int number)
 {
-    struct stream *stream = &relay->streams[number];
-    size_t unwritten = stream->held_bytes - stream->written_bytes;
-    ssize_t written = write(stream->descriptor, stream->held + stream->written_bytes, unwritten);
+    struct relay_stream *stream = &relay->streams[number];
+    size_t unwritten = stream->buffered_bytes - stream->written_bytes;
+    ssize_t written = write(stream->descriptor, stream->buffer + stream->written_bytes, unwritten);
     if (written < 0 && errno == EAGAIN)
         return;
     stream->written_bytes += written < 0 ? unwritten : (size_t)written;
-    if (stream->written_bytes == stream->held_bytes) {
+    if (stream->written_bytes == stream->buffered_bytes) {
         stream->is_busy = false;
         frame_send(relay->channel, FRAME_ACK, number, NULL, 0);
     }
 }
 
-static void hold(struct stream *stream, const struct frame *frame)
+static void keep_for_writing(struct relay_stream *stream, const struct frame *frame)
 {
-    memcpy(stream->held, frame->bytes, frame->length);
-    stream->held_bytes = frame->length;
+    memcpy(stream->buffer, frame->bytes, frame->length);
+    stream->buffered_bytes = frame->length;
     stream->written_bytes = 0;
     stream->is_busy = true;
 }
 
-static enum relay_event receive(struct relay *relay)
+static enum relay_event receive(struct stream_relay *relay)
 {
     struct frame frame;
     if (!frame_receive(relay->channel, &frame))
@@ -76,19 +77,19 @@ static enum relay_event receive(struct relay *relay)
     }
     if (frame.number >= RELAY_STREAMS)
         return RELAY_CLOSED;
-    struct stream *stream = &relay->streams[frame.number];
+    struct relay_stream *stream = &relay->streams[frame.number];
     if (frame.kind != (stream->is_source ? FRAME_ACK : FRAME_DATA))
         return RELAY_CLOSED;
     if (stream->is_source)
         stream->is_busy = false;
     else if (frame.length > 0)
-        hold(stream, &frame);
+        keep_for_writing(stream, &frame);
     else if (frame.number == STDIN_FILENO) /* the host keeps its outputs, for its own errors */
         end_stream(stream);
     return RELAY_MOVED;
 }
 
-static struct pollfd interest(const struct stream *stream)
+static struct pollfd interest(const struct relay_stream *stream)
 {
     if (stream->is_source && !stream->is_busy && stream->bytes_left > 0)
         return (struct pollfd){ stream->descriptor, POLLIN };
@@ -97,7 +98,7 @@ static struct pollfd interest(const struct stream *stream)
     return (struct pollfd){ -1 };
 }
 
-enum relay_event relay_step(struct relay *relay, int wake)
+enum relay_event relay_step(struct stream_relay *relay, int wake)
 {
     enum { CHANNEL = RELAY_STREAMS, WAKE, POLLED };
     struct pollfd polled[POLLED] = {
@@ -121,20 +122,20 @@ enum relay_event relay_step(struct relay *relay, int wake)
     return polled[CHANNEL].revents ? receive(relay) : RELAY_MOVED;
 }
 
-void relay_limit_to_written(struct relay *relay)
+void relay_limit_to_written(struct stream_relay *relay)
 {
     for (int number = 0; number < RELAY_STREAMS; number++) {
-        struct stream *stream = &relay->streams[number];
+        struct relay_stream *stream = &relay->streams[number];
         int waiting_bytes = 0;
         if (stream->is_source && ioctl(stream->descriptor, FIONREAD, &waiting_bytes) == 0)
             stream->bytes_left = waiting_bytes;
     }
 }
 
-bool relay_is_flushed(const struct relay *relay)
+bool relay_is_flushed(const struct stream_relay *relay)
 {
     for (int number = 0; number < RELAY_STREAMS; number++) {
-        const struct stream *stream = &relay->streams[number];
+        const struct relay_stream *stream = &relay->streams[number];
         if (stream->is_source && (stream->is_busy || stream->bytes_left > 0))
             return false;
     }
