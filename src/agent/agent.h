@@ -1,5 +1,7 @@
-/* The agent's event loop. Whatever happens (a list, a renewal, a reply, news from a shim) leads to
- * one review of every copy, so no path has its own idea of what to do next. */
+/* The agent's event loop, which joins all its parts. Many things can call for action: a new work
+ * list, a renewal, a reply, a report from a shim. None of them acts by itself. Each records what
+ * it has learnt and wakes one event, the review, which looks at every copy and every command and
+ * takes the next step. So there is one path to each action, in whatever order the news arrives. */
 #pragma once
 
 #include "agent/drivers/driver.h"

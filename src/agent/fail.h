@@ -1,4 +1,5 @@
-/* How the agent's parts say why they failed. */
+/* How the agent's parts say why they failed. A function that can fail takes a GError, and its
+ * caller decides whether the message ends the agent or becomes a sandbox's detail. */
 #pragma once
 
 #include <glib.h>

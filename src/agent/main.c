@@ -1,4 +1,6 @@
-/* tenure-agent: checks that it can work here, gets its token, and hands over to agent.c. */
+/* tenure-agent, the program that speaks for one host. This file does what must come before any
+ * thread: it reads the settings and templates, locks the state directory, tries out the driver,
+ * and gets the host's bearer token. Then it hands over to the event loop in agent.c. */
 #include "agent/agent.h"
 #include "agent/drivers/template.h"
 #include "agent/link/credential.h"

@@ -85,7 +85,7 @@ static json_t *make_offer(const struct agent_options *options)
     return offer;
 }
 
-/* Shims and a template's commands run in other directories. */
+/* Shims and a template's hooks run in other directories. */
 static void make_absolute(char **path)
 {
     g_autofree char *given = *path;

@@ -1,4 +1,6 @@
-/* tenure-agent's settings. */
+/* tenure-agent's settings. They are rows of one table in options.c, from which base/settings.h
+ * derives the flags, variables, file keys and help. Those that describe the host are also put
+ * together here as its offer: the capacity and labels that every heartbeat carries. */
 #pragma once
 
 #include <jansson.h>

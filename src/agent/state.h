@@ -1,4 +1,5 @@
-/* The state directory, which one agent at a time may use.
+/* The state directory: what an agent leaves on disk so that the next one can carry on as the
+ * same holder, with the same sandboxes. A lock keeps it to one agent at a time.
  *
  *     format            its version; an agent opens none later than its own
  *     secrets/holder    with the boot id, this holder's identity

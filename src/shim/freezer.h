@@ -1,12 +1,14 @@
-/* Freezing, thawing and ending a copy by the best means at hand: the template's own commands, the
- * cgroup's freezer, or signals. Each call blocks, for a bounded time. */
+/* Freezing, thawing and ending a copy. Hosts and templates differ in what they offer for this,
+ * so the best means at hand is used: the template's hooks, else the cgroup's freezer, else
+ * signals. The caller is told which, so as to thaw in the same way. Each call blocks, for a
+ * bounded time. */
 #pragma once
 
 #include <stdbool.h>
 
 enum freezer { FREEZER_NONE, FREEZER_TEMPLATE, FREEZER_CGROUP, FREEZER_SIGNALS };
 
-/* With urgent, a template's commands get SHIM_FREEZE_MS. FREEZER_NONE means that it failed, and may
+/* With urgent, a template's hooks get SHIM_FREEZE_MS. FREEZER_NONE means that it failed, and may
  * have left part of the copy frozen. */
 enum freezer freezer_freeze(bool urgent);
 
@@ -15,5 +17,5 @@ bool freezer_thaw(enum freezer freezer, bool urgent);
 /* Thaws whatever a failed freeze left frozen, which may be nothing. */
 void freezer_undo(bool urgent);
 
-/* Runs the template's stop command, if any, and kills whatever is left. */
+/* Runs the template's stop hook, if any, and kills whatever is left. */
 void freezer_end(void);

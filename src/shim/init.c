@@ -209,7 +209,7 @@ static void serve_exec(struct running_exec *exec, const struct pollfd events[2])
                 read_some(&exec->outputs[i]);
         }
     } else if (events[0].revents) {
-        /* A template's exec command has to pass the news on, so it gets a signal it can catch. */
+        /* A template's exec hook has to pass the news on, so it gets a signal it can catch. */
         int signal = spec_text("exec") ? SIGTERM : SIGKILL;
         if (exec->pid && kill(-exec->pid, signal) < 0)
             kill(exec->pid, signal); /* it has no session yet */
@@ -217,7 +217,7 @@ static void serve_exec(struct running_exec *exec, const struct pollfd events[2])
     }
 }
 
-/* Forgets the jobs that are over, and gives the number of descriptors to poll. */
+/* Forgets the execs that are over, and gives the number of descriptors to poll. */
 static nfds_t watch_execs(void)
 {
     size_t kept = 0;

@@ -114,8 +114,9 @@ static bool isolation_is(const char *name)
 }
 
 /* An agent takes a copy for gone once nothing listens on its socket, and then removes its directory
- * and cgroup. If the shim is killed, that must wait until init has run the template's stop command.
- * But an init that the cgroup's freezer may hold would never let go. */
+ * and cgroup. If the shim is killed, that must wait until init has run the template's stop hook.
+ * So init keeps the socket open too. The exception is an init that the cgroup's freezer may have
+ * frozen, which would keep it open for ever. */
 static bool share_listener(void)
 {
     bool needed = spec_text("stop") && (spec_text("freeze") || !spec_text("cgroup"));
@@ -125,7 +126,8 @@ static bool share_listener(void)
 static void become_init(int control, int log)
 {
     char *own[] = { "tenure-shim", "--init", NULL };
-    /* Where a sandbox has no namespace to die with, its init must be awake to end it. */
+    /* If the shim dies, the sandbox must too. Killing init does that in a PID namespace. Without
+     * one, init has to do the killing, so it is woken in case it was frozen. */
     prctl(PR_SET_PDEATHSIG, isolation_is("none") ? SIGCONT : SIGKILL);
     if (!share_listener() || dup2(control, SHIM_SOCKET_FD) < 0 || dup2(log, SHIM_LOG_FD) < 0 ||
         fcntl(SHIM_SPEC_FD, F_SETFD, 0) < 0 || fcntl(SHIM_LOG_FD, F_SETFD, 0) < 0)

@@ -1,4 +1,6 @@
-/* Starting a sandbox's init, in the isolation and the cgroup that the spec names. */
+/* Starts a sandbox's init in the cgroup and the isolation that the spec names: under bubblewrap,
+ * in a PID namespace made here, or with none. The agent calls the same code at its start, to
+ * find out which of them work on this host. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,6 @@
-/* tenure-shim, which only tenure-agent runs:
+/* tenure-shim. Sandboxes must outlive their agent and keep their deadlines without it, so each
+ * copy has a small process of its own to watch over it. The same program is also the first
+ * process inside the sandbox. Only tenure-agent runs it:
  *
  *     tenure-shim DIRECTORY   supervise the copy there, in the background
  *     tenure-shim --init      be that copy's first process

@@ -1,4 +1,6 @@
-/* What an agent and a shim say to each other, on a SOCK_SEQPACKET socket in the copy's directory.
+/* What an agent and a shim say to each other, on a SOCK_SEQPACKET socket in the copy's
+ * directory. The agent sends orders and the shim sends reports, each a fixed struct in one
+ * packet. A shim and its sandbox's init use the same messages between them.
  *
  * Shims outlive upgrades, so a later agent must speak this too: never renumber or reorder. */
 #pragma once
@@ -16,7 +18,7 @@
 /* Descriptors that a shim, and the sandbox's init, start with. */
 enum { SHIM_SOCKET_FD = 3, SHIM_SPEC_FD = 4, SHIM_LOG_FD = 5, SHIM_LISTENER_FD = 6 };
 
-/* How long a template's command may take; less to freeze or thaw a copy that has a deadline. */
+/* How long a template's hook may take; less to freeze or thaw a copy that has a deadline. */
 enum { SHIM_HOOK_MS = 10000, SHIM_FREEZE_MS = 2000 };
 
 #define SHIM_NEVER INT64_MAX

@@ -4,7 +4,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* The spare room takes a write whose count is not yet stored, so that it tears nothing kept. */
+/* Bytes are written before the count that covers them. The ring is larger than what it keeps by one
+ * write, so a write in progress never overwrites bytes that a reader still wants. */
 enum { HEADER_BYTES = sizeof(uint64_t), CAPACITY_BYTES = RING_KEPT_BYTES + RING_WRITE_MAX_BYTES };
 
 static off_t offset_of(uint64_t position)

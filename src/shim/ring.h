@@ -1,5 +1,6 @@
-/* A log that keeps its newest bytes in one file of bounded size: a count of all bytes ever written,
- * then a ring. One process writes; any may read meanwhile. */
+/* A sandbox's log. A workload may write without end and must not fill the host's disk, so only
+ * the newest bytes are kept, in one file of bounded size: a count of all bytes ever written,
+ * then a ring. The sandbox's init writes it, and the agent may read it meanwhile with no lock. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,6 @@
-/* The last steps of a child that becomes a workload or a template's command. */
+/* The last steps between fork and exec, for the main process, an exec and a template's hook
+ * alike. They share this code so that none can start with another user, directory or set of
+ * privileges than the spec allows. */
 #pragma once
 
 /* The status that a shell would give: 128 + N for signal N. */

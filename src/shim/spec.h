@@ -1,5 +1,7 @@
-/* What a shim is to run: "key=value" entries, each ending in a NUL, in a file in memory. A
- * sandbox's variables may be secret, so they are neither arguments nor on disk.
+/* The spec is all that a shim knows of its sandbox. The agent writes it, and the shim and the
+ * sandbox's init read it, with no need of a JSON parser. It is "key=value" entries, each ending in
+ * a NUL, in a file in memory. A sandbox's variables may be secret, so they are neither arguments
+ * nor on disk.
  *
  *     isolation            bubblewrap, namespace or none
  *     wrapper...           bubblewrap: its command line, up to and including the init program
@@ -8,7 +10,7 @@
  *     workdir, uid, env... for every process; no uid keeps the agent's
  *     arg...               the main process; none to idle
  *     ready                present if the main process says on descriptor 3 when it runs
- *     exec, freeze, thaw, stop   a template's commands
+ *     exec, freeze, thaw, stop   a template's hooks
  */
 #pragma once
 

@@ -55,7 +55,8 @@ static bool record(void)
 
 static void send_report(int caller)
 {
-    /* One that has not kept up finds out by connecting again. */
+    /* A caller whose socket is full would miss this report. So it is hung up on, and gets the
+     * latest when it connects again. */
     if (!shim_send(watched[caller].fd, &copy.report, sizeof copy.report, NULL))
         close_fd(&watched[caller].fd);
 }
@@ -94,7 +95,8 @@ static void end_copy(enum shim_cause cause, int exit_code)
 {
     if (has_ended())
         return;
-    /* The copy must not run on past its deadline while a template's stop command takes its time. */
+    /* A template's stop hook may take ten seconds, in which the deadline goes unwatched. If the
+     * deadline could pass meanwhile, the copy is frozen first, or killed if it cannot be. */
     bool may_overrun = spec_text("stop") && boottime_ms() + SHIM_HOOK_MS > copy.limits.deadline_ms;
     bool freezable = copy.report.ran && cause != CAUSE_FREEZE_FAILED;
     if (may_overrun && cause != CAUSE_EXITED && !(freezable && freeze()))
@@ -134,7 +136,8 @@ static void enforce(void)
     if (boottime_ms() >= end_of_life_ms()) {
         end_copy(CAUSE_TTL, 0);
     } else if (is_overdue() && !copy.report.ran && spec_text("freeze")) {
-        /* It is too soon for that command, and signals may not reach what has been started. */
+        /* The freeze hook works only once the workload runs, and signals may not reach what the
+         * start hook has begun elsewhere. So a copy that is still starting is ended. */
         end_copy(CAUSE_TOO_LATE, 0);
     } else if (is_overdue()) {
         if (!stays_frozen())
@@ -203,8 +206,9 @@ static void pause_copy(void)
         freezer_undo(has_deadline());
 }
 
-/* A copy with a deadline is left to enforce, which ends it if a failed thaw leaves it in doubt. Any
- * other is worth more than that, and stays paused for another try. */
+/* After a failed thaw, nobody knows whether the copy runs. One with a deadline cannot be left like
+ * that, so it is thawed by `enforce`, which ends it on failure. One without has no second copy to
+ * fear: it is thawed here, and on failure stays paused for another try. */
 static void resume_copy(void)
 {
     if (!has_deadline()) {
@@ -331,7 +335,8 @@ static bool prepare(void)
            fcntl(SHIM_SPEC_FD, F_SETFD, FD_CLOEXEC) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
-/* The agent connected before it started the shim, so its death ends this wait. */
+/* Waits for ORDER_START. The agent connected before it started this shim, so if it dies or loses
+ * the claim, that connection closes and the shim ends with nothing run. */
 static bool await_start(void)
 {
     struct shim_order order = { 0 };

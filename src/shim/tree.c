@@ -105,7 +105,8 @@ bool tree_is_visible(void)
     return access("/proc/thread-self/children", R_OK) == 0;
 }
 
-/* One walk can miss a child that is born or adopted behind it. Two alike cannot. */
+/* A walk can miss a child that is born or adopted in a part that it has passed. So the tree counts
+ * as stopped only when two walks in a row find the same processes, all stopped. */
 enum tree_stop tree_stop(void)
 {
     int64_t give_up_ms = monotonic_ms() + STOP_LIMIT_MS;
@@ -117,7 +118,8 @@ enum tree_stop tree_stop(void)
         if (!walk.unsettled && !previous.unsettled && walk.digest == previous.digest)
             return outcome;
         if (walk.unsettled) {
-            /* The count keeps a pause of this process from passing for the tree's refusal. */
+            /* If this process was itself held up, the time can run out with the tree hardly tried.
+             * So giving up takes a number of walks as well. */
             if (walks > 100 && monotonic_ms() > give_up_ms)
                 return TREE_STILL_RUNS;
             outcome = TREE_STOPPED;

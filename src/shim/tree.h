@@ -1,5 +1,7 @@
-/* Signals for every descendant of this process. The caller is a subreaper, so a process that
- * daemonises stays a descendant. Nothing here needs the sandbox's help. */
+/* Stops, continues or kills every descendant of this process, by walking /proc and sending
+ * signals. This is how a copy is frozen where there is no cgroup, and how the last of it is
+ * cleared away. The caller is a subreaper, so a process that daemonises stays a descendant.
+ * Nothing here needs the sandbox's help. */
 #pragma once
 
 #include <stdbool.h>

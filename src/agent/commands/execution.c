@@ -58,7 +58,8 @@ static void start_exec(struct execution *execution, struct shim_call_order *orde
     shim_call_start(execution->call, copy->copies->base, order);
 }
 
-/* With a slash in it, and no dash in front. */
+/* The path, quoted for the shell. A relative one gets "./" in front, so that it cannot be taken for
+ * an option and always has a directory part. */
 static char *quote_path(const json_t *params)
 {
     const char *path = field_text(params, "path");

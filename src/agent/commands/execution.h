@@ -1,4 +1,6 @@
-/* What each kind of command does on this host, and what its result is. */
+/* Carries out one command that has been claimed. Each kind is a row of a table in execution.c,
+ * with a function that starts it and one that words its result. All kinds but logs become a call
+ * to the copy's shim. Nothing here talks to the controller: runner.h does that. */
 #pragma once
 
 #include "agent/commands/shim_call.h"
@@ -13,23 +15,25 @@ struct execution {
     struct shim_call *call;
     int64_t started_ms;
     size_t input_size;
-    const char *code, *error; /* of a failure that the job does not show */
+    const char *code, *error; /* of a failure that the call does not show */
 };
 
-/* A kind that brings a whole file in its claim. */
+/* Whether the reply to this kind's claim brings a whole file, so that few may be under way. */
 bool execution_is_upload(const char *kind);
 
 void execution_init(struct execution *execution, const char *kind);
 void execution_clear(struct execution *execution);
 
-/* The copy is NULL if this host has none. changed is made active as the job goes on. */
+/* params is the reply to the claim. The copy is NULL if this host has none. changed is made active
+ * whenever there is output, and at the end. */
 void execution_start(struct execution *execution, const struct copy *copy, const json_t *params,
                      struct event *changed);
 
-/* Ends the job, and makes this the result. Both strings are constants. */
+/* Ends the call, and makes this the result. Both strings are constants. */
 void execution_fail(struct execution *execution, const char *code, const char *error);
 
-/* Whether the result can be sent: the job is over, and the controller has the status it caused. */
+/* Whether the result can be sent: the call is over and, for a pause or a resume, the controller has
+ * the new status. A client that then reads the sandbox sees what it asked for. */
 bool execution_is_done(const struct execution *execution, const struct copy *copy);
 
 /* The fields of the result, but for the output. */

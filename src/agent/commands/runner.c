@@ -30,7 +30,7 @@ struct relayed_command {
     int64_t seq;
     int next_stream;
 
-    struct event *changed; /* the errand has news */
+    struct event *changed; /* the execution has news */
     struct event *timer;   /* repeat the request, or else show that the command still runs */
 };
 
@@ -121,7 +121,8 @@ static void send_result(struct relayed_command *command)
     begin_request(command, STAGE_RESULT, result);
 }
 
-/* The streams take turns. Output that nobody is watching waits for the result, if it fits there. */
+/* Which stream to send a piece of, or -1. The two take turns. If the client streams, any output is
+ * sent at once. Otherwise it goes with the result, unless a buffer fills up first. */
 static int stream_to_send(const struct relayed_command *command)
 {
     const struct shim_call *call = command->execution.call;
@@ -161,7 +162,8 @@ static void run(struct relayed_command *command, const json_t *reply)
                        "the host lost its lease; nothing was run");
 }
 
-/* A claim can cross a renewal, and then only its token is at fault. */
+/* A request that got no answer is repeated. So is a claim refused as stale_generation: a renewal
+ * overtook it on the way, and it will apply when it is sent with the newer generation. */
 static bool is_worth_repeating(const struct relayed_command *command,
                                const struct tenure_reply *reply)
 {

@@ -1,4 +1,7 @@
-/* The commands of the work list: each is claimed, run once, and answered. */
+/* A command is an exec, a file transfer, a request for logs, a pause or a resume, which a client
+ * has sent to the controller for a sandbox on this host. The runner takes each one in the work
+ * list through three stages: claim it, so that it runs at most once; send its output in numbered
+ * pieces; and send its result. What each kind does in between is in execution.h. */
 #pragma once
 
 #include "agent/work/worklist.h"
@@ -13,7 +16,8 @@ struct command_runner {
 void command_runner_open(struct command_runner *runner, struct worklist *list);
 void command_runner_close(struct command_runner *runner);
 
-/* Claims what is new in the list, and lets those that wait for a status look again. */
+/* Claims what is new in the list, and moves every running command on. A pause or a resume may have
+ * been waiting for its sandbox's new status to be reported. */
 void command_runner_review(struct command_runner *runner);
 
 /* Kills what still runs, and answers it with an error. */

@@ -1,4 +1,7 @@
-/* One order to a copy's shim that is answered with one report: an exec, a pause or a resume. */
+/* One call to a copy's shim: an order (exec, pause or resume) on a connection of its own,
+ * answered by one report. For an exec the order carries pipes, whose output is gathered here on
+ * the event loop without passing through the shim. Closing the connection kills the exec, so
+ * none outlives its timeout or the agent. */
 #pragma once
 
 #include "shim/protocol.h"
@@ -20,7 +23,7 @@ struct shim_call_order {
     size_t input_size;
     size_t max_output_bytes; /* of each stream; the rest is dropped */
 
-    struct event *changed; /* made active when there is output, and when the job is over */
+    struct event *changed; /* made active when there is output, and when the call is over */
 };
 
 struct shim_call_stream {
@@ -38,10 +41,10 @@ struct shim_call {
     struct event *changed, *answer;
 };
 
-/* A job with no order: over, with empty streams. */
+/* A call with no order: over, with empty streams. */
 struct shim_call *shim_call_new(void);
 
-/* If the shim cannot be reached, the job is over at once with a report that says so. */
+/* If the shim cannot be reached, the call is over at once with a report that says so. */
 void shim_call_start(struct shim_call *call, struct event_base *base,
                      const struct shim_call_order *order);
 

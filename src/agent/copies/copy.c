@@ -51,7 +51,7 @@ static void set_phase(struct copy *copy, enum copy_phase phase)
     event_active(copy->copies->changed, 0, 0);
 }
 
-/* Takes the detail. */
+/* Takes ownership of the detail. */
 static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
 {
     const struct cgroups *cgroups = &copy->copies->driver->cgroups;
@@ -226,7 +226,7 @@ void copy_set_limits(struct copy *copy, struct shim_limits limits)
 void copy_stop(struct copy *copy)
 {
     if (copy->facts.phase == COPY_PREPARED) {
-        state_discard(copy->copies->state, copy->directory); /* no successor may start it either */
+        state_discard(copy->copies->state, copy->directory); /* so that no later agent starts it */
         end_as_reported(copy, (struct shim_report){ SHIM_ENDED, CAUSE_STOPPED });
     } else if (!copy->stop_sent) {
         copy->stop_sent = send_order(copy, (struct shim_order){ ORDER_STOP });

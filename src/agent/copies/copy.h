@@ -1,6 +1,10 @@
-/* The copies on this host, and those that it is asked for. Each is known by id and fencing token
- * together, since a sandbox can leave a host and come back. Nothing here asks whether the host may
- * act: that is the caller's business. */
+/* A copy is one run of a sandbox on this host. A sandbox can leave a host and come back while
+ * its old copy is still there, so a copy is known by id and fencing token together. This is the
+ * table of copies, with the means to prepare, start and stop each and to follow its shim's
+ * reports. At start the table is rebuilt from the state directory, which is how an agent takes
+ * over running sandboxes.
+ *
+ * Nothing here decides what to do, or asks whether the host may act: see work/reconcile.h. */
 #pragma once
 
 #include "agent/copies/plan.h"
@@ -27,13 +31,13 @@ struct copy {
     int64_t fencing_token;
     char *directory;
 
-    /* From the claim on disk. */
+    /* From the file `claim`, which is written before the claim is sent. */
     double cpu;
     int64_t memory_mb;
     bool freezes_by_hook;
 
     /* From the work list. */
-    enum row_status listed_as; /* unlike standing.row, never what a reply has said since */
+    enum row_status listed_as; /* facts.row also follows replies; this does not */
     json_t *sandbox;           /* kept only until the copy starts */
     bool replace;
     int64_t grace_ms, ttl_ms;
@@ -50,7 +54,7 @@ struct copy {
     struct shim_limits limits_sent;
     bool stop_sent;
 
-    /* For whoever reports its status. */
+    /* For work/reconcile.c: the status write under way, and when to repeat one that failed. */
     void *report;
     int64_t retry_at_ms;
 };
@@ -70,9 +74,10 @@ struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_t
  * also forgets copies that ended long ago. */
 void copies_tidy(struct copies *copies, bool list_is_current);
 
-/* Each of these two ends the copy, with the reason as its detail, if it fails. The template is NULL
- * if the host has none of that name. The first also has the empty sandbox built, which takes longer
- * than the claim does. */
+/* copy_prepare comes just before the claim is sent. It records the copy on disk and has a shim
+ * build the empty sandbox, so that the two waits overlap. copy_start comes once the claim has
+ * applied, and has the shim run the workload. If either fails it ends the copy, with the reason as
+ * its detail. The template is NULL if the host has none of that name. */
 void copy_prepare(struct copy *copy, const struct sandbox_template *template);
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits);

@@ -2,7 +2,8 @@
 
 #include "agent/copies/shims.h"
 
-/* Short enough for a detail even if every byte is invalid and becomes three. */
+/* The controller limits a detail's length. These fit even if every byte is invalid UTF-8, and is
+ * replaced by a character of three bytes. */
 enum { LOG_TAIL_BYTES = 160, ERRORS_TAIL_BYTES = 140 };
 
 static const struct cause_text {

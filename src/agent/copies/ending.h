@@ -1,4 +1,6 @@
-/* How a copy's end is told to the controller. */
+/* How a copy's end is told to the controller. A shim reports only a numbered cause and an exit
+ * code. The controller wants a status, deleted or failed, and for a fault a detail that a person
+ * can act on. This makes the one from the other. */
 #pragma once
 
 #include "shim/protocol.h"

@@ -30,7 +30,8 @@ bool plan_may_move_deadline(enum row_status row)
 
 static enum step step_when_ended(const struct copy_facts *facts)
 {
-    /* A caller who waits for the sandbox is owed the news that it ran, however briefly. */
+    /* A short program can end before its start has been reported. The caller of the create still
+     * waits to hear that it ran, so `running` is reported first, and the end after it. */
     if (facts->ran && !facts->run_reported && facts->row <= ROW_STARTING)
         return STEP_REPORT_RUNNING;
     if (facts->row == ROW_CREATING)
@@ -69,7 +70,8 @@ enum step plan_step(const struct copy_facts *facts)
     case ROW_UNFAMILIAR:
         return STEP_NOTHING;
     case ROW_STOPPING:
-        /* A noted copy is ended first, so that no late answer to its claim can start it. */
+        /* A prepared copy has run nothing, but the answer to its claim may still arrive and start
+         * it. So it is stopped like a live one before it is reported deleted. */
         if (facts->phase == COPY_ABSENT || facts->phase == COPY_ENDED)
             return STEP_REPORT_DELETED;
         return STEP_STOP;
@@ -82,6 +84,7 @@ int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, 
 {
     int64_t allowed_ms = (renewal->ttl_ms + grace_ms) * 98 / 100;
     int64_t tick_ms = MAX(TICK_MIN_MS, renewal->interval_ms / TICKS_PER_INTERVAL);
-    /* Renewals are at most half a TTL apart, so a quarter never freezes a healthy host's copy. */
+    /* With a short TTL, starting freeze_ms early could freeze a healthy host's copy between two
+     * renewals. Those are at most half a TTL apart, so the head start is capped at a quarter. */
     return renewal->sent_ms + allowed_ms - tick_ms - MIN(freeze_ms, allowed_ms / 4);
 }

@@ -1,4 +1,6 @@
-/* What to do about one copy, given its row in the work list. No I/O. */
+/* What to do next about one copy. The controller's row says what is wanted, and the copy's phase
+ * says what is so. From the two, plan_step gives one step that brings them closer. There is no
+ * I/O here, so the tests can go through every combination. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +20,7 @@ enum row_status {
 
 enum copy_phase {
     COPY_ABSENT,
-    COPY_PREPARED, /* its claim is on disk, and it has never been started */
+    COPY_PREPARED, /* recorded on disk, and never started */
     COPY_UNHEARD,  /* it may have a shim, which has not answered yet */
     COPY_STARTING,
     COPY_RUNNING,
@@ -26,12 +28,12 @@ enum copy_phase {
     COPY_ENDED,
 };
 
-struct copy_facts {
+/* All that a step is chosen from. */ struct copy_facts {
     enum row_status row;
     enum copy_phase phase;
-    bool ran;
-    bool run_reported;
-    bool ended_well;
+    bool ran;          /* its workload got past starting */
+    bool run_reported; /* the controller has been told so */
+    bool ended_well;   /* it counts as deleted, not failed */
 };
 
 enum step {
@@ -61,5 +63,7 @@ struct renewal_times {
     int64_t sent_ms, ttl_ms, interval_ms;
 };
 
-/* When a `replace` copy must be frozen. Freezing begins freeze_ms sooner, within reason. */
+/* When a `replace` copy's shim must begin to freeze it, unless another renewal comes. That is
+ * before the controller could place it elsewhere: the TTL and the grace after the renewal was sent,
+ * less an allowance for clocks, and less freeze_ms, the time that freezing may take. */
 int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms);

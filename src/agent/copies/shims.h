@@ -1,4 +1,5 @@
-/* The agent's side of a copy's directory: starting its shim, reaching it, and reading what it left.
+/* The agent's side of a copy's directory: starting its shim, connecting to it, and reading the
+ * files that it writes. A shim outlives the agent that started it, and they share nothing else.
  *
  * A shim is known by its socket and never by a pid, so no other process can be mistaken for it. */
 #pragma once

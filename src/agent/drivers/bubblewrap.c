@@ -37,8 +37,8 @@ static bool is_shown(const char *path)
     return false;
 }
 
-/* A file is hidden with its directory where that can be spared: a cover on the file alone comes off
- * when someone replaces it. */
+/* A mount over one file comes off when someone replaces that file, as when a token is rotated. So
+ * the file's whole directory is covered instead, unless that is one of the system's own. */
 static char *choose_cover(const char *path)
 {
     g_autofree char *parent = g_path_get_dirname(path);

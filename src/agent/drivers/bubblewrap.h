@@ -1,4 +1,6 @@
-/* The command line that gives a sandbox its own namespaces and its view of the files. */
+/* Writes the arguments of bwrap, which gives a sandbox its own namespaces and its own view of
+ * the files: the system's directories read-only, the agent's secrets covered, and one writable
+ * working directory. Nothing is run here. The shim does that, from the spec. */
 #pragma once
 
 #include <glib.h>
@@ -20,5 +22,5 @@ struct bubblewrap_options {
     bool network;
 };
 
-/* Ends by running the shim with that argument. */
+/* The whole argv. Its last two words run the shim, inside the sandbox, with `argument`. */
 GStrv bubblewrap_arguments(const struct bubblewrap_options *options, const char *argument);

@@ -1,5 +1,7 @@
-/* Limits through a delegated cgroup v2 directory: shims live in its shims/, and each copy in a
- * directory named after it. */
+/* CPU and memory limits, through a cgroup v2 directory that is delegated to the agent. Each copy
+ * gets a directory there, named after it. Shims live in shims/, outside both the agent's cgroup
+ * and the copy's, so that they neither die with the agent nor freeze with the copy. Without such
+ * a directory sandboxes still run, with no limits. */
 #pragma once
 
 #include <glib.h>

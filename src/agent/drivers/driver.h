@@ -1,4 +1,7 @@
-/* How this host isolates sandboxes, and what it finds that it can do. */
+/* A driver is how this host isolates sandboxes: with bubblewrap, or as plain processes. Hosts
+ * differ in what their kernel allows, so the agent tries its driver out once, at start. It
+ * refuses to run if that fails, and otherwise notes here what every later sandbox needs: where
+ * the programs are, which paths to hide, and whether copies can be frozen and limited. */
 #pragma once
 
 #include "agent/drivers/cgroup.h"

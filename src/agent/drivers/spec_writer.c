@@ -72,7 +72,7 @@ static const char *main_line(const struct spec_inputs *inputs)
     return given ? json_string_value(given) : inputs->template->main_line;
 }
 
-/* Empty unless the command is a list. */
+/* A request gives its main process as a shell line or as an argv. This is empty for a line. */
 static GStrv main_argv(const struct spec_inputs *inputs)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -159,7 +159,8 @@ static bool is_shell_name(const char *name)
            !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")];
 }
 
-/* In a file, since the template's commands run on the host, where a caller must not set PATH. */
+/* A template's hooks run on the host, outside any isolation, where a caller who could set PATH or
+ * LD_PRELOAD would run code as the agent. So the request's variables go in a file instead. */
 static bool write_env_file(const char *path, const struct spec_inputs *inputs, GError **error)
 {
     g_autoptr(GString) lines = g_string_new(NULL);

@@ -1,4 +1,7 @@
-/* From a sandbox of the work list and its template to what a shim is told: see shim/spec.h. */
+/* Turns a sandbox from the work list into the spec that its shim runs (see shim/spec.h). The
+ * shim knows nothing of JSON, templates or drivers, so all three are resolved here into
+ * variables, an argv and a kind of isolation. This is where a field of a create reaches the
+ * workload. */
 #pragma once
 
 #include "agent/drivers/driver.h"

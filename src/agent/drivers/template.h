@@ -1,4 +1,7 @@
-/* Templates: NAME.conf files in a directory, and `base`, which needs none. */
+/* A template says how this host runs one kind of sandbox. Each is a NAME.conf file in one
+ * directory, except `base`, which needs none. Most only set a default main process and
+ * variables. One that has hooks (shell lines to start, exec in, freeze, thaw and stop a sandbox)
+ * brings its own runtime, such as a hypervisor. The keys are rows of a table in template.c. */
 #pragma once
 
 #include <glib.h>
@@ -7,10 +10,10 @@
 
 struct sandbox_template {
     bool network;
-    char *main_line;
-    GPtrArray *env; /* "K=V" */
+    char *main_line; /* the main process, as a shell line, if the request names none */
+    GPtrArray *env;  /* "K=V" */
 
-    /* With start, the template brings its own runtime and no driver is used. */
+    /* The hooks. With start, the template brings its own runtime and no driver is used. */
     char *start, *exec, *freeze, *thaw, *stop;
     bool ready_at_spawn;
     int64_t overhead_mb; /* what that runtime may take on top of the sandbox's memory */

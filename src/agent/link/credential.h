@@ -1,4 +1,6 @@
-/* The token that this host presents. */
+/* The bearer token that this host presents. An operator gives a host either its own token, or a
+ * join token that a whole fleet shares. A join token is exchanged once for the host's own, which
+ * is kept in the state directory and used at every later start. */
 #pragma once
 
 #include "agent/options.h"

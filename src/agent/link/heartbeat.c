@@ -159,7 +159,8 @@ static int64_t unmanaged_copies(const struct usage *usage)
 void heartbeat_set_usage(struct heartbeat *heartbeat, const struct usage *usage)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heartbeat->lock);
-    /* The controller counts managed copies itself, as it places and ends them. */
+    /* The controller counts managed copies itself, as it places and ends them, so a change in those
+     * can wait for the next heartbeat. Any other change is news, and is sent at once. */
     if (usage->term != heartbeat->usage.term ||
         unmanaged_copies(usage) != unmanaged_copies(&heartbeat->usage))
         eventfd_write(heartbeat->wake, 1);

@@ -1,5 +1,7 @@
-/* Heartbeats, from a thread and a connection of their own, so that neither a sandbox nor a renewal
- * can delay them. */
+/* Heartbeats tell the controller that this host is alive, what it offers and what it uses. A
+ * host whose heartbeats are late gets no new work, so they have a thread and a connection of
+ * their own, which neither a sandbox nor a renewal can delay. The event loop hands that thread
+ * the latest offer and usage, and the thread sends them once an interval. */
 #pragma once
 
 #include "agent/link/link.h"
@@ -8,7 +10,8 @@ struct resource_totals {
     int64_t millicpu, memory_mb, net_slots;
 };
 
-/* One sample. Managed is the part of used that is in the work list of that term. */
+/* What the live copies take up. `managed` is the part of `used` that the work list of `term` names.
+ * The controller has reserved that part already, and must not count it twice. */
 struct usage {
     struct resource_totals used, managed;
     int64_t term;
@@ -16,7 +19,7 @@ struct usage {
 
 struct heartbeat;
 
-/* Takes the client, which nothing else may use, and sends the first at once. Uses the uplink only
+/* Takes the client, which nothing else may use, and sends the first at once. Uses the link only
  * for its names and its leaser. The offer is copied. */
 struct heartbeat *heartbeat_start(const struct controller_link *link, struct tenure_client *client,
                                   const json_t *offer, const struct usage *usage);

@@ -1,4 +1,6 @@
-/* What the leaser's thread has to tell: it is logged there, and the event loop is woken. */
+/* Brings news of the lease to the event loop. libtenure renews the lease on a thread of its own
+ * and calls back on that thread, where the agent's data must not be touched. So the callbacks
+ * here only log, set a flag, and make a descriptor readable, which the loop watches. */
 #pragma once
 
 #include <stdatomic.h>

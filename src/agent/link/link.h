@@ -1,4 +1,7 @@
-/* The host routes, as the agent's event loop calls them, and the lease that they are made under. */
+/* The event loop's link to the controller: an HTTP client, the leaser that renews the lease, and
+ * the names that this host goes by. Every write that the loop makes is posted through here, so
+ * each carries the holder. Timeouts and retry delays are derived from the controller's renew
+ * interval, so that the agent needs no timing settings of its own. */
 #pragma once
 
 #include <event2/event.h>
@@ -18,14 +21,15 @@ struct controller_link {
 typedef void reply_fn(void *context, const struct tenure_reply *reply);
 
 /* Posts to /v1/agents/{id}/ followed by the route, adding the holder. Takes the body. A timeout of
- * 0 is uplink_timeout_ms. */
+ * 0 is link_timeout_ms. */
 struct tenure_call *link_post(const struct controller_link *link, const char *route, json_t *body,
                               int64_t timeout_ms, reply_fn *done, void *context);
 
 /* The renew interval, or a guess before the first grant. */
 int64_t link_interval_ms(const struct controller_link *link);
 
-/* How long to allow a call that is not held, and to wait before repeating a write that failed. */
+/* How long to allow a call that is not a long poll, and to wait before repeating a write that
+ * failed. */
 int64_t link_timeout_ms(const struct controller_link *link);
 int64_t link_retry_ms(const struct controller_link *link);
 

@@ -1,5 +1,7 @@
-/* Asks the controller about live copies that are missing from the work list, and stops those for
- * which the verdict is "stop". Anything else, an error included, leaves them as they are. */
+/* Deals with copies that run here but are missing from the work list. Such a copy may have been
+ * replaced elsewhere, or a restored database may simply have forgotten it, and only the
+ * controller can tell which. So the agent sends it a list of them, the inventory, and stops a
+ * copy only on the verdict "stop". Anything else, an error included, leaves the copy as it is. */
 #pragma once
 
 #include "agent/work/worklist.h"

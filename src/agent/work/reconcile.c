@@ -65,7 +65,7 @@ static void add_ending(json_t *body, const struct copy *copy)
         detail = "this host has no copy of it";
     if (copy->ending.cause == CAUSE_EXITED)
         json_object_set_new(body, "exit_code", json_integer(copy->ending.exit_code));
-    /* Whoever asked for a stop has given the reason. */
+    /* A row that is stopping already has a reason, from whoever asked for the stop: keep that. */
     if (detail && copy->facts.row != ROW_STOPPING)
         json_object_set_new(body, "detail", json_string(detail));
 }

@@ -1,4 +1,7 @@
-/* Takes each copy's next step, as plan.h decides it, and moves its deadline. */
+/* Makes this host agree with its work list. For each listed copy it takes the step that
+ * copies/plan.h chooses: claim it, start it, stop it, or report its status. It also passes each
+ * renewal on to the copy's shim as a later deadline. The lease is checked again before each
+ * copy, so a host that is fenced halfway through goes no further. */
 #pragma once
 
 #include "agent/work/worklist.h"

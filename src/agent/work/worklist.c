@@ -56,7 +56,9 @@ static void take_sandboxes(struct worklist *list, const json_t *sandboxes)
     }
 }
 
-/* Even an unchanged list overrules what replies have said: writes can land out of order. */
+/* When a status write applies, the agent assumes that the row has that status. But an earlier write
+ * that timed out can land after it. So every list, even an unchanged one, overrules that
+ * assumption, and the next review corrects the row if it is wrong. */
 static void apply_listed_status(void *name, void *value, void *unused)
 {
     (void)name, (void)unused;

@@ -1,4 +1,7 @@
-/* Keeps a work request held at the controller, and writes each list into the copies' rows. */
+/* The work list is the controller's word on which sandboxes and commands this host should have.
+ * The agent only dials out, so it keeps a long poll open, which the controller answers when the
+ * list changes. Each answer is written into the table of copies, and wakes the review. Nothing
+ * is started or stopped here. */
 #pragma once
 
 #include "agent/copies/copy.h"
@@ -22,10 +25,10 @@ struct worklist {
 void worklist_open(struct worklist *list);
 void worklist_close(struct worklist *list);
 
-/* Abandons the held request, which may be on a dead connection, and asks for the whole list. It
+/* Abandons the long poll, which may be on a dead connection, and asks for the whole list. It
  * goes on asking for as long as the host may act. */
 void worklist_ask_afresh(struct worklist *list);
 
 /* Whether the rows may be acted on: the host may act, and the list is of this very term. The lease
- * is the one that was checked, so it is also the one to take a token or a deadline from. */
+ * is the one that was checked, so it is also the one to take a generation or a deadline from. */
 bool worklist_is_current(const struct worklist *list, struct tenure_lease *lease);
