@@ -1,4 +1,6 @@
-/* Reads server-sent events whose data is JSON, from pieces cut anywhere. */
+/* Reads server-sent events whose data is JSON: the form in which the controller streams an
+ * exec's output and the fleet's events. The network cuts a stream anywhere, so this gathers the
+ * pieces into lines, and calls back once for each whole event. */
 #pragma once
 
 #include <glib.h>

@@ -1,3 +1,6 @@
+/* An invocation is one run of `tenure` once its arguments are parsed: the subcommand, its
+ * operands, and its flags. It is all that a subcommand's function is given. The flags are kept
+ * as a JSON object, already checked and converted, because most go straight into a request. */
 #pragma once
 
 #include <jansson.h>

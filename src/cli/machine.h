@@ -1,4 +1,6 @@
-/* What the command line needs to know about the machine that it runs on. */
+/* What the command line needs to know about the machine that it runs on. `dev`, `doctor`, `psql`
+ * and `token` must agree on where the other programs are, where a development fleet keeps its
+ * data, and whether bubblewrap works, so those answers are given here. */
 #pragma once
 
 /* The path of a file in this program's own directory. The caller frees it, as all that follow. */

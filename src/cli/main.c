@@ -1,4 +1,6 @@
-/* tenure, the command line. */
+/* tenure, the command line. A run has three steps: arguments.c turns the words into an
+ * invocation, the subcommand's function from subcommands/table.c does the work, and this file
+ * checks that the output was written. Any step may end the program early, through quit. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

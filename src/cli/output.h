@@ -26,7 +26,7 @@ void require_consent(const char *question);
 /* The text with control characters escaped and invalid bytes replaced. The caller frees it. */
 char *escape_for_terminal(const char *text);
 
-/* A field's string, or "". */
+/* field_text, but "" in place of NULL, so that it can always be printed. */
 const char *text_or_empty(const json_t *object, const char *field);
 
 /* Each gives a new string for row[field]; "-" if it is absent. */

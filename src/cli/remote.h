@@ -1,4 +1,6 @@
-/* The controller that an invocation names, as subcommands use it. */
+/* How subcommands talk to the controller. This makes a libtenure client from the invocation's
+ * URL, token and CA file, follows the pages of a listing, and turns a failure into a message
+ * with a hint. Most subcommands cannot go on after one, so most of these functions quit. */
 #pragma once
 
 #include <tenure/client.h>

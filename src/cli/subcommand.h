@@ -1,5 +1,6 @@
-/* What a subcommand is, and what it is given when it runs. Parsing, help, completion and the man
- * pages all follow from these rows; the table itself is in subcommands.c. */
+/* What a subcommand and a flag are. Each is described once, as a row of plain data, and parsing,
+ * help, completion and the man pages all follow from the rows, so they cannot disagree. The
+ * table of subcommands is in subcommands/table.c, and each one's flags stand beside its code. */
 #pragma once
 
 #include <glib.h>

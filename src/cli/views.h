@@ -1,4 +1,5 @@
-/* How hosts, sandboxes and events are shown, by whichever subcommand shows them. */
+/* How hosts, sandboxes and events are shown. Several subcommands show each of them, and should
+ * do so alike, so the columns are here. To show another field of a reply, add a row in views.c. */
 #pragma once
 
 #include "cli/output.h"

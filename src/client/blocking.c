@@ -1,4 +1,5 @@
-/* The blocking call, as a caller with its own loop would write it. */
+/* tenure_client_call, for callers with no event loop. It sends with the non-blocking interface,
+ * steps the client until the reply has come, and copies that out, just as a caller could. */
 #include <tenure/client.h>
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* Drives libcurl's multi interface from one descriptor, and chooses the controller for each call.
+/* libtenure's HTTP client, which never blocks and moves on to another controller when one fails. It
+ * drives libcurl's multi interface from one descriptor, and chooses the controller for each call.
  * libcurl's callbacks only take notes; the caller's run afterwards, so they may send and cancel. */
 #include <tenure/client.h>
 

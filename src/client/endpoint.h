@@ -1,4 +1,6 @@
-/* What a caller says about its controllers, checked once and copied. */
+/* A caller names its controllers as one string of URLs, with a bearer token and a CA file. This
+ * checks them once, when a client is made, and copies them. So a mistake is reported there with
+ * its cause, and no request has to check again or depends on the caller's memory. */
 #pragma once
 
 #include <tenure/client.h>

@@ -1,10 +1,13 @@
-/* Every decision of the leaser. No I/O: the time and a random number in [0, 1) are arguments. */
+/* Every decision of the leaser: when to ask for the lease, how long to wait, and until when the
+ * host may act. That deadline is counted from when a renewal was sent, not answered, so it comes
+ * before the controller's. There is no I/O here: the time and a random number in [0, 1) are
+ * arguments, so tests and simulations run the real rules on a clock of their own. */
 #pragma once
 
 #include <tenure/leaser.h>
 
 struct lease_tracker {
-    struct tenure_lease lease;  /* its may_act is not kept up: see holding_may_act */
+    struct tenure_lease lease;  /* its may_act is not kept up: see lease_tracker_may_act */
     int64_t deadline_ms;        /* acting is allowed before this */
     const char *cause;          /* why not from then on */
     int64_t generation_to_send; /* the generation for the next request to name; 0 for none */
@@ -26,7 +29,7 @@ struct lease_tracker lease_tracker_start(int64_t now_ms);
 bool lease_tracker_may_act(const struct lease_tracker *tracker, int64_t now_ms);
 
 /* If an attempt is due, notes it as sent now and gives the time that it may take. Otherwise 0.
- * Each attempt is followed by one holding_granted or holding_failed. */
+ * Each attempt is followed by one lease_tracker_granted or lease_tracker_failed. */
 int64_t lease_tracker_attempt(struct lease_tracker *tracker, int64_t now_ms);
 
 /* Reads the grant's term, generation, ttl_ms and interval_ms. */

@@ -1,4 +1,6 @@
-/* Gives the decisions in holding.c a clock, a client, a lock and, if asked, a thread. */
+/* The leaser keeps a host's lease renewed, and answers tenure_may_act. Its decisions are all in
+ * lease_tracker.c. This file gives them a clock, a client to send with, a lock so that any
+ * thread may ask, and, if the caller wants one, a thread to run on. */
 #include <tenure/leaser.h>
 
 #include <errno.h>

@@ -1,4 +1,6 @@
-/* One request as libcurl carries it, and the judgement of what came back. */
+/* One request as libcurl carries it, and the judgement of what came back. A caller must be able
+ * to tell the controller's answer from a proxy's page or half a reply, since only the first says
+ * whether a write took effect. All else is turned into "no answer" here. */
 #pragma once
 
 #include <curl/curl.h>

@@ -1,4 +1,6 @@
-/* One descriptor that stands for several others and a timer on CLOCK_BOOTTIME. */
+/* libtenure gives its caller one descriptor to watch, so that it fits any event loop. A waiter
+ * is that descriptor: an epoll instance over the library's sockets and a timer. The timer is on
+ * CLOCK_BOOTTIME, which goes on counting while the machine is suspended. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* A host's template file. Its commands are read and never run. */
+/* A host's template file. Its hooks are read and never run. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -28,7 +28,8 @@ enum copy_phase {
     COPY_ENDED,
 };
 
-/* All that a step is chosen from. */ struct copy_facts {
+/* All that a step is chosen from. */
+struct copy_facts {
     enum row_status row;
     enum copy_phase phase;
     bool ran;          /* its workload got past starting */

@@ -1,4 +1,6 @@
-/* tenure dev: a controller on its embedded database and three agents, until Ctrl-C. */
+/* tenure dev: a whole fleet on one machine, to try Tenure out. It starts the real programs, a
+ * controller on its embedded database and then three agents, waits until they are ready, and
+ * prints a tour. Then it relays their logs until Ctrl-C, and stops them in the reverse order. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>

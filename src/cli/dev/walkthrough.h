@@ -1,4 +1,5 @@
-/* The tour that `tenure dev` prints. */
+/* The tour that `tenure dev` prints for a new user: run a sandbox, play two hosts with curl, and
+ * see a refusal. It is one script with this fleet's URL and paths filled in. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* Help, written from the table of subcommands. */
+/* What `tenure help` and --help print. It is written from the rows of subcommands and flags, so
+ * a new one needs no change here. The man pages describe flags with the same two functions. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,6 @@
-/* tenure man: the manual pages, written from the table of subcommands. */
+/* tenure man: the manual pages, in roff. They are written from the rows of subcommands and
+ * flags, as the help is, so they cannot fall behind. The build runs this to make the installed
+ * pages. */
 #include <stdlib.h>
 
 #include "cli/help/help.h"

@@ -1,4 +1,6 @@
-/* tenure advise. */
+/* tenure advise, which helps to choose a lease TTL. The controller records how long its hosts
+ * have really been silent, and works out what each of several TTLs would have done. This prints
+ * that table, and names the shortest TTL that would have fenced no live host. */
 #include <math.h>
 #include <stdlib.h>
 

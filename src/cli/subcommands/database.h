@@ -1,4 +1,6 @@
-/* The controller's database, for the few subcommands that go to it directly. */
+/* Finds the controller's database, for the subcommands that go to it directly: `psql`, which is
+ * in database.c, and `token`. With no flag to name it, the places where an embedded server keeps
+ * its data are tried in turn. */
 #pragma once
 
 #include "cli/invocation.h"

@@ -1,4 +1,6 @@
-/* tenure doctor: whether this machine can be a host. It looks, and changes nothing. */
+/* tenure doctor: whether this machine can be a host. Each check is a row with a probe and the
+ * fix to suggest if the probe finds something. All are run, so that one look shows every
+ * problem, and none changes anything. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

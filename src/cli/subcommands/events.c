@@ -1,4 +1,6 @@
-/* tenure events. */
+/* tenure events, which lists the fleet's history and can follow it. Following first prints a
+ * page, and then streams from the last id printed. If the stream breaks it asks again from that
+ * id, so no event is lost or repeated when a controller restarts. */
 #include <stdlib.h>
 
 #include "cli/event_stream.h"

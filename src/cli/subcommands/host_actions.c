@@ -1,4 +1,6 @@
-/* What an operator does to hosts: drain, undrain, fence, unfence, confirm-dead and forget. */
+/* What an operator does to hosts: drain, undrain, fence, unfence, confirm-dead and forget. All
+ * have one shape: find the hosts by id or by label, ask first if the action can cost sandboxes,
+ * and send one request for each. A struct host_action says how they differ. */
 #include <stdlib.h>
 
 #include "cli/remote.h"
@@ -193,7 +195,8 @@ int drain_main(struct invocation *invocation)
 
 int undrain_main(struct invocation *invocation)
 {
-    /* Lifting a hold that is not there succeeds, so name it: a typo then shows. */
+    /* Lifting a hold that is not there succeeds, so a mistyped name would go unnoticed. The outcome
+     * therefore repeats the name, beside the holds that remain. */
     const char *hold = flag_given(invocation, "hold") ? flag_text(invocation, "hold") : "default";
     g_autofree char *outcome = g_strdup_printf("is free of the hold \"%s\"", hold);
     return apply_and_print(invocation, (struct host_action){ "POST", "/undrain", outcome });

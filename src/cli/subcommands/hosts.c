@@ -1,4 +1,5 @@
-/* tenure hosts, and tenure host. */
+/* tenure hosts and tenure host. An operator who lists a large fleet is looking for trouble, so
+ * the listing is sorted here with the worst first: fenced, then stale, then draining. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,8 @@ static int severity(const json_t *host)
            field_flag(host, "draining");
 }
 
-/* Only a stale host's counts, so that healthy hosts keep their places from one look to the next. */
+/* How long a stale host has been silent. It is 0 for the others, whose heartbeats' ages keep
+ * changing and would shuffle the listing from one look to the next. */
 static double silence_seconds(const json_t *host)
 {
     if (!field_flag(host, "stale"))

@@ -1,5 +1,7 @@
-/* tenure orphans and adopt. Each orphan is named to the controller by host and id, so that what is
- * stopped is exactly what was shown, whatever turns up meanwhile. */
+/* tenure orphans and adopt. An orphan is a copy that runs on a host with no sandbox to account
+ * for it, and it is left alone until an operator stops or adopts it. Each is named to the
+ * controller by host and id, so that what is stopped is exactly what was shown, whatever turns
+ * up meanwhile. */
 #include <stdlib.h>
 
 #include "cli/output.h"

@@ -1,5 +1,7 @@
-/* tenure run and exec. A run is an idle sandbox, one streamed exec in it, and a delete, which keeps
- * standard output and error apart and byte for byte. */
+/* tenure run and exec, which run a program in a sandbox as if it were local. A sandbox's log
+ * mixes standard output and error, so `run` does not make the program the main process. It
+ * creates an idle sandbox, streams one exec in it, and deletes it, also after Ctrl-C. That keeps
+ * the two streams apart and byte for byte. */
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
@@ -56,7 +58,7 @@ static void catch_signals(void)
 }
 
 struct exchange {
-    struct event_stream events; /* first, so that an exchange can be fed */
+    struct event_stream events; /* first: event_stream_feed is given the whole exchange */
     struct tenure_reply reply;
     bool ended;
     json_t *outcome; /* the data of the stream's exit or error event */
@@ -207,7 +209,8 @@ int exec_main(struct invocation *invocation)
     return execute(invocation, operand(invocation, 0), operands_from(invocation, 1));
 }
 
-/* 0 once it runs. Lingering keeps the delete that follows Ctrl-C from overtaking the create. */
+/* Creates the sandbox, and gives 0 once it runs. After Ctrl-C it waits a moment more for the reply:
+ * a delete sent at once could overtake the create, find nothing, and leave the sandbox. */
 static int start(struct tenure_client *client, const json_t *body, bool *may_exist)
 {
     struct tenure_request request = { .path = "/v1/sandboxes",

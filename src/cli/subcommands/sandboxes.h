@@ -1,4 +1,6 @@
-/* What `tenure create` and `tenure run` share. */
+/* sandboxes.c has create, ls, logs, rm, pause and resume. A create's body is made of its flags:
+ * each row that names a field is copied into the request. This header is the part that `tenure
+ * run` shares, since it too creates a sandbox and must cope with a lost reply. */
 #pragma once
 
 #include "cli/invocation.h"

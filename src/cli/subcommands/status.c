@@ -1,4 +1,5 @@
-/* The fleet as a whole: tenure status, brake and audit. */
+/* The fleet as a whole: tenure status, brake and audit. The controller does the counting and the
+ * checking. This file puts its replies into words, and an audit's result into the exit status. */
 #include <stdlib.h>
 
 #include "base/duration.h"

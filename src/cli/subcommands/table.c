@@ -1,5 +1,4 @@
-/* Every subcommand. To add one: write its file, declare it in subcommands.h, give it a row here,
- * and a row in the table of docs/cli.md. Rows of one group stand together. */
+/* Every subcommand, in the order of the help. Rows of one group must stand together. */
 #include "cli/subcommands/table.h"
 
 #include <string.h>

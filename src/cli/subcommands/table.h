@@ -1,4 +1,6 @@
-/* The functions and flags that the table in subcommands.c names, by the file that defines them. */
+/* The table of subcommands, and the functions and flags that its rows name. Each file of
+ * subcommands includes this for its own declarations. To add one: write its function, declare it
+ * here, and give it a row in table.c and in the table of docs/cli.md. */
 #pragma once
 
 #include "cli/invocation.h"

@@ -1,4 +1,6 @@
-/* tenure why: for a request, each host's verdict; for a host or sandbox, its history. */
+/* tenure why, which answers two questions. Given the flags of a request, it has the controller
+ * judge every host without placing anything, and prints the verdicts. Given an id, it prints
+ * that host or sandbox with the events that led to its present state. */
 #include <stdlib.h>
 
 #include "cli/remote.h"

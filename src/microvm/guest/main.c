@@ -1,5 +1,6 @@
-/* The guest's first process. It sets the clock and the random state when told to, and forks a
- * session for each command. If it exits, the kernel panics and qemu ends. */
+/* microvm-guest, the guest's first process. Every guest wakes from the same snapshot, with the
+ * same clock and random state, so this sets both when the host tells it to. It also forks a
+ * session for each shell line that the host sends. If it exits, the kernel panics and qemu ends. */
 #include "microvm/guest/session.h"
 #include "microvm/wire/mux.h"
 

@@ -1,4 +1,6 @@
-/* What the host asks of the guest whose directory is the current one. Failures exit. */
+/* What the host asks of the program inside a guest: to take a new time and random seed, and to
+ * run a shell line. Each request is a new channel (see wire/frame.h) to the guest whose
+ * directory is the current one. Failures exit. */
 #pragma once
 
 /* Sends the time and a fresh random seed. Pass the result to guest_await_reset. */
@@ -6,5 +8,5 @@ int guest_send_reset(void);
 void guest_await_reset(int channel);
 
 /* Runs a shell line with the sandbox's variables and our standard streams, and returns its exit
- * code. If this process dies first, the guest kills the command. One call a process. */
+ * code. If this process dies first, the guest kills the shell. One call a process. */
 int guest_run(const char *line);

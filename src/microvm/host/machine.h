@@ -1,5 +1,7 @@
-/* The qemu process, and the thread that serves its link. Both last until this process exits, and
- * it exits if qemu does. One machine a process, in the current directory. Failures exit. */
+/* Starts qemu, either to boot a kernel and save it as a snapshot, or to restore that snapshot as a
+ * sandbox. Both need the same virtual hardware, which is why they are together. A machine is the
+ * qemu process and the thread that serves its link. Both last until this process exits, and it
+ * exits if qemu does. One machine a process, in the current directory. Failures exit. */
 #pragma once
 
 /* A snapshot can only be restored with the settings that it was made with. */

@@ -1,5 +1,7 @@
-/* The commands of the microvm template, and the one that makes its snapshot. Each runs in the
- * directory of the guest that it is about. */
+/* microvm-host, the host's side of the microvm template. Its subcommands are the template's five
+ * hooks, and one that makes the snapshot. `start` restores a guest and lives as long as it does.
+ * The other hooks are short processes that reach that guest through sockets in the current
+ * directory, which is the sandbox's. */
 #include "microvm/host/guest.h"
 #include "microvm/host/machine.h"
 #include "microvm/host/monitor.h"
@@ -43,7 +45,7 @@ static int run_snapshot(char **arguments)
 {
     struct machine_settings settings = read_settings();
     machine_boot(&settings, arguments[0], arguments[1]);
-    /* No command may run before the snapshot: every restore numbers its channels from 1 again,
+    /* No shell line may run before the snapshot: every restore numbers its channels from 1 again,
      * and would meet one that the guest had not yet closed. */
     guest_await_reset(guest_send_reset());
     /* Work that the kernel put off during boot would otherwise slow every restore. */
@@ -82,7 +84,7 @@ static int run_start(char **arguments)
     if (fcntl(READY_DESCRIPTOR, F_SETFD, FD_CLOEXEC) < 0)
         errx(EXIT_USAGE, "descriptor 3 must be open, to hear when the guest runs");
     restore_snapshot();
-    /* The link keeps order, so the guest has its clock and seed before it sees any command. */
+    /* The link keeps order, so the guest has its clock and seed before it sees any shell line. */
     int channel = guest_send_reset();
     dprintf(READY_DESCRIPTOR, "running\n");
     close(READY_DESCRIPTOR);

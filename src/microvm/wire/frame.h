@@ -2,7 +2,7 @@
  *
  * One virtio-serial port, the link, carries many channels. At each end a channel is a
  * SOCK_SEQPACKET socket on which one packet is one frame. A sender waits for FRAME_ACK before its
- * stream's next frame, so a channel's socket always has room and no command holds up another. */
+ * stream's next frame, so a channel's socket always has room and no channel delays another. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,12 +12,12 @@
 enum { FRAME_MAX_BYTES = 32 * 1024 };
 
 enum frame_kind {
-    FRAME_RESET = 1, /* the only frame of its channel: a struct reset, answered by FRAME_ACK */
-    FRAME_OPEN,      /* opens a channel for one command */
+    FRAME_RESET = 1, /* the only frame of its channel: a guest_reset, answered by FRAME_ACK */
+    FRAME_OPEN,      /* opens a channel for one shell line */
     FRAME_REQUEST, /* a piece of "LINE\0K=V\0K=V\0"; a full one is acknowledged, a short one last */
     FRAME_DATA,    /* bytes of stream `number` (0, 1 or 2); an empty one ends it */
     FRAME_ACK,     /* the last frame of stream `number` has been passed on */
-    FRAME_EXIT,    /* the command ended with the exit code `number` */
+    FRAME_EXIT,    /* the shell ended with the exit code `number` */
     FRAME_CLOSE,   /* on the link only: the channel's other end has gone */
 };
 

@@ -1,4 +1,6 @@
-/* Moves frames between the link and its channels. Host and guest run the same loop. */
+/* Host and guest share one serial port, the link, but many shell lines run at once. The
+ * multiplexer gives each a socket of its own, its channel, and moves frames between those and
+ * the link, taking the channels in turn. Host and guest run the same loop. */
 #pragma once
 
 #include "microvm/wire/frame.h"

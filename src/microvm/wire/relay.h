@@ -1,4 +1,4 @@
-/* Carries a command's three standard streams over a channel. Each end runs one relay: the host
+/* Carries a shell's three standard streams over a channel. Each end runs one relay: the host
  * reads stream 0 and writes the others, and the guest does the opposite. */
 #pragma once
 

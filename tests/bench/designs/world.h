@@ -1,6 +1,7 @@
 /* A fleet on a simulated clock, under one design of liveness. Hosts run the real leaser's
  * decisions, and the controller the real core's: eligibility, the pick of a host, the fleet clock,
- * the brake. The rows of the database, and the token's check at the store, are modelled here. */
+ * the brake. The rows of the database, and the generation's check at the store, are modelled here.
+ */
 #pragma once
 
 #include <glib.h>
@@ -10,7 +11,7 @@
 struct design {
     const char *name;
     bool heartbeats, leases;
-    bool ownership; /* takeover waits out a grace on the fleet clock, and writes carry a token */
+    bool ownership; /* takeover waits out a grace on the fleet clock, and writes are fenced */
     bool jitter, caches_negatives;
 };
 

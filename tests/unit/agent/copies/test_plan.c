@@ -8,7 +8,7 @@
 
 enum { ROWS = ROW_UNFAMILIAR + 1, PHASES = COPY_ENDED + 1, COMBINATIONS = ROWS * PHASES * 8 };
 
-/* Counts through every standing there is. */
+/* Counts through every combination of facts. */
 static struct copy_facts facts_number(int n)
 {
     return (struct copy_facts){ n / 8 % ROWS, n / 8 / ROWS, n & 1, n & 2, n & 4 };
