@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from harness.fleet import BRISK
 
 COUNTER = "n=0; while :; do n=$((n + 1)); echo $n > next; mv next count; echo $n; sleep 0.05; done"
 SPINNER = "while :; do :; done"
+RNDADDENTROPY = 0x40085203
 
 
 def qemu_pids(sandbox):
@@ -56,6 +58,24 @@ def assert_clock_is_right(sandbox):
     assert before - 3 < guest <= time.time() + 1
 
 
+def seeds_taken(sandbox):
+    """The seeds that the guest's kernel was given and reseeded from before it ran any program.
+
+    A reseed counts only in the guest's first process: in any other it is the kernel's own.
+    """
+    trace = output(sandbox, "cat /tracing/trace")
+    seeds, offered = [], None
+    for pid, event, rest in re.findall(r"-(\d+) +\[\d+\].*?: (\w+): (.*)", trace):
+        if event == "ioctl" and f"request={RNDADDENTROPY:#x} " in rest:
+            offered = rest.partition("seed=")[2]
+        elif event == "reseed" and pid == "1" and offered:
+            seeds.append(offered)
+            offered = None
+        elif event == "sched_process_exec":
+            offered = None
+    return seeds
+
+
 def test_exec_gives_both_streams_and_the_exit_code_from_another_kernel(create):
     guest = create()
     result = guest.exec(r"printf 'out\0\377'; echo err >&2; exit 42")
@@ -84,6 +104,22 @@ def test_each_guest_has_its_own_clock_random_state_token_and_files(create):
             f"{guest.id} {guest.info['fencing_token']}")
         assert output(guest, "ls; touch mine") == ""
     assert len({guest.info["fencing_token"] for guest in guests}) == len(guests)
+
+
+def test_each_start_and_thaw_reseeds_the_kernel_from_a_seed_of_its_own(steady, start_agent,
+                                                                       traced_templates):
+    """Guests' random bytes would come to differ anyway, since a kernel also reseeds from its own
+    timing. So this looks at what each kernel did, and not at what came out of it."""
+    start_agent(steady, templates=traced_templates)
+    guests = [tenure.Sandbox.create("microvm", client=tenure.Client(steady.url)) for _ in range(2)]
+    first, second = map(seeds_taken, guests)
+    assert len(first) == len(second) == 2, "one when the snapshot was made, and one at the start"
+    assert first[0] == second[0]
+    guests[0].pause()
+    guests[0].resume()
+    *earlier, at_thaw = seeds_taken(guests[0])
+    assert earlier == first
+    assert len({first[0], first[1], second[1], at_thaw}) == 4
 
 
 def test_memory_loads_on_demand_and_the_snapshot_is_never_written(create):
