@@ -108,7 +108,7 @@ def test_each_guest_has_its_own_clock_random_state_token_and_files(create):
 
 def test_each_start_and_thaw_reseeds_the_kernel_from_a_seed_of_its_own(steady, start_agent,
                                                                        traced_templates):
-    """Guests' random bytes would come to differ anyway, since a kernel also reseeds from its own
+    """Guests' random bytes can differ with no reseed, since a kernel also seeds itself from its own
     timing. So this looks at what each kernel did, and not at what came out of it."""
     start_agent(steady, templates=traced_templates)
     guests = [tenure.Sandbox.create("microvm", client=tenure.Client(steady.url)) for _ in range(2)]
