@@ -1,10 +1,13 @@
-/* tenure, the command line. */
+/* tenure, the command line. A run has three steps: arguments.c turns the words into an
+ * invocation, the subcommand's function from subcommands/table.c does the work, and this file
+ * checks that the output was written. Any step may end the program early, through quit. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/help.h"
+#include "cli/arguments.h"
+#include "cli/help/help.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 
@@ -13,9 +16,9 @@ static int dispatch(struct invocation *invocation)
     if (flag_given(invocation, "version"))
         say("tenure %s", TENURE_VERSION);
     else if (flag_given(invocation, "help"))
-        help_print(stdout, invocation->command);
-    else if (invocation->command)
-        return invocation->command->run(invocation);
+        help_print(stdout, invocation->subcommand);
+    else if (invocation->subcommand)
+        return invocation->subcommand->run(invocation);
     else {
         help_print(stderr, NULL);
         return EXIT_MISUSE;

@@ -1,9 +1,11 @@
-/* The controller that an invocation names, as commands use it. */
+/* How subcommands talk to the controller. This makes a libtenure client from the invocation's
+ * URL, token and CA file, follows the pages of a listing, and turns a failure into a message
+ * with a hint. Most subcommands cannot go on after one, so most of these functions quit. */
 #pragma once
 
 #include <tenure/client.h>
 
-#include "cli/command.h"
+#include "cli/invocation.h"
 
 #define DEFAULT_URL "http://127.0.0.1:7420"
 

@@ -1,7 +1,7 @@
-/* How hosts, sandboxes and events are shown, by whichever command shows them. */
+/* How hosts, sandboxes and events are shown. Several subcommands show each of them, and should
+ * do so alike, so the columns are here. To show another field of a reply, add a row in views.c. */
 #pragma once
 
-#include "cli/command.h"
 #include "cli/output.h"
 
 extern const struct column host_columns[], sandbox_columns[], event_columns[];

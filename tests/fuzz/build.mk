@@ -15,7 +15,7 @@ NEEDS.fuzz = clang libclang-rt-dev
 # The sources that each target instruments. Whatever else it needs comes from the ordinary build,
 # which saves compiling every part a second time.
 FUZZED.address := http/address
-FUZZED.arguments := cli/arguments
+FUZZED.arguments := cli/arguments cli/subcommand cli/subcommands/table
 FUZZED.body := http/body
 FUZZED.duration := base/duration
 FUZZED.endpoint := client/endpoint
@@ -24,7 +24,7 @@ FUZZED.fields := base/id controller/fields http/body http/target
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.spec := shim/spec
 FUZZED.target := http/target
-FUZZED.template := agent/template base/config_file
+FUZZED.template := agent/drivers/template base/config_file
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
 		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*))) $(PLAIN_PARTS)

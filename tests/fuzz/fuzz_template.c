@@ -1,8 +1,8 @@
-/* A host's template file. Its commands are read and never run. */
+/* A host's template file. Its hooks are read and never run. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/template.h"
+#include "agent/drivers/template.h"
 #include "fuzz.h"
 
 static char *directory, *link_path;

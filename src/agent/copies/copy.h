@@ -1,0 +1,87 @@
+/* A copy is one run of a sandbox on this host. A sandbox can leave a host and come back while
+ * its old copy is still there, so a copy is known by id and fencing token together. This is the
+ * table of copies, with the means to prepare, start and stop each and to follow its shim's
+ * reports. At start the table is rebuilt from the state directory, which is how an agent takes
+ * over running sandboxes.
+ *
+ * Nothing here decides what to do, or asks whether the host may act: see work/reconcile.h. */
+#pragma once
+
+#include "agent/copies/plan.h"
+#include "agent/drivers/driver.h"
+#include "agent/drivers/template.h"
+#include "shim/protocol.h"
+
+#include <event2/event.h>
+#include <glib.h>
+#include <jansson.h>
+
+struct copies {
+    struct event_base *base;
+    struct state_dir *state;
+    const struct driver *driver;
+    struct event *changed; /* made active whenever a copy changes by itself */
+    GHashTable *by_name;
+};
+
+struct copy {
+    struct copies *copies;
+    char *name; /* "ID@TOKEN" */
+    char *id;
+    int64_t fencing_token;
+    char *directory;
+
+    /* From the file `claim`, which is written before the claim is sent. */
+    double cpu;
+    int64_t memory_mb;
+    bool freezes_by_hook;
+
+    /* From the work list. */
+    enum row_status listed_as; /* facts.row also follows replies; this does not */
+    json_t *sandbox;           /* kept only until the copy starts */
+    bool replace;
+    int64_t grace_ms, ttl_ms;
+
+    struct copy_facts facts;
+    bool launched; /* by this run of the agent */
+    int64_t idle_since_ms;
+    struct shim_report ending;
+    char *detail; /* why it ended, unless an exit code says it all */
+
+    int start_fd;          /* to a shim that awaits its order to start; or -1 */
+    bool dismissed;        /* such a shim was sent away, and its cgroup may be left */
+    struct event *watcher; /* on a connection to the shim */
+    struct shim_limits limits_sent;
+    bool stop_sent;
+
+    /* For work/reconcile.c: the status write under way, and when to repeat one that failed. */
+    void *report;
+    int64_t retry_at_ms;
+};
+
+/* Finds the copies in the state directory and reattaches to their shims. */
+void copies_open(struct copies *copies);
+
+/* Leaves the shims running. */
+void copies_close(struct copies *copies);
+
+struct copy *copies_find(const struct copies *copies, const char *id, int64_t fencing_token);
+
+/* Finds it, or adds it as absent. The id must be valid. */
+struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token);
+
+/* Tries again to reach shims. With a current work list to say that nobody waits for their news, it
+ * also forgets copies that ended long ago. */
+void copies_tidy(struct copies *copies, bool list_is_current);
+
+/* copy_prepare comes just before the claim is sent. It records the copy on disk and has a shim
+ * build the empty sandbox, so that the two waits overlap. copy_start comes once the claim has
+ * applied, and has the shim run the workload. If either fails it ends the copy, with the reason as
+ * its detail. The template is NULL if the host has none of that name. */
+void copy_prepare(struct copy *copy, const struct sandbox_template *template);
+void copy_start(struct copy *copy, const struct sandbox_template *template,
+                struct shim_limits limits);
+
+/* These two may not get through, and cost nothing to repeat. */
+void copy_set_limits(struct copy *copy, struct shim_limits limits);
+void copy_stop(struct copy *copy);

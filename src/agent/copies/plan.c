@@ -1,0 +1,90 @@
+#include "agent/copies/plan.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum { TICK_MIN_MS = 50, TICKS_PER_INTERVAL = 20 };
+
+static const char *const row_names[] = {
+    [ROW_CREATING] = "creating", [ROW_STARTING] = "starting", [ROW_RUNNING] = "running",
+    [ROW_PAUSED] = "paused",     [ROW_LOST] = "lost",         [ROW_STOPPING] = "stopping",
+};
+
+enum row_status plan_row_status(const char *name)
+{
+    enum row_status row = ROW_CREATING;
+    while (row < ROW_UNFAMILIAR && strcmp(name, row_names[row]) != 0)
+        row++;
+    return row;
+}
+
+bool plan_is_live(enum copy_phase phase)
+{
+    return phase > COPY_PREPARED && phase < COPY_ENDED;
+}
+
+bool plan_may_move_deadline(enum row_status row)
+{
+    return row != ROW_UNLISTED && row != ROW_STOPPING;
+}
+
+static enum step step_when_ended(const struct copy_facts *facts)
+{
+    /* A short program can end before its start has been reported. The caller of the create still
+     * waits to hear that it ran, so `running` is reported first, and the end after it. */
+    if (facts->ran && !facts->run_reported && facts->row <= ROW_STARTING)
+        return STEP_REPORT_RUNNING;
+    if (facts->row == ROW_CREATING)
+        return STEP_CLAIM; /* only a claimed row can be ended */
+    return facts->ended_well ? STEP_REPORT_DELETED : STEP_REPORT_FAILED;
+}
+
+static enum step step_when_wanted(const struct copy_facts *facts)
+{
+    enum row_status row = facts->row;
+    switch (facts->phase) {
+    case COPY_ABSENT:
+        return row == ROW_CREATING ? STEP_CLAIM : STEP_REPORT_FAILED;
+    case COPY_PREPARED:
+        if (row == ROW_CREATING)
+            return STEP_CLAIM;
+        return row == ROW_STARTING || row == ROW_LOST ? STEP_START : STEP_REPORT_FAILED;
+    case COPY_RUNNING:
+        return row == ROW_RUNNING ? STEP_NOTHING : STEP_REPORT_RUNNING;
+    case COPY_PAUSED:
+        if (row == ROW_CREATING)
+            return STEP_CLAIM;
+        return row == ROW_PAUSED ? STEP_NOTHING : STEP_REPORT_PAUSED;
+    case COPY_ENDED:
+        return step_when_ended(facts);
+    default:
+        return row == ROW_CREATING ? STEP_CLAIM : STEP_NOTHING;
+    }
+}
+
+enum step plan_step(const struct copy_facts *facts)
+{
+    switch (facts->row) {
+    case ROW_UNLISTED:
+        return plan_is_live(facts->phase) ? STEP_ASK : STEP_NOTHING;
+    case ROW_UNFAMILIAR:
+        return STEP_NOTHING;
+    case ROW_STOPPING:
+        /* A prepared copy has run nothing, but the answer to its claim may still arrive and start
+         * it. So it is stopped like a live one before it is reported deleted. */
+        if (facts->phase == COPY_ABSENT || facts->phase == COPY_ENDED)
+            return STEP_REPORT_DELETED;
+        return STEP_STOP;
+    default:
+        return step_when_wanted(facts);
+    }
+}
+
+int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms)
+{
+    int64_t allowed_ms = (renewal->ttl_ms + grace_ms) * 98 / 100;
+    int64_t tick_ms = MAX(TICK_MIN_MS, renewal->interval_ms / TICKS_PER_INTERVAL);
+    /* With a short TTL, starting freeze_ms early could freeze a healthy host's copy between two
+     * renewals. Those are at most half a TTL apart, so the head start is capped at a quarter. */
+    return renewal->sent_ms + allowed_ms - tick_ms - MIN(freeze_ms, allowed_ms / 4);
+}

@@ -1,0 +1,70 @@
+/* What to do next about one copy. The controller's row says what is wanted, and the copy's phase
+ * says what is so. From the two, plan_step gives one step that brings them closer. There is no
+ * I/O here, so the tests can go through every combination. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The status of the row with the copy's id and fencing token, in a list of the current term. */
+enum row_status {
+    ROW_UNLISTED,
+    ROW_CREATING,
+    ROW_STARTING,
+    ROW_RUNNING,
+    ROW_PAUSED,
+    ROW_LOST,
+    ROW_STOPPING,
+    ROW_UNFAMILIAR, /* from a later controller */
+};
+
+enum copy_phase {
+    COPY_ABSENT,
+    COPY_PREPARED, /* recorded on disk, and never started */
+    COPY_UNHEARD,  /* it may have a shim, which has not answered yet */
+    COPY_STARTING,
+    COPY_RUNNING,
+    COPY_PAUSED,
+    COPY_ENDED,
+};
+
+/* All that a step is chosen from. */
+struct copy_facts {
+    enum row_status row;
+    enum copy_phase phase;
+    bool ran;          /* its workload got past starting */
+    bool run_reported; /* the controller has been told so */
+    bool ended_well;   /* it counts as deleted, not failed */
+};
+
+enum step {
+    STEP_NOTHING,
+    STEP_CLAIM,
+    STEP_START,
+    STEP_STOP,
+    STEP_ASK, /* for a verdict, through the inventory */
+    STEP_REPORT_RUNNING,
+    STEP_REPORT_PAUSED,
+    STEP_REPORT_DELETED,
+    STEP_REPORT_FAILED,
+};
+
+/* Only for a host that may act. */
+enum step plan_step(const struct copy_facts *facts);
+
+enum row_status plan_row_status(const char *name);
+
+/* Whether it has, or may have, processes. */
+bool plan_is_live(enum copy_phase phase);
+
+/* Whether the row lets a renewal move the copy's deadline, and so thaw it. */
+bool plan_may_move_deadline(enum row_status row);
+
+struct renewal_times {
+    int64_t sent_ms, ttl_ms, interval_ms;
+};
+
+/* When a `replace` copy's shim must begin to freeze it, unless another renewal comes. That is
+ * before the controller could place it elsewhere: the TTL and the grace after the renewal was sent,
+ * less an allowance for clocks, and less freeze_ms, the time that freezing may take. */
+int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms);

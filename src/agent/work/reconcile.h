@@ -1,0 +1,20 @@
+/* Makes this host agree with its work list. For each listed copy it takes the step that
+ * copies/plan.h chooses: claim it, start it, stop it, or report its status. It also passes each
+ * renewal on to the copy's shim as a later deadline. The lease is checked again before each
+ * copy, so a host that is fenced halfway through goes no further. */
+#pragma once
+
+#include "agent/work/worklist.h"
+
+struct reconciler {
+    struct worklist *list;
+    GHashTable *templates;
+    GQueue reports; /* under way */
+    struct event *retry;
+};
+
+void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates);
+void reconciler_close(struct reconciler *reconciler);
+
+/* Does nothing unless the work list is current. */
+void reconcile(struct reconciler *reconciler);

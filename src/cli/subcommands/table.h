@@ -1,0 +1,71 @@
+/* The table of subcommands, and the functions and flags that its rows name. Each file of
+ * subcommands includes this for its own declarations. To add one: write its function, declare it
+ * here, and give it a row in table.c and in the table of docs/cli.md. */
+#pragma once
+
+#include "cli/invocation.h"
+
+/* Ends with a NULL name. */
+extern const struct subcommand subcommands[];
+
+/* NULL if there is none. subcommand_require quits instead, with a suggestion. */
+const struct subcommand *subcommand_find(const char *name);
+const struct subcommand *subcommand_require(const char *name);
+
+/* What the rows name, by the file that defines it. */
+
+typedef int subcommand_fn(struct invocation *invocation);
+
+/* run.c */
+subcommand_fn run_main, exec_main;
+extern const struct flag run_flags[], exec_flags[];
+
+/* sandboxes.c */
+subcommand_fn create_main, ls_main, logs_main, rm_main, pause_main, resume_main;
+extern const struct flag demand_flags[], create_flags[], ls_flags[];
+
+/* status.c */
+subcommand_fn status_main, brake_main, audit_main;
+
+/* hosts.c */
+subcommand_fn hosts_main, host_main;
+extern const struct flag hosts_flags[];
+
+/* advise.c */
+subcommand_fn advise_main;
+
+/* why.c */
+subcommand_fn why_main;
+extern const struct flag why_flags[];
+
+/* events.c */
+subcommand_fn events_main;
+extern const struct flag events_flags[];
+
+/* host_actions.c */
+subcommand_fn drain_main, undrain_main, fence_main, unfence_main, confirm_dead_main, forget_main;
+extern const struct flag target_flags[], reason_flags[], drain_flags[], undrain_flags[];
+
+/* orphans.c */
+subcommand_fn orphans_main, adopt_main;
+extern const struct flag orphan_choice_flags[], orphans_flags[];
+
+/* database.c */
+subcommand_fn psql_main;
+extern const struct flag database_flags[];
+
+/* token.c */
+subcommand_fn token_main;
+extern const struct flag token_flags[];
+
+/* dev/dev.c */
+subcommand_fn dev_main;
+extern const struct flag dev_flags[], dev_controller_flags[];
+
+/* doctor.c */
+subcommand_fn doctor_main;
+extern const struct flag doctor_flags[];
+
+/* help/help.c, help/man.c and help/completion.c */
+subcommand_fn help_main, man_main, completion_main, complete_main;
+extern const struct flag man_flags[];
