@@ -57,3 +57,6 @@ BEGIN
                        'SELECT NULL::' || parsed.result);
     END LOOP;
 END $$;
+
+-- A client's delete ends a sandbox at once if a drain has left it with no copy.
+INSERT INTO transitions VALUES ('lost', 'deleted', 'client');

@@ -4,7 +4,8 @@ PROGRAMS += $(BUILD)/tenured
 # controller's time. The sanitizers bring an allocator of their own.
 ALLOCATOR = $(if $(SANITIZE),,$(shell pkg-config --libs jemalloc))
 
-$(BUILD)/tenured: $(BUILD)/obj/src/controller/main.o $(call parts,controller store http core base)
+$(BUILD)/tenured: $(BUILD)/obj/src/controller/main.o \
+		$(call parts,controller embedded store http core base)
 	@$(LINK) $(ALLOCATOR) $(MODULE_LIBS)
 
 $(BUILD)/embedded/page_files.c: $(wildcard src/controller/status/page_files/*)

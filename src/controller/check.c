@@ -5,8 +5,8 @@
 
 #include "base/duration.h"
 #include "base/json.h"
+#include "embedded/embedded.h"
 #include "http/server.h"
-#include "store/embedded.h"
 #include "store/session.h"
 
 /* Each check prints what is well, and gives NULL or what is not. */

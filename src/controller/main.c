@@ -16,8 +16,8 @@
 #include "controller/background/janitor.h"
 #include "controller/background/schema_upgrade.h"
 #include "controller/check.h"
+#include "embedded/embedded.h"
 #include "http/server.h"
-#include "store/embedded.h"
 
 enum { PRIORITIES = 3, SLICE_MS = 5 };
 enum { IDLE_CONNECTION_MS = 120000, STOP_WITHIN_MS = 1000, STOP_POLL_MS = 5 };

@@ -1,4 +1,4 @@
-# The third-party client that tests/e2e/test_npm_sdk.py runs, exactly as published.
+# The third-party client that tests/e2e/clients/test_npm_sdk.py runs, exactly as published.
 
 # Debian's packages would clash with a Node.js from elsewhere.
 TEST_PACKAGES += $(if $(shell command -v node),,nodejs) $(if $(shell command -v npm),,npm)

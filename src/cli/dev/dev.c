@@ -13,7 +13,7 @@
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/subcommands/table.h"
-#include "store/embedded.h"
+#include "embedded/embedded.h"
 
 enum { AGENTS = 3, WATCH_MS = 25, ASK_MS = 5000, AGENTS_PATIENCE_MS = 20000, STOP_MS = 60000 };
 

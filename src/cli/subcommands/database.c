@@ -10,7 +10,7 @@
 #include "cli/machine.h"
 #include "cli/output.h"
 #include "cli/subcommands/table.h"
-#include "store/embedded.h"
+#include "embedded/embedded.h"
 
 const struct flag database_flags[] = {
     { "database", FLAG_TEXT, "CONNINFO_OR_URI", "The database, as tenured is given it",

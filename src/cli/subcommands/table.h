@@ -54,6 +54,10 @@ extern const struct flag orphan_choice_flags[], orphans_flags[];
 subcommand_fn psql_main;
 extern const struct flag database_flags[];
 
+/* maintenance.c */
+subcommand_fn restore_main, upgrade_database_main;
+extern const struct flag maintenance_flags[];
+
 /* token.c */
 subcommand_fn token_main;
 extern const struct flag token_flags[];

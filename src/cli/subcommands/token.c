@@ -44,10 +44,11 @@ static json_t *ask_database(const struct invocation *invocation, enum operation_
     if (!session)
         quit(EXIT_FAILURE, "cannot use the database: %s", error);
     json_t *document = session_ask(session, operation, json_incref(item), &error);
+    enum refusal refusal = session_refusal(session);
     session_close(session);
-    if (g_strcmp0(error, "name_taken") == 0)
+    if (refusal == REFUSAL_NAME_TAKEN)
         quit(EXIT_FAILURE, "a token has been named %s already", text_or_empty(item, "name"));
-    if (g_strcmp0(error, "unknown_token") == 0)
+    if (refusal == REFUSAL_UNKNOWN_TOKEN)
         quit(EXIT_FAILURE, "no token has that name; `tenure token list` shows the names");
     if (error)
         quit(EXIT_FAILURE, "cannot use the database: %s", error);

@@ -1,7 +1,7 @@
 #include "world.h"
 
 #include "client/lease_tracker.h"
-#include "core/census.h"
+#include "core/brake.h"
 #include "faults.h"
 
 enum {

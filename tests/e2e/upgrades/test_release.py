@@ -38,7 +38,8 @@ def test_every_stored_row_survives(database):
     # Unlike a controller, this upgrades and then leaves the fleet alone.
     assert run("tenure", "token", "list", "--database", database.conninfo).returncode == 0
     after = every_row(database, columns)
-    assert set(after.pop("schema_migrations")) > set(before.pop("schema_migrations"))
+    for table in "schema_migrations", "transitions":
+        assert set(after.pop(table)) > set(before.pop(table))
     assert after == before
 
 

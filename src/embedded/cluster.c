@@ -1,4 +1,4 @@
-#include "store/embedded_cluster.h"
+#include "embedded/cluster.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "store/embedded_socket.h"
+#include "embedded/socket.h"
 
 enum { DATA_LOCK_WAIT_MS = 1000, CLUSTER_LOCK_WAIT_MS = 60000, LOCK_POLL_US = 10000 };
 enum { SMALL_FILE_BYTES = 4096 };

@@ -14,7 +14,7 @@ import pytest
 from harness import Client, Host, run, wait_for
 from harness.fleet import BRISK
 from harness.sandbox import Sandbox
-from sockets import MIB, Wire, head, held_poll, limit_descriptors
+from harness.sockets import MIB, Wire, head, held_poll, limit_descriptors
 
 EXPIRY = "tenure_tls_certificate_expiry_timestamp_seconds"
 

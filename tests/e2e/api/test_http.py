@@ -7,7 +7,7 @@ import struct
 
 import pytest
 from harness import Host, wait_for
-from sockets import KIB, MIB, Wire, exchange, head, held_poll, holds_socket
+from harness.sockets import KIB, MIB, Wire, exchange, head, held_poll, holds_socket
 
 HEALTH = head("GET", "/healthz")
 

@@ -1,4 +1,4 @@
-#include "store/embedded_server.h"
+#include "embedded/server.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "store/embedded_cluster.h"
-#include "store/embedded_socket.h"
+#include "embedded/cluster.h"
+#include "embedded/socket.h"
 
 enum { POLL_US = 5000, OUTPUT_MAX_BYTES = 65536 };
 

@@ -1,4 +1,4 @@
-#include "store/embedded_socket.h"
+#include "embedded/socket.h"
 
 #include <errno.h>
 #include <glib.h>

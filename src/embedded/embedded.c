@@ -1,5 +1,5 @@
 /* Keeps the private server running. One timer reaps it, starts it again and relays its log. */
-#include "store/embedded.h"
+#include "embedded/embedded.h"
 
 #include <glib.h>
 #include <unistd.h>
@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timer.h"
-#include "store/embedded_cluster.h"
-#include "store/embedded_server.h"
-#include "store/embedded_socket.h"
+#include "embedded/cluster.h"
+#include "embedded/server.h"
+#include "embedded/socket.h"
 
 enum { WATCH_INTERVAL_MS = 100, RESTART_GAP_MS = 1000, START_WAIT_MS = 10000 };
 

@@ -1,8 +1,8 @@
 /* The cluster inside a data directory: made if absent, and brought to where a server can start. */
 #pragma once
 
-#include "store/embedded_program.h"
-#include "store/embedded_socket.h"
+#include "embedded/program.h"
+#include "embedded/socket.h"
 
 /* A cluster is built under this name and renamed when whole, so a crash leaves none half made. */
 #define UNFINISHED_NAME CLUSTER_NAME ".new"

@@ -1,12 +1,12 @@
 /* Finds the embedded server for those who connect to it. Nothing here starts one. */
-#include "store/embedded.h"
+#include "embedded/embedded.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <libpq-fe.h>
 #include <unistd.h>
 
-#include "store/embedded_socket.h"
+#include "embedded/socket.h"
 
 #define INSTALLED_DATA_DIR "/var/lib/tenured"
 

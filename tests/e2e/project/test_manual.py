@@ -9,9 +9,9 @@ from harness import BUILD, PG_BIN, ROOT, run
 from harness.fleet import standing
 
 RUN_ELSEWHERE = {
-    "cli.md": "tests/e2e/test_dev.py",
-    "backup.md": "tests/e2e/test_restore.py",
-    "fencing.md": "tests/e2e/test_fencing.py",
+    "cli.md": "tests/e2e/clients/test_dev.py",
+    "backup.md": "tests/e2e/database/test_restore.py",
+    "fencing.md": "tests/e2e/protocol/test_fencing.py",
     "install.md": "tests/system/test_vm.py",
 }
 

@@ -1,4 +1,4 @@
-#include "store/embedded_program.h"
+#include "embedded/program.h"
 
 #include <errno.h>
 #include <glib.h>

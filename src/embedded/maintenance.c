@@ -1,4 +1,4 @@
-#include "store/embedded_maintenance.h"
+#include "embedded/maintenance.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "store/embedded_cluster.h"
-#include "store/embedded_server.h"
+#include "embedded/cluster.h"
+#include "embedded/server.h"
 
 enum { RECOVERY_WAIT_MS = 3600000 };
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT, Host, wait_for
-from sockets import KIB, MIB, Wire, exchange, head
+from harness.sockets import KIB, MIB, Wire, exchange, head
 
 UNITS = {"": 1, "bytes": 1, "levels": 1, "KiB": KIB, "MiB": MIB, "s": 1, "d": 86400}
 PAGE = (ROOT / "docs/limits.md").read_text()
@@ -159,7 +159,7 @@ def test_a_request_at_each_limit_is_taken_and_one_past_it_refused(steady):
 
 
 def test_the_limits_too_costly_to_reach_are_those_in_the_code():
-    source = "".join(path.read_text() for path in (ROOT / "src").glob("*/*.[ch]"))
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.[ch]"))
     for limit, name in CONSTANTS.items():
         [(number, operator, operand)] = re.findall(rf"\b{name} = (\d+)(?: (<<|\*) (\d+))?", source)
         factor = {"": 1, "<<": 2 ** int(operand or 0), "*": int(operand or 1)}[operator]

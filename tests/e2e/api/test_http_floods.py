@@ -7,7 +7,8 @@ import threading
 import pytest
 from harness import Client, Host, wait_for
 from harness.agent import state_of
-from sockets import KIB, MIB, Wire, head, held_poll, holds_socket, limit_descriptors, unread_bytes
+from harness.sockets import (KIB, MIB, Wire, head, held_poll, holds_socket, limit_descriptors,
+                             unread_bytes)
 
 DESCRIPTORS = 256  # half of them are for connections
 FLOOD = 400

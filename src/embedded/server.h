@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "store/embedded_program.h"
+#include "embedded/program.h"
 
 struct database_server {
     struct cluster cluster;
