@@ -53,7 +53,7 @@ include deploy/packages.mk
 
 all: $(PROGRAMS)
 
-$(BUILD)/obj/%.o: %.c | packages
+$(BUILD)/obj/%.o: %.c Makefile | packages
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(COMPILE) -c -o $@ $<

@@ -16,8 +16,8 @@ struct tenure_leaser;
 /* All zero before the first grant. After that it describes the last grant, live or not. */
 struct tenure_lease {
     bool may_act;       /* at the moment this was read */
-    int64_t term;       /* the first generation of this unbroken holding */
-    int64_t generation; /* the highest given in this term: the token for a write */
+    int64_t term;       /* the first generation since the lease was last gained */
+    int64_t generation; /* the highest given in this term, which a write must carry */
     int64_t sent_ms;    /* tenure_now_ms() when the last successful renewal was sent */
     int64_t ttl_ms;     /* the host may act until sent_ms plus 98% of this */
     int64_t interval_ms;
@@ -67,13 +67,13 @@ void tenure_leaser_free(struct tenure_leaser *leaser);
 /* The rest are safe from any thread. */
 
 /* Whether the host may change its sandboxes now, by a fresh look at the clock. If so, *generation
- * (which may be NULL) is the token for the write. */
+ * (which may be NULL) is the generation for the write. */
 bool tenure_may_act(struct tenure_leaser *leaser, int64_t *generation);
 
 struct tenure_lease tenure_leaser_lease(struct tenure_leaser *leaser);
 
-/* Raises the token to a sandbox's lease_gen, learnt from a work list that named this term. Does
- * nothing if that is not the current term. */
+/* Raises the generation to a sandbox's lease_gen, learnt from a work list that named this term.
+ * Does nothing if that is not the current term. */
 void tenure_leaser_note_generation(struct tenure_leaser *leaser, int64_t term, int64_t generation);
 
 /* As tenure_client_set_token. */

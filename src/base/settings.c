@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/config_file.h"
-#include "base/setting_value.h"
 #include "base/suggest.h"
 
 static const struct setting config_setting = { .name = "config", .type = SETTING_TEXT };

@@ -7,29 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/setting_value.h"
+
 enum { EXIT_MISUSE = 2 };
-
-/* Each names the C type of the field that it fills. */
-enum setting_type {
-    SETTING_TEXT,     /* char *; NULL when unset */
-    SETTING_LIST,     /* char **, NULL-terminated; may be given several times; NULL when unset */
-    SETTING_SWITCH,   /* bool */
-    SETTING_INTEGER,  /* int64_t, from min to max */
-    SETTING_NUMBER,   /* double, from min to max */
-    SETTING_DURATION, /* int64_t milliseconds, from min to max; needs a unit */
-    SETTING_CHOICE,   /* int: the index in choices */
-};
-
-struct setting {
-    const char *name; /* "lease-ttl" gives --lease-ttl, TENURE_LEASE_TTL and the key lease-ttl */
-    enum setting_type type;
-    size_t offset;        /* of the field in the program's own struct */
-    const char *value;    /* what --help calls the argument: "DURATION" */
-    const char *fallback; /* the default, as typed; with NULL the field keeps what it held */
-    const char *help;
-    double min, max;            /* a max of 0 is no limit */
-    const char *const *choices; /* NULL-terminated */
-};
 
 struct program {
     const char *name;

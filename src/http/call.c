@@ -7,7 +7,7 @@
 
 #include "base/timer.h"
 #include "http/body.h"
-#include "http/dispatch.h"
+#include "http/connection.h"
 #include "http/limits.h"
 #include "http/target.h"
 

@@ -9,6 +9,12 @@
 #include <stddef.h>
 
 struct call;
+struct event_base;
+struct evhttp_request;
+struct pool;
+
+/* For the server. NULL if the path or query is malformed; the request has then been answered. */
+struct call *call_open(struct event_base *base, struct pool *pool, struct evhttp_request *request);
 
 /* "GET", "POST" and so on. HEAD reads as "GET", and its reply is sent without the body. */
 const char *call_method(const struct call *call);

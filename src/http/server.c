@@ -14,7 +14,7 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "http/address.h"
-#include "http/dispatch.h"
+#include "http/connection.h"
 #include "http/limits.h"
 #include "http/pool.h"
 #include "http/tls.h"

@@ -52,10 +52,23 @@ def processes(request, tmp_path_factory, cleanup):
     group.close()
 
 
+@pytest.fixture(scope="session")
+def with_schema(postgres):
+    """The name of a database to copy, which is quicker than installing the schema each time."""
+    template = postgres.create_database()
+    done = run("tenure", "token", "list", "--database", template.conninfo)
+    assert done.returncode == 0, done.stderr
+    wait_for(lambda: not postgres.admin(
+        f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{template.name}'"))
+    return template.name
+
+
 @pytest.fixture
-def database(postgres, cleanup):
-    """An empty database, owned by a role with no special rights."""
-    fresh = postgres.create_database()
+def database(request, postgres, cleanup):
+    """An empty database, owned by a role with no special rights. For a test that is handed a ready
+    controller, it has the schema already."""
+    is_served = {"controller", "steady"} & set(request.fixturenames)
+    fresh = postgres.create_database(*[request.getfixturevalue("with_schema")] if is_served else [])
     cleanup.callback(fresh.drop)
     return fresh
 

@@ -16,6 +16,7 @@ EXCEPTIONS = {
     ("set_brake", "fleet"): "the one row that the whole fleet shares",
     ("reclaim_host", "fleet"): "the rate limit spans all hosts",
     ("forget", "fleet"): "tells every controller to read the fleet afresh",
+    ("upgrade", "schema_logic"): "the one row with the version of the logic",
     ("put_template", "templates"): "templates belong to no host",
     ("delete_template", "templates"): "templates belong to no host",
     ("number_events", "events"): "gives ids to committed history",

@@ -156,9 +156,9 @@ class Cluster:
         self.databases.append(Database(self, name))
         return self.databases[-1]
 
-    def create_database(self):
+    def create_database(self, template="template1"):
         name = f"test_{next(serial)}"
-        self.admin(f"CREATE DATABASE {name} OWNER {ROLE}")
+        self.admin(f"CREATE DATABASE {name} OWNER {ROLE} TEMPLATE {template}")
         return self.database(name)
 
     def answers(self):
