@@ -61,6 +61,7 @@ paths:
         schema: {type: string, minLength: 1, maxLength: 512}
       - {name: wait, in: query, schema: {type: string, default: 25s}}
       - {name: brief, in: query, schema: {type: boolean}}
+      - {name: changes, in: query, schema: {type: boolean}}
       responses:
         '200':
           description: OK
@@ -181,7 +182,7 @@ paths:
         schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
       - name: after
         in: query
-        schema: {type: string, minLength: 1, maxLength: 512}
+        schema: {type: string, minLength: 1, maxLength: 8000}
       responses:
         '200':
           description: OK
@@ -306,7 +307,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/templates:
     get:
-      summary: List default sizes
+      summary: List default sizes, and the templates that hosts offer
       parameters:
       - name: limit
         in: query
@@ -535,6 +536,18 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Host'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/confirm-stopped:
+    post:
+      summary: End a stopping sandbox whose host cannot stop it
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReasonRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/orphans/adopt:
     post:
       summary: Adopt orphans
@@ -703,7 +716,8 @@ components:
         not_running, unsupported, host_in_use, too_many_holds, name_taken, host_exists, lease_held,
         released, fenced_by_operator, cursor_ahead, older_controller, events_pruned, too_large,
         internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
-        store_unavailable, overloaded, not_claimed, outcome_unknown]
+        store_unavailable, overloaded, not_claimed, outcome_unknown, not_stopping, deleted,
+        not_confirmed, host_away]
     SandboxStatus:
       description: A sandbox ends as deleted or failed.
       type: string
@@ -711,13 +725,13 @@ components:
     Exclusion:
       description: The first reason why a host cannot take a sandbox.
       type: string
-      enum: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
-        insufficient_capacity]
+      enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
+        missing_artifact, insufficient_capacity]
     HostVerdict:
       description: Whether a host can take a sandbox, and if not, the first reason why.
       type: string
-      enum: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
-        insufficient_capacity, eligible]
+      enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
+        missing_artifact, insufficient_capacity, eligible]
     WriteRefusal:
       description: Why a host's write touched no row.
       type: string
@@ -735,13 +749,14 @@ components:
       items: {type: string}
     Error:
       description: start_failed comes with the sandbox's id and its host's detail, and
-        no_eligible_host with excluded and, if any host exists, nearest_miss.
+        no_eligible_host with retryable, excluded and, if any host exists, nearest_miss.
       type: object
       properties:
         error: {type: string}
         code: {$ref: '#/components/schemas/ErrorCode'}
         id: {type: string}
         detail: {type: string}
+        retryable: {type: boolean}
         excluded: {$ref: '#/components/schemas/Excluded'}
         nearest_miss: {$ref: '#/components/schemas/Miss'}
       required: [error, code]
@@ -752,11 +767,12 @@ components:
         draining: {type: integer}
         stale_heartbeat: {type: integer}
         expired_lease: {type: integer}
+        cannot_start: {type: integer}
         constraint: {type: integer}
         missing_artifact: {type: integer}
         insufficient_capacity: {type: integer}
-      required: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
-        insufficient_capacity]
+      required: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
+        missing_artifact, insufficient_capacity]
     Miss:
       type: object
       properties:
@@ -796,6 +812,8 @@ components:
         cause: {type: string}
         created_at: {type: string, format: date-time}
         started_at: {type: string, format: date-time}
+        end_reason: {enum: [exited, deleted, ttl, drain, out_of_memory, host_lost, start_failed]}
+        ended_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
       required: [id, status, owner_agent_id, lease_gen, fencing_token, project, cpu, memory_mb,
         resources, labels, stream_memory, persistent, on_host_loss, grace_seconds, metadata, moves,
@@ -843,6 +861,9 @@ components:
         artifacts: {type: array, items: {type: string}}
         stream_memory: {type: boolean}
         can_freeze: {type: boolean}
+        cannot_start: {type: string}
+        template_faults: {type: object, additionalProperties: {type: string}}
+        features: {type: array, items: {type: string}}
         sandboxes: {type: integer}
         holds: {type: array, items: {$ref: '#/components/schemas/Hold'}}
       required: [id, stale, fenced, draining, barred, confirmed_dead, released, lease_gen,
@@ -898,11 +919,13 @@ components:
       then: {required: [reason]}
     Work:
       description: term is null unless this holder has the lease, or had it last. With brief=true,
-        sandboxes is left out if it has not changed.
+        sandboxes is left out if it has not changed. With parts, it has only those whose fencing_token
+        modulo 32 is among them.
       type: object
       properties:
         term: {type: [integer, 'null']}
         cursor: {type: string}
+        parts: {type: array, items: {type: integer, minimum: 0, maximum: 31}}
         sandboxes:
           type: array
           items:
@@ -918,7 +941,7 @@ components:
         id: {type: string}
         sandbox_id: {type: string}
         fencing_token: {type: integer}
-        kind: {enum: [exec, put_file, get_file, logs, pause, resume]}
+        kind: {enum: [exec, put_file, get_file, logs, pause, resume, confirm]}
       required: [id, sandbox_id, fencing_token, kind]
     Claim:
       description: A claim that applied comes with the arguments of the command's kind.
@@ -1217,7 +1240,14 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Template'}}
         next: {type: [string, 'null']}
-      required: [items, next]
+        offered: {type: array, items: {$ref: '#/components/schemas/OfferedTemplate'}}
+      required: [items, next, offered]
+    OfferedTemplate:
+      type: object
+      properties:
+        name: {type: string}
+        hosts: {type: integer}
+      required: [name, hosts]
     OrphanPage:
       type: object
       properties:
@@ -1262,6 +1292,9 @@ components:
         artifacts: {type: array, maxItems: 4096, items: {type: string}}
         labels: {type: object, maxProperties: 256, additionalProperties: {type: string}}
         resources: {type: object, maxProperties: 64, additionalProperties: {type: number}}
+        cannot_start: {type: string, minLength: 1, maxLength: 1024}
+        template_faults: {type: object, maxProperties: 256, additionalProperties: {type: string}}
+        features: {type: array, maxItems: 64, items: {type: string}}
         renew_latency_ms: {type: number, minimum: 0, maximum: 1000000000}
       required: [cpu_total, memory_mb_total]
     ReleaseRequest:
@@ -1279,6 +1312,9 @@ components:
         fencing_token: {type: integer, minimum: 0, maximum: 9200000000000000000}
         exit_code: {type: integer, minimum: -2147483648, maximum: 2147483647}
         detail: {type: string, minLength: 0, maxLength: 4096}
+        fault: {enum: [host]}
+        end_reason: {enum: [exited, ttl, out_of_memory, start_failed, host_lost]}
+        running_ms: {type: integer, minimum: 0, maximum: 315360000000}
       required: [status, lease_gen]
     InventoryRequest:
       type: object
@@ -1350,6 +1386,7 @@ components:
     LifecycleRequest:
       type: object
       properties:
+        expires_in_seconds: {type: number, minimum: 0.001, maximum: 315360000}
         ttl_seconds: {type: number, minimum: 0.001, maximum: 315360000}
         persistent: {type: boolean}
     DrainRequest:

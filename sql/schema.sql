@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 11, logic 1.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 12, logic 2.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -13,6 +13,141 @@ CREATE FUNCTION public.add_resources(a jsonb, b jsonb) RETURNS jsonb
                   FROM (SELECT * FROM jsonb_each(a) UNION ALL SELECT * FROM jsonb_each(b)) AS parts
                   GROUP BY key) AS sums
             WHERE amount <> 0)
+$$;
+
+CREATE TABLE public.sandboxes (
+    id text NOT NULL COLLATE pg_catalog."C",
+    status text NOT NULL,
+    owner_agent_id text NOT NULL COLLATE pg_catalog."C",
+    holder text DEFAULT ''::text COLLATE pg_catalog."C",
+    lease_gen bigint NOT NULL,
+    fencing_token bigint DEFAULT 0 NOT NULL,
+    project text DEFAULT 'default'::text NOT NULL,
+    template text,
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    resources jsonb,
+    region text,
+    labels jsonb,
+    stream_memory boolean,
+    command jsonb,
+    env jsonb,
+    ttl_seconds numeric,
+    persistent boolean DEFAULT false NOT NULL,
+    on_host_loss text DEFAULT 'keep'::text NOT NULL,
+    grace_seconds numeric DEFAULT 300 NOT NULL,
+    metadata jsonb,
+    request_digest text,
+    adopted boolean DEFAULT false NOT NULL,
+    moving boolean DEFAULT false NOT NULL,
+    moves integer DEFAULT 0 NOT NULL,
+    claim_by timestamp with time zone,
+    exit_code integer,
+    boot_ms bigint,
+    detail text,
+    cause text,
+    actor text,
+    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    placed_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    started_at timestamp with time zone,
+    updated_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    end_reason text,
+    ended_at timestamp with time zone,
+    ended_xid xid8,
+    host_faults integer DEFAULT 0 NOT NULL,
+    request_bytes integer,
+    CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text])))
+);
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN owner_agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN holder SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN fencing_token SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN project SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN template SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN cpu SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN memory_mb SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN resources SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN region SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN labels SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN stream_memory SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN command SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN env SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN ttl_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN persistent SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN on_host_loss SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN grace_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN metadata SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_digest SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN adopted SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN moving SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN moves SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN claim_by SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN exit_code SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN boot_ms SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN detail SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN cause SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN actor SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN created_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN placed_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN started_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN updated_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN end_reason SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN ended_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN ended_xid SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN host_faults SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_bytes SET STATISTICS 10;
+COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
+COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
+COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
+COMMENT ON COLUMN public.sandboxes.owner_agent_id IS 'The only host that may write to the row.';
+COMMENT ON COLUMN public.sandboxes.holder IS 'Hash of the boot of that host; NULL while no copy exists anywhere.';
+COMMENT ON COLUMN public.sandboxes.lease_gen IS 'A write with an older token lands nowhere.';
+COMMENT ON COLUMN public.sandboxes.fencing_token IS 'The generation of its placement, which names the present copy.';
+COMMENT ON COLUMN public.sandboxes.project IS 'The project of the token that made it.';
+COMMENT ON COLUMN public.sandboxes.template IS 'As requested.';
+COMMENT ON COLUMN public.sandboxes.cpu IS 'Reserved on its owner until it ends.';
+COMMENT ON COLUMN public.sandboxes.memory_mb IS 'Reserved on its owner until it ends.';
+COMMENT ON COLUMN public.sandboxes.resources IS 'Reserved on its owner until it ends.';
+COMMENT ON COLUMN public.sandboxes.region IS 'Required of its host.';
+COMMENT ON COLUMN public.sandboxes.labels IS 'Required of its host.';
+COMMENT ON COLUMN public.sandboxes.stream_memory IS 'Required of its host.';
+COMMENT ON COLUMN public.sandboxes.command IS 'Its main process.';
+COMMENT ON COLUMN public.sandboxes.env IS 'Its environment.';
+COMMENT ON COLUMN public.sandboxes.ttl_seconds IS 'Its lifetime from the start of the copy.';
+COMMENT ON COLUMN public.sandboxes.persistent IS 'It has no time limit.';
+COMMENT ON COLUMN public.sandboxes.on_host_loss IS 'keep or replace.';
+COMMENT ON COLUMN public.sandboxes.grace_seconds IS 'The wait after the horizon of its holder.';
+COMMENT ON COLUMN public.sandboxes.metadata IS 'Strings of the caller.';
+COMMENT ON COLUMN public.sandboxes.request_digest IS 'Tells a repeated request from another with the same id.';
+COMMENT ON COLUMN public.sandboxes.adopted IS 'It was an orphan.';
+COMMENT ON COLUMN public.sandboxes.moving IS 'It is on its way to another host, and is not given up.';
+COMMENT ON COLUMN public.sandboxes.moves IS 'Times that it has been placed again.';
+COMMENT ON COLUMN public.sandboxes.claim_by IS 'It moves on if it is still unclaimed then.';
+COMMENT ON COLUMN public.sandboxes.exit_code IS 'Of its main process.';
+COMMENT ON COLUMN public.sandboxes.boot_ms IS 'From placement to running.';
+COMMENT ON COLUMN public.sandboxes.detail IS 'Words on its status.';
+COMMENT ON COLUMN public.sandboxes.cause IS 'Why its status last changed.';
+COMMENT ON COLUMN public.sandboxes.actor IS 'The token or role behind that change.';
+COMMENT ON COLUMN public.sandboxes.created_at IS 'Its first placement.';
+COMMENT ON COLUMN public.sandboxes.placed_at IS 'Its latest placement.';
+COMMENT ON COLUMN public.sandboxes.started_at IS 'When the present copy first ran.';
+COMMENT ON COLUMN public.sandboxes.updated_at IS 'The last write to the row.';
+COMMENT ON COLUMN public.sandboxes.end_reason IS 'Why it ended; NULL if it has not, or did so under Tenure 0.1.0.';
+COMMENT ON COLUMN public.sandboxes.ended_at IS 'When it ended; NULL likewise.';
+COMMENT ON COLUMN public.sandboxes.ended_xid IS 'The transaction that ended it, so that a listing shows it once.';
+COMMENT ON COLUMN public.sandboxes.host_faults IS 'Hosts that have given it back unstarted since it last ran.';
+COMMENT ON COLUMN public.sandboxes.request_bytes IS 'The size of its larger fields as text, so that replies are bounded without reading them.';
+
+CREATE FUNCTION public.brief_document(s public.sandboxes) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT concat(
+        '{"id":', to_json(s.id), ',"status":"', s.status, '","lease_gen":', s.lease_gen,
+        ',"fencing_token":', s.fencing_token, json_member('on_host_loss', s.on_host_loss),
+        ',"grace_seconds":', s.grace_seconds, json_member('ttl_seconds', s.ttl_seconds),
+        ',"persistent":', s.persistent::text, json_member('adopted', nullif(s.adopted, false)), '}')
 $$;
 
 CREATE FUNCTION public.by_controller() RETURNS boolean
@@ -88,7 +223,10 @@ CREATE TABLE public.agents (
     penalised_until timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
     shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
     stale_noted boolean DEFAULT true NOT NULL,
-    out_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone
+    out_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone,
+    cannot_start text,
+    template_faults jsonb,
+    features jsonb
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agents ALTER COLUMN id SET STATISTICS 10;
@@ -119,6 +257,9 @@ ALTER TABLE ONLY public.agents ALTER COLUMN penalised_until SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN shrank_at SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN stale_noted SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN out_since SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN cannot_start SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN template_faults SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN features SET STATISTICS 10;
 COMMENT ON TABLE public.agents IS 'Each host: whether it is there, and what it offers.';
 COMMENT ON COLUMN public.agents.id IS 'The host.';
 COMMENT ON COLUMN public.agents.changed_xid IS 'The transaction that last changed the row.';
@@ -148,116 +289,9 @@ COMMENT ON COLUMN public.agents.penalised_until IS 'It is scored last until then
 COMMENT ON COLUMN public.agents.shrank_at IS 'When it last offered less than before. What was placed earlier may no longer fit.';
 COMMENT ON COLUMN public.agents.stale_noted IS 'It was found stale, and stays so until its next heartbeat.';
 COMMENT ON COLUMN public.agents.out_since IS 'Since when it has been stale or fenced; the epoch if that was planned.';
-
-CREATE TABLE public.sandboxes (
-    id text NOT NULL COLLATE pg_catalog."C",
-    status text NOT NULL,
-    owner_agent_id text NOT NULL COLLATE pg_catalog."C",
-    holder text DEFAULT ''::text COLLATE pg_catalog."C",
-    lease_gen bigint NOT NULL,
-    fencing_token bigint DEFAULT 0 NOT NULL,
-    project text DEFAULT 'default'::text NOT NULL,
-    template text,
-    cpu numeric NOT NULL,
-    memory_mb bigint NOT NULL,
-    resources jsonb,
-    region text,
-    labels jsonb,
-    stream_memory boolean,
-    command jsonb,
-    env jsonb,
-    ttl_seconds numeric,
-    persistent boolean DEFAULT false NOT NULL,
-    on_host_loss text DEFAULT 'keep'::text NOT NULL,
-    grace_seconds numeric DEFAULT 300 NOT NULL,
-    metadata jsonb,
-    request_digest text,
-    adopted boolean DEFAULT false NOT NULL,
-    moving boolean DEFAULT false NOT NULL,
-    moves integer DEFAULT 0 NOT NULL,
-    claim_by timestamp with time zone,
-    exit_code integer,
-    boot_ms bigint,
-    detail text,
-    cause text,
-    actor text,
-    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    placed_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    started_at timestamp with time zone,
-    updated_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text])))
-);
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN owner_agent_id SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN holder SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN lease_gen SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN fencing_token SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN project SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN template SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN cpu SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN memory_mb SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN resources SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN region SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN labels SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN stream_memory SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN command SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN env SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN ttl_seconds SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN persistent SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN on_host_loss SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN grace_seconds SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN metadata SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_digest SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN adopted SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN moving SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN moves SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN claim_by SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN exit_code SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN boot_ms SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN detail SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN cause SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN actor SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN created_at SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN placed_at SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN started_at SET STATISTICS 10;
-ALTER TABLE ONLY public.sandboxes ALTER COLUMN updated_at SET STATISTICS 10;
-COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
-COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
-COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
-COMMENT ON COLUMN public.sandboxes.owner_agent_id IS 'The only host that may write to the row.';
-COMMENT ON COLUMN public.sandboxes.holder IS 'Hash of the boot of that host; NULL while no copy exists anywhere.';
-COMMENT ON COLUMN public.sandboxes.lease_gen IS 'A write with an older token lands nowhere.';
-COMMENT ON COLUMN public.sandboxes.fencing_token IS 'The generation of its placement, which names the present copy.';
-COMMENT ON COLUMN public.sandboxes.project IS 'The project of the token that made it.';
-COMMENT ON COLUMN public.sandboxes.template IS 'As requested.';
-COMMENT ON COLUMN public.sandboxes.cpu IS 'Reserved on its owner until it ends.';
-COMMENT ON COLUMN public.sandboxes.memory_mb IS 'Reserved on its owner until it ends.';
-COMMENT ON COLUMN public.sandboxes.resources IS 'Reserved on its owner until it ends.';
-COMMENT ON COLUMN public.sandboxes.region IS 'Required of its host.';
-COMMENT ON COLUMN public.sandboxes.labels IS 'Required of its host.';
-COMMENT ON COLUMN public.sandboxes.stream_memory IS 'Required of its host.';
-COMMENT ON COLUMN public.sandboxes.command IS 'Its main process.';
-COMMENT ON COLUMN public.sandboxes.env IS 'Its environment.';
-COMMENT ON COLUMN public.sandboxes.ttl_seconds IS 'Its lifetime from the start of the copy.';
-COMMENT ON COLUMN public.sandboxes.persistent IS 'It has no time limit.';
-COMMENT ON COLUMN public.sandboxes.on_host_loss IS 'keep or replace.';
-COMMENT ON COLUMN public.sandboxes.grace_seconds IS 'The wait after the horizon of its holder.';
-COMMENT ON COLUMN public.sandboxes.metadata IS 'Strings of the caller.';
-COMMENT ON COLUMN public.sandboxes.request_digest IS 'Tells a repeated request from another with the same id.';
-COMMENT ON COLUMN public.sandboxes.adopted IS 'It was an orphan.';
-COMMENT ON COLUMN public.sandboxes.moving IS 'It is on its way to another host, and is not given up.';
-COMMENT ON COLUMN public.sandboxes.moves IS 'Times that it has been placed again.';
-COMMENT ON COLUMN public.sandboxes.claim_by IS 'It moves on if it is still unclaimed then.';
-COMMENT ON COLUMN public.sandboxes.exit_code IS 'Of its main process.';
-COMMENT ON COLUMN public.sandboxes.boot_ms IS 'From placement to running.';
-COMMENT ON COLUMN public.sandboxes.detail IS 'Words on its status.';
-COMMENT ON COLUMN public.sandboxes.cause IS 'Why its status last changed.';
-COMMENT ON COLUMN public.sandboxes.actor IS 'The token or role behind that change.';
-COMMENT ON COLUMN public.sandboxes.created_at IS 'Its first placement.';
-COMMENT ON COLUMN public.sandboxes.placed_at IS 'Its latest placement.';
-COMMENT ON COLUMN public.sandboxes.started_at IS 'When the present copy first ran.';
-COMMENT ON COLUMN public.sandboxes.updated_at IS 'The last write to the row.';
+COMMENT ON COLUMN public.agents.cannot_start IS 'Why it can start no sandbox at present; NULL if it can.';
+COMMENT ON COLUMN public.agents.template_faults IS 'The templates that it withholds, each with what is wrong.';
+COMMENT ON COLUMN public.agents.features IS 'The optional parts of the host protocol that its agent has.';
 
 CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l public.agent_leases) RETURNS text
     LANGUAGE sql STABLE
@@ -266,6 +300,7 @@ CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l publ
         WHEN s.status = 'creating' THEN CASE
             WHEN l.confirmed_dead THEN 'confirmed_dead'
             WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN NULL
+            WHEN s.holder IS NULL THEN 'host_fault'
             WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
             WHEN NOT is_live(l) THEN 'host_fenced'
             WHEN NOT is_fresh(a) THEN 'host_stale'
@@ -410,6 +445,7 @@ BEGIN
         WHERE from_status = OLD.status AND to_status = NEW.status
           AND CASE made_by WHEN 'adoption' THEN NEW.cause = 'adopted'
                            WHEN 'drain' THEN OLD.moving
+                           WHEN 'host_fault' THEN NEW.holder IS NULL AND NOT new_copy
                            ELSE new_copy = (to_status = 'creating') END)
     THEN
         RAISE EXCEPTION 'sandbox % cannot go from % on % to % on %',
@@ -501,7 +537,8 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
         'resources', a.resources, 'resources_used', a.resources_used,
         'labels', a.labels, 'artifacts', a.artifacts,
         'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
-        'sandboxes', a.net_slots_reserved,
+        'cannot_start', a.cannot_start, 'template_faults', a.template_faults,
+        'features', a.features, 'sandboxes', a.net_slots_reserved,
         'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
                                             ORDER BY h.name), '[]')
                   FROM drain_holds AS h WHERE h.agent_id = a.id)))
@@ -514,6 +551,7 @@ CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, st
         WHEN a.draining THEN 'draining'
         WHEN NOT public.is_fresh(a, stale_after) THEN 'stale_heartbeat'
         WHEN NOT public.is_live(l) THEN 'expired_lease'
+        WHEN a.cannot_start IS NOT NULL THEN 'cannot_start'
         WHEN (region IS NOT NULL AND a.region IS DISTINCT FROM region)
              OR NOT a.labels @> labels
              OR (stream_memory AND NOT a.stream_memory)
@@ -569,6 +607,13 @@ CREATE FUNCTION public.is_held_by_another(l public.agent_leases, holder text) RE
     SELECT l.holder IS NOT NULL AND l.holder <> holder AND NOT has_passed(l.horizon_ms)
 $$;
 
+CREATE FUNCTION public.is_in_touch(s public.sandboxes) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT EXISTS (SELECT FROM agents AS a JOIN agent_leases AS l ON l.agent_id = a.id
+                   WHERE a.id = s.owner_agent_id AND l.holder = s.holder AND is_live(l) AND is_fresh(a))
+$$;
+
 CREATE FUNCTION public.is_live(l public.agent_leases) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -598,6 +643,10 @@ CREATE FUNCTION public.is_reclaimable(s public.sandboxes, l public.agent_leases)
        AND (s.holder IS DISTINCT FROM l.holder OR l.ended IN ('reclaimed', 'confirmed_dead'))
        AND (l.confirmed_dead OR (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row))
 $$;
+
+CREATE FUNCTION public.is_too_bulky(bytes bigint) RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN ((bytes > 65536) AND (current_setting('tenure.lane'::text, true) IS DISTINCT FROM 'bulk'::text));
 
 CREATE FUNCTION public.json_member(name text, value anyelement) RETURNS text
     LANGUAGE sql STABLE
@@ -670,6 +719,32 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION public.note_ending() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.status NOT IN ('deleted', 'failed') THEN -- adopted again
+        NEW.end_reason := NULL;
+        NEW.ended_at := NULL;
+        NEW.ended_xid := NULL;
+        RETURN NEW;
+    END IF;
+    NEW.ended_at := statement_timestamp();
+    NEW.ended_xid := pg_current_xact_id();
+    NEW.end_reason := CASE
+        WHEN OLD.status = 'stopping' AND OLD.cause IN ('drain_deadline', 'drain_move') THEN 'drain'
+        WHEN OLD.status = 'stopping' OR NEW.cause IN ('client', 'sql') THEN 'deleted'
+        WHEN NEW.end_reason IS NOT NULL THEN NEW.end_reason
+        WHEN OLD.status = 'creating' THEN 'start_failed'
+        WHEN NEW.cause <> 'host' THEN 'host_lost'
+        WHEN NEW.started_at IS NULL THEN 'start_failed'
+        WHEN NEW.exit_code IS NOT NULL THEN 'exited'
+        WHEN NEW.status = 'failed' THEN 'host_lost'
+        WHEN NEW.ttl_seconds IS NOT NULL AND NOT NEW.persistent THEN 'ttl'
+        ELSE 'exited' END;
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION public.note_unannounced_controller() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -680,7 +755,29 @@ END $$;
 
 CREATE FUNCTION public.page(documents json[], cursors text[], size integer) RETURNS text
     LANGUAGE sql STABLE
-    RETURN format('{"items":%s,"next":%s}'::text, to_json(COALESCE((documents)[:size], '{}'::json[])), CASE WHEN (cardinality(cursors) > size) THEN (to_json((cursors)[size]))::text ELSE 'null'::text END);
+    AS $$
+    SELECT format('{"items":[%s],"next":%s}', string_agg(document, ',' ORDER BY place),
+                  CASE WHEN cardinality(cursors) > count(*) THEN to_json(cursors[count(*)])::text
+                       ELSE 'null' END)
+    FROM (SELECT d.document::text, d.place,
+                 sum(octet_length(d.document::text)) OVER (ORDER BY d.place)
+                     - octet_length(d.document::text) AS bytes_before
+          FROM unnest(documents[:size]) WITH ORDINALITY AS d (document, place)
+          WHERE d.document IS NOT NULL) AS sized
+    WHERE bytes_before < page_bytes()
+$$;
+
+CREATE FUNCTION public.page_bytes() RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+    RETURN ((4 * 1024) * 1024);
+
+CREATE FUNCTION public.timing(name text) RETURNS interval
+    LANGUAGE sql STABLE
+    RETURN ((public.timing_ms(name))::double precision * '00:00:00.001'::interval);
+
+CREATE FUNCTION public.penalty_end() RETURNS timestamp with time zone
+    LANGUAGE sql STABLE
+    RETURN (statement_timestamp() + ((3)::double precision * public.timing('lease_ttl'::text)));
 
 CREATE FUNCTION public.project_for(project text, all_projects boolean) RETURNS text
     LANGUAGE sql IMMUTABLE
@@ -711,7 +808,7 @@ BEGIN
     -- The row is its host's verdict, so it must stay until that host has seen the copy go.
     IF OLD.status <> 'creating' AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
        AND (kind = 'sandbox_moved' OR NEW.holder IS NULL OR has_ended(NEW.status))
-       AND NEW.cause <> 'host' THEN
+       AND NEW.cause NOT IN ('host', 'host_fault') THEN
         INSERT INTO left_copies
         SELECT agent_id, OLD.id, OLD.fencing_token, lease_gen
         FROM agent_leases WHERE agent_id = OLD.owner_agent_id
@@ -745,6 +842,10 @@ BEGIN
     RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it',
         (SELECT required_by FROM schema_logic) USING ERRCODE = 'cannot_connect_now';
 END $$;
+
+CREATE FUNCTION public.request_bytes(command jsonb, env jsonb, metadata jsonb, labels jsonb) RETURNS integer
+    LANGUAGE sql STABLE
+    RETURN octet_length(concat(command, env, metadata, labels));
 
 CREATE FUNCTION public.require_logic_version(needed integer, feature text) RETURNS void
     LANGUAGE plpgsql
@@ -817,6 +918,12 @@ CREATE FUNCTION public.resources_fit(wanted jsonb, used jsonb, total jsonb) RETU
     LANGUAGE sql IMMUTABLE
     RETURN (NOT (EXISTS (SELECT FROM jsonb_each(resources_fit.wanted) jsonb_each(key, value) WHERE (((jsonb_each.value)::numeric + COALESCE(((resources_fit.used -> jsonb_each.key))::numeric, (0)::numeric)) > COALESCE(((resources_fit.total -> jsonb_each.key))::numeric, (0)::numeric)))));
 
+CREATE FUNCTION public.sandbox_bytes(s public.sandboxes) RETURNS integer
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT 500 + coalesce(s.request_bytes, request_bytes(s.command, s.env, s.metadata, s.labels))
+$$;
+
 CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
     LANGUAGE sql STABLE
     AS $$
@@ -835,6 +942,8 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
         json_member('detail', s.detail), json_member('cause', s.cause),
         json_member('created_at', s.created_at), json_member('started_at', s.started_at),
+        json_member('end_reason', s.end_reason),
+        json_member('ended_at', CASE WHEN has_ended(s.status) THEN coalesce(s.ended_at, s.updated_at) END),
         json_member('updated_at', s.updated_at),
         '}')
 $$;
@@ -845,6 +954,19 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes, redacted boolean) RE
     SELECT CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json
                 ELSE sandbox_document(s)::json END
 $$;
+
+CREATE FUNCTION public.short_digest(words text, digits integer) RETURNS text
+    LANGUAGE sql STABLE
+    RETURN "left"(encode(sha256(convert_to(COALESCE(words, ''::text), 'UTF8'::name)), 'hex'::text), digits);
+
+CREATE FUNCTION public.snapshot_in(page_cursor text) RETURNS pg_snapshot
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN nullif(split_part(page_cursor, '!', 2), '')::pg_snapshot;
+EXCEPTION WHEN data_exception THEN
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION public.stamp_change() RETURNS trigger
     LANGUAGE plpgsql
@@ -871,13 +993,10 @@ CREATE FUNCTION public.takes_command(s public.sandboxes, kind text) RETURNS bool
     AS $$
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
+                WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
                 WHEN kind IN ('pause', 'resume') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
 $$;
-
-CREATE FUNCTION public.timing(name text) RETURNS interval
-    LANGUAGE sql STABLE
-    RETURN ((public.timing_ms(name))::double precision * '00:00:00.001'::interval);
 
 CREATE TABLE public.tokens (
     name text NOT NULL COLLATE pg_catalog."C",
@@ -1334,6 +1453,8 @@ CREATE UNIQUE INDEX events_in_order ON public.events USING btree (id) WHERE (id 
 
 CREATE INDEX events_of_host ON public.events USING btree (agent_id, id) WHERE (id IS NOT NULL);
 
+CREATE INDEX events_of_kind ON public.events USING btree (kind, id) WHERE ((id IS NOT NULL) AND (kind <> 'sandbox_status'::text));
+
 CREATE INDEX events_of_sandbox ON public.events USING btree (sandbox_id) WHERE (id IS NOT NULL);
 
 CREATE INDEX left_copies_of_sandbox ON public.left_copies USING btree (sandbox_id);
@@ -1359,6 +1480,8 @@ CREATE TRIGGER guard_one_owner AFTER UPDATE ON public.sandboxes REFERENCING OLD 
 CREATE TRIGGER guard_sandbox BEFORE UPDATE ON public.sandboxes FOR EACH ROW EXECUTE FUNCTION public.guard_sandbox();
 
 CREATE TRIGGER guard_updated_generations AFTER UPDATE ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
+
+CREATE TRIGGER note_ending BEFORE UPDATE OF status ON public.sandboxes FOR EACH ROW WHEN ((public.has_ended(new.status) <> public.has_ended(old.status))) EXECUTE FUNCTION public.note_ending();
 
 CREATE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.note_unannounced_controller();
 

@@ -24,3 +24,8 @@ END $$;
 
 -- Its name in Tenure 0.1.0.
 CREATE OR REPLACE FUNCTION held(items json) RETURNS json STABLE RETURN locked(items);
+
+-- Reads of everyday size share a connection. A statement that finds its answer to be larger says
+-- 'bulky', and the store asks again, alone, on a connection for such work.
+CREATE OR REPLACE FUNCTION is_too_bulky(bytes bigint) RETURNS boolean STABLE
+RETURN bytes > 65536 AND current_setting('tenure.lane', true) IS DISTINCT FROM 'bulk';

@@ -29,7 +29,8 @@ RETURNS json STABLE LANGUAGE sql AS $$
         'resources', a.resources, 'resources_used', a.resources_used,
         'labels', a.labels, 'artifacts', a.artifacts,
         'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
-        'sandboxes', a.net_slots_reserved,
+        'cannot_start', a.cannot_start, 'template_faults', a.template_faults,
+        'features', a.features, 'sandboxes', a.net_slots_reserved,
         'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
                                             ORDER BY h.name), '[]')
                   FROM drain_holds AS h WHERE h.agent_id = a.id)))
@@ -47,3 +48,13 @@ FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION sta
 
 CREATE OR REPLACE TRIGGER stamp_change BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION stamp_change();
+
+-- A host that fails a start by its own fault, or ignores one, is scored last until then.
+CREATE OR REPLACE FUNCTION penalty_end() RETURNS timestamptz STABLE
+RETURN statement_timestamp() + 3 * timing('lease_ttl');
+
+-- Whether a sandbox's host can be expected to hear of it now.
+CREATE OR REPLACE FUNCTION is_in_touch(s sandboxes) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT EXISTS (SELECT FROM agents AS a JOIN agent_leases AS l ON l.agent_id = a.id
+                   WHERE a.id = s.owner_agent_id AND l.holder = s.holder AND is_live(l) AND is_fresh(a))
+$$;

@@ -16,6 +16,7 @@ CREATE OR REPLACE FUNCTION host_exclusion(
         WHEN a.draining THEN 'draining'
         WHEN NOT @schema@.is_fresh(a, stale_after) THEN 'stale_heartbeat'
         WHEN NOT @schema@.is_live(l) THEN 'expired_lease'
+        WHEN a.cannot_start IS NOT NULL THEN 'cannot_start'
         WHEN (region IS NOT NULL AND a.region IS DISTINCT FROM region)
              OR NOT a.labels @> labels
              OR (stream_memory AND NOT a.stream_memory)

@@ -8,13 +8,33 @@ RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
        AND coalesce(s.fencing_token = token, s.on_host_loss = 'keep')
 $$;
 
--- Logs can be read once a copy has run, and after it has ended. The rest need a live copy.
+-- Logs can be read once a copy has run, and after it has ended. A lifetime can be confirmed before the
+-- copy has started. The rest need a live copy.
 CREATE OR REPLACE FUNCTION takes_command(s sandboxes, kind text)
 RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
+                WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
                 WHEN kind IN ('pause', 'resume') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
+$$;
+
+-- About how much of a sandbox's document is the caller's own text. It is stored with the row, since
+-- measuring a large value means reading it.
+CREATE OR REPLACE FUNCTION request_bytes(command jsonb, env jsonb, metadata jsonb, labels jsonb)
+RETURNS integer STABLE RETURN octet_length(concat(command, env, metadata, labels));
+
+CREATE OR REPLACE FUNCTION sandbox_bytes(s sandboxes) RETURNS integer STABLE LANGUAGE sql AS $$
+    SELECT 500 + coalesce(s.request_bytes, request_bytes(s.command, s.env, s.metadata, s.labels))
+$$;
+
+-- What a host needs to know of a sandbox that it has already started.
+CREATE OR REPLACE FUNCTION brief_document(s sandboxes) RETURNS text STABLE LANGUAGE sql AS $$
+    SELECT concat(
+        '{"id":', to_json(s.id), ',"status":"', s.status, '","lease_gen":', s.lease_gen,
+        ',"fencing_token":', s.fencing_token, json_member('on_host_loss', s.on_host_loss),
+        ',"grace_seconds":', s.grace_seconds, json_member('ttl_seconds', s.ttl_seconds),
+        ',"persistent":', s.persistent::text, json_member('adopted', nullif(s.adopted, false)), '}')
 $$;
 
 -- A sandbox as the API shows it. to_json looks up its argument's type at every call, so members that
@@ -35,6 +55,8 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
         json_member('detail', s.detail), json_member('cause', s.cause),
         json_member('created_at', s.created_at), json_member('started_at', s.started_at),
+        json_member('end_reason', s.end_reason),
+        json_member('ended_at', CASE WHEN has_ended(s.status) THEN coalesce(s.ended_at, s.updated_at) END),
         json_member('updated_at', s.updated_at),
         '}')
 $$;
@@ -76,7 +98,7 @@ BEGIN
     -- The row is its host's verdict, so it must stay until that host has seen the copy go.
     IF OLD.status <> 'creating' AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
        AND (kind = 'sandbox_moved' OR NEW.holder IS NULL OR has_ended(NEW.status))
-       AND NEW.cause <> 'host' THEN
+       AND NEW.cause NOT IN ('host', 'host_fault') THEN
         INSERT INTO left_copies
         SELECT agent_id, OLD.id, OLD.fencing_token, lease_gen
         FROM agent_leases WHERE agent_id = OLD.owner_agent_id
@@ -89,3 +111,32 @@ CREATE OR REPLACE TRIGGER record_sandbox AFTER UPDATE ON sandboxes
 FOR EACH ROW WHEN ((NEW.status, NEW.fencing_token, NEW.ttl_seconds, NEW.persistent) IS DISTINCT FROM
                    (OLD.status, OLD.fencing_token, OLD.ttl_seconds, OLD.persistent))
 EXECUTE FUNCTION record_sandbox();
+
+-- Why and when a sandbox ended, whoever ends it. A stop that was asked for is put down to whoever
+-- asked. Otherwise its host's word stands, and where the host gave none it is worked out from the row.
+CREATE OR REPLACE FUNCTION note_ending() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.status NOT IN ('deleted', 'failed') THEN -- adopted again
+        NEW.end_reason := NULL;
+        NEW.ended_at := NULL;
+        NEW.ended_xid := NULL;
+        RETURN NEW;
+    END IF;
+    NEW.ended_at := statement_timestamp();
+    NEW.ended_xid := pg_current_xact_id();
+    NEW.end_reason := CASE
+        WHEN OLD.status = 'stopping' AND OLD.cause IN ('drain_deadline', 'drain_move') THEN 'drain'
+        WHEN OLD.status = 'stopping' OR NEW.cause IN ('client', 'sql') THEN 'deleted'
+        WHEN NEW.end_reason IS NOT NULL THEN NEW.end_reason
+        WHEN OLD.status = 'creating' THEN 'start_failed'
+        WHEN NEW.cause <> 'host' THEN 'host_lost'
+        WHEN NEW.started_at IS NULL THEN 'start_failed'
+        WHEN NEW.exit_code IS NOT NULL THEN 'exited'
+        WHEN NEW.status = 'failed' THEN 'host_lost'
+        WHEN NEW.ttl_seconds IS NOT NULL AND NOT NEW.persistent THEN 'ttl'
+        ELSE 'exited' END;
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER note_ending BEFORE UPDATE OF status ON sandboxes
+FOR EACH ROW WHEN (has_ended(NEW.status) <> has_ended(OLD.status)) EXECUTE FUNCTION note_ending();

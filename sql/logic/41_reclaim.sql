@@ -26,6 +26,7 @@ RETURNS text STABLE LANGUAGE sql AS $$
         WHEN s.status = 'creating' THEN CASE
             WHEN l.confirmed_dead THEN 'confirmed_dead'
             WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN NULL
+            WHEN s.holder IS NULL THEN 'host_fault'
             WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
             WHEN NOT is_live(l) THEN 'host_fenced'
             WHEN NOT is_fresh(a) THEN 'host_stale'

@@ -61,6 +61,7 @@ BEGIN
         WHERE from_status = OLD.status AND to_status = NEW.status
           AND CASE made_by WHEN 'adoption' THEN NEW.cause = 'adopted'
                            WHEN 'drain' THEN OLD.moving
+                           WHEN 'host_fault' THEN NEW.holder IS NULL AND NOT new_copy
                            ELSE new_copy = (to_status = 'creating') END)
     THEN
         RAISE EXCEPTION 'sandbox % cannot go from % on % to % on %',

@@ -16,6 +16,7 @@
 #include "controller/background/janitor.h"
 #include "controller/background/schema_upgrade.h"
 #include "controller/check.h"
+#include "controller/placement/fleet_scanner.h"
 #include "embedded/embedded.h"
 #include "http/server.h"
 
@@ -120,6 +121,7 @@ static void wind_down(struct controller *controller)
     controller->services.stopping = true;
     schema_upgrade_stop(controller->upgrade);
     housekeeping_stop(controller->services.housekeeping);
+    fleet_scanner_stop(controller->services.fleet_scanner);
     placer_stop(controller->services.placer);
     changes_stop(controller->services.changes);
     do {
@@ -162,6 +164,7 @@ static void make_parts(struct controller *controller)
     services->auth = auth_new(base, store, config->loopback ? NULL : on_exposed, controller);
     services->changes = changes_new(base, store);
     services->fleet_reader = fleet_reader_new(base, store, fleet, timing);
+    services->fleet_scanner = fleet_scanner_new(base, fleet);
     services->placer = placer_new(store, fleet, services->fleet_reader, timing, services->counters);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -192,6 +195,7 @@ static void free_parts(struct controller *controller)
     housekeeping_free(services->housekeeping);
     reclaim_free(controller->reclaim);
     fleet_clock_free(controller->fleet_clock);
+    fleet_scanner_free(services->fleet_scanner);
     placer_free(services->placer);
     g_hash_table_unref(services->idle_polls);
     fleet_free(services->fleet);

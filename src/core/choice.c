@@ -9,6 +9,10 @@ struct choice choose_host(struct fleet *fleet, struct demand *demand, struct ori
     if (origin.host && origin.may_stay &&
         host_exclusion(origin.host, demand, now_ms) == EXCLUDED_INSUFFICIENT_CAPACITY)
         return (struct choice){ CHOICE_SAME_ROOM, origin.host };
-    return (struct choice){ fleet_judge(fleet, demand)->counts[ELIGIBLE] ? CHOICE_WAIT
-                                                                         : CHOICE_NO_HOST };
+
+    /* The host that it is leaving may be eligible, and is no reason to wait. */
+    size_t elsewhere = fleet_judge(fleet, demand)->counts[ELIGIBLE];
+    if (origin.host && !origin.may_stay)
+        elsewhere -= host_exclusion(origin.host, demand, fleet->read_at_ms) == ELIGIBLE;
+    return (struct choice){ elsewhere ? CHOICE_WAIT : CHOICE_NO_HOST };
 }

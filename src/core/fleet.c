@@ -1,6 +1,8 @@
 #include "core/fleet.h"
 
-enum { RANKINGS_MAX = 16 };
+#include "base/suggest.h"
+
+enum { RANKINGS_MAX = 16, SUGGESTIONS_MAX = 1000 };
 
 struct heap_entry {
     double score;
@@ -20,6 +22,7 @@ struct ranking {
 static void ranking_free(void *pointer)
 {
     struct ranking *ranking = pointer;
+    judgement_clear(&ranking->judgement);
     demand_unref(ranking->demand);
     g_free(ranking->heap);
     g_free(ranking);
@@ -164,28 +167,51 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
     return NULL;
 }
 
+void judgement_add(struct judgement *judgement, struct host *host, const struct demand *demand,
+                   int64_t now_ms)
+{
+    enum exclusion exclusion = host_exclusion(host, demand, now_ms);
+    judgement->counts[exclusion]++;
+    judgement->heard_hosts += host->heartbeat_at_ms != 0;
+    if (demand->template && !judgement->template_is_offered)
+        judgement->template_is_offered = host_has_artifact(host, demand->template);
+    if (exclusion == ELIGIBLE)
+        return;
+    double distance = host_distance(host, demand, now_ms);
+    if (!judgement->nearest_miss || distance < judgement->nearest_distance) {
+        judgement_clear(judgement);
+        judgement->nearest_distance = distance;
+        judgement->nearest_miss = host_ref(host);
+    }
+}
+
+void judgement_clear(struct judgement *judgement)
+{
+    g_clear_pointer(&judgement->nearest_miss, host_unref);
+}
+
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
 {
     struct ranking *ranking = find_ranking(fleet, demand);
-    struct judgement *judgement = &ranking->judgement;
-    if (ranking->judged)
-        return judgement;
-
-    double nearest = G_MAXDOUBLE;
-    for (unsigned i = 0; i < fleet->hosts->len; i++) {
-        const struct host *host = fleet->hosts->pdata[i];
-        enum exclusion exclusion = host_exclusion(host, demand, fleet->read_at_ms);
-        judgement->counts[exclusion]++;
-        if (exclusion == ELIGIBLE)
-            continue;
-        double distance = host_distance(host, demand, fleet->read_at_ms);
-        if (distance < nearest) {
-            nearest = distance;
-            judgement->nearest_miss = host;
-        }
-    }
+    for (unsigned i = 0; !ranking->judged && i < fleet->hosts->len; i++)
+        judgement_add(&ranking->judgement, fleet->hosts->pdata[i], demand, fleet->read_at_ms);
     ranking->judged = true;
-    return judgement;
+    return &ranking->judgement;
+}
+
+const char *fleet_similar_template(const struct fleet *fleet, const char *name)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter all;
+    void *traits;
+    g_hash_table_iter_init(&all, fleet->traits);
+    for (int seen = 0; seen < SUGGESTIONS_MAX && g_hash_table_iter_next(&all, NULL, &traits);
+         seen++)
+        for (char **each = ((struct traits *)traits)->artifacts;
+             each && *each && seen < SUGGESTIONS_MAX; each++, seen++)
+            g_hash_table_add(names, *each);
+    g_autofree const char **words = (const char **)g_hash_table_get_keys_as_array(names, NULL);
+    return suggest(name, words);
 }
 
 struct pending_placement *pending_placement_new(struct host *host, struct demand *demand)

@@ -12,8 +12,16 @@ struct template_sizes {
 /* What every host says to one demand, by the database's figures alone. */
 struct judgement {
     size_t counts[EXCLUSION_COUNT + 1]; /* indexed by enum exclusion */
-    const struct host *nearest_miss;    /* NULL if no host is excluded */
+    struct host *nearest_miss;          /* NULL if no host is excluded */
+    double nearest_distance;
+    size_t heard_hosts;       /* that have made an offer */
+    bool template_is_offered; /* by any host, eligible or not */
 };
+
+/* Adds one host to a judgement that began as all zero. */
+void judgement_add(struct judgement *judgement, struct host *host, const struct demand *demand,
+                   int64_t now_ms);
+void judgement_clear(struct judgement *judgement);
 
 struct fleet {
     GPtrArray *hosts;
@@ -46,6 +54,9 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
 
 /* As of the last read. Valid until the next call on this fleet. */
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand);
+
+/* The name that hosts offer which is most like this one, or NULL. It looks at a bounded number. */
+const char *fleet_similar_template(const struct fleet *fleet, const char *name);
 
 /* Room set aside on a host for a placement, until a read shows the placement or it has failed.
  * Without it, every request between two reads would choose the same host. */

@@ -1,7 +1,7 @@
 #include "core/host.h"
 
 const char *const exclusion_names[] = {
-    "draining",         "stale_heartbeat",       "expired_lease", "constraint",
+    "draining",         "stale_heartbeat",       "expired_lease", "cannot_start", "constraint",
     "missing_artifact", "insufficient_capacity", "eligible",      NULL,
 };
 
@@ -112,6 +112,8 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
         return EXCLUDED_STALE_HEARTBEAT;
     if (host_is_fenced(host, now_ms))
         return EXCLUDED_EXPIRED_LEASE;
+    if (host->traits->cannot_start)
+        return EXCLUDED_CANNOT_START;
     if (unmet_constraint(host, demand).what)
         return EXCLUDED_CONSTRAINT;
     if (lacks_artifact(host, demand))
@@ -153,6 +155,8 @@ double host_distance(const struct host *host, const struct demand *demand, int64
         distance += 3;
     if (host_is_stale(host, now_ms))
         distance += 4;
+    if (host->traits->cannot_start)
+        distance += 5;
     if (host->draining)
         distance += 8;
     if (find_shortage(&host->total, &nothing, &nothing, &demand->size).name)
@@ -182,6 +186,8 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
             return g_strdup("is alive but has never taken its lease");
         return g_strdup_printf("is alive but fenced: its lease ended %.1f s ago",
                                (double)MAX(now_ms - host->expires_at_ms, 0) / 1000);
+    case EXCLUDED_CANNOT_START:
+        return g_strconcat("cannot start sandboxes: ", host->traits->cannot_start, NULL);
     case EXCLUDED_CONSTRAINT:
         return g_strconcat(unmet.what, unmet.value, NULL);
     case EXCLUDED_MISSING_ARTIFACT:

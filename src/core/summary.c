@@ -13,18 +13,28 @@ enum exclusion summary_verdict(const struct fleet *fleet, const struct host *hos
     return host_exclusion(host, demand, fleet->read_at_ms);
 }
 
-struct summary fleet_summarise(const struct fleet *fleet)
+struct summary summary_new(void)
 {
-    g_autoptr(shared_demand) demand = demand_new();
-    struct summary summary = { .hosts = fleet->hosts->len };
-    for (unsigned i = 0; i < fleet->hosts->len; i++) {
-        const struct host *host = fleet->hosts->pdata[i];
-        summary.stale += host_is_stale(host, fleet->read_at_ms);
-        summary.fenced += host_is_fenced(host, fleet->read_at_ms);
-        summary.draining += host->draining;
-        summary.verdicts[summary_verdict(fleet, host, demand)]++;
-    }
-    return summary;
+    return (struct summary){ .heartbeat_ages = g_array_new(false, false, sizeof(int64_t)),
+                             .demand = demand_new() };
+}
+
+void summary_add(struct summary *summary, const struct fleet *fleet, const struct host *host)
+{
+    summary->hosts++;
+    summary->stale += host_is_stale(host, fleet->read_at_ms);
+    summary->fenced += host_is_fenced(host, fleet->read_at_ms);
+    summary->draining += host->draining;
+    summary->verdicts[summary_verdict(fleet, host, summary->demand)]++;
+    int64_t age_ms = MAX(0, fleet->read_at_ms - host->heartbeat_at_ms);
+    if (host->heartbeat_at_ms)
+        g_array_append_val(summary->heartbeat_ages, age_ms);
+}
+
+void summary_clear(struct summary *summary)
+{
+    g_array_unref(summary->heartbeat_ages);
+    demand_unref(summary->demand);
 }
 
 static int compare_ages(const void *a, const void *b)
@@ -33,15 +43,7 @@ static int compare_ages(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-GArray *summary_heartbeat_ages(const struct fleet *fleet)
+void summary_sort_ages(struct summary *summary)
 {
-    GArray *ages = g_array_sized_new(false, false, sizeof(int64_t), fleet->hosts->len);
-    for (unsigned i = 0; i < fleet->hosts->len; i++) {
-        const struct host *host = fleet->hosts->pdata[i];
-        int64_t age_ms = MAX(0, fleet->read_at_ms - host->heartbeat_at_ms);
-        if (host->heartbeat_at_ms)
-            g_array_append_val(ages, age_ms);
-    }
-    g_array_sort(ages, compare_ages);
-    return ages;
+    g_array_sort(summary->heartbeat_ages, compare_ages);
 }

@@ -7,6 +7,8 @@ struct summary {
     size_t hosts, stale, fenced, draining;
     /* By enum exclusion, against a request of the default size for each defined template. */
     size_t verdicts[EXCLUSION_COUNT + 1];
+    GArray *heartbeat_ages; /* int64_t milliseconds, of the hosts that have sent one */
+    struct demand *demand;
 };
 
 /* One host's part in those verdicts. `demand` is one from demand_new, for the caller's use alone:
@@ -14,7 +16,9 @@ struct summary {
 enum exclusion summary_verdict(const struct fleet *fleet, const struct host *host,
                                struct demand *demand);
 
-struct summary fleet_summarise(const struct fleet *fleet);
+struct summary summary_new(void);
+void summary_add(struct summary *summary, const struct fleet *fleet, const struct host *host);
+void summary_clear(struct summary *summary);
 
-/* The age of each host's last heartbeat, as int64_t milliseconds in rising order. */
-GArray *summary_heartbeat_ages(const struct fleet *fleet);
+/* Puts the heartbeat ages in rising order. */
+void summary_sort_ages(struct summary *summary);

@@ -14,6 +14,7 @@ static void clear(void *box)
     }
     g_free(traits->source);
     g_free(traits->region);
+    g_free(traits->cannot_start);
     g_strfreev(traits->labels);
     g_strfreev(traits->artifacts);
 }

@@ -9,6 +9,7 @@ struct traits {
     char *region;
     char **labels; /* each "key=value"; NULL for none */
     char **artifacts;
+    char *cannot_start; /* why it can start nothing at present; NULL if it can */
     GHashTable *shared_in;
 };
 

@@ -20,7 +20,7 @@ struct item_text item_text_write(const json_t *fields)
         bytes += names[i] ? strlen(names[i]) + 1 : 0;
     }
 
-    struct item_text text = { { g_realloc(json, bytes) } };
+    struct item_text text = { { g_realloc(json, bytes) }, bytes };
     char *end = text.parts[BATCH_ITEMS] + json_bytes;
     for (int i = BATCH_KEYS; i < BATCH_PARAMETERS; i++) {
         if (names[i]) {

@@ -17,6 +17,7 @@ enum batch_parameter { BATCH_ITEMS, BATCH_KEYS, BATCH_HOSTS, BATCH_IDS, BATCH_PA
  * arrives, so that a waiting item is one block of memory and not a tree of fifty. */
 struct item_text {
     char *parts[BATCH_PARAMETERS];
+    size_t bytes;
 };
 
 struct item_text item_text_write(const json_t *fields);

@@ -326,6 +326,12 @@ void db_connection_run(struct db_connection *connection, struct transaction *tra
                                       connection->dial_timeout_ms, on_dialed, connection);
 }
 
+void db_connection_abandon(struct db_connection *connection)
+{
+    connection->transaction->abandoned = true;
+    give_up(connection, "its caller has gone");
+}
+
 void db_connection_hang_up(struct db_connection *connection)
 {
     if (!connection->transaction)

@@ -28,6 +28,7 @@ struct transaction {
 
     /* Set by the time that it has ended. */
     enum ending ending;
+    bool abandoned; /* by us, so it says nothing of the database */
     PGresult *results[STATEMENTS_MAX];
     char sqlstate[SQLSTATE_SIZE]; /* empty unless a server gave one */
     char *error;
@@ -46,6 +47,9 @@ struct db_connection *db_connection_new(struct event_base *base, struct servers 
 
 /* The transaction must stay as it is until it has ended. */
 void db_connection_run(struct db_connection *connection, struct transaction *transaction);
+
+/* Hangs up on the transaction that is under way, and calls `ended` at once. */
+void db_connection_abandon(struct db_connection *connection);
 
 /* Hangs up, unless a transaction is under way. The next one dials afresh. */
 void db_connection_hang_up(struct db_connection *connection);

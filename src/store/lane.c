@@ -12,6 +12,10 @@ enum { LISTING_SLACK_MS = 500 };
 /* A batch this large takes no more items, or large requests would make each other late. */
 enum { BATCH_FULL_BYTES = 1 << 20 };
 
+/* Inventories are slow for their size, and a host cannot renew while its batch has its lease
+ * locked. */
+enum { BULK_BATCH_FULL_BYTES = 16 << 10 };
+
 static char *key_of(const struct item *item)
 {
     return item->text.parts[BATCH_KEYS];
@@ -47,7 +51,8 @@ static void gather(struct lane *lane)
         g_queue_push_tail_link(&lane->batch, link);
         g_hash_table_insert(lane->batch_by_key, key_of(item), item);
         batch_text_add(text, &item->text);
-        if (text->parameters[BATCH_ITEMS]->len >= BATCH_FULL_BYTES)
+        if (text->parameters[BATCH_ITEMS]->len >=
+            (lane->id == LANE_BULK_WRITES ? BULK_BATCH_FULL_BYTES : BATCH_FULL_BYTES))
             break;
     }
     batch_text_close(text);
@@ -73,10 +78,10 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
                 transaction->statements[transaction->count++] = plan->waits[wait];
         transaction->statements[transaction->count++] = plan->statements[i];
     }
-    transaction->settings = plan->settings;
+    transaction->settings = lane->id == LANE_BULK_READS ? plan->bulk_settings : plan->settings;
     transaction->reuse_plans = !operations[first->operation].scans;
     transaction->deadline_ms =
-        plan->deadline_ms + (lane->id == LANE_LISTINGS ? LISTING_SLACK_MS : 0);
+        plan->deadline_ms + (lane_serves_listings(lane->id) ? LISTING_SLACK_MS : 0);
     lane->started_at_ms = monotonic_ms();
     db_connection_run(lane->connection, transaction);
 }
@@ -130,6 +135,11 @@ void lane_push(struct lane *lane, struct item *item)
 {
     g_queue_push_tail_link(&lane->queue, &item->link);
     lane_wake(lane);
+}
+
+void lane_abandon_batch(struct lane *lane)
+{
+    db_connection_abandon(lane->connection);
 }
 
 void lane_stop(struct lane *lane)

@@ -16,7 +16,8 @@ struct item {
     int64_t expires_at_ms; /* if it has not been sent by then */
     int skips;             /* times that its rows were locked */
     bool has_waited;       /* on them, in vain */
-    bool alone; /* its batch failed, perhaps for its sake, so it goes in one of its own */
+    bool alone; /* it is large, or may have failed its batch, so it goes in one of its own */
+    enum lane_id counted_in; /* whose limit on bytes it is under until it is answered */
     GList link;
 };
 
@@ -50,6 +51,11 @@ struct lane {
     int64_t started_at_ms;
 };
 
+static inline bool lane_serves_listings(enum lane_id id)
+{
+    return id == LANE_LISTINGS || id == LANE_REPORTS;
+}
+
 void lane_init(struct lane *lane, const struct lane_owner *owner, enum lane_id id);
 void lane_push(struct lane *lane, struct item *item);
 
@@ -60,6 +66,9 @@ void lane_wake(struct lane *lane);
  * is none. */
 struct item *lane_take(struct lane *lane, const char *key);
 struct item *lane_take_next(struct lane *lane);
+
+/* Hangs up on the batch that is under way, whose transaction then ends as abandoned. */
+void lane_abandon_batch(struct lane *lane);
 
 /* Ends the batch that is under way, and hangs up for good. */
 void lane_stop(struct lane *lane);

@@ -57,7 +57,11 @@ void operation_plan_init(struct operation_plan *plan, const struct operation *op
         (json_int_t)timing->tick_ms, "claim_timeout_ms", (json_int_t)timing->claim_timeout_ms,
         "deadline_ms", (json_int_t)plan->deadline_ms, "scans", operation->scans, "logic_version",
         schema_logic_version());
+    json_object_set_new(settings, "lane",
+                        json_string(operation->lane == LANE_REPORTS ? "reports" : ""));
     plan->settings = json_dumps(settings, JSON_COMPACT);
+    json_object_set_new(settings, "lane", json_string("bulk"));
+    plan->bulk_settings = json_dumps(settings, JSON_COMPACT);
     json_decref(settings);
     find_statements(plan, operation);
 }
@@ -65,4 +69,5 @@ void operation_plan_init(struct operation_plan *plan, const struct operation *op
 void operation_plan_clear(struct operation_plan *plan)
 {
     free(plan->settings);
+    free(plan->bulk_settings);
 }

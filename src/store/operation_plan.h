@@ -11,7 +11,7 @@ struct operation_plan {
     const struct built_in_file *statements[STATEMENTS_MAX]; /* NULL-terminated */
     const struct built_in_file *waits[4]; /* in LANE_WAITS, these go before its lock statement */
     size_t lock_index;
-    char *settings;
+    char *settings, *bulk_settings; /* the second for LANE_BULK_READS */
     int64_t deadline_ms;
 };
 

@@ -28,8 +28,10 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_READ_WORK] = { LANE_READS, "agent_id", "read_work", .reads_only = true },
     [OP_WRITE_STATUS] = { LANE_WRITES, "id",
                           "register lock_all write_status explain_status announce" },
-    [OP_TAKE_INVENTORY] = { LANE_WRITES, NULL, "register lock_leases take_inventory",
-                            .no_row = REFUSAL_STORE_UNAVAILABLE, .scans = true },
+    [OP_GIVE_BACK] = { LANE_WRITES, "id", "register lock_all give_back announce", OP_WRITE_STATUS,
+                       .changes_hosts = true },
+    [OP_TAKE_INVENTORY] = { LANE_BULK_WRITES, "agent_id", "register lock_leases take_inventory",
+                            .no_row = REFUSAL_STORE_UNAVAILABLE, .deadline_ms = 20000 },
 
     /* Sandboxes and templates. */
     [OP_PLACE] = { LANE_WRITES, "id", "lock_all place announce", OP_FIND_REPEAT, WAITS_ONCE },
@@ -38,8 +40,10 @@ const struct operation operations[OPERATION_COUNT] = {
                          .reads_only = true },
     [OP_ABANDON] = { LANE_WRITES, "id", "lock_all abandon_sandbox announce",
                      .no_row = REFUSAL_NOT_APPLIED, .changes_hosts = true },
-    [OP_STOP] = { LANE_WRITES, "id", "lock_all stop_sandbox read_sandbox announce",
+    [OP_STOP] = { LANE_WRITES, "id", "lock_all stop_sandbox find_sandbox announce",
                   .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
+    [OP_CONFIRM_STOPPED] = { LANE_WRITES, "id", "lock_all confirm_stopped announce",
+                             .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
     [OP_READ_SANDBOX] = { LANE_READS, "id", "read_sandbox", .no_row = REFUSAL_UNKNOWN_SANDBOX,
                           .reads_only = true },
     [OP_LIST_SANDBOXES] = { LANE_LISTINGS, NULL, "list_sandboxes", .reads_only = true,
@@ -92,7 +96,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_LIST_EVENTS] = { LANE_LISTINGS, NULL, "list_events", .reads_only = true, .scans = true },
     [OP_READ_SILENCES] = { LANE_LISTINGS, NULL, "read_silences", .reads_only = true,
                            .scans = true },
-    [OP_AUDIT] = { LANE_LISTINGS, NULL, "audit", .reads_only = true, .scans = true,
+    [OP_AUDIT] = { LANE_REPORTS, NULL, "audit", .reads_only = true, .scans = true,
                    .deadline_ms = 120000 },
 
     /* Tokens. */

@@ -24,12 +24,14 @@ enum operation_id {
     OP_FIRST_HEARTBEAT,
     OP_READ_WORK,
     OP_WRITE_STATUS,
+    OP_GIVE_BACK,
     OP_TAKE_INVENTORY,
 
     OP_PLACE,
     OP_FIND_REPEAT,
     OP_ABANDON,
     OP_STOP,
+    OP_CONFIRM_STOPPED,
     OP_READ_SANDBOX,
     OP_LIST_SANDBOXES,
     OP_READ_LIFECYCLE,
@@ -95,10 +97,13 @@ enum lane_id {
     LANE_WRITES,
     LANE_WAITS, /* for items whose rows were locked */
     LANE_READS,
+    LANE_BULK_WRITES, /* for inventories, and for large items of LANE_WRITES */
+    LANE_BULK_READS,  /* for items of LANE_READS whose answers are large */
     LANE_COMMANDS,
     LANE_UPLOADS,
     LANE_SNAPSHOTS,
     LANE_LISTINGS,
+    LANE_REPORTS, /* for what can take minutes */
     LANE_CHORES,
     LANE_SCHEMA,
     LANE_COUNT,

@@ -28,6 +28,8 @@
     X(REPEATED, repeated) \
     X(RECHECK_FAILED, recheck_failed) \
     X(UNCHANGED, unchanged) \
+    X(BULKY, bulky) \
+    X(TO_CONFIRM, to_confirm) \
     /* From statements, about a host's lease or its write. */ \
     X(LEASE_HELD, lease_held) \
     X(RELEASED, released) \
@@ -53,7 +55,10 @@
     X(CURSOR_AHEAD, cursor_ahead) \
     X(EVENTS_PRUNED, events_pruned) \
     X(NOT_RUNNING, not_running) \
+    X(NOT_STOPPING, not_stopping) \
     X(NOT_CLAIMED, not_claimed) \
+    X(NOT_CONFIRMED, not_confirmed) \
+    X(HOST_AWAY, host_away) \
     X(COMMAND_LOST, command_lost) \
     /* From a host, about a command. */ \
     X(NOT_FOUND, not_found) \
@@ -64,6 +69,7 @@
     /* From the controller. */ \
     X(STOPPING, stopping) \
     X(PLACEMENT_UNKNOWN, placement_unknown) \
+    X(DELETED, deleted) \
     X(NO_TOKEN, no_token) \
     X(OTHER_HOST, other_host) \
     X(FIRST_TOKEN, first_token)

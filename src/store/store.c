@@ -17,6 +17,9 @@ enum {
     DIAL_TIMEOUT_MAX_MS = 3000,
     QUEUE_MAX = 65536,
     LISTINGS_QUEUE_MAX = 256,
+    QUEUE_MAX_BYTES = 32 << 20,
+    UPLOADS_QUEUE_MAX_BYTES = 128 << 20,
+    BULKY_BYTES = 16 << 10,
 };
 
 static const char *const notice_words[NOTICE_COUNT] = { "changed", "flap", "abandoned" };
@@ -30,7 +33,7 @@ struct store {
     GQueue parked;  /* items that try their locks again shortly */
     GQueue refused; /* items that found their queue full */
     struct event *sweep;
-    size_t items;
+    size_t items, bytes[LANE_COUNT];
     bool closing;
 };
 
@@ -46,6 +49,7 @@ static void answer_item(struct store *store, struct item *item, struct answer an
         answer.refusal = REFUSAL_NO_STANDBY; /* commits that wait for one keep their locks */
 
     store->items--;
+    store->bytes[item->counted_in] -= item->text.bytes;
     if (item->done)
         item->done(item->caller, &answer);
     item_text_clear(&item->text);
@@ -73,10 +77,26 @@ static void expire_queue(struct store *store, struct lane *lane, int64_t now_ms,
 
 /* Queueing. */
 
+/* A large write would keep everyone else's waiting, so it goes by another lane. */
+static enum lane_id lane_for(const struct item *item)
+{
+    enum lane_id lane = operations[item->operation].lane;
+    return lane == LANE_WRITES && item->text.bytes > BULKY_BYTES ? LANE_BULK_WRITES : lane;
+}
+
 static void route_item(struct store *store, struct item *item, enum operation_id operation)
 {
     item->operation = operation;
-    lane_push(&store->lanes[operations[operation].lane], item);
+    enum lane_id lane = lane_for(item);
+    item->alone |= lane == LANE_BULK_WRITES && item->text.bytes > BULKY_BYTES;
+    lane_push(&store->lanes[lane], item);
+}
+
+static bool is_full(const struct store *store, enum lane_id lane)
+{
+    return store->lanes[lane].queue.length >=
+               (lane_serves_listings(lane) ? LISTINGS_QUEUE_MAX : QUEUE_MAX) ||
+           store->bytes[lane] >= (lane == LANE_UPLOADS ? UPLOADS_QUEUE_MAX_BYTES : QUEUE_MAX_BYTES);
 }
 
 /* An item whose rows are locked first tries again with the next batch, since most locks are our own
@@ -164,11 +184,27 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
     store->items++;
     schedule_sweep(store);
 
-    enum lane_id lane = operations[operation].lane;
-    if (store->lanes[lane].queue.length >= (lane == LANE_LISTINGS ? LISTINGS_QUEUE_MAX : QUEUE_MAX))
+    item->counted_in = lane_for(item);
+    if (is_full(store, item->counted_in))
         g_queue_push_tail_link(&store->refused, &item->link);
     else
         route_item(store, item, operation);
+    store->bytes[item->counted_in] += item->text.bytes;
+}
+
+void store_abandon_report(struct store *store, const void *caller)
+{
+    struct lane *lane = &store->lanes[LANE_REPORTS];
+    for (GList *link = lane->queue.head; link; link = link->next) {
+        if (((struct item *)link->data)->caller == caller) {
+            g_queue_unlink(&lane->queue, link);
+            refuse_item(store, link->data, REFUSAL_STORE_UNAVAILABLE);
+            return;
+        }
+    }
+    const struct item *running = g_queue_peek_head(&lane->batch);
+    if (running && running->caller == caller)
+        lane_abandon_batch(lane);
 }
 
 /* A transaction that has committed. */
@@ -202,12 +238,16 @@ static void deliver_row(struct store *store, struct lane *lane, const struct ope
     enum refusal refusal = refusal_from_word(word);
     if (refusal == REFUSAL_UNHEARD_OF)
         log_error("unheard-of refusal", "statements", operation->statements, "word", word);
-    if (refusal == REFUSAL_LOCKED)
+    if (refusal == REFUSAL_LOCKED) {
         retry_locked(store, item, false);
-    else
+    } else if (refusal == REFUSAL_BULKY) {
+        item->alone = true;
+        lane_push(&store->lanes[LANE_BULK_READS], item);
+    } else {
         answer_item(store, item,
                     (struct answer){ refusal ? OUTCOME_NOT_APPLIED : OUTCOME_APPLIED, refusal,
                                      .document = value(result, row, 2) });
+    }
 }
 
 static void deliver_commit(struct store *store, struct lane *lane,
@@ -247,8 +287,8 @@ static void deliver_commit(struct store *store, struct lane *lane,
 static const struct error_meaning *meaning_in_lane(const struct lane *lane)
 {
     static const struct error_meaning too_slow = { "57014", ERROR_RETRY, REFUSAL_OVERLOADED };
-    bool is_slow_listing =
-        lane->id == LANE_LISTINGS && g_str_equal(lane->transaction.sqlstate, too_slow.sqlstate);
+    bool is_slow_listing = lane_serves_listings(lane->id) &&
+                           g_str_equal(lane->transaction.sqlstate, too_slow.sqlstate);
     return is_slow_listing ? &too_slow : error_meaning(lane->transaction.sqlstate);
 }
 
@@ -292,7 +332,7 @@ static void deliver_failure(struct store *store, struct lane *lane,
         answer.outcome = OUTCOME_UNKNOWN;
         answer.refusal = REFUSAL_OUTCOME_UNKNOWN;
     }
-    if (!store->closing)
+    if (!store->closing && !transaction->abandoned)
         note_failure(store, transaction, operation, meaning);
 
     for (struct item *item; (item = lane_take_next(lane));) {
@@ -311,7 +351,7 @@ static void deliver_failure(struct store *store, struct lane *lane,
     if (contended && lane->id == LANE_WAITS)
         for (GList *link; (link = g_queue_pop_head_link(&lane->queue));)
             retry_locked(store, link->data, true);
-    if (transaction->ending == ENDED_UNSENT)
+    if (transaction->ending == ENDED_UNSENT && !transaction->abandoned)
         expire_queue(store, lane, INT64_MAX, meaning->refusal);
 }
 

@@ -50,6 +50,10 @@ void store_refuse_waiting(struct store *store, enum refusal refusal);
 void store_submit(struct store *store, enum operation_id operation, json_t *item, answered_fn *done,
                   void *caller);
 
+/* The caller of a report no longer wants it. Its item is refused at once, and if the server is at
+ * work on it, that stops. */
+void store_abandon_report(struct store *store, const void *caller);
+
 /* Whether the schema is ready, and the last transaction reached the server. */
 bool store_is_up(const struct store *store);
 

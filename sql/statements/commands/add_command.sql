@@ -1,8 +1,10 @@
--- Queues a command for the present copy of a sandbox, or answers 'not_running'. No row means that
--- there is no such sandbox in the caller's project.
+-- Queues a command for the present copy of a sandbox, or answers 'not_running'. The log of an ended one
+-- is not worth waiting for if its host is away. No row means that there is no such sandbox in the
+-- caller's project.
 WITH request AS MATERIALIZED (
     SELECT r.*, s.fencing_token, s.owner_agent_id, s.holder,
-           takes_command(s, r.kind) AS accepted
+           CASE WHEN NOT takes_command(s, r.kind) THEN 'not_running'
+                WHEN has_ended(s.status) AND NOT is_in_touch(s) THEN 'host_away' END AS refusal
     FROM json_to_recordset($1) AS r (command_id text, id text, project text, all_projects boolean,
                                      kind text, payload json, claim_within_ms bigint,
                                      run_within_ms bigint)
@@ -14,6 +16,6 @@ WITH request AS MATERIALIZED (
     SELECT command_id, id, fencing_token, owner_agent_id, holder, kind, payload::text,
            clock_timestamp() + claim_within_ms * interval '1 millisecond',
            clock_timestamp() + (claim_within_ms + run_within_ms) * interval '1 millisecond'
-    FROM request WHERE accepted
+    FROM request WHERE refusal IS NULL
 )
-SELECT command_id, CASE WHEN NOT accepted THEN 'not_running' END, NULL FROM request
+SELECT command_id, refusal, NULL FROM request

@@ -38,7 +38,7 @@ WITH history AS MATERIALIZED (
     UNION ALL
     SELECT 'placed_on_eligible_hosts', format('%s went to %s while it was stale or fenced',
                                               sandbox_id, agent_id)
-    FROM change WHERE to_status = 'creating'
+    FROM change WHERE to_status = 'creating' AND (from_status IS NULL OR kind = 'sandbox_moved')
                   AND (term_ended > coalesce(term_started, 0) OR went_stale > coalesce(went_fresh, 0))
     UNION ALL
     SELECT 'reservations_match_rows', format('the reservations of %s differ from its rows', id)

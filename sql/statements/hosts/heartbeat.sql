@@ -24,13 +24,15 @@ SET heartbeat_at = statement_timestamp(),
                      ELSE coalesce(r.artifacts, '[]') END,
     stream_memory = r.stream_memory IS TRUE,
     can_freeze = r.can_freeze IS TRUE,
+    cannot_start = r.cannot_start, template_faults = r.template_faults, features = r.features,
     changed_xid = pg_current_xact_id()
 FROM json_to_recordset(locked($1)) AS r (
         agent_id text, holder text, region text,
         cpu_total numeric, cpu_used numeric, cpu_managed numeric,
         memory_mb_total bigint, memory_mb_used bigint, memory_mb_managed bigint,
         net_slots_total bigint, net_slots_used bigint, net_slots_managed bigint,
-        resources jsonb, labels jsonb, artifacts jsonb, stream_memory boolean, can_freeze boolean),
+        resources jsonb, labels jsonb, artifacts jsonb, stream_memory boolean, can_freeze boolean,
+        cannot_start text, template_faults jsonb, features jsonb),
     LATERAL (
         SELECT coalesce(sum(s.cpu), 0) AS cpu, coalesce(sum(s.memory_mb), 0) AS memory_mb,
                count(*) AS net_slots

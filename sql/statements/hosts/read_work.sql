@@ -1,35 +1,64 @@
--- A holder's term, unfinished sandboxes and unclaimed commands, from one snapshot. The cursor covers
--- what the list asks of the host, and not lease_gen. 'unchanged' means that it equals `after`.
--- Its first half covers the term and the sandboxes, so that a brief list can leave those out when
--- only the commands have changed.
-SELECT r.key, CASE WHEN digest.owned || digest.asked = r.after THEN 'unchanged' END,
-       format('{"term":%s,"cursor":"%s",%s"commands":[%s]}',
-              coalesce(l.term::text, 'null'), digest.owned || digest.asked,
-              CASE WHEN r.brief AND starts_with(r.after, digest.owned) THEN '' ELSE (
-                  SELECT format('"sandboxes":[%s],', string_agg(
-                      CASE WHEN r.brief AND s.status IN ('running', 'paused', 'stopping')
-                           THEN concat(
-                               '{"id":', to_json(s.id), ',"status":"', s.status,
-                               '","lease_gen":', s.lease_gen, ',"fencing_token":', s.fencing_token,
-                               json_member('on_host_loss', s.on_host_loss),
-                               ',"grace_seconds":', s.grace_seconds,
-                               json_member('ttl_seconds', s.ttl_seconds),
-                               ',"persistent":', s.persistent::text,
-                               json_member('adopted', nullif(s.adopted, false)), '}')
-                           ELSE sandbox_document(s) END, ','))
-                  FROM unnest(owned.sandboxes) AS s) END,
-              asked.documents)
-FROM json_to_recordset($1) AS r (key text, agent_id text, holder text, after text, brief boolean)
+-- A holder's term, unfinished sandboxes and unclaimed commands, from one snapshot.
+--
+-- The cursor is a digest of what the list asks of the host, and 'unchanged' means that it equals
+-- `after`. The sandboxes are dealt into 32 parts by fencing token, each with a digest of its own. A
+-- host that asks for `changes` gets all those in its cursor, and then only the parts whose digests
+-- differ. So the controller remembers nothing of what each host has, and a wrong cursor costs only a
+-- longer reply. A `brief` list leaves the sandboxes out if none of them has changed.
+SELECT r.key,
+       CASE WHEN is_too_bulky(listed.due_bytes) THEN 'bulky'
+            WHEN made.cursor = r.after THEN 'unchanged' END,
+       CASE WHEN NOT is_too_bulky(listed.due_bytes) THEN format(
+           '{"term":%s,"cursor":"%s",%s%s"commands":[%s]}', coalesce(l.term::text, 'null'), made.cursor,
+           CASE WHEN had.parts IS NOT NULL AND NOT listed.is_same THEN format('"parts":%s,', to_json(ARRAY(
+               SELECT DISTINCT left(part, 2)::integer FROM unnest(had.parts || listed.parts) AS part
+               WHERE part <> ALL (had.parts) OR part <> ALL (listed.parts) ORDER BY 1))) END,
+           CASE WHEN NOT listed.is_same THEN (
+               SELECT format('"sandboxes":[%s],', string_agg(
+                   CASE WHEN had.is_brief AND s.status IN ('running', 'paused', 'stopping')
+                        THEN brief_document(s) ELSE sandbox_document(s) END,
+                   ',' ORDER BY s.fencing_token, s.id))
+               FROM sandboxes AS s WHERE s.id = ANY (listed.due_ids)) END,
+           asked.documents) END
+FROM json_to_recordset($1) AS r (key text, agent_id text, holder text, after text, brief boolean,
+                                 changes boolean)
 LEFT JOIN agent_leases AS l ON l.agent_id = r.agent_id AND l.holder = r.holder,
+-- What the host has. Its parts count only if they are of this term.
 LATERAL (
-    SELECT ARRAY(SELECT s FROM sandboxes AS s
-                 WHERE s.owner_agent_id = r.agent_id AND s.holder = r.holder
-                   AND NOT has_ended(s.status)
-                 ORDER BY s.fencing_token, s.id) AS sandboxes OFFSET 0) AS owned,
+    SELECT (r.brief OR r.changes) IS TRUE AS is_brief,
+           CASE WHEN r.changes AND starts_with(r.after, l.term || '-')
+                THEN ARRAY(SELECT part FROM unnest(string_to_array(r.after, '.')) AS part
+                           WHERE part ~ '^([0-2][0-9]|3[01])[0-9a-f]{10}$') END AS parts
+    OFFSET 0) AS had,
+-- The parts as they are, and which sandboxes are due to be sent.
 LATERAL (
-    SELECT string_agg(concat_ws(' ', s.id, s.status, s.fencing_token, s.ttl_seconds, s.persistent),
-                      ',') AS summary
-    FROM unnest(owned.sandboxes) AS s) AS listed,
+    SELECT parts, digest, is_same, due_ids, CASE WHEN is_same THEN 0 ELSE due_bytes END AS due_bytes
+    FROM (SELECT coalesce(array_agg(part ORDER BY part), '{}') AS parts,
+                 string_to_array(string_agg(ids, ' ') FILTER (WHERE is_due), ' ') AS due_ids,
+                 coalesce(sum(bytes) FILTER (WHERE is_due), 0)::bigint AS due_bytes
+          FROM (SELECT to_char(fencing_token % 32, 'FM00')
+                           || short_digest(string_agg(summary, ',' ORDER BY id), 10) AS part,
+                       string_agg(id, ' ') AS ids, sum(bytes) AS bytes
+                FROM (SELECT s.id, s.status, s.fencing_token,
+                             concat_ws(' ', s.id, s.status, s.fencing_token, s.ttl_seconds,
+                                       s.persistent) AS summary,
+                             size.bytes, sum(size.bytes) FILTER (WHERE size.bytes > 4096)
+                                 OVER (ORDER BY s.fencing_token, s.id) - size.bytes AS bytes_before
+                      FROM sandboxes AS s, LATERAL (
+                          SELECT CASE WHEN had.is_brief AND s.status IN ('running', 'paused', 'stopping')
+                                      THEN 150 ELSE sandbox_bytes(s) END AS bytes) AS size
+                      WHERE s.owner_agent_id = r.agent_id AND s.holder = r.holder
+                        AND NOT has_ended(s.status)) AS owned
+                -- A brief list takes large sandboxes a few at a time, since each is sent whole until it
+                -- runs. Leaving one out is safe: that never stops a copy.
+                WHERE NOT (had.is_brief AND status IN ('creating', 'lost') AND bytes > 4096
+                           AND bytes_before >= page_bytes())
+                GROUP BY fencing_token % 32) AS each,
+               LATERAL (SELECT (part <> ALL (had.parts)) IS NOT FALSE AS is_due) AS compared) AS whole,
+         LATERAL (SELECT short_digest(concat(l.term, parts), 16) AS digest OFFSET 0) AS summed,
+         LATERAL (SELECT coalesce(had.parts = parts,
+                                  had.is_brief AND starts_with(r.after, digest), false) AS is_same) AS same
+    OFFSET 0) AS listed,
 LATERAL (
     SELECT string_agg(format('{"id":"%s","sandbox_id":%s,"fencing_token":%s,"kind":"%s"}',
                              c.id, to_json(c.sandbox_id), c.fencing_token, c.kind),
@@ -37,7 +66,8 @@ LATERAL (
     FROM commands AS c
     WHERE c.agent_id = r.agent_id AND c.holder = r.holder AND c.claim_gen IS NULL) AS asked,
 LATERAL (
-    SELECT left(encode(sha256(convert_to(concat(l.term, '|', listed.summary), 'UTF8')), 'hex'), 16)
-               AS owned,
-           left(encode(sha256(convert_to(concat(asked.documents), 'UTF8')), 'hex'), 16) AS asked
-    OFFSET 0) AS digest
+    SELECT CASE WHEN r.changes
+                THEN array_to_string(concat(l.term, '-', short_digest(asked.documents, 16))
+                                     || listed.parts, '.')
+                ELSE listed.digest || short_digest(asked.documents, 16) END AS cursor
+    OFFSET 0) AS made

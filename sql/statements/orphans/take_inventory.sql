@@ -2,15 +2,16 @@
 -- that host's orphans, and copies that it left behind in an earlier term and no longer has are
 -- forgotten. Without a live lease nothing is recorded and every verdict is 'leave'.
 WITH request AS MATERIALIZED (
-    SELECT r.*, l.term, lease_objection(l, r.holder, r.lease_gen) AS objection
+    SELECT r.*, lease_objection(l, r.holder, r.lease_gen) AS objection
     FROM json_to_recordset(locked($1)) AS r (agent_id text, holder text, lease_gen bigint,
                                              sandboxes json)
     JOIN agent_leases AS l USING (agent_id)
 ), copy AS MATERIALIZED (
-    SELECT r.agent_id, r.holder, c.*,
+    SELECT r.agent_id, r.holder, r.objection, c.*,
            r.objection IS NULL AND coalesce(
                s.fencing_token > c.fencing_token
-               OR (s.fencing_token = c.fencing_token AND s.status IN ('stopping', 'deleted')),
+               OR (s.fencing_token = c.fencing_token
+                   AND (s.status IN ('stopping', 'deleted') OR (s.status, s.cause) = ('lost', 'operator'))),
                false) AS superseded,
            r.objection IS NULL AND coalesce(o.stop_requested, false) AS stop_requested,
            coalesce(s.owner_agent_id = r.agent_id AND s.holder = r.holder
@@ -20,12 +21,14 @@ WITH request AS MATERIALIZED (
     CROSS JOIN ROWS FROM (json_to_recordset(r.sandboxes) AS (
         id text, fencing_token bigint, cpu numeric, memory_mb bigint)) WITH ORDINALITY AS c
     LEFT JOIN sandboxes AS s ON s.id = c.id
-    LEFT JOIN orphans AS o ON (o.agent_id, o.sandbox_id, o.holder) = (r.agent_id, c.id, r.holder)
-                          AND o.fencing_token IS NOT DISTINCT FROM c.fencing_token
+    LEFT JOIN LATERAL (
+        SELECT stop_requested FROM orphans AS o
+        WHERE (o.agent_id, o.sandbox_id, o.holder) = (r.agent_id, c.id, r.holder)
+          AND o.fencing_token IS NOT DISTINCT FROM c.fencing_token OFFSET 0) AS o ON true
 ), orphan AS MATERIALIZED (
-    SELECT DISTINCT ON (id) * FROM copy
-    WHERE NOT superseded AND NOT listed AND (SELECT objection IS NULL FROM request)
-    ORDER BY id, fencing_token DESC NULLS LAST
+    SELECT DISTINCT ON (agent_id, id) * FROM copy
+    WHERE NOT superseded AND NOT listed AND objection IS NULL
+    ORDER BY agent_id, id, fencing_token DESC NULLS LAST
 ), found AS (
     INSERT INTO orphans AS o (agent_id, sandbox_id, holder, fencing_token, cpu, memory_mb)
     SELECT agent_id, id, holder, fencing_token, coalesce(cpu, 0), coalesce(memory_mb, 0) FROM orphan
@@ -42,11 +45,12 @@ WITH request AS MATERIALIZED (
 ), gone AS (
     DELETE FROM orphans AS o USING request AS r
     WHERE o.agent_id = r.agent_id AND r.objection IS NULL
-      AND o.sandbox_id NOT IN (SELECT id FROM orphan)
+      AND (o.agent_id, o.sandbox_id) NOT IN (SELECT agent_id, id FROM orphan)
 ), confirmed AS (
     DELETE FROM left_copies AS c USING request AS r
     WHERE c.agent_id = r.agent_id AND r.objection IS NULL AND c.left_at_gen < r.lease_gen
-      AND (c.sandbox_id, c.fencing_token) NOT IN (SELECT id, coalesce(fencing_token, -1) FROM copy)
+      AND (c.agent_id, c.sandbox_id, c.fencing_token)
+          NOT IN (SELECT agent_id, id, coalesce(fencing_token, -1) FROM copy)
 )
 SELECT r.agent_id, r.objection, json_strip_nulls(json_build_object(
     'applied', r.objection IS NULL, 'reason', r.objection,
@@ -54,5 +58,5 @@ SELECT r.agent_id, r.objection, json_strip_nulls(json_build_object(
                      'id', id, 'fencing_token', fencing_token,
                      'verdict', CASE WHEN superseded OR stop_requested THEN 'stop' ELSE 'leave' END)
                      ORDER BY ordinality), '[]')
-                 FROM copy)))
+                 FROM copy WHERE copy.agent_id = r.agent_id)))
 FROM request AS r

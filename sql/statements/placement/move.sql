@@ -43,13 +43,15 @@ WITH request AS MATERIALIZED (
     WHERE s.id = r.id
       AND s.owner_agent_id = r.owner_agent_id
       AND s.lease_gen <= r.lease_gen
-    RETURNING s.id, r.agent_id, r.owner_agent_id AS old_owner, r.cause, r.generation
+    RETURNING s.id, r.agent_id, r.owner_agent_id AS old_owner, r.cause, r.generation,
+              sandbox_bytes(s) AS bytes
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation
     FROM (SELECT agent_id, max(generation) AS generation FROM moved GROUP BY agent_id) AS latest
     WHERE l.agent_id = latest.agent_id
 ), penalised AS (
-    UPDATE agents AS a SET penalised_until = statement_timestamp() + 3 * timing('lease_ttl')
-    WHERE a.id = ANY (ARRAY(SELECT old_owner FROM moved WHERE cause = 'claim_timeout'))
+    -- A large sandbox may have been kept back from the host's list, so its timeout proves nothing.
+    UPDATE agents AS a SET penalised_until = penalty_end()
+    WHERE a.id = ANY (ARRAY(SELECT old_owner FROM moved WHERE cause = 'claim_timeout' AND bytes <= 4096))
 )
 SELECT id, NULL, NULL FROM moved

@@ -33,10 +33,11 @@ WITH request AS MATERIALIZED (
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
-    grace_seconds, metadata, request_digest, claim_by, cause, actor)
+    grace_seconds, metadata, request_digest, request_bytes, claim_by, cause, actor)
 SELECT id, 'creating', agent_id, holder, generation, generation, project_for(project, all_projects),
        template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
        ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, request_digest,
+       request_bytes(command, env, metadata, labels),
        CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout') END, 'placed', actor
 FROM admitted
 ORDER BY id

@@ -57,7 +57,9 @@ SELECT '', NULL, json_strip_nulls(json_build_object(
         SELECT coalesce(json_agg(json_build_object(
             'id', s.id, 'owner_agent_id', s.owner_agent_id, 'lease_gen', s.lease_gen,
             'may_move', d.may_move, 'may_settle', d.may_settle, 'eviction', d.eviction,
-            'may_stay', s.holder IS DISTINCT FROM l.holder, 'demand', demand_document(s))
+            'may_stay', s.holder IS DISTINCT FROM l.holder
+                        AND NOT (s.holder IS NULL AND s.status = 'creating'), -- given back
+            'demand', demand_document(s))
             ORDER BY d.eviction = 'if_room' IS TRUE), '[]')
         FROM (SELECT * FROM due WHERE may_move OR may_settle OR eviction IS NOT NULL
               ORDER BY random() LIMIT 1000) AS d

@@ -3,9 +3,11 @@
 UPDATE sandboxes AS s
 SET status = status_after_reclaim(s, l),
     holder = CASE WHEN s.status = 'stopping' AND s.moving THEN NULL ELSE s.holder END,
-    cause = CASE WHEN l.confirmed_dead THEN 'confirmed_dead'
+    cause = CASE WHEN s.status = 'creating' AND s.holder IS NULL THEN 'host_fault'
+                 WHEN l.confirmed_dead THEN 'confirmed_dead'
                  WHEN s.holder <> l.holder THEN 'holder_changed' ELSE 'reclaimed' END,
-    detail = CASE WHEN s.status = 'creating' THEN 'its host never claimed it, and no other has room'
+    detail = CASE WHEN s.status = 'creating' AND s.holder IS NULL THEN s.detail
+                  WHEN s.status = 'creating' THEN 'its host never claimed it, and no other has room'
                   WHEN s.status = 'stopping' AND NOT s.moving THEN NULL
                   WHEN s.on_host_loss = 'replace' THEN 'waiting for an eligible host'
                   WHEN l.confirmed_dead THEN 'its host was confirmed dead'

@@ -15,12 +15,17 @@ WITH written AS (
         actor = NULL,
         started_at = coalesce(s.started_at, CASE
             WHEN r.status IN ('running', 'paused') OR (s.status, r.status) = ('starting', 'deleted')
-            THEN statement_timestamp() END),
+            THEN greatest(s.placed_at, statement_timestamp()
+                                       - coalesce(r.running_ms, 0) * interval '1 millisecond') END),
+        host_faults = CASE WHEN r.status = 'running' THEN 0 ELSE s.host_faults END,
+        end_reason = CASE WHEN has_ended(r.status) AND s.status NOT IN (r.status, 'stopping')
+                          THEN r.end_reason ELSE s.end_reason END,
         boot_ms = coalesce(s.boot_ms, CASE WHEN r.status = 'running'
             THEN greatest(0, epoch_ms(statement_timestamp()) - epoch_ms(s.placed_at)) END)
     FROM json_to_recordset(locked($1)) AS r (id text, agent_id text, holder text, status text,
                                              lease_gen bigint, fencing_token bigint,
-                                             exit_code integer, detail text)
+                                             exit_code integer, detail text, fault text,
+                                             end_reason text, running_ms bigint)
     JOIN agent_leases AS l USING (agent_id)
     WHERE s.id = r.id
       AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)
@@ -29,9 +34,10 @@ WITH written AS (
       AND (s.status = r.status OR EXISTS (
           SELECT FROM transitions AS t
           WHERE t.from_status = s.status AND t.to_status = r.status AND t.made_by = 'host'))
-    RETURNING s.id, s.owner_agent_id, s.status = 'failed' AND s.started_at IS NULL AS start_failed
+    RETURNING s.id, s.owner_agent_id,
+              r.fault = 'host' AND s.status = 'failed' AND s.started_at IS NULL AS at_fault
 ), penalised AS (
-    UPDATE agents AS a SET penalised_until = statement_timestamp() + 3 * timing('lease_ttl')
-    WHERE a.id = ANY (ARRAY(SELECT owner_agent_id FROM written WHERE start_failed))
+    UPDATE agents AS a SET penalised_until = penalty_end()
+    WHERE a.id = ANY (ARRAY(SELECT owner_agent_id FROM written WHERE at_fault))
 )
 SELECT id, NULL, '{"applied":true}' FROM written

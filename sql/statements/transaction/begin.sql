@@ -4,11 +4,14 @@
 --
 -- Whatever the server or the role has set, the commit waits for the disk and for any synchronous
 -- standby, and the warning that such a wait was cancelled reaches us. The advisory lock excludes
--- nobody: it is the mark by which end_abandoned.sql knows our transactions.
+-- nobody: it is the mark by which end_abandoned.sql knows our transactions. A report can run for
+-- minutes, so the server is to notice if we hang up on one.
 SELECT pg_backend_pid(),
        pg_try_advisory_xact_lock_shared(7420, 0),
        set_config('tenure.controller', 'on', true),
        set_config('tenure.logic_version', r.logic_version, true),
+       set_config('tenure.lane', r.lane, true),
+       CASE r.lane WHEN 'reports' THEN set_config('client_connection_check_interval', '250ms', true) END,
        set_config('tenure.renew_interval_ms', r.renew_interval_ms, true),
        set_config('tenure.lease_ttl_ms', r.lease_ttl_ms, true),
        set_config('tenure.stale_after_ms', r.stale_after_ms, true),
@@ -31,4 +34,4 @@ SELECT pg_backend_pid(),
                   CASE r.scans WHEN 'true' THEN 'auto' ELSE 'force_generic_plan' END, true)
 FROM json_to_record($1) AS r (renew_interval_ms text, lease_ttl_ms text, stale_after_ms text,
                               tick_ms text, claim_timeout_ms text, deadline_ms text, scans text,
-                              logic_version text)
+                              logic_version text, lane text)

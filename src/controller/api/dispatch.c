@@ -173,6 +173,9 @@ static void request_free(void *pointer)
     struct request *request = pointer;
     request->services->client_requests -= request->is_counted;
     g_clear_pointer(&request->principal, principal_unref);
+    if (request->summary)
+        summary_clear(request->summary);
+    g_free(request->summary);
     json_decref(request->fields);
     json_decref(request->ignored);
     g_free(request);

@@ -106,6 +106,14 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
 
     [REFUSAL_NOT_RUNNING] = { 409, "not_running",
       "sandbox {id} is not running; GET /v1/sandboxes/{id} gives its status" },
+    [REFUSAL_NOT_STOPPING] = { 409, "not_stopping",
+      "sandbox {id} is not stopping; delete it or drain its host first" },
+    [REFUSAL_DELETED] = { 409, "deleted", "sandbox {id} was deleted before it had started" },
+    [REFUSAL_NOT_CONFIRMED] = { 503, "not_confirmed",
+      "the new lifetime of sandbox {id} is recorded, but its host has not confirmed it, and keeps to "
+      "the old one until it hears; try again" },
+    [REFUSAL_HOST_AWAY] = { 503, "host_away",
+      "the log of sandbox {id} is on its host, which is not in touch; try again when it is back" },
     [REFUSAL_NOT_CLAIMED] = { 503, "not_claimed",
       "no host claimed this for sandbox {id} in time, so it did not run; check its host's agent" },
     [REFUSAL_COMMAND_LOST] = { 503, "outcome_unknown",

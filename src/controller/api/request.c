@@ -4,6 +4,7 @@
 
 #include "controller/api/error_replies.h"
 #include "controller/placement/fleet_reader.h"
+#include "controller/placement/fleet_scanner.h"
 
 bool request_is_revoked(const struct request *request)
 {
@@ -24,6 +25,21 @@ void request_after_read(struct request *request, void (*next)(struct request *re
 {
     request->after_read = next;
     fleet_reader_after_read(request->services->fleet_reader, on_read, request);
+}
+
+static void add_to_summary(void *caller, struct host *host)
+{
+    struct request *request = caller;
+    summary_add(request->summary, request->services->fleet, host);
+}
+
+void request_summarise(struct request *request, void (*next)(struct request *request))
+{
+    request->summary = g_new(struct summary, 1);
+    *request->summary = summary_new();
+    request->after_read = next;
+    fleet_scanner_start(request->services->fleet_scanner,
+                        (struct fleet_scan){ add_to_summary, on_read, request });
 }
 
 json_t *request_sandbox_item(const struct request *request)
@@ -67,18 +83,22 @@ void request_reply(struct request *request, int status, const char *document)
     }
 }
 
-void request_refuse_in_words(struct request *request, enum refusal refusal, const char *words)
+void request_refuse_with(struct request *request, enum refusal refusal, const char *message)
 {
     const struct error_reply *reply = error_reply_for(refusal);
-    g_autofree char *message = refusal == REFUSAL_OLDER_CONTROLLER && words
-                                   ? g_strdup(words)
-                                   : error_reply_message(reply, request->fields);
     if (reply->status == 401)
         call_add_header(request->call, "WWW-Authenticate", "Bearer realm=\"tenure\"");
-    if (reply->status == 503)
+    if (reply->status == 503 && refusal != REFUSAL_COMMAND_LOST) /* which may have run */
         call_add_header(request->call, "Retry-After", "1");
     request->services->counters->overloaded += refusal == REFUSAL_OVERLOADED;
     call_fail(request->call, reply->status, reply->code, "%s", message);
+}
+
+void request_refuse_in_words(struct request *request, enum refusal refusal, const char *words)
+{
+    g_autofree char *message = error_reply_message(error_reply_for(refusal), request->fields);
+    request_refuse_with(request, refusal,
+                        refusal == REFUSAL_OLDER_CONTROLLER && words ? words : message);
 }
 
 void request_refuse(struct request *request, enum refusal refusal)

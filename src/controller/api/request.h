@@ -5,6 +5,7 @@
 #include "controller/api/auth.h"
 #include "controller/api/fields.h"
 #include "controller/api/services.h"
+#include "core/summary.h"
 #include "http/call.h"
 
 struct request;
@@ -29,6 +30,7 @@ struct request {
     json_t *fields;              /* from the path, the query and the body: the item for the store */
     json_t *ignored;             /* names that a host sent and we do not know; NULL if none */
     void (*after_read)(struct request *request); /* see request_after_read */
+    struct summary *summary;                     /* see request_summarise */
     bool is_counted;                             /* in services->client_requests */
 };
 
@@ -39,6 +41,9 @@ bool request_is_revoked(const struct request *request);
 /* Goes on with `next` once the fleet has been read afresh, or finishes the request with the reason
  * why it could not be. */
 void request_after_read(struct request *request, void (*next)(struct request *request));
+
+/* Goes on with `next` once request->summary has been counted from the snapshot as it is. */
+void request_summarise(struct request *request, void (*next)(struct request *request));
 
 /* A new item that names the request's sandbox, and says whose sandboxes its caller may see. */
 json_t *request_sandbox_item(const struct request *request);
@@ -60,8 +65,11 @@ void request_reply(struct request *request, int status, const char *document);
 /* Replies with the error that error_replies.c has for it. */
 void request_refuse(struct request *request, enum refusal refusal);
 
-/* The same, but where the refusal is older_controller, in the database's `words`, which name the
- * feature. */
+/* The same, in the given words. */
+void request_refuse_with(struct request *request, enum refusal refusal, const char *message);
+
+/* As request_refuse, but where the refusal is older_controller, in the database's `words`, which
+ * name the feature. */
 void request_refuse_in_words(struct request *request, enum refusal refusal, const char *words);
 
 void request_reject_field(struct request *request, const char *error);

@@ -22,6 +22,9 @@
 static const char *const statuses[] = { "creating", "starting", "running", "paused", "lost",
                                         "stopping", "deleted", "failed", NULL };
 static const char *const policies[] = { "keep", "replace", NULL };
+static const char *const faults[] = { "host", NULL };
+static const char *const hosts_endings[] = { "exited", "ttl", "out_of_memory", "start_failed",
+                                             "host_lost", NULL };
 static const char *const streams[] = { "stdout", "stderr", NULL };
 static const char *const log_streams[] = { "stdout", "stderr", "both", NULL };
 static const char *const encodings[] = { "text", "base64", NULL };
@@ -48,6 +51,9 @@ const struct field heartbeat_fields[] = {
     { "artifacts",         FIELD_NAMES, 0, 4096 },
     { "labels",            FIELD_LABELS, 0, 256 },
     { "resources",         FIELD_RESOURCES, 0, 64 },
+    { "cannot_start",      FIELD_TEXT, 1, 1024 },
+    { "template_faults",   FIELD_STRINGS, 0, 256 },
+    { "features",          FIELD_NAMES, 0, 64 },
     { "renew_latency_ms",  FIELD_MEASURE, 0, AMOUNT_MAX },
     { 0 },
 };
@@ -63,6 +69,7 @@ const struct field work_fields[] = {
     AFTER,
     { "wait",  FIELD_DURATION, 0, 60000, .fallback = "25s" },
     { "brief", FIELD_FLAG },
+    { "changes", FIELD_FLAG },
     { 0 },
 };
 
@@ -73,6 +80,9 @@ const struct field status_fields[] = {
     { "fencing_token", FIELD_INTEGER, 0, GENERATION_MAX },
     { "exit_code",     FIELD_INTEGER, -2147483648.0, 2147483647.0 },
     { "detail",        FIELD_TEXT, 0, 4096 },
+    { "fault",         FIELD_CHOICE, .choices = faults },
+    { "end_reason",    FIELD_CHOICE, .choices = hosts_endings },
+    { "running_ms",    FIELD_INTEGER, 0, SECONDS_MAX * 1000.0 },
     { 0 },
 };
 
@@ -144,7 +154,8 @@ const struct field sandbox_filters[] = {
     { "owner_agent_id", FIELD_ID },
     { "template",       FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "region",         FIELD_TEXT, 1, NAME_MAX_BYTES },
-    LIMIT, AFTER, { 0 },
+    { "after",          FIELD_TEXT, 1, 8000 }, /* it carries a snapshot */
+    LIMIT, { 0 },
 };
 
 const struct field exec_fields[] = {
@@ -161,7 +172,10 @@ const struct field log_fields[] = {
 };
 
 const struct field lifecycle_fields[] = {
-    { "ttl_seconds", FIELD_AMOUNT, 0.001, SECONDS_MAX }, { "persistent", FIELD_FLAG }, { 0 },
+    { "expires_in_seconds", FIELD_AMOUNT, 0.001, SECONDS_MAX },
+    { "ttl_seconds",        FIELD_AMOUNT, 0.001, SECONDS_MAX },
+    { "persistent",         FIELD_FLAG },
+    { 0 },
 };
 
 const struct field template_fields[] = {

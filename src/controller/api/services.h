@@ -15,6 +15,7 @@ struct services {
     struct placer *placer;
     struct fleet *fleet; /* the snapshot, which only fleet_reader brings up to date */
     struct fleet_reader *fleet_reader;
+    struct fleet_scanner *fleet_scanner;
     struct changes *changes;
     struct housekeeping *housekeeping;
     const struct fleet_clock *fleet_clock;

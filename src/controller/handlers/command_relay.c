@@ -43,6 +43,9 @@ static void fail(struct command *command, enum refusal refusal, const char *word
 {
     struct request *request = command->request;
     struct services *services = request->services;
+    bool no_answer = refusal == REFUSAL_NOT_CLAIMED || refusal == REFUSAL_COMMAND_LOST;
+    if (no_answer && !words && command->kind->unanswered)
+        refusal = command->kind->unanswered;
     const struct error_reply *reply = error_reply_for(refusal);
     g_autofree char *message =
         words ? g_strdup(words) : error_reply_message(reply, request->fields);
@@ -52,7 +55,7 @@ static void fail(struct command *command, enum refusal refusal, const char *word
                            json_pack("{s:s, s:s}", "error", message, "code", reply->code));
         call_stream_end(request->call);
     } else {
-        call_fail(request->call, reply->status, reply->code, "%s", message);
+        request_refuse_with(request, refusal, message);
     }
     command_free(command, services);
 }
@@ -160,8 +163,11 @@ static void on_added(void *caller, const struct answer *answer)
 {
     struct command *command = caller;
     if (answer->refusal) {
-        fail(command, answer->outcome == OUTCOME_UNKNOWN ? REFUSAL_COMMAND_LOST : answer->refusal,
-             NULL);
+        /* The store's own refusals say that nothing was changed, which is untrue of a confirmation.
+         */
+        bool lost = answer->outcome == OUTCOME_UNKNOWN ||
+                    (answer->from_store && command->kind->unanswered == REFUSAL_NOT_CONFIRMED);
+        fail(command, lost ? REFUSAL_COMMAND_LOST : answer->refusal, NULL);
         return;
     }
     watcher_wait(command->watcher, LOOK_AGAIN_MS);

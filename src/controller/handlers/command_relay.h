@@ -28,6 +28,8 @@ struct command_kind {
     void (*forward)(struct command *command, bool is_last);
     /* Finishes the request, after a command that its host carried out. */
     void (*finish)(struct command *command, json_t *result);
+    /* For a kind that is safe to repeat: the refusal if no answer comes, whether or not it ran. */
+    enum refusal unanswered;
 };
 
 /* Takes the reference to payload, which is what the host gets when it claims the command. */

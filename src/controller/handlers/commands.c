@@ -137,13 +137,16 @@ void handle_get_file(struct request *request)
 
 static void finish_logs(struct command *command, json_t *result)
 {
-    (void)result;
+    static const char mark[] = "[tenure: earlier output was dropped]\n";
+    if (field_flag(result, "truncated"))
+        g_byte_array_prepend(command->output[STREAM_STDOUT], (const guint8 *)mark, sizeof mark - 1);
     reply_bytes(command, "text/plain; charset=utf-8");
 }
 
 void handle_logs(struct request *request)
 {
-    static const struct command_kind kind = { "logs", TRANSFER_MAX_BYTES, NULL, finish_logs };
+    static const struct command_kind kind = { "logs", TRANSFER_MAX_BYTES, NULL, finish_logs,
+                                              .unanswered = REFUSAL_HOST_AWAY };
     if (field_flag(request->fields, "follow"))
         request_reject_field(request, "follow is not supported; ask again for the log so far");
     else

@@ -18,6 +18,8 @@ void handle_work(struct request *request);
 /* sandboxes.c */
 void handle_schedule(struct request *request);
 void handle_create(struct request *request);
+
+/* lifecycle.c */
 void handle_set_lifecycle(struct request *request);
 
 /* explain.c */
@@ -37,6 +39,7 @@ void handle_operator_action(struct request *request);
 void handle_hold(struct request *request);
 void handle_confirm_dead(struct request *request);
 void handle_brake(struct request *request);
+void handle_report(struct request *request);
 
 /* tokens.c */
 void handle_create_token(struct request *request);

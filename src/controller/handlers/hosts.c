@@ -1,5 +1,6 @@
 /* What hosts write: heartbeats, renewals, and reports on sandboxes and commands. */
 #include "base/log.h"
+#include "controller/background/housekeeping.h"
 #include "controller/handlers/handlers.h"
 #include "controller/placement/fleet_reader.h"
 
@@ -68,12 +69,15 @@ static void on_status(void *caller, const struct answer *answer)
     const char *status = field_text(request->fields, "status");
     if (g_str_equal(status, "deleted") || g_str_equal(status, "failed")) /* which frees room */
         fleet_reader_note_write(request->services->fleet_reader);
+    if (json_object_get(request->fields, "fault")) /* a sandbox may be waiting for another host */
+        housekeeping_hurry(request->services->housekeeping);
     on_fenced_write(request, answer);
 }
 
 void handle_status(struct request *request)
 {
-    request_submit(request, OP_WRITE_STATUS, on_status, request);
+    bool at_fault = json_object_get(request->fields, "fault");
+    request_submit(request, at_fault ? OP_GIVE_BACK : OP_WRITE_STATUS, on_status, request);
 }
 
 /* The result is stored whole, apart from the fields that say whose it is. */

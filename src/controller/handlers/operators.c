@@ -9,9 +9,10 @@ static void log_action(const struct request *request, const struct answer *answe
     json_t *fields = request->fields;
     if (answer->outcome == OUTCOME_APPLIED)
         log_info("operator action", "method", request->route->method, "route", request->route->path,
-                 "host", field_text(fields, "agent_id"), "hold", field_text(fields, "hold"), "mode",
-                 field_text(fields, "mode"), "name", field_text(fields, "name"), "reason",
-                 field_text(fields, "reason"), "actor", field_text(fields, "actor"));
+                 "host", field_text(fields, "agent_id"), "sandbox", field_text(fields, "id"),
+                 "hold", field_text(fields, "hold"), "mode", field_text(fields, "mode"), "name",
+                 field_text(fields, "name"), "reason", field_text(fields, "reason"), "actor",
+                 field_text(fields, "actor"));
 }
 
 static void on_action(void *caller, const struct answer *answer)
@@ -61,4 +62,17 @@ static void on_brake(void *caller, const struct answer *answer)
 void handle_brake(struct request *request)
 {
     request_submit(request, request->route->operation, on_brake, request);
+}
+
+static void on_caller_gone(void *caller)
+{
+    struct request *request = caller;
+    store_abandon_report(request->services->store, request);
+}
+
+/* A report can keep the server busy for minutes, which is wasted once nobody is waiting for it. */
+void handle_report(struct request *request)
+{
+    call_watch(request->call, on_caller_gone, request);
+    request_relay(request);
 }

@@ -1,4 +1,4 @@
-/* Making sandboxes, waiting for them to run, and changing their lifetime.
+/* Making sandboxes, and waiting for them to run.
  *
  * POST /v1/schedule answers as soon as the placer has committed. POST /v1/sandboxes goes on to
  * watch the row until its host reports that it has run, and fails the sandbox if no host claims it
@@ -83,11 +83,17 @@ static void on_abandoned(void *caller, const struct answer *answer)
 static bool reply_if_over(const struct awaited_start *start, json_t *sandbox, const char *document)
 {
     const char *status = field_text(sandbox, "status"), *detail = field_text(sandbox, "detail");
+    const char *cause = field_text(sandbox, "cause"),
+               *end_reason = field_text(sandbox, "end_reason");
     struct request *request = start->request;
+    if (!detail && g_str_has_prefix(cause ? cause : "", "drain"))
+        detail = "it was stopped for a drain";
 
     if (json_object_get(sandbox, "started_at"))
         request_reply(request, start->status, document);
-    else if (g_strcmp0(field_text(sandbox, "cause"), "not_claimed") == 0)
+    else if (g_strcmp0(end_reason, "deleted") == 0 || g_strcmp0(cause, "client") == 0)
+        request_refuse(request, REFUSAL_DELETED);
+    else if (g_strcmp0(cause, "not_claimed") == 0)
         request_refuse(request, REFUSAL_NOT_CLAIMED);
     else if (strcmp(status, "creating") == 0 || strcmp(status, "starting") == 0)
         return false;
@@ -163,13 +169,4 @@ void handle_create(struct request *request)
     /* An awaited sandbox moves on from a host that does not claim it. */
     json_object_set_new(request->fields, "awaited", json_true());
     place(request, await_start);
-}
-
-void handle_set_lifecycle(struct request *request)
-{
-    if (json_object_get(request->fields, "ttl_seconds") ||
-        json_object_get(request->fields, "persistent"))
-        request_relay(request);
-    else
-        request_reject_field(request, "ttl_seconds or persistent is required");
 }

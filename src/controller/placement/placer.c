@@ -36,9 +36,9 @@ struct placement {
     struct no_host no_host;
 };
 
-void no_host_explain(struct no_host *no_host, struct fleet *fleet, struct demand *demand)
+void no_host_explain(struct no_host *no_host, const struct fleet *fleet,
+                     const struct demand *demand, const struct judgement *judgement)
 {
-    const struct judgement *judgement = fleet_judge(fleet, demand);
     const struct host *nearest = judgement->nearest_miss;
     *no_host = (struct no_host){ .hosts = fleet->hosts->len, .nearest = ELIGIBLE };
     memcpy(no_host->counts, judgement->counts, sizeof no_host->counts);
@@ -47,12 +47,20 @@ void no_host_explain(struct no_host *no_host, struct fleet *fleet, struct demand
         no_host->nearest_id = g_strdup(nearest->id);
         no_host->nearest_detail = host_describe(nearest, demand, fleet->read_at_ms);
     }
+
+    /* A host that is between its first lease and its first heartbeat has not said what it has. */
+    if (nearest && demand->template && !judgement->template_is_offered && judgement->heard_hosts) {
+        no_host->unknown_template = g_strdup(demand->template);
+        no_host->similar_template = g_strdup(fleet_similar_template(fleet, demand->template));
+    }
 }
 
 void no_host_clear(struct no_host *no_host)
 {
     g_clear_pointer(&no_host->nearest_id, g_free);
     g_clear_pointer(&no_host->nearest_detail, g_free);
+    g_clear_pointer(&no_host->unknown_template, g_free);
+    g_clear_pointer(&no_host->similar_template, g_free);
 }
 
 static bool is_new(const struct placement *placement)
@@ -138,7 +146,8 @@ static void look_for_repeat(struct placement *placement)
 static void accept_no_host(struct placement *placement, struct demand *demand)
 {
     struct no_host *no_host = &placement->no_host;
-    no_host_explain(no_host, placement->placer->fleet, demand);
+    struct fleet *fleet = placement->placer->fleet;
+    no_host_explain(no_host, fleet, demand, fleet_judge(fleet, demand));
 
     /* While the database takes no writes every host looks silent, and that is not the hosts' fault.
      */

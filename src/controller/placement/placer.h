@@ -38,9 +38,13 @@ struct no_host {
     size_t hosts;
     enum exclusion nearest; /* ELIGIBLE if no host is excluded */
     char *nearest_id, *nearest_detail;
+
+    /* Set if there are hosts and none of them has the template, so that waiting will not help. */
+    char *unknown_template, *similar_template;
 };
 
-void no_host_explain(struct no_host *no_host, struct fleet *fleet, struct demand *demand);
+void no_host_explain(struct no_host *no_host, const struct fleet *fleet,
+                     const struct demand *demand, const struct judgement *judgement);
 void no_host_clear(struct no_host *no_host);
 
 enum placement_kind {

@@ -39,8 +39,7 @@ static void on_silences(void *caller, const struct answer *answer)
     }
 
     json_t *advice = json_loads(answer->document, 0, NULL), *rows = json_object_get(advice, "ttls");
-    struct summary summary = fleet_summarise(request->services->fleet);
-    double hosts = (double)(summary.hosts - summary.fenced);
+    double hosts = (double)(request->summary->hosts - request->summary->fenced);
     double observed_s = field_number(advice, "observed_ms") / 1000;
     double renewals = hosts * observed_s * 1000 / (double)timing->renew_interval_ms;
     for (size_t i = 0; i < json_array_size(rows); i++)
@@ -57,6 +56,11 @@ static void read_silences(struct request *request)
     request_submit(request, OP_READ_SILENCES, on_silences, request);
 }
 
+static void summarise(struct request *request)
+{
+    request_summarise(request, read_silences);
+}
+
 void handle_advice(struct request *request)
 {
     static const int intervals[] = { 3, 4, 6, 9, 12, 18, 30, 60 };
@@ -66,5 +70,5 @@ void handle_advice(struct request *request)
         if (intervals[i] * timing->renew_interval_ms != timing->lease_ttl_ms)
             json_array_append_new(ttls_ms, json_integer(intervals[i] * timing->renew_interval_ms));
     json_object_set_new(request->fields, "ttls_ms", ttls_ms);
-    request_after_read(request, read_silences);
+    request_after_read(request, summarise);
 }

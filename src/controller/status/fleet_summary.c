@@ -21,7 +21,7 @@ static void on_totals(void *caller, const struct answer *answer)
         request_refuse(request, answer->refusal);
         return;
     }
-    struct summary summary = fleet_summarise(services->fleet);
+    struct summary summary = *request->summary;
     json_t *body = json_pack(
         "{s:s, s:{s:I, s:I, s:I, s:I, s:I}, s:o, s:o}", "version", TENURE_VERSION, "hosts", "total",
         (json_int_t)summary.hosts, "eligible", (json_int_t)summary.verdicts[ELIGIBLE], "stale",
@@ -38,7 +38,12 @@ static void read_totals(struct request *request)
     request_submit(request, OP_READ_TOTALS, on_totals, request);
 }
 
+static void summarise(struct request *request)
+{
+    request_summarise(request, read_totals);
+}
+
 void handle_fleet(struct request *request)
 {
-    request_after_read(request, read_totals);
+    request_after_read(request, summarise);
 }

@@ -11,7 +11,7 @@ void handle_readyz(struct request *request)
 {
     enum refusal trouble = store_trouble(request->services->store);
     if (trouble)
-        call_fail(request->call, 503, "store_unavailable", "%s", error_reply_for(trouble)->message);
+        request_refuse_with(request, REFUSAL_STORE_UNAVAILABLE, error_reply_for(trouble)->message);
     else
         request_reply(request, 200, "{\"status\":\"ready\"}");
 }

@@ -30,10 +30,11 @@ static void labelled(struct scrape *scrape, const char *label, const char *text,
     sample(scrape, suffix, value);
 }
 
-static void write_heartbeat_ages(struct scrape *scrape, const struct fleet *fleet)
+static void write_heartbeat_ages(struct scrape *scrape, struct summary *summary)
 {
     static const char *const quantiles[] = { "0.5", "0.95", "0.99", "1" };
-    g_autoptr(GArray) ages = summary_heartbeat_ages(fleet);
+    const GArray *ages = summary->heartbeat_ages;
+    summary_sort_ages(summary);
     begin(scrape, "tenure_heartbeat_age_seconds", "summary",
           "Age of each host's last heartbeat, over the hosts that have sent one.");
     for (size_t i = 0; i < G_N_ELEMENTS(quantiles); i++) {
@@ -149,29 +150,32 @@ static void write_plain(struct scrape *scrape, const struct services *services,
     }
 }
 
-static void reply_with_metrics(void *caller, enum refusal refusal)
+static void reply_with_metrics(struct request *request)
 {
-    (void)refusal; /* the last snapshot serves */
-    struct request *request = caller;
     const struct services *services = request->services;
     g_autoptr(GString) text = g_string_new(NULL);
     struct scrape scrape = { text };
-    struct summary summary = fleet_summarise(services->fleet);
 
-    write_heartbeat_ages(&scrape, services->fleet);
+    write_heartbeat_ages(&scrape, request->summary);
     write_renew_latency(&scrape, services->counters);
-    write_reasons(&scrape, &summary, services->counters);
+    write_reasons(&scrape, request->summary, services->counters);
     write_store_errors(&scrape, services->store);
-    write_plain(&scrape, services, &summary);
+    write_plain(&scrape, services, request->summary);
     call_reply(request->call, 200, "text/plain; version=0.0.4; charset=utf-8", text->str,
                text->len);
+}
+
+static void on_read(void *request, enum refusal refusal)
+{
+    (void)refusal; /* the last snapshot serves */
+    request_summarise(request, reply_with_metrics);
 }
 
 void handle_metrics(struct request *request)
 {
     struct services *services = request->services;
     if (fleet_reader_is_behind(services->fleet_reader) && store_is_up(services->store))
-        fleet_reader_after_read(services->fleet_reader, reply_with_metrics, request);
+        fleet_reader_after_read(services->fleet_reader, on_read, request);
     else
-        reply_with_metrics(request, REFUSAL_NONE);
+        on_read(request, REFUSAL_NONE);
 }

@@ -1,13 +1,15 @@
 /* How each host stands, worst first: the list that the status page shows. */
 #include <string.h>
 
+#include "controller/placement/fleet_scanner.h"
 #include "controller/status/status.h"
-#include "core/summary.h"
+#include "core/shortlist.h"
 
-struct listed_host {
-    const struct host *host;
-    enum exclusion verdict;
-    int severity;
+struct standing_list {
+    struct request *request;
+    const char *search, *verdict;
+    struct demand *demand;
+    struct shortlist worst;
 };
 
 /* Silence comes before what was done on purpose, and that before a lack of something. */
@@ -17,23 +19,15 @@ static int severity(const struct host *host, enum exclusion verdict, int64_t now
            (verdict != ELIGIBLE);
 }
 
-static int worst_first(const void *left, const void *right)
+static json_t *host_document(const struct fleet *fleet, const struct host *host,
+                             struct demand *demand)
 {
-    const struct listed_host *a = left, *b = right;
-    return a->severity != b->severity ? b->severity - a->severity
-                                      : strcmp(a->host->id, b->host->id);
-}
-
-static json_t *entry_document(const struct fleet *fleet, const struct listed_host *entry,
-                              struct demand *demand)
-{
-    const struct host *host = entry->host;
     int64_t now_ms = fleet->read_at_ms;
-    summary_verdict(fleet, host, demand);
+    enum exclusion verdict = summary_verdict(fleet, host, demand);
     g_autofree char *detail = host_describe(host, demand, now_ms);
     return json_pack(
         "{s:s, s:s*, s:s, s:s, s:b, s:b, s:b, s:o*, s:o*, s:I, s:o, s:I}", "id", host->id, "region",
-        host->traits->region, "verdict", exclusion_names[entry->verdict], "detail", detail, "stale",
+        host->traits->region, "verdict", exclusion_names[verdict], "detail", detail, "stale",
         host_is_stale(host, now_ms), "fenced", host_is_fenced(host, now_ms), "draining",
         host->draining, "heartbeat_age_seconds",
         host->heartbeat_at_ms ? amount_from_milli(MAX(0, now_ms - host->heartbeat_at_ms)) : NULL,
@@ -44,33 +38,53 @@ static json_t *entry_document(const struct fleet *fleet, const struct listed_hos
         (json_int_t)(host->total.memory_mb - host->used.memory_mb));
 }
 
-static void reply_with_hosts(struct request *request)
+static void consider(void *caller, struct host *host)
 {
-    const struct fleet *fleet = request->services->fleet;
-    const char *search = field_text(request->fields, "search");
-    const char *wanted = field_text(request->fields, "verdict");
-    g_autoptr(shared_demand) demand = demand_new();
-    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct listed_host));
+    struct standing_list *list = caller;
+    const struct fleet *fleet = list->request->services->fleet;
+    enum exclusion verdict = summary_verdict(fleet, host, list->demand);
+    if ((!list->search || strstr(host->id, list->search)) &&
+        (!list->verdict || strcmp(list->verdict, exclusion_names[verdict]) == 0))
+        shortlist_offer(&list->worst, host, -severity(host, verdict, fleet->read_at_ms), 0);
+}
 
-    for (unsigned i = 0; i < fleet->hosts->len; i++) {
-        const struct host *host = fleet->hosts->pdata[i];
-        enum exclusion verdict = summary_verdict(fleet, host, demand);
-        struct listed_host entry = { host, verdict, severity(host, verdict, fleet->read_at_ms) };
-        if ((!search || strstr(host->id, search)) &&
-            (!wanted || strcmp(wanted, exclusion_names[verdict]) == 0))
-            g_array_append_val(entries, entry);
-    }
-    g_array_sort(entries, worst_first);
-
+static void reply_with_hosts(struct standing_list *list)
+{
     json_t *items = json_array();
-    for (unsigned i = 0; i < entries->len && i < field_integer(request->fields, "limit"); i++)
-        json_array_append_new(
-            items, entry_document(fleet, &g_array_index(entries, struct listed_host, i), demand));
-    call_reply_json(request->call, 200,
-                    json_pack("{s:o, s:I}", "items", items, "matched", (json_int_t)entries->len));
+    shortlist_finish(&list->worst);
+    for (unsigned i = 0; i < list->worst.entries->len; i++) {
+        const struct host *host = g_array_index(list->worst.entries, struct shortlisted, i).host;
+        json_array_append_new(items,
+                              host_document(list->request->services->fleet, host, list->demand));
+    }
+    call_reply_json(
+        list->request->call, 200,
+        json_pack("{s:o, s:I}", "items", items, "matched", (json_int_t)list->worst.offered));
+}
+
+static void on_scanned(void *caller, enum refusal refusal)
+{
+    g_autofree struct standing_list *list = caller;
+    if (refusal)
+        request_refuse(list->request, refusal);
+    else
+        reply_with_hosts(list);
+    shortlist_clear(&list->worst);
+    demand_unref(list->demand);
+}
+
+static void scan(struct request *request)
+{
+    struct standing_list *list = g_new(struct standing_list, 1);
+    *list = (struct standing_list){
+        request, field_text(request->fields, "search"), field_text(request->fields, "verdict"),
+        demand_new(), shortlist_new((size_t)field_integer(request->fields, "limit"), true)
+    };
+    fleet_scanner_start(request->services->fleet_scanner,
+                        (struct fleet_scan){ consider, on_scanned, list });
 }
 
 void handle_standing(struct request *request)
 {
-    request_after_read(request, reply_with_hosts);
+    request_after_read(request, scan);
 }

@@ -87,7 +87,7 @@ def test_core_includes_no_library_for_input_or_output():
     included = {header for path in found("src/core/**/*.[ch]")
                 for header in re.findall(r'#include [<"](?!core/)(.*)[>"]', path.read_text())}
     assert included and included <= {"glib.h", "stdbool.h", "stddef.h", "stdint.h", "string.h",
-                                     "base/duration.h"}
+                                     "base/duration.h", "base/suggest.h"}
 
 
 def test_state_diagram_is_drawn_from_the_table_of_transitions(steady, database):

@@ -1,0 +1,21 @@
+-- An operator's word that the copy of a `stopping` sandbox is gone, where its host cannot say so. The
+-- row changes as if the host had reported it. Answers 'not_stopping' for any other status.
+WITH request AS MATERIALIZED (
+    SELECT r.*, s.owner_agent_id, s.lease_gen, s.status
+    FROM json_to_recordset(locked($1)) AS r (id text, actor text, reason text, redacted boolean)
+    JOIN sandboxes AS s USING (id)
+), confirmed AS (
+    UPDATE sandboxes AS s
+    SET status = CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END,
+        holder = CASE WHEN NOT s.moving THEN s.holder END,
+        cause = 'operator', actor = r.actor, detail = r.reason
+    FROM request AS r
+    WHERE s.id = r.id
+      AND s.owner_agent_id = r.owner_agent_id
+      AND s.lease_gen <= r.lease_gen
+      AND s.status = 'stopping'
+    RETURNING s.id, sandbox_document(s, r.redacted) AS document
+)
+SELECT id, NULL, document FROM confirmed
+UNION ALL
+SELECT id, 'not_stopping', NULL FROM request WHERE status <> 'stopping'
