@@ -57,6 +57,8 @@ def be_a_host(controller, background):
                          **fields).expect()["applied"]
     result.result().expect()
 
+    controller.delete(f"/v1/sandboxes/{sandbox['id']}").expect(204)
+    controller.post(f"/v1/sandboxes/{sandbox['id']}/confirm-stopped").expect()
     host.inventory({"id": "wanted"}, {"id": "unwanted"})
     return host
 

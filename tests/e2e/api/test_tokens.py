@@ -58,6 +58,7 @@ ALLOWED = {
     "POST /v1/agents/{agent_id}/fence": "operator",
     "POST /v1/agents/{agent_id}/unfence": "operator",
     "POST /v1/agents/{agent_id}/confirm-dead": "operator",
+    "POST /v1/sandboxes/{id}/confirm-stopped": "operator",
     "DELETE /v1/agents/{agent_id}": "operator",
     "POST /v1/brake": "operator",
     "POST /v1/orphans/adopt": "operator",

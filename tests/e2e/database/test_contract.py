@@ -68,7 +68,7 @@ def call_every_route(clients, host):
         fields = {name: value for table in route.tables for name, value in whole(table).items()}
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
-            "mode": "auto"}.items() if name in fields})
+            "mode": "auto", "expires_in_seconds": None}.items() if name in fields})
         if path.endswith("/fs"):
             path, options = path + "?path=a", {}
         elif route.method in ("GET", "DELETE"):
@@ -86,7 +86,7 @@ def call_every_route(clients, host):
 def sent(start_controller, database):
     controller = secure(start_controller(steady=True, log_level="debug", create_timeout="100ms"))
     offer = whole("heartbeat_fields", cpu_total=64, memory_mb_total=65536, net_slots_total=64,
-                  resources={"a": 64}, holder="holder")
+                  resources={"a": 64}, holder="holder", cannot_start=None)
     host = Host(controller, "a", **offer).join()
     host.run(controller.place(id="a"))
     controller.post("/v1/sandboxes", whole("sandbox_fields", id="unclaimed", dry_run=False))
@@ -94,6 +94,8 @@ def sent(start_controller, database):
                                                                 dry_run=False))
     for client in controller, client_for(controller, "client"):
         client.post("/v1/schedule", {"id": "too-big", "cpu": 999})
+    controller.patch("/v1/sandboxes/a/lifecycle", {"expires_in_seconds": 600}).expect()
+    host.report(controller.sandbox("a"), "running", running_ms=1, end_reason="exited", exit_code=0)
     controller.put("/v1/sandboxes/a/fs?path=big", bytes(100000))
     for action in "stop", "adopt":
         host.inventory({"id": action})
@@ -112,7 +114,7 @@ def sent(start_controller, database):
     own = Client(controller.url, controller.post(
         "/v1/tokens", {"role": "host", "agent_id": "a"}).expect(201)["token"])
     call_every_route([controller, client_for(controller, "client"), own,
-                      client_for(controller, "read-only")], host)
+                      client_for(controller, "operator")], host)
     controller.wait_log('statements="?end_abandoned')
 
     names = collections.defaultdict(list)
@@ -133,10 +135,10 @@ def test_every_field_that_is_sent_is_read_and_every_field_that_is_read_is_sent(s
 
     # The check itself: a new field that place.sql lacks, or only declares, and one that C lacks.
     place = STATEMENTS["place"]
-    declared = {**STATEMENTS, "place": place.replace("id text,", "id text, colour text,", 1)}
+    declared = {**STATEMENTS, "place": place.replace("id text,", "id text, unheard_of text,", 1)}
     for statements in STATEMENTS, declared:
-        assert breaches({**sent, "OP_PLACE": sent["OP_PLACE"] | {"colour"}}, statements) \
-            == {"OP_PLACE is sent colour, which is never read"}
+        assert breaches({**sent, "OP_PLACE": sent["OP_PLACE"] | {"unheard_of"}}, statements) \
+            == {"OP_PLACE is sent unheard_of, which is never read"}
     assert breaches({**sent, "OP_PLACE": sent["OP_PLACE"] - {"env"}}, STATEMENTS) \
         == {"place.sql reads env, which is never sent"}
 
@@ -162,7 +164,8 @@ def test_every_refusal_is_given_somewhere():
 def run_statements(connection, name, item):
     """As the store would, for an operation that gives its statements an item and nothing else."""
     connection.execute("SELECT set_config('tenure.left_out', '{}', true),"
-                       " set_config('tenure.controller', 'on', true)")
+                       " set_config('tenure.controller', 'on', true),"
+                       " set_config('tenure.stale_after_ms', '60000', true)")
     sql = STATEMENTS[name].replace("%", "%%").replace("$1", "%(items)s::json")
     return connection.execute(sql, {"items": json.dumps([item])}).fetchall()
 

@@ -48,7 +48,7 @@ class Host:
 
     def work(self, **query):
         work = self.client.get(f"/v1/agents/{self.id}/work", holder=self.holder, **query).expect()
-        for sandbox in work["sandboxes"]:
+        for sandbox in work.get("sandboxes", []):
             self.learn(sandbox["lease_gen"])
         return work
 

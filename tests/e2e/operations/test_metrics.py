@@ -5,8 +5,8 @@ import re
 from harness import Host, run, wait_for
 from harness.fleet import age_heartbeat, expire_lease, join, wait_ticks
 
-EXCLUSIONS = ["draining", "stale_heartbeat", "expired_lease", "constraint", "missing_artifact",
-              "insufficient_capacity"]
+EXCLUSIONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
+              "missing_artifact", "insufficient_capacity"]
 ZERO_ROW_REASONS = ["unknown_sandbox", "not_owner", "lease_expired", "stale_generation",
                     "bad_transition"]
 LOG_LINE = re.compile(r'time=\S+ level=\w+( \w+=("([^"\\]|\\.)*"|[^ "]+))+')

@@ -23,6 +23,7 @@ OFFERS = {
     "memory_mb_total": [511, 512, 1024, 1024], "net_slots_total": [0, 1, 1, 1, 9],
     "region": [None, "eu", "eu", "us"], "labels": [{}, {"a": "1"}, {"a": "1", "b": ""}, {"a": "2"}],
     "artifacts": [[], ["x"], ["x", "y"]], "stream_memory": [False, True],
+    "cannot_start": [*[None] * 9, "no shim"],
     "can_freeze": [False, True, True], "resources": [{}, {"gpu": 0.5}, {"gpu": 2, "tpu": 1}],
 }
 REQUESTS = {
@@ -55,7 +56,7 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
         in_c = by_id(steady.post("/v1/explain", request).expect()["hosts"])
         assert in_c == by_id(database.rows(VERDICT_IN_SQL, json.dumps(request))), request
         seen |= set(in_c.values())
-    assert len(seen) == 7
+    assert len(seen) == 8
 
     default = {"cpu": database.value("SELECT default_cpu()"),
                "memory_mb": database.value("SELECT default_memory_mb()")}

@@ -6,8 +6,8 @@ import pytest
 from harness import Host
 from harness.fleet import age_heartbeat, expire_lease, in_parallel, join, used
 
-REASONS = ["draining", "stale_heartbeat", "expired_lease", "constraint", "missing_artifact",
-           "insufficient_capacity"]
+REASONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
+           "missing_artifact", "insufficient_capacity"]
 
 
 def only(reason, count=1):

@@ -92,7 +92,7 @@ def test_host_that_fails_its_starts_is_chosen_last_but_not_excluded(steady):
     for _ in range(3):
         sandbox = steady.place()
         broken.report(sandbox, "starting")
-        broken.report(sandbox, "failed", detail="broken")
+        broken.report(sandbox, "failed", detail="broken", fault="host")
     join(steady, "busy", cpu_used=7, memory_mb_used=7000)
     wait_for(lambda: steady.schedule(dry_run=True)["owner_agent_id"] == "busy")
     assert [steady.place()["owner_agent_id"] for _ in range(2)] == ["busy", "broken"]

@@ -52,6 +52,15 @@ static void room_that_a_pending_placement_has_is_worth_waiting_for(void **state)
     fleet_free(fleet);
 }
 
+static void host_that_a_sandbox_is_leaving_is_not_worth_waiting_for(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    struct host *only = add_host(fleet, "only", 8);
+    assert_int_equal(choose(fleet, (struct origin){ only }).kind, CHOICE_NO_HOST);
+    fleet_free(fleet);
+}
+
 static void template_gives_only_the_sizes_that_were_not_named(void **state)
 {
     (void)state;
@@ -77,6 +86,7 @@ int main(void)
         cmocka_unit_test(sandbox_leaves_its_host_unless_that_has_a_new_holder),
         cmocka_unit_test(full_host_with_a_new_holder_takes_back_its_own_sandbox_alone),
         cmocka_unit_test(room_that_a_pending_placement_has_is_worth_waiting_for),
+        cmocka_unit_test(host_that_a_sandbox_is_leaving_is_not_worth_waiting_for),
         cmocka_unit_test(template_gives_only_the_sizes_that_were_not_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
