@@ -2,7 +2,8 @@
  *
  * A client belongs to one thread at a time. It keeps to one controller until that fails, then moves
  * to the next. A request goes to a second controller only if nothing of it was sent to the first.
- * After any request that got no answer, every idle connection is dropped as suspect. */
+ * After any request that got no answer, every idle connection is dropped as suspect. Each new
+ * connection looks the controller's name up again. */
 #pragma once
 
 #include <jansson.h>

@@ -118,8 +118,7 @@ static void note_end(struct tenure_call *call, CURLcode result)
 {
     struct tenure_client *client = call->client;
     curl_multi_remove_handle(client->multi, call->transfer.easy);
-    if (result != CURLE_OK && transfer_unsent(&call->transfer) &&
-        call->tries < client->endpoint.url_count) {
+    if (result != CURLE_OK && !call->transfer.sent && call->tries < client->endpoint.url_count) {
         call->url = move_on_from(client, call->url);
         if (dial(call))
             return;

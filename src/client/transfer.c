@@ -26,6 +26,21 @@ static size_t receive(char *bytes, size_t one, size_t size, void *argument)
     return size;
 }
 
+/* libcurl calls this once it has a connection, with any tunnel and handshake done, just before it
+ * writes the request. Its count of bytes sent would not do: that includes a proxy's CONNECT, and
+ * some releases leave it at 0. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is libcurl's */
+static int note_sending(void *argument, char *peer, char *local, int peer_port, int local_port)
+{
+    (void)peer;
+    (void)local;
+    (void)peer_port;
+    (void)local_port;
+    struct transfer *transfer = argument;
+    transfer->sent = true;
+    return CURL_PREREQFUNC_OK;
+}
+
 static bool add_header(struct transfer *transfer, const char *start, const char *value)
 {
     char *line;
@@ -94,6 +109,9 @@ bool transfer_open(struct transfer *transfer, const struct endpoint *endpoint,
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Without this, giving up a call waits for its name lookup. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+    /* Each new connection looks the name up, or a controller that has moved would be sought at its
+     * old address for a minute, which is a whole lease. */
+    curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
     /* With HTTP/2, one stalled connection would hold up every call. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
@@ -103,6 +121,8 @@ bool transfer_open(struct transfer *transfer, const struct endpoint *endpoint,
     curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->at_most_once);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "libtenure/" TENURE_VERSION);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, note_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     return curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method) == CURLE_OK &&
@@ -128,13 +148,6 @@ bool transfer_aim(struct transfer *transfer, const struct endpoint_url *url, int
     curl_easy_setopt(transfer->easy, CURLOPT_NOPROXY, url->loopback ? "*" : NULL);
     curl_easy_setopt(transfer->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)connect_ms);
     return result == CURLE_OK;
-}
-
-bool transfer_unsent(const struct transfer *transfer)
-{
-    long size = 1;
-    curl_easy_getinfo(transfer->easy, CURLINFO_REQUEST_SIZE, &size);
-    return size == 0;
 }
 
 static int status_of(const struct transfer *transfer)
@@ -205,7 +218,7 @@ void transfer_judge(struct transfer *transfer, CURLcode result, const char *url,
                     struct tenure_reply *reply)
 {
     if (result != CURLE_OK) {
-        reply->unsent = transfer_unsent(transfer);
+        reply->unsent = !transfer->sent;
         snprintf(reply->error, sizeof reply->error, "no answer from %s: %s", url,
                  failure_words(transfer, result));
     } else if (succeeded(transfer) ? read_success(transfer, reply)

@@ -12,6 +12,7 @@ struct transfer {
     struct curl_slist *headers;
     char *path;
     bool raw, streamed;
+    bool sent;   /* false only while no byte of the request can have left */
     char *bytes; /* received and not yet taken, followed by a NUL */
     size_t size, capacity;
     char curl_error[CURL_ERROR_SIZE];
@@ -24,9 +25,6 @@ void transfer_close(struct transfer *transfer);
 
 /* Chooses the controller, before the first try or another. */
 bool transfer_aim(struct transfer *transfer, const struct endpoint_url *url, int64_t connect_ms);
-
-/* Whether no byte of the request has left. */
-bool transfer_unsent(const struct transfer *transfer);
 
 /* Whether bytes of a stream wait to be taken. */
 bool transfer_has_piece(const struct transfer *transfer);

@@ -1,7 +1,10 @@
 /* Preloaded into a program, this answers name lookups without asking any server: "hung.test" never
- * comes back, and every other name is the loopback address. */
+ * comes back, "moving.test" is the loopback address that the link $MOVING_ADDRESS points to, and
+ * every other name is 127.0.0.1. */
 #include <dlfcn.h>
 #include <netdb.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +16,10 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
 {
     while (name && strcmp(name, "hung.test") == 0)
         pause();
+    char moved[sizeof "127.255.255.255"] = "";
+    const char *link = getenv("MOVING_ADDRESS");
+    bool moving = link && name && strcmp(name, "moving.test") == 0 &&
+                  readlink(link, moved, sizeof moved - 1) > 0;
     lookup_fn *real_lookup = (lookup_fn *)dlsym(RTLD_NEXT, "getaddrinfo");
-    return real_lookup("127.0.0.1", service, hints, found);
+    return real_lookup(moving ? moved : "127.0.0.1", service, hints, found);
 }

@@ -7,6 +7,8 @@ import re
 import ssl
 import subprocess
 import threading
+from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -48,16 +50,16 @@ class Scripted(http.server.BaseHTTPRequestHandler):
             self.wfile.write(text.encode())
             self.close_connection = self.server.hang_up or not text
 
-    do_POST = do_GET
+    do_POST = do_CONNECT = do_GET
 
 
 @pytest.fixture
 def serve(cleanup):
-    def start(answer, hang_up=False, tls=None):
-        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Scripted)
+    def start(answer, hang_up=False, tls=None, address=("127.0.0.1", 0)):
+        server = http.server.ThreadingHTTPServer(address, Scripted)
         server.answer = answer if callable(answer) else lambda _: answer
         server.hang_up, server.requests = hang_up, []
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"http://{address[0]}:{server.server_port}"
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
@@ -155,6 +157,33 @@ def test_a_request_moves_on_only_if_nothing_was_sent(serve, probe):
     assert [client.call()["status"] for _ in range(2)] == [200, 200]
     assert len(mute.requests) == 1
     assert probe("client", f"http://127.0.0.1:{free_port()}").call()["unsent"]
+
+
+def test_a_tunnel_that_a_proxy_refuses_has_sent_nothing(serve: Any, probe: Any) -> None:
+    proxy, good = serve(response(403, "")), serve(response(200, {}))
+    env = {"https_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+    tunnelled = "https://controller.test:7420"
+    assert probe("client", tunnelled, env=env).call()["unsent"]
+    client = probe("client", f"{tunnelled},{good.url}", env=env)
+    assert client.call(body={}, at_most_once=True)["status"] == 200
+    assert [path for path, _, _ in proxy.requests] == ["controller.test:7420"] * 2
+    assert len(good.requests) == 1
+
+
+def test_a_name_is_looked_up_again_after_a_failure(serve: Any, probe: Any, tmp_path: Path) -> None:
+    old = serve(response(200, {"at": "old"}))
+    serve(response(200, {"at": "new"}), address=("127.0.0.2", old.server_port))
+    address = tmp_path / "address"
+    address.symlink_to("127.0.0.1")
+    client = probe("client", f"http://moving.test:{old.server_port}", env={
+        "LD_PRELOAD": BUILD / "tests/e2e/fake_resolver.so", "MOVING_ADDRESS": address,
+        "ASAN_OPTIONS": "verify_asan_link_order=0", "no_proxy": "*"})
+    assert client.call()["json"] == {"at": "old"}
+    address.unlink()
+    address.symlink_to("127.0.0.2")
+    old.answer = lambda _: response(502, "")
+    assert client.call()["status"] == 0
+    assert client.call()["json"] == {"at": "new"}
 
 
 def test_a_controller_without_its_database_is_left_for_the_next(serve, probe):
