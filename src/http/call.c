@@ -307,6 +307,8 @@ void call_stream_start(struct call *call)
         return;
     call_add_header(call, "Content-Type", "text/event-stream");
     call_add_header(call, "Cache-Control", "no-store");
+    /* nginx would otherwise hold events back until its buffer fills or the stream ends. */
+    call_add_header(call, "X-Accel-Buffering", "no");
     /* To its client a HEAD is over with the headers, but this connection stays taken. */
     if (is_head(call))
         call_add_header(call, "Connection", "close");

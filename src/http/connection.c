@@ -89,7 +89,7 @@ static void recount(struct connection *connection)
 void connection_refuse(struct connection *connection, int status)
 {
     enter(connection, PHASE_REFUSED);
-    wire_refuse(connection->wire, status);
+    wire_refuse(connection->wire, connection->session, status);
 }
 
 static void set_priority(struct connection *connection, bool urgent)
@@ -155,7 +155,7 @@ static void on_closed(G_GNUC_UNUSED struct evhttp_connection *owner, void *argum
     struct connection *connection = argument;
     struct turn *turn = connection->turn;
 
-    wire_say_goodbye(connection->wire);
+    wire_say_goodbye(connection->session);
     connection_discard(connection);
     if (turn) {
         turn->connection = NULL;
@@ -208,13 +208,14 @@ static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *ar
                     bufferevent_getfd(connection->wire));
 }
 
-void connection_open(struct pool *pool, struct bufferevent *wire)
+void connection_open(struct pool *pool, struct bufferevent *wire, SSL *session)
 {
     struct connection *connection = g_new(struct connection, 1);
 
     *connection = (struct connection){
         .pool = pool,
         .wire = wire,
+        .session = session,
         .timer = evtimer_new(pool->base, on_timer, connection),
         .link.data = connection,
         .accepted_ms = monotonic_ms(),
@@ -288,7 +289,7 @@ struct evbuffer *connection_output(const struct connection *connection)
 
 void connection_send_soon(struct connection *connection)
 {
-    wire_send_soon(connection->wire);
+    wire_send_soon(connection->wire, connection->session);
 }
 
 void connection_drop(struct connection *connection)

@@ -4,6 +4,7 @@
 
 #include <event2/bufferevent.h>
 #include <event2/http.h>
+#include <openssl/types.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,7 +12,7 @@ struct connection;
 struct pool;
 
 /* Starts the record of a bufferevent that is about to be handed to evhttp. */
-void connection_open(struct pool *pool, struct bufferevent *wire);
+void connection_open(struct pool *pool, struct bufferevent *wire, SSL *session);
 
 /* A handler's use of a connection, from a request's arrival to its reply. The request counts
  * against the memory budget for all that time, even if the connection closes. */

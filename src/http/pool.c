@@ -60,8 +60,10 @@ struct pool *pool_new(struct event_base *base, int64_t idle_ms)
 void pool_flush(struct pool *pool)
 {
     for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
-        for (GList *link = pool->ranks[rank].head; link; link = link->next)
-            wire_flush(((struct connection *)link->data)->wire);
+        for (GList *link = pool->ranks[rank].head; link; link = link->next) {
+            struct connection *connection = link->data;
+            wire_flush(connection->wire, connection->session);
+        }
 }
 
 void pool_free(struct pool *pool)

@@ -4,6 +4,7 @@
 
 #include <event2/event.h>
 #include <glib.h>
+#include <openssl/types.h>
 #include <stdint.h>
 
 #include "http/poll_keeper.h"
@@ -35,6 +36,7 @@ struct pool {
 struct connection {
     struct pool *pool;
     struct bufferevent *wire;
+    SSL *session;        /* the wire's; NULL if it is plain */
     struct event *timer; /* also does what cannot be done inside evhttp's callbacks */
     struct poll_keeper keeper;
     struct turn *turn;

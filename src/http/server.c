@@ -120,9 +120,10 @@ static void on_accept_error(struct evconnlistener *listener, G_GNUC_UNUSED void 
 static struct bufferevent *on_accept(struct event_base *base, void *argument)
 {
     struct http_server *server = argument;
-    struct bufferevent *wire = wire_new(base, server->tls);
+    SSL *session;
+    struct bufferevent *wire = wire_new(base, server->tls, &session);
 
-    connection_open(server->pool, wire);
+    connection_open(server->pool, wire, session);
     if (!make_room(server) || ++server->batch_size == ACCEPT_BATCH)
         pause_accepting(server, 0);
     return wire;

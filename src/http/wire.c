@@ -34,13 +34,13 @@ static const struct error_page refusals[] = {
       "too many large requests and replies are under way; try again shortly" },
 };
 
-struct bufferevent *wire_new(struct event_base *base, SSL_CTX *tls)
+struct bufferevent *wire_new(struct event_base *base, SSL_CTX *tls, SSL **session)
 {
-    SSL *session = tls ? SSL_new(tls) : NULL;
     struct bufferevent *wire = NULL;
 
-    if (session)
-        wire = bufferevent_openssl_socket_new(base, -1, session, BUFFEREVENT_SSL_ACCEPTING,
+    *session = tls ? SSL_new(tls) : NULL;
+    if (*session)
+        wire = bufferevent_openssl_socket_new(base, -1, *session, BUFFEREVENT_SSL_ACCEPTING,
                                               BEV_OPT_CLOSE_ON_FREE);
     else if (!tls)
         wire = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
@@ -93,8 +93,13 @@ static void discard_input(struct bufferevent *wire, G_GNUC_UNUSED void *owner)
 
 static void end_output(struct bufferevent *wire, G_GNUC_UNUSED void *owner)
 {
-    wire_say_goodbye(wire);
     shutdown(bufferevent_getfd(wire), SHUT_WR);
+}
+
+static void end_tls_output(struct bufferevent *wire, void *owner)
+{
+    wire_say_goodbye(bufferevent_openssl_get_ssl(wire));
+    end_output(wire, owner);
 }
 
 /* A plain socket's bufferevent lets nobody else take from its output, and locks it again itself
@@ -115,7 +120,7 @@ static const struct error_page *find_refusal(int status)
     return &refusals[0];
 }
 
-void wire_refuse(struct bufferevent *wire, int status)
+void wire_refuse(struct bufferevent *wire, const SSL *session, int status)
 {
     const struct error_page *refusal = find_refusal(status);
     struct evbuffer *output = unlock_output(wire);
@@ -129,10 +134,11 @@ void wire_refuse(struct bufferevent *wire, int status)
     evbuffer_drain(output, evbuffer_get_length(output));
     evbuffer_add_printf(output,
                         "HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
-                        "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-                        refusal->status, refusal->phrase, body->len, body->str);
+                        "Content-Length: %zu\r\n%sConnection: close\r\n\r\n%s",
+                        refusal->status, refusal->phrase, body->len,
+                        refusal->status == HTTP_SERVUNAVAIL ? "Retry-After: 1\r\n" : "", body->str);
     discard_input(wire, NULL);
-    divert(wire, discard_input, end_output);
+    divert(wire, discard_input, session ? end_tls_output : end_output);
     bufferevent_enable(wire, EV_READ | EV_WRITE);
 }
 
@@ -143,12 +149,11 @@ void wire_break(struct bufferevent *wire)
 
 /* evhttp queues a reply's head and body apart, and would wait to hear that the socket has room.
  * Over TLS each piece is a record and a packet of its own. */
-void wire_send_soon(struct bufferevent *wire)
+void wire_send_soon(struct bufferevent *wire, const SSL *session)
 {
     struct evbuffer *output = bufferevent_get_output(wire);
 
-    if (bufferevent_openssl_get_ssl(wire) &&
-        evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
+    if (session && evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
         evbuffer_pullup(output, -1);
     event_base_active_by_fd(bufferevent_get_base(wire), bufferevent_getfd(wire), EV_WRITE);
 }
@@ -160,10 +165,9 @@ void wire_set_priority(struct bufferevent *wire, int priority)
     event_priority_set(&wire->ev_write, priority);
 }
 
-void wire_flush(struct bufferevent *wire)
+void wire_flush(struct bufferevent *wire, SSL *session)
 {
     struct evbuffer *output = unlock_output(wire);
-    SSL *session = bufferevent_openssl_get_ssl(wire);
     size_t size = evbuffer_get_length(output);
 
     if (size > 0 && session)
@@ -172,10 +176,8 @@ void wire_flush(struct bufferevent *wire)
         evbuffer_write(output, bufferevent_getfd(wire));
 }
 
-void wire_say_goodbye(struct bufferevent *wire)
+void wire_say_goodbye(SSL *session)
 {
-    SSL *session = bufferevent_openssl_get_ssl(wire);
-
     if (!session)
         return;
     if (SSL_is_init_finished(session) && !(SSL_get_shutdown(session) & SSL_SENT_SHUTDOWN))

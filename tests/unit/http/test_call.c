@@ -7,6 +7,8 @@
 #include <arpa/inet.h>
 #include <cmocka.h>
 #include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent_ssl.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +16,7 @@
 #include "base/clock.h"
 #include "http/limits.h"
 #include "http/server.h"
+#include "http/wire.h"
 
 enum { PATIENCE_MS = 30000, LONG_IDLE_MS = 600000, SHORT_IDLE_MS = 50 };
 
@@ -22,6 +25,13 @@ enum { PATIENCE_MS = 30000, LONG_IDLE_MS = 600000, SHORT_IDLE_MS = 50 };
 #define RUN_UNTIL(condition)                                                         \
     for (int64_t until_ms = monotonic_ms() + PATIENCE_MS; !(condition); turn_loop()) \
     assert_true(monotonic_ms() < until_ms)
+
+/* Takes the place of libevent's own. Every connection here is plain, and later releases of libevent
+ * abort when asked for the session of one. */
+struct ssl_st *bufferevent_openssl_get_ssl(G_GNUC_UNUSED struct bufferevent *bufev)
+{
+    g_error("a plain connection was asked for its TLS session");
+}
 
 static struct {
     struct event_base *base;
@@ -204,6 +214,7 @@ static void events_are_framed_as_chunks(G_GNUC_UNUSED void **state)
 
     call_stream_start(call);
     RUN_UNTIL(strstr(hear(), "text/event-stream"));
+    assert_non_null(strstr(hear(), "\r\nX-Accel-Buffering: no\r\n"));
     call_stream_send(call, "7", "exit", "{}");
     RUN_UNTIL(g_str_has_suffix(hear(), "1c\r\nid: 7\nevent: exit\ndata: {}\n\n\r\n"));
     call_stream_end(call);
@@ -270,6 +281,24 @@ static void closing_sends_the_replies_already_made(G_GNUC_UNUSED void **state)
     RUN_UNTIL(g_str_has_suffix(hear(), "goodbye"));
 }
 
+static bool refusal_has_retry_after(int status)
+{
+    struct bufferevent *wire = bufferevent_socket_new(rig.base, -1, 0);
+    const char *header = "\r\nRetry-After: 1\r\n";
+
+    wire_refuse(wire, NULL, status);
+    bool found =
+        evbuffer_search(bufferevent_get_output(wire), header, strlen(header), NULL).pos > 0;
+    bufferevent_free(wire);
+    return found;
+}
+
+static void only_overload_says_when_to_try_again(G_GNUC_UNUSED void **state)
+{
+    assert_true(refusal_has_retry_after(503));
+    assert_false(refusal_has_retry_after(413));
+}
+
 static void a_port_in_use_is_named(G_GNUC_UNUSED void **state)
 {
     struct http_options options = { .listen = http_server_url(rig.server) + strlen("http://") };
@@ -310,6 +339,7 @@ int main(void)
         TEST(a_clients_bytes_break_neither_json_nor_headers),
         TEST(closing_sends_the_replies_already_made),
         TEST(replies_are_not_held_back_for_an_ack),
+        TEST(only_overload_says_when_to_try_again),
         TEST(a_port_in_use_is_named),
     };
 
