@@ -46,6 +46,7 @@ install: installables
 	@$(call put,644,$(BUILD)/man/*.1,$(PREFIX)/share/man/man1)
 	@$(call put,644,$(ZSH_COMPLETION),$(ZSHDIR))
 	@$(call put_text,$(BASH_COMPLETION),$(PREFIX)/share/bash-completion/completions/tenure)
+	@$(call put_text,deploy/apparmor/tenure-agent,$(PREFIX)/share/tenure/apparmor/tenure-agent)
 	@set -e; for unit in tenured tenure-agent tenure-sandboxes; do \
 	    $(call put_text,deploy/systemd/$$unit.service,$(UNITDIR)/$$unit.service); done
 	@set -e; for name in tenured tenure-agent; do \

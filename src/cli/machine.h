@@ -14,3 +14,6 @@ char *dev_database_dir(const char *dev_dir);
 
 /* NULL if bubblewrap can make a sandbox here; otherwise why not. */
 char *bubblewrap_problem(void);
+
+/* The same, under the AppArmor profile that the installed agent runs under once it is loaded. */
+char *bubblewrap_problem_under_profile(void);

@@ -7,12 +7,17 @@
 #include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/machine.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/subcommands/table.h"
+
+/* The first with CLONE_INTO_CGROUP, by which the shim starts a sandbox inside its cgroup. */
+#define OLDEST_LINUX "5.7"
+#define APPARMOR_SYSCTL "apparmor_restrict_unprivileged_userns"
 
 enum { DESCRIPTORS_WANTED = 4096, ASK_MS = 5000 };
 
@@ -29,6 +34,9 @@ typedef char *probe_fn(struct invocation *invocation);
 
 static char *probe_kernel(struct invocation *invocation G_GNUC_UNUSED)
 {
+    struct utsname kernel;
+    if (uname(&kernel) == 0 && strverscmp(kernel.release, OLDEST_LINUX) < 0)
+        return g_strdup_printf("this is Linux %s", kernel.release);
     int fd = pidfd_open(getpid(), 0);
     if (fd < 0)
         return g_strdup_printf("pidfd_open: %s", strerror(errno));
@@ -36,9 +44,31 @@ static char *probe_kernel(struct invocation *invocation G_GNUC_UNUSED)
     return NULL;
 }
 
+/* Whether bubblewrap is installed, but gets namespaces only under a profile, as on Ubuntu 24.04. */
+static bool apparmor_restricts_bubblewrap(void)
+{
+    g_autofree char *bwrap = g_find_program_in_path("bwrap");
+    g_autofree char *setting = NULL;
+    return bwrap &&
+           g_file_get_contents("/proc/sys/kernel/" APPARMOR_SYSCTL, &setting, NULL, NULL) &&
+           *setting == '1';
+}
+
+/* Under that restriction the next probe speaks instead, since this one's fix would not lift it. */
 static char *probe_bubblewrap(struct invocation *invocation G_GNUC_UNUSED)
 {
-    return bubblewrap_problem();
+    return apparmor_restricts_bubblewrap() ? NULL : bubblewrap_problem();
+}
+
+/* The agent's profile does not cover this program, so a failure here is tried again under it. */
+static char *probe_apparmor(struct invocation *invocation G_GNUC_UNUSED)
+{
+    g_autofree char *problem = apparmor_restricts_bubblewrap() ? bubblewrap_problem() : NULL;
+    g_autofree char *remaining = problem ? bubblewrap_problem_under_profile() : NULL;
+    return remaining ? g_strdup_printf("AppArmor restricts user namespaces: %s; with the agent's "
+                                       "profile: %s",
+                                       problem, remaining)
+                     : NULL;
 }
 
 static char *probe_cgroups(struct invocation *invocation G_GNUC_UNUSED)
@@ -127,10 +157,16 @@ static const struct check {
     const char *fix;
     const char *needs; /* the flag without which there is nothing to check */
 } checks[] = {
-    { "kernel", probe_kernel, "FAIL", "run Linux 5.3 or later, with pidfd_open allowed" },
+    { "kernel", probe_kernel, "FAIL",
+      "run Linux " OLDEST_LINUX " or later, with pidfd_open allowed" },
     { "bubblewrap", probe_bubblewrap, "FAIL",
       "apt-get install bubblewrap, and allow namespaces: sysctl user.max_user_namespaces=15000 "
       "kernel.unprivileged_userns_clone=1; or give up isolation with --driver process" },
+    { "apparmor", probe_apparmor, "FAIL",
+      "cp /usr/share/tenure/apparmor/tenure-agent /etc/apparmor.d/ (it is under PREFIX after make "
+      "install), apparmor_parser -r /etc/apparmor.d/tenure-agent, and restart the agent; or lift "
+      "the "
+      "restriction for every program: sysctl kernel." APPARMOR_SYSCTL "=0" },
     { "cgroups", probe_cgroups, "warn", "boot with systemd.unified_cgroup_hierarchy=1" },
     { "systemd", probe_systemd, "warn",
       "run the agent under a supervisor that restarts it and signals only the agent itself" },
