@@ -37,6 +37,14 @@ class Request:
     repeatable: bool = False
 
 
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    # Whether an earlier attempt reached a controller, so that this may answer a repeat.
+    repeated: bool
+
+
 class Client:
     """Where the controllers are and how to talk to them. Safe to share between threads.
 
@@ -64,12 +72,17 @@ class Client:
             self._tls = _tls_context(ca_file or os.environ.get("TENURE_CA_FILE") or None)
 
     def fetch(self, request: Request) -> bytes:
-        """The body of a successful reply. Only a repeatable request is ever sent twice."""
+        """The body of a successful reply."""
+        return self.ask(request).body
+
+    def ask(self, request: Request) -> Reply:
+        """A successful reply. Only a repeatable request is ever sent twice."""
         failures: list[TenureError] = []
         for _ in self._attempts():
             try:
                 with self.open(request) as response:
-                    return _read(response)
+                    repeated = any(not isinstance(error, Unreachable) for error in failures)
+                    return Reply(response.status, _read(response), repeated)
             except TenureError as error:
                 if not (request.repeatable and _may_pass(error)):
                     raise
@@ -163,6 +176,8 @@ def _read(response: HTTPResponse) -> bytes:
 
 
 def _may_pass(error: TenureError) -> bool:
+    if isinstance(error, ApiError) and error.body.get("retryable") is False:
+        return False
     if isinstance(error, (Unreachable, OutcomeUnknown)):
         return True
     return isinstance(error, ApiError) and error.code in PASSING_CODES

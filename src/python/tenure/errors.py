@@ -33,11 +33,15 @@ class CommandError(TenureError):
 
 
 class ApiError(TenureError):
-    """A refusal. `code` is None, and `body` empty, if the reply was not the controller's JSON."""
+    """A refusal. `code` is None, and `body` empty, if the reply was not the controller's JSON.
+
+    `retryable` says whether the same request is safe to send again later, and might then succeed.
+    """
 
     status: int
     code: str | None
     body: dict[str, Any]
+    retryable: bool
     retry_after_seconds: int | None
 
 
@@ -50,7 +54,14 @@ class NotFound(ApiError):
 
 
 class NoEligibleHost(ApiError):
-    """No host can take the sandbox now. `body["excluded"]` counts the reasons."""
+    """No host can take the sandbox now. `body["excluded"]` counts the reasons.
+
+    `retryable` is False when waiting will not help, because no host has the template.
+    """
+
+
+class NotConfirmed(ApiError):
+    """A new lifetime is recorded, but the host has not confirmed it and may keep to the old one."""
 
 
 class ReportedOutcomeUnknown(ApiError, OutcomeUnknown):
@@ -59,6 +70,7 @@ class ReportedOutcomeUnknown(ApiError, OutcomeUnknown):
 
 _BY_CODE: dict[str, type[ApiError]] = {
     "no_eligible_host": NoEligibleHost,
+    "not_confirmed": NotConfirmed,
     "outcome_unknown": ReportedOutcomeUnknown,
 }
 _BY_STATUS: dict[int, type[ApiError]] = {401: AuthError, 403: AuthError, 404: NotFound}
@@ -91,5 +103,7 @@ def api_error(status: int, content: bytes, retry_after: str) -> ApiError:
     error.status = status
     error.code = code
     error.body = body
+    passing = status == 503 and not isinstance(error, OutcomeUnknown)
+    error.retryable = bool(body.get("retryable", passing))
     error.retry_after_seconds = int(retry_after) if retry_after.isdecimal() else None
     return error

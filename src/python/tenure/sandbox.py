@@ -9,6 +9,7 @@ import uuid
 from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
@@ -21,17 +22,24 @@ SANDBOXES = "/v1/sandboxes"
 # The controller's defaults: the longest that it holds each kind of request.
 CREATE_SECONDS = 25
 COMMAND_SECONDS = 60
+HOST_ANSWER_SECONDS = 25
+ENDED_STATUSES = ("deleted", "failed")
 
 
 class Sandbox:
     """A handle on one sandbox. Leaving a `with` block kills it.
 
     `info` is the controller's record as last read; `refresh` reads it again.
+
+    `existed` is False if the `create` that gave this handle made the sandbox, and True if it was
+    there before. It is None if nobody can tell: the id was the caller's, and an attempt that got
+    no clear answer may or may not have made it.
     """
 
     def __init__(self, info: dict[str, Any], client: Client) -> None:
         self.id: str = info["id"]
         self.info = info
+        self.existed: bool | None = True
         self._client = client
         self._path = _sandbox_path(self.id)
 
@@ -61,8 +69,12 @@ class Sandbox:
 
         The id is chosen here, before the first attempt, so every retry names the same sandbox.
         Any other keyword is sent as the field of that name, which the controller checks.
+
+        With the `id` and request of an earlier create, this starts nothing and gives that sandbox,
+        even if it has ended. `existed` and `ended` tell.
         """
         client = client or Client()
+        id_is_new = id is None
         id = str(uuid.uuid4()) if id is None else id
         body = _json_body(
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
@@ -72,10 +84,16 @@ class Sandbox:
         )
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:
-            return cls(_parsed(client.fetch(request), "id"), client)
+            reply = client.ask(request)
+            sandbox = cls(_parsed(reply.body, "id"), client)
         except TenureError as error:
             error.sandbox_id = id
             raise
+        if id_is_new or reply.status == HTTPStatus.CREATED:
+            sandbox.existed = False
+        elif reply.repeated:
+            sandbox.existed = None
+        return sandbox
 
     @classmethod
     def get(cls, id: str, *, client: Client | None = None) -> Sandbox:
@@ -112,6 +130,23 @@ class Sandbox:
     @property
     def status(self) -> str:
         return str(self.info["status"])
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ENDED_STATUSES
+
+    @property
+    def end_reason(self) -> str | None:
+        """Once it has ended: exited, deleted, ttl, drain, out_of_memory, host_lost or start_failed.
+
+        None until then, and from a controller too old to say.
+        """
+        return self.info.get("end_reason")
+
+    @property
+    def ended_at(self) -> str | None:
+        """When it ended, in RFC 3339."""
+        return self.info.get("ended_at")
 
     def refresh(self) -> Sandbox:
         self.info = self.get(self.id, client=self._client).info
@@ -184,14 +219,24 @@ class Sandbox:
 
     def logs(self) -> str:
         """The main process's output so far."""
-        request = Request("GET", f"{self._path}/logs", accept="text/plain", repeatable=True)
+        request = Request(
+            "GET", f"{self._path}/logs",
+            accept="text/plain", held_seconds=HOST_ANSWER_SECONDS, repeatable=True,
+        )
         return self._client.fetch(request).decode(errors="replace")
 
     def lifecycle(self) -> Lifecycle:
         return self._lifecycle("GET", None)
 
+    def extend(self, seconds: float) -> Lifecycle:
+        """Makes the sandbox end this long from now, whatever time it had left."""
+        return self._lifecycle("PATCH", _json_body(expires_in_seconds=seconds))
+
     def set_ttl(self, ttl_seconds: float) -> Lifecycle:
-        """Sets the lifetime, which counts from the sandbox's start."""
+        """Sets the whole lifetime, which counts from the sandbox's start.
+
+        A sandbox that is already older than that ends at once. `extend` counts from now.
+        """
         return self._lifecycle("PATCH", _json_body(ttl_seconds=ttl_seconds))
 
     def set_persistent(self, persistent: bool = True) -> Lifecycle:
@@ -221,7 +266,10 @@ class Sandbox:
         return f"{self._path}/fs?path={quote(path, safe='')}"
 
     def _lifecycle(self, method: str, body: bytes | None) -> Lifecycle:
-        request = Request(method, f"{self._path}/lifecycle", body, repeatable=True)
+        request = Request(
+            method, f"{self._path}/lifecycle", body,
+            held_seconds=HOST_ANSWER_SECONDS if body else 0, repeatable=True,
+        )
         reply = _parsed(self._client.fetch(request), "persistent")
         return Lifecycle(reply.get("ttl_seconds"), reply["persistent"], reply.get("expires_at"))
 

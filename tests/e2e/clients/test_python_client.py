@@ -24,6 +24,10 @@ def test_a_with_block_runs_commands_and_ends_its_sandbox(fleet):
         assert (result.exit_code, result.stdout.strip()) == (0, "Linux")
         assert [each.id for each in Sandbox.list()] == [sandbox.id]
     fleet.wait_status(sandbox.id, "deleted")
+    assert (sandbox.existed, sandbox.ended, sandbox.end_reason) == (False, False, None)
+    again = Sandbox.create(id=sandbox.id, template="base", ttl_seconds=900)
+    assert (again.existed, again.ended, again.end_reason) == (True, True, "deleted")
+    assert again.ended_at
     sandbox.kill()
     assert Sandbox.list() == []
     assert [each.id for each in Sandbox.list(status="deleted")] == [sandbox.id]
@@ -71,6 +75,7 @@ def test_logs_lifecycle_and_pause(fleet):
     wait_for(lambda: sandbox.logs() == "started\n")
     assert sandbox.set_ttl(1200).ttl_seconds == sandbox.lifecycle().ttl_seconds == 1200
     assert sandbox.lifecycle().expires_at is not None
+    assert 30 < sandbox.extend(30).ttl_seconds < 900
     unlimited = sandbox.set_persistent()
     assert (unlimited.persistent, unlimited.expires_at) == (True, None)
     sandbox.pause()
@@ -82,7 +87,7 @@ def test_logs_lifecycle_and_pause(fleet):
 def test_refusals_become_their_own_exceptions(fleet):
     with pytest.raises(tenure.NoEligibleHost) as raised:
         Sandbox.create("absent")
-    assert raised.value.body["excluded"]["missing_artifact"] == 1
+    assert raised.value.body["excluded"]["missing_artifact"] == 1 and not raised.value.retryable
     with pytest.raises(tenure.ApiError, match="memory_mb"):
         Sandbox.create(memory_mb=-1)
     with pytest.raises(tenure.NotFound):

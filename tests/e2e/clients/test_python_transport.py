@@ -10,6 +10,7 @@ import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import MappingProxyType
+from typing import Any
 
 import pytest
 import tenure
@@ -94,6 +95,37 @@ def test_create_repeats_with_the_same_id(serve, lost):
     assert set(json.loads(server.seen[0].body)) == {"id", "template"}
 
 
+@pytest.mark.parametrize("id, script, existed", [
+    ("box", [CREATED], False),
+    ("box", [HANG_UP, CREATED], False),
+    ("box", [reply(200, RECORD)], True),
+    ("box", [HANG_UP, reply(200, RECORD)], None),
+    (None, [HANG_UP, reply(200, RECORD)], False),
+], ids=["new", "new on retry", "there before", "either", "own retry"])
+def test_create_says_whether_the_sandbox_existed(
+    serve: Any, id: str | None, script: list[bytes], existed: bool | None
+) -> None:
+    client = Client([f"http://127.0.0.1:{free_port()}", serve(*script).url])
+    assert Sandbox.create(id=id, client=client).existed is existed
+
+
+@pytest.mark.parametrize("answer, kind, retryable", [
+    (refusal(503, "no_eligible_host", retryable=False), tenure.NoEligibleHost, False),
+    (refusal(503, "overloaded", retryable=False), tenure.ApiError, False),
+    (refusal(409, "deleted"), tenure.ApiError, False),
+    (refusal(503, "not_confirmed"), tenure.NotConfirmed, True),
+    (refusal(503, "host_away"), tenure.ApiError, True),
+], ids=["no such template", "said to be final", "deleted", "not confirmed", "host away"])
+def test_a_refusal_that_is_the_callers_to_judge_is_not_repeated(
+    serve: Any, answer: bytes, kind: type[tenure.ApiError], retryable: bool
+) -> None:
+    server = serve(answer)
+    with pytest.raises(kind) as raised:
+        handle(server).extend(60)
+    assert raised.value.retryable is retryable
+    assert [json.loads(seen.body) for seen in server.seen] == [{"expires_in_seconds": 60}]
+
+
 def test_create_that_gives_up_says_that_the_sandbox_may_exist(serve):
     server = serve(HANG_UP, refusal(503, "overloaded"))
     with pytest.raises(tenure.OutcomeUnknown) as raised:
@@ -139,7 +171,7 @@ def test_a_full_fleet_is_reported_at_once_with_its_reasons(serve):
     server = serve(refusal(503, "no_eligible_host", "Retry-After: 2\r\n", excluded={"draining": 1}))
     with pytest.raises(tenure.NoEligibleHost, match="words for a person") as raised:
         Sandbox.create(client=Client(server.url))
-    assert raised.value.retry_after_seconds == 2
+    assert raised.value.retryable and raised.value.retry_after_seconds == 2
     assert raised.value.body["excluded"] == {"draining": 1}
     assert len(server.seen) == 1
 
