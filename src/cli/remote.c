@@ -38,6 +38,11 @@ struct tenure_client *remote_client(struct invocation *invocation)
     return invocation->client;
 }
 
+bool refusal_is_final(const struct tenure_reply *reply)
+{
+    return json_is_false(json_object_get(reply->json, "retryable"));
+}
+
 static const char *hint(const struct tenure_reply *reply)
 {
     if (reply->unsent && strstr(reply->error, "certificate"))
@@ -48,7 +53,13 @@ static const char *hint(const struct tenure_reply *reply)
     if (reply->status == 401)
         return "give a token in TENURE_TOKEN or with --token-file";
     if (strcmp(reply->code, "no_eligible_host") == 0)
-        return "`tenure why` with the same flags gives each host's verdict";
+        return refusal_is_final(reply)
+                   ? "trying again will not help; `tenure templates` lists what hosts offer, and "
+                     "`tenure why` with the same flags gives each host's verdict"
+                   : "`tenure why` with the same flags gives each host's verdict";
+    if (strcmp(reply->code, "not_confirmed") == 0)
+        return "until the host confirms, the sandbox may end at its old time; this is safe to "
+               "repeat";
     return NULL;
 }
 
@@ -102,6 +113,14 @@ json_t *remote_find(struct invocation *invocation, const char *path)
     return NULL;
 }
 
+/* A page that is bounded by bytes may be short, so only the cursor tells. That of the events is
+ * never null: it stands still once there are no more. */
+bool listing_goes_on(const json_t *page, const json_t *after)
+{
+    json_t *next = json_object_get(page, "next");
+    return next && !json_is_null(next) && !json_equal(next, after);
+}
+
 json_t *remote_list(struct invocation *invocation, const char *path, json_t *filters)
 {
     json_t *items = json_array();
@@ -110,11 +129,10 @@ json_t *remote_list(struct invocation *invocation, const char *path, json_t *fil
     for (;;) {
         g_autofree char *page_path = query_path(path, query);
         json_auto_t *page = remote_ask(invocation, "GET", page_path, NULL);
-        json_t *found = json_object_get(page, "items"), *next = json_object_get(page, "next");
-        json_array_extend(items, found);
-        if (!next || json_is_null(next) || json_array_size(found) == 0)
+        json_array_extend(items, json_object_get(page, "items"));
+        if (!listing_goes_on(page, json_object_get(query, "after")))
             return items;
-        json_object_set(query, "after", next);
+        json_object_set(query, "after", json_object_get(page, "next"));
     }
 }
 

@@ -26,6 +26,12 @@ json_t *remote_find(struct invocation *invocation, const char *path);
 /* An array of the items of every page. filters may be NULL. */
 json_t *remote_list(struct invocation *invocation, const char *path, json_t *filters);
 
+/* Whether another page follows this one, which was asked for with that cursor, or with NULL. */
+bool listing_goes_on(const json_t *page, const json_t *after);
+
+/* Whether the controller says that repeating the request cannot help. */
+bool refusal_is_final(const struct tenure_reply *reply);
+
 /* Says why the request failed, and what to do about it. subject may be NULL. */
 void remote_complain(const char *subject, const struct tenure_reply *reply);
 G_NORETURN void remote_quit(const struct tenure_reply *reply);

@@ -31,6 +31,20 @@ static char *cell_lease(const json_t *host, const char *field)
     return g_strconcat(left, " left", NULL);
 }
 
+char *host_fault(const json_t *host)
+{
+    if (*text_or_empty(host, "cannot_start"))
+        return g_strdup("cannot_start");
+    size_t count = json_object_size(json_object_get(host, "template_faults"));
+    return count ? g_strdup_printf("%zu template%s", count, count == 1 ? "" : "s") : NULL;
+}
+
+static char *cell_fault(const json_t *host, const char *field G_GNUC_UNUSED)
+{
+    char *fault = host_fault(host);
+    return fault ? fault : g_strdup("-");
+}
+
 const struct column host_columns[] = {
     { "HOST", "id" },
     { "REGION", "region" },
@@ -42,6 +56,7 @@ const struct column host_columns[] = {
     { "CPU", "cpu", cell_share },
     { "MEMORY_MB", "memory_mb", cell_share },
     { "SANDBOXES", "sandboxes" },
+    { "FAULT", NULL, cell_fault, "cannot_start" },
     { NULL },
 };
 
@@ -52,6 +67,7 @@ static const struct column host_record[] = {
     { "Stale", "stale", .alarming = "yes" },
     { "Fenced", "fenced", .alarming = "yes" },
     { "Draining", "draining", .alarming = "yes" },
+    { "Cannot start", "cannot_start" },
     { "Heartbeat", "heartbeat_age_seconds", cell_heartbeat },
     { "Lease", "lease_remaining_seconds", cell_lease },
     { "Term", "term" },
@@ -77,6 +93,12 @@ static const struct column hold_columns[] = {
 void print_host(const json_t *host)
 {
     print_record(host_record, host);
+    json_t *faults = json_object_get(host, "template_faults"), *fault;
+    if (json_object_size(faults) > 0)
+        say_blank();
+    const char *name;
+    json_object_foreach (faults, name, fault)
+        say("Template %s is withheld: %s", name, text_or_empty(faults, name));
     if (json_array_size(json_object_get(host, "holds")) > 0) {
         say_blank();
         print_table(stdout, hold_columns, json_object_get(host, "holds"));
@@ -93,12 +115,14 @@ const struct column sandbox_columns[] = {
     { "ON_LOSS", "on_host_loss" },
     { "CREATED", "created_at", cell_ago },
     { "EXIT", "exit_code" },
+    { "END_REASON", "end_reason", .alarming = "out_of_memory|host_lost|start_failed" },
     { NULL },
 };
 
 static const struct column sandbox_record[] = {
     { "Sandbox", "id" },
     { "Status", "status", .alarming = "lost|failed" },
+    { "End reason", "end_reason" },
     { "Cause", "cause" },
     { "Detail", "detail" },
     { "Exit code", "exit_code" },
@@ -112,12 +136,30 @@ static const struct column sandbox_record[] = {
     { "Moves", "moves" },
     { "Created", "created_at", cell_ago },
     { "Changed", "updated_at", cell_ago },
+    { "Ended", "ended_at", cell_ago },
     { NULL },
 };
 
 void print_sandbox(const json_t *sandbox)
 {
     print_record(sandbox_record, sandbox);
+}
+
+const char *end_reason_words(const char *end_reason)
+{
+    static const char *const words[][2] = {
+        { "exited", "its main process exited" },
+        { "deleted", "it was deleted" },
+        { "ttl", "its TTL ran out" },
+        { "drain", "its host was drained" },
+        { "out_of_memory", "it ran out of memory" },
+        { "host_lost", "its host was lost" },
+        { "start_failed", "it could not start" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_str_equal(end_reason, words[i][0]))
+            return words[i][1];
+    return "of a cause that this program does not know";
 }
 
 const struct column event_columns[] = {

@@ -10,5 +10,12 @@ extern const struct column host_columns[], sandbox_columns[], event_columns[];
 void print_host(const json_t *host);
 void print_sandbox(const json_t *sandbox);
 
+/* What keeps a host from starting all or some sandboxes, in a word or two, for the caller to free.
+ * NULL if it reports nothing. */
+char *host_fault(const json_t *host);
+
+/* Words to follow "it ended because". */
+const char *end_reason_words(const char *end_reason);
+
 /* The outcome of POST /v1/explain in one line, for the caller to free. */
 char *explanation_summary(const json_t *explanation);

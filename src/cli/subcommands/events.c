@@ -72,7 +72,7 @@ G_NORETURN static void follow(struct invocation *invocation, struct follower *fo
         };
         g_auto(Reply) reply = { 0 };
         bool closed = tenure_client_call(remote_client(invocation), &request, &reply);
-        if (reply.status / 100 == 4)
+        if (reply.status / 100 == 4 || refusal_is_final(&reply))
             remote_quit(&reply);
         if (!follower->cut_off)
             complain("%s; reconnecting", closed ? "the controller ended the stream" : reply.error);

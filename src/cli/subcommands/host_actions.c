@@ -138,7 +138,7 @@ static void refresh(struct invocation *invocation, json_t *host)
     g_auto(Reply) reply = { 0 };
     if (tenure_client_call(remote_client(invocation), &request, &reply))
         json_object_update(host, reply.json);
-    else if (reply.status / 100 == 4)
+    else if (reply.status / 100 == 4 || refusal_is_final(&reply))
         remote_quit(&reply);
     if (!field_flag(host, "draining"))
         quit(EXIT_FAILURE, "%s is no longer draining: its hold was lifted",

@@ -1,5 +1,6 @@
 /* tenure hosts and tenure host. An operator who lists a large fleet is looking for trouble, so
- * the listing is sorted here with the worst first: fenced, then stale, then draining. */
+ * the listing is sorted here with the worst first: fenced, then stale, then unable to start
+ * anything, then draining, then with a faulty template. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +21,10 @@ const struct flag hosts_flags[] = {
 
 static int severity(const json_t *host)
 {
-    return 4 * field_flag(host, "fenced") + 2 * field_flag(host, "stale") +
-           field_flag(host, "draining");
+    bool cannot_start = *text_or_empty(host, "cannot_start");
+    bool withholds = json_object_size(json_object_get(host, "template_faults")) > 0;
+    return 16 * field_flag(host, "fenced") + 8 * field_flag(host, "stale") + 4 * cannot_start +
+           2 * field_flag(host, "draining") + withholds;
 }
 
 /* How long a stale host has been silent. It is 0 for the others, whose heartbeats' ages keep

@@ -15,6 +15,7 @@
 #include "cli/remote.h"
 #include "cli/subcommands/sandboxes.h"
 #include "cli/subcommands/table.h"
+#include "cli/views.h"
 
 #define TIMEOUT_HELP "Kill the program after this long (default and most: 1h)"
 
@@ -24,6 +25,8 @@ enum {
     SIGNAL_CHECK_MS = 100,
     CREATE_LINGER_MS = 1000,
     DELETE_TIMEOUT_MS = 10000,
+    END_REPORT_MS = 1000,
+    END_CHECK_MS = 50,
     EXIT_SIGNAL_BASE = 128,
 };
 
@@ -178,6 +181,32 @@ static int exit_status(const json_t *outcome)
     return status ? status : EXIT_FAILURE;
 }
 
+/* Says why the sandbox ended, if it has. Its host reports that apart from the program's result, and
+ * perhaps a moment later, so this keeps looking for wait_ms. */
+static void tell_end(struct tenure_client *client, const char *id, int64_t wait_ms)
+{
+    g_autofree char *path = sandbox_path(id, "");
+    struct tenure_request request = { .path = path, .timeout_ms = END_REPORT_MS };
+    for (int64_t until_ms = tenure_now_ms() + wait_ms;; g_usleep(END_CHECK_MS * 1000)) {
+        g_auto(Reply) reply = { 0 };
+        if (interruption || !tenure_client_call(client, &request, &reply))
+            return;
+        const char *reason = text_or_empty(reply.json, "end_reason");
+        if (*reason)
+            complain("sandbox %s ended because %s (%s)", id, end_reason_words(reason), reason);
+        if (*reason || tenure_now_ms() >= until_ms)
+            return;
+    }
+}
+
+/* Whether the program's end is what its sandbox's end would look like. */
+static bool was_cut_off(const json_t *outcome)
+{
+    json_t *code = json_object_get(outcome, "exit_code");
+    return !code || (json_integer_value(code) == EXIT_SIGNAL_BASE + SIGKILL &&
+                     !field_flag(outcome, "timed_out"));
+}
+
 static int execute(struct invocation *invocation, const char *id, char **arguments)
 {
     bool streamed = !invocation->json;
@@ -194,12 +223,20 @@ static int execute(struct invocation *invocation, const char *id, char **argumen
         .stream = streamed ? event_stream_feed : NULL,
     };
     g_auto(Exchange) exchange = { .events = { take_event, &exchange } };
-    if (!send_and_wait(remote_client(invocation), request, &exchange, 0) || exchange.write_error ||
-        interruption)
-        return failure_status(&exchange);
+    struct tenure_client *client = remote_client(invocation);
+    if (!send_and_wait(client, request, &exchange, 0) || exchange.write_error || interruption) {
+        int status = failure_status(&exchange);
+        if (exchange.reply.status == 409 || exchange.reply.status >= 500)
+            tell_end(client, id, 0);
+        return status;
+    }
     if (!streamed)
         print_json(exchange.reply.json);
-    return exit_status(streamed ? exchange.outcome : exchange.reply.json);
+    const json_t *outcome = streamed ? exchange.outcome : exchange.reply.json;
+    int status = exit_status(outcome);
+    if (was_cut_off(outcome))
+        tell_end(client, id, END_REPORT_MS);
+    return status;
 }
 
 int exec_main(struct invocation *invocation)

@@ -1,12 +1,16 @@
-/* tenure create, ls, logs, rm, pause and resume. */
+/* tenure create, ls, logs, extend, rm, pause, resume and confirm-stopped. */
 #include "cli/subcommands/sandboxes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/duration.h"
 #include "cli/remote.h"
 #include "cli/subcommands/table.h"
 #include "cli/views.h"
+
+/* Longer than a controller waits for a host to answer. */
+enum { HOST_ANSWER_TIMEOUT_MS = 60000 };
 
 const struct flag demand_flags[] = {
     { "template", FLAG_TEXT, "NAME", "The template; run and create default to base", "template",
@@ -42,6 +46,11 @@ const struct flag ls_flags[] = {
     { NULL },
 };
 
+const struct flag consent_flags[] = {
+    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
+    { NULL },
+};
+
 json_t *sandbox_request(const struct invocation *invocation)
 {
     g_autofree char *id = g_uuid_string_random();
@@ -59,6 +68,8 @@ void require_text_arguments(char **arguments)
 
 bool create_is_in_doubt(const struct tenure_reply *reply)
 {
+    if (refusal_is_final(reply))
+        return false;
     return (reply->status == 0 && !reply->unsent) || strcmp(reply->code, "outcome_unknown") == 0;
 }
 
@@ -112,7 +123,9 @@ int ls_main(struct invocation *invocation)
 int logs_main(struct invocation *invocation)
 {
     g_autofree char *path = sandbox_path(operand(invocation, 0), "/logs");
-    struct tenure_request request = { .path = path, .raw = true };
+    struct tenure_request request = { .path = path,
+                                      .timeout_ms = HOST_ANSWER_TIMEOUT_MS,
+                                      .raw = true };
     g_auto(Reply) reply = { 0 };
     if (!tenure_client_call(remote_client(invocation), &request, &reply))
         remote_quit(&reply);
@@ -126,8 +139,28 @@ int logs_main(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
+int extend_main(struct invocation *invocation)
+{
+    g_autofree char *path = sandbox_path(operand(invocation, 0), "/lifecycle");
+    int64_t duration_ms;
+    if (!duration_parse(operand(invocation, 1), &duration_ms))
+        quit(EXIT_MISUSE, "extend needs a duration with a unit, such as 30s or 5m, not \"%s\"",
+             operand(invocation, 1));
+    json_auto_t *body = json_pack("{sf}", "expires_in_seconds", (double)duration_ms / 1000);
+    struct tenure_request request = { "PATCH", path, body, .timeout_ms = HOST_ANSWER_TIMEOUT_MS };
+    g_auto(Reply) reply = { 0 };
+    if (!tenure_client_call(remote_client(invocation), &request, &reply))
+        remote_quit(&reply);
+    if (invocation->json)
+        print_json(reply.json);
+    else
+        say("%s ends in %s", operand(invocation, 0), DURATION_TEXT(duration_ms));
+    return EXIT_SUCCESS;
+}
+
 /* One failure does not keep the others from being tried. */
-static int for_each_sandbox(struct invocation *invocation, const char *method, const char *suffix)
+static int for_each_sandbox(struct invocation *invocation, const char *method, const char *suffix,
+                            const json_t *body)
 {
     for (char **id = operands_from(invocation, 0); *id; id++)
         g_free(sandbox_path(*id, suffix));
@@ -135,7 +168,7 @@ static int for_each_sandbox(struct invocation *invocation, const char *method, c
     json_auto_t *done = json_array();
     for (char **id = operands_from(invocation, 0); *id; id++) {
         g_autofree char *path = sandbox_path(*id, suffix);
-        struct tenure_request request = { .method = method, .path = path };
+        struct tenure_request request = { .method = method, .path = path, .json = body };
         json_t *sandbox = remote_try(invocation, *id, &request);
         if (!sandbox)
             continue;
@@ -151,15 +184,51 @@ static int for_each_sandbox(struct invocation *invocation, const char *method, c
 
 int rm_main(struct invocation *invocation)
 {
-    return for_each_sandbox(invocation, "DELETE", "");
+    return for_each_sandbox(invocation, "DELETE", "", NULL);
 }
 
 int pause_main(struct invocation *invocation)
 {
-    return for_each_sandbox(invocation, "POST", "/pause");
+    return for_each_sandbox(invocation, "POST", "/pause", NULL);
 }
 
 int resume_main(struct invocation *invocation)
 {
-    return for_each_sandbox(invocation, "POST", "/resume");
+    return for_each_sandbox(invocation, "POST", "/resume", NULL);
+}
+
+static void ask_before_confirming(struct invocation *invocation)
+{
+    json_auto_t *sandboxes = json_array();
+    for (char **id = operands_from(invocation, 0); *id; id++) {
+        g_autofree char *path = sandbox_path(*id, "");
+        json_t *sandbox = remote_find(invocation, path);
+        if (!sandbox)
+            quit(EXIT_FAILURE, "there is no sandbox %s, so nothing was changed", *id);
+        json_array_append_new(sandboxes, sandbox);
+    }
+    static const struct column columns[] = {
+        { "SANDBOX", "id" },
+        { "STATUS", "status" },
+        { "HOST", "owner_agent_id" },
+        { "DETAIL", "detail" },
+        { NULL },
+    };
+    print_table(stderr, columns, sandboxes);
+    fputs(
+        "\nThey will count as stopped, and one that is being moved will start elsewhere, at once.\n"
+        "If that one is in fact still running, so will two copies of it.\n",
+        stderr);
+    size_t count = json_array_size(sandboxes);
+    g_autofree char *question =
+        g_strdup_printf("This affects %zu sandbox%s. Go on?", count, count == 1 ? "" : "es");
+    require_consent(question);
+}
+
+int confirm_stopped_main(struct invocation *invocation)
+{
+    if (!flag_given(invocation, "yes"))
+        ask_before_confirming(invocation);
+    json_auto_t *body = flag_fields(invocation);
+    return for_each_sandbox(invocation, "POST", "/confirm-stopped", body);
 }

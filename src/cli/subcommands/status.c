@@ -7,7 +7,7 @@
 #include "cli/subcommands/table.h"
 #include "cli/views.h"
 
-enum { AUDIT_TIMEOUT_MS = 120000 };
+enum { AUDIT_TIMEOUT_MS = 120000, FAULTS_NAMED = 3 };
 
 /* {"stale": 2, "fenced": 0} as "2 stale". */
 static char *cell_counts(const json_t *row, const char *field)
@@ -60,6 +60,7 @@ static const struct column fleet_record[] = {
     { "Version", "version" },
     { "Hosts", "hosts", cell_hosts },
     { "Excluded", "excluded", cell_counts },
+    { "Faults", "faults" },
     { "Next request", "next" },
     { "Sandboxes", "sandboxes", cell_counts },
     { "Orphans", "orphans" },
@@ -67,6 +68,28 @@ static const struct column fleet_record[] = {
     { "Timing", "timing", cell_timing },
     { NULL },
 };
+
+/* Names a few hosts that report a fault. It reads one page, to stay quick on any fleet. */
+static json_t *describe_faults(struct invocation *invocation)
+{
+    json_auto_t *page = remote_ask(invocation, "GET", "/v1/agents?limit=1000", NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    size_t index, faulty = 0;
+    json_t *host;
+    json_array_foreach (json_object_get(page, "items"), index, host) {
+        g_autofree char *fault = host_fault(host);
+        if (fault && faulty++ < FAULTS_NAMED)
+            g_string_append_printf(text, "%s%s (%s)", text->len ? ", " : "",
+                                   text_or_empty(host, "id"), fault);
+    }
+    if (faulty == 0)
+        g_string_assign(text, "none");
+    if (faulty > FAULTS_NAMED)
+        g_string_append_printf(text, " and %zu more", faulty - FAULTS_NAMED);
+    if (listing_goes_on(page, NULL))
+        g_string_append_printf(text, " among the first %zu hosts; `tenure hosts` reads all", index);
+    return json_string(text->str);
+}
 
 int status_main(struct invocation *invocation)
 {
@@ -78,6 +101,7 @@ int status_main(struct invocation *invocation)
     json_auto_t *explanation = remote_ask(invocation, "POST", "/v1/explain?limit=1", NULL);
     g_autofree char *next = explanation_summary(explanation);
     json_object_set_new(fleet, "next", json_string(next));
+    json_object_set_new(fleet, "faults", describe_faults(invocation));
     json_object_set_new(fleet, "url", json_string(tenure_client_url(invocation->client)));
     print_record(fleet_record, fleet);
     return EXIT_SUCCESS;

@@ -22,7 +22,8 @@ extern const struct flag run_flags[], exec_flags[];
 
 /* sandboxes.c */
 subcommand_fn create_main, ls_main, logs_main, rm_main, pause_main, resume_main;
-extern const struct flag demand_flags[], create_flags[], ls_flags[];
+subcommand_fn extend_main, confirm_stopped_main;
+extern const struct flag demand_flags[], create_flags[], ls_flags[], consent_flags[];
 
 /* status.c */
 subcommand_fn status_main, brake_main, audit_main;
@@ -30,6 +31,9 @@ subcommand_fn status_main, brake_main, audit_main;
 /* hosts.c */
 subcommand_fn hosts_main, host_main;
 extern const struct flag hosts_flags[];
+
+/* templates.c */
+subcommand_fn templates_main;
 
 /* advise.c */
 subcommand_fn advise_main;

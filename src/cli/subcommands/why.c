@@ -7,7 +7,7 @@
 #include "cli/subcommands/table.h"
 #include "cli/views.h"
 
-enum { DEFAULT_LIMIT = 1000, DEFAULT_HISTORY = 50 };
+enum { DEFAULT_LIMIT = 1000, DEFAULT_HISTORY = 50, HOSTS_LOOKED_UP = 20 };
 
 const struct flag why_flags[] = {
     { "on-host-loss", FLAG_TEXT, "keep|replace", "With replace, the host must be able to freeze",
@@ -20,8 +20,8 @@ const struct flag why_flags[] = {
 static const struct column verdict_columns[] = {
     { "HOST", "id" },
     { "VERDICT", "verdict",
-      .alarming = "draining|stale_heartbeat|expired_lease|constraint|missing_artifact|"
-                  "insufficient_capacity" },
+      .alarming = "draining|stale_heartbeat|expired_lease|cannot_start|constraint|"
+                  "missing_artifact|insufficient_capacity" },
     { "SCORE", "score" },
     { "DETAIL", "detail" },
     { NULL },
@@ -47,16 +47,38 @@ static void print_explanation(const json_t *explanation)
     say("This request %s", summary);
 }
 
+/* A host that withholds a faulty template looks like one that never had it. Its record tells them
+ * apart, at a request for each, so only the nearest misses are looked up. */
+static void add_template_faults(struct invocation *invocation, json_t *explanation)
+{
+    const char *template = flag_text(invocation, "template");
+    size_t index, looked_up = 0;
+    json_t *verdict;
+    json_array_foreach (json_object_get(explanation, "hosts"), index, verdict) {
+        if (!template || !g_str_equal(text_or_empty(verdict, "verdict"), "missing_artifact") ||
+            looked_up++ >= HOSTS_LOOKED_UP)
+            continue;
+        g_autofree char *path = host_path(text_or_empty(verdict, "id"), "");
+        json_auto_t *host = remote_find(invocation, path);
+        const char *fault = text_or_empty(json_object_get(host, "template_faults"), template);
+        if (*fault)
+            json_object_set_new(verdict, "detail",
+                                json_sprintf("withholds template %s: %s", template, fault));
+    }
+}
+
 static int explain_request(struct invocation *invocation)
 {
     json_auto_t *request = flag_fields(invocation);
     g_autofree char *path =
         g_strdup_printf("/v1/explain?limit=%.0f", flag_number(invocation, "limit", DEFAULT_LIMIT));
     json_auto_t *explanation = remote_ask(invocation, "POST", path, request);
-    if (invocation->json)
+    if (invocation->json) {
         print_json(explanation);
-    else
+    } else {
+        add_template_faults(invocation, explanation);
         print_explanation(explanation);
+    }
     bool refused = !*text_or_empty(explanation, "owner_agent_id");
     return refused && flag_given(invocation, "check") ? EXIT_FAILURE : EXIT_SUCCESS;
 }

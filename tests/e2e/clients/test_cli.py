@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,7 @@ def listed_commands():
     (["orphans", "--stop", "--yes"], "or else give --all"),
     (["adopt", "--all", "vm-1"], "or else give --all"),
     (["brake", "off"], "hold|release|auto"),
+    (["extend", "box", "30"], "with a unit"),
     (["run"], "too few arguments"),
     (["run", "--timeout", "2h", "true"], "at most 1h"),
     (["run", "echo", "\udcff"], "not UTF-8"),
@@ -147,6 +149,33 @@ def test_doctor_names_each_fix(steady, nowhere, tmp_path):
     assert nowhere["TENURE_URL"] in found["controller"]["problem"]
     assert (found["token-file"]["result"], found["state-dir"]["result"]) == ("warn", "FAIL")
     assert all(("fix" in each) == (each["result"] != "ok") for each in found.values())
+
+
+def test_doctor_refuses_an_old_kernel(nowhere: dict[str, str]) -> None:
+    done = run(shutil.which("setarch"), "--uname-2.6", BUILD / "tenure", "doctor", env=nowhere)
+    assert re.search(r"kernel +FAIL +this is Linux 2\.6.*run Linux 5\.7 or", done.stdout, re.S)
+
+
+def test_doctor_knows_apparmors_restriction(nowhere: dict[str, str], tmp_path: Path) -> None:
+    def stand_in(name: str, script: str) -> None:
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    def fixes(restricted: int) -> dict[str, str]:
+        (tmp_path / "apparmor_restrict_unprivileged_userns").write_text(f"{restricted}\n")
+        done = run(shutil.which("bwrap"), "--dev-bind", "/", "/", "--ro-bind", tmp_path,
+                   "/proc/sys/kernel", "--setenv", "PATH", tmp_path,
+                   BUILD / "tenure", "doctor", "--json", env=nowhere)
+        return {found["check"]: found["fix"] for found in json.loads(done.stdout)
+                if found["check"] in ("bubblewrap", "apparmor") and "fix" in found}
+
+    stand_in("bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    stand_in("aa-exec", "echo 'no such profile' >&2; exit 1")
+    assert list(fixes(restricted=0)) == ["bubblewrap"]
+    (check, fix), = fixes(restricted=1).items()
+    assert check == "apparmor" and "apparmor_parser -r /etc/apparmor.d/tenure-agent" in fix
+    stand_in("aa-exec", '[ "$1 $2 $4" = "-p tenure-agent bwrap" ]')
+    assert fixes(restricted=1) == {}
 
 
 def test_psql_keeps_the_password_out_of_its_arguments(tmp_path):

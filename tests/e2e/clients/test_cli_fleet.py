@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+from typing import Any
 
 import pytest
 
@@ -100,6 +101,40 @@ def test_host_and_why_show_holds_and_history_with_causes(steady, tenure, racks):
     assert story["sandbox"]["id"] == "job" and story["events"] == steady.events(sandbox_id="job")
     assert "no host or sandbox nope" in tenure("why", "nope", status=1).stderr
     assert "unknown_host" in tenure("host", "nope", status=1).stderr
+
+
+def test_faults_and_templates_are_shown(steady: Any, tenure: Cli) -> None:
+    Host(steady, "a-sound", artifacts=["base", "web"]).join()
+    Host(steady, "b-typo", artifacts=["base"], template_faults={"web": "unknown key strat"}).join()
+    Host(steady, "c-broken", cannot_start="no shim").join()
+    assert [(row["HOST"], row["FAULT"]) for row in tenure.table("hosts")] == [
+        ("c-broken", "cannot_start"), ("b-typo", "1 template"), ("a-sound", "-")]
+    assert re.search(r"Cannot start +no shim", tenure("why", "c-broken").stdout)
+    assert "web is withheld: unknown key strat" in tenure("host", "b-typo").stdout
+    status = tenure("status").stdout
+    assert "1 cannot_start" in status and "b-typo (1 template), c-broken (cannot_start)" in status
+    verdicts = {row["HOST"]: row for row in tenure.table("why", "--template", "web")}
+    assert verdicts["c-broken"]["VERDICT"] == "cannot_start"
+    assert "unknown key strat" in verdicts["b-typo"]["DETAIL"]
+
+    for name in ("web", "unoffered"):
+        steady.put(f"/v1/templates/{name}", {"cpu": 2, "memory_mb": 64}).expect()
+    assert [list(row.values()) for row in tenure.table("templates")] == [
+        ["base", "-", "-", "2"], ["unoffered", "2", "64", "0"], ["web", "2", "64", "1"]]
+
+
+def test_confirm_stopped_asks_and_takes_only_what_is_stopping(steady: Any, tenure: Cli) -> None:
+    host = Host(steady, "h").join()
+    for name in ("stuck", "busy"):
+        host.run(steady.place(id=name))
+    tenure("rm", "stuck")
+    asked = tenure("confirm-stopped", "stuck", input="n\n", status=1).stderr
+    assert re.search(r"stuck +stopping +h .*1 sandbox\.", asked, re.S)
+    tenure("confirm-stopped", "stuck", "nope", input="y\n", status=1)
+    assert steady.sandbox("stuck")["status"] == "stopping"
+    done = tenure("confirm-stopped", "busy", "stuck", "--reason", "gone", input="y\n", status=1)
+    assert done.stdout == "stuck\n" and "not_stopping" in done.stderr
+    assert [steady.sandbox(name)["status"] for name in ("stuck", "busy")] == ["deleted", "running"]
 
 
 def test_lists_are_read_past_their_first_page(steady, tenure):

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from typing import Any
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_a_slow_reader_gets_everything(env):
 def test_a_refused_run_says_why(tenure):
     done = tenure("run", "--template", "nope", "true")
     assert done.returncode == 1 and "no_eligible_host" in done.stderr
-    assert "`tenure why`" in done.stderr
+    assert "`tenure why`" in done.stderr and "trying again will not help" in done.stderr
     assert tenure("run", "--cpu", "0", "true").returncode == 2
 
 
@@ -131,6 +132,20 @@ def test_a_sandbox_from_create_to_rm(steady, tenure):
     assert (removed.returncode, removed.stdout) == (1, f"{box}\n") and "nope: " in removed.stderr
     steady.wait_status(box, "deleted")
     assert (tenure("ls", "-q").stdout, tenure("ls", "-q", "-a").stdout) == ("", f"{box}\n")
+
+
+def test_extend_counts_from_now_and_the_end_says_why(steady: Any, env: Any, tenure: Any,
+                                                     processes: Any) -> None:
+    running = processes.start(BUILD / "tenure", "run", "sh", "-c", "echo up; sleep 600", env=env)
+    running.wait_log("up")
+    box = tenure("ls", "-q").stdout.strip()
+    assert tenure("extend", box, "10m").stdout == f"{box} ends in 10m\n"
+    assert 600 < steady.sandbox(box)["ttl_seconds"] < 700
+    assert tenure("extend", box, "1s").returncode == 0
+    assert running.wait() != 0 and "ended because its TTL ran out (ttl)" in running.log()
+    assert tenure("ls", "-a").stdout.endswith(" ttl\n")
+    assert "End reason     ttl\n" in tenure("why", box).stdout
+    assert "its TTL ran out" in tenure("exec", box, "true").stderr
 
 
 def test_create_warns_when_its_id_is_that_of_an_ended_sandbox(steady, tenure):
