@@ -14,6 +14,7 @@ from typing import Callable
 
 import fleets
 import microvm
+import neighbours
 import outages
 import rates
 import sandboxes
@@ -68,6 +69,10 @@ CASES = [
     Case("million-ended", "long", fleets.million_ended,
          {**STORM, "ended": 1_000_000}),
     Case("long-transaction", "long", fleets.long_transaction, {**MEDIUM, "seconds": 300}),
+    Case("neighbours", "long", neighbours.measure,
+         {"loads": "all", "secure": 0, "hosts": 5000, "polls": 500, "creates": 25, "calm": 10,
+          "seconds": 12, "connections": 20, "starts": 150, "residents": 1000, "inventories": 5000,
+          "large_hosts": 50_000, "events": 1_000_000, "listed": 100}),
     Case("scaling", "long", fleets.scaling, {"secure": 0, "hosts": 50_000, "seconds": 30}),
     Case("soak", "long", fleets.soak,
          {**MEDIUM, "hosts": 5000, "polls": 1000, "seconds": 1800}),
@@ -88,9 +93,11 @@ def choose(words):
     for name, value in changes.items():
         if not any(name in case.settings for case in chosen):
             raise ValueError(f"none of these cases has the setting {name}")
-        if not value.isdecimal():
+        if name == "loads":
+            neighbours.choose(value)
+        elif not value.isdecimal():
             raise ValueError(f"{name} must be a whole number, not {value!r}")
-    return [dataclasses.replace(case, settings={name: int(changes.get(name, value))
+    return [dataclasses.replace(case, settings={name: type(value)(changes.get(name, value))
                                                 for name, value in case.settings.items()})
             for case in chosen]
 

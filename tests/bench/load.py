@@ -34,11 +34,11 @@ def populate(server, workload, count, **options):
 
 
 class Fleet(Process):
-    """Simulated hosts. Each report covers the time since the one before."""
+    """Simulated hosts. Each report covers the time since the one before. Keywords are flags."""
 
-    def __init__(self, directory, server, hosts, polls=0, connections=800):
+    def __init__(self, directory, server, hosts, polls=0, connections=800, **options):
         self.hosts = hosts
-        options = {"hosts": hosts, "polls": polls, "connections": min(connections, hosts)}
+        options.update(hosts=hosts, polls=polls, connections=min(connections, hosts))
         super().__init__(directory, [LOAD, "fleet", *flags(server, options)],
                          env={"LOAD_TOKEN": server.token or ""},
                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
@@ -56,7 +56,17 @@ class Fleet(Process):
 
     def report(self, rush=False):
         """With rush, every host then renews, heartbeats and polls at once."""
-        self.child.stdin.write(b"!" if rush else b"\n")
+        return self.ask(b"!" if rush else b"\n")
+
+    def settled_report(self):
+        """Waits for the calls that are under way, so that a stall at the end is not left out."""
+        return self.ask(b".")
+
+    def begin_inventories(self):
+        return self.ask(b"i")
+
+    def ask(self, command):
+        self.child.stdin.write(command)
         return self.read_report()
 
     def close(self):

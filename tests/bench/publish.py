@@ -42,6 +42,7 @@ HEADLINES = {
     "refusal-storm": r"refusals|renewal p99 during",
     "million-ended": r"placements|renewal p99 during",
     "long-transaction": r"renewal p99",
+    "neighbours": r"\S",
     "takeover": r"from the last renewal",
     "promotion": r"from pg_promote",
 }

@@ -79,9 +79,9 @@ class Rig(contextlib.ExitStack):
         agent = self.start(Agent(self.directory, controller.url, name, *flags))
         return agent.wait_eligible(controller)
 
-    def fleet(self, controller, hosts, polls=0):
+    def fleet(self, controller, hosts, polls=0, **options):
         controller.enrol(hosts)
-        fleet = self.start(Fleet(self.directory, controller, hosts, polls))
+        fleet = self.start(Fleet(self.directory, controller, hosts, polls, **options))
         fleet.wait_joined()
         return fleet
 

@@ -2,21 +2,39 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "creator.h"
 #include "host.h"
 #include "load.h"
 
 /* Hosts start one after another, so that setting up is no storm. A poll needs a handshake. */
 enum { STARTS_PER_MS = 4, MS_PER_POLL = 2, ASSUMED_INTERVAL_MS = 10000 };
 
-static const char *const call_names[CALL_KINDS] = { "renewals", "heartbeats", "polls", "statuses" };
+enum { PATIENCE_US = 30 * G_USEC_PER_SEC, LOOK_EVERY_MS = 50 };
+
+static const char *const call_names[CALL_KINDS] = {
+    "renewals", "heartbeats", "polls", "statuses", "inventories", "creates",
+};
 
 struct run {
     struct fleet fleet; /* first, so that a fleet is its run */
     struct host **hosts;
     int host_count, joined_count;
+    const struct options *options;
+    struct creator *creator;
     int64_t reported_us;
+    struct event *settling;       /* pending while the report for a '.' waits */
+    int64_t asked_us, cut_off_us; /* that report covers every call due before the cut-off */
     struct tally since_joining[CALL_KINDS];
 };
+
+static int count_unanswered(const struct run *run)
+{
+    int count = creator_unanswered(run->creator, run->cut_off_us);
+    for (int i = 0; i < run->host_count; i++)
+        count += host_unanswered(run->hosts[i], run->cut_off_us);
+    return count;
+}
 
 static void report(struct run *run)
 {
@@ -28,8 +46,10 @@ static void report(struct run *run)
     int64_t now_us = g_get_monotonic_time();
     double seconds = (double)(now_us - run->reported_us) / G_USEC_PER_SEC;
     run->reported_us = now_us;
-    json_t *window = json_pack("{sf si si si}", "seconds", seconds, "joined", run->joined_count,
-                               "stale", stale, "fenced", fenced);
+    json_t *window =
+        json_pack("{sf si si si si si}", "seconds", seconds, "joined", run->joined_count, "stale",
+                  stale, "fenced", fenced, "unanswered", count_unanswered(run), "inventories_owed",
+                  run->fleet.inventories_owed);
     for (int kind = 0; kind < CALL_KINDS; kind++) {
         tally_add(&run->since_joining[kind], &run->fleet.tallies[kind]);
         json_t *calls = tally_take(&run->fleet.tallies[kind]);
@@ -46,6 +66,21 @@ static void on_joined(struct fleet *fleet)
         return;
     report(run);
     memset(run->since_joining, 0, sizeof run->since_joining);
+    creator_start(run->creator);
+}
+
+static void on_settling(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *self)
+{
+    struct run *run = self;
+    int64_t now_us = g_get_monotonic_time();
+    if (run->fleet.inventories_owed && now_us < run->asked_us + PATIENCE_US) {
+        run->cut_off_us = now_us;
+    } else if (!count_unanswered(run) || now_us >= run->cut_off_us + PATIENCE_US) {
+        report(run);
+        return;
+    }
+    struct timeval delay = timeval_from_ms(LOOK_EVERY_MS);
+    evtimer_add(run->settling, &delay);
 }
 
 static void on_input(evutil_socket_t input, short what G_GNUC_UNUSED, void *self)
@@ -56,7 +91,14 @@ static void on_input(evutil_socket_t input, short what G_GNUC_UNUSED, void *self
         event_base_loopbreak(run->fleet.target->base);
         return;
     }
+    if (command == '.') {
+        run->asked_us = run->cut_off_us = g_get_monotonic_time();
+        event_active(run->settling, EV_TIMEOUT, 0);
+        return;
+    }
     report(run);
+    for (int i = 0; command == 'i' && i < run->options->inventories; i++)
+        host_find_copies(run->hosts[i], run->options->copies);
     for (int i = 0; command == '!' && i < run->host_count; i++)
         host_rush(run->hosts[i]);
 }
@@ -72,8 +114,11 @@ void fleet_run(const struct target *target, const struct options *options)
                    .joined = on_joined },
         .hosts = hosts,
         .host_count = options->hosts,
+        .options = options,
         .reported_us = g_get_monotonic_time(),
     };
+    run.creator = creator_new(&run.fleet, options->creates);
+    run.settling = evtimer_new(target->base, on_settling, &run);
     for (int i = 0; i < options->hosts; i++) {
         /* Pollers are spread among the rest, so that their polls do not all end together. */
         bool polls = (int64_t)i * options->polls % options->hosts < options->polls;
@@ -89,6 +134,8 @@ void fleet_run(const struct target *target, const struct options *options)
         event_base_dispatch(target->base);
 
     event_free(input);
+    event_free(run.settling);
+    creator_free(run.creator);
     pool_free(run.fleet.pools[CALL_RENEW]);
     pool_free(run.fleet.pools[CALL_HEARTBEAT]);
     for (int i = 0; i < options->hosts; i++)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 
 enum { POLL_WAIT_SECONDS = 25, STALE_INTERVALS = 3, FIRST_BACKOFF_MS = 250 };
+enum { RETRY_MAX_MS = 1000 }; /* of an inventory, as in the agent */
 
 /* A call that recurs: the renewal or the heartbeat. */
 struct routine {
@@ -21,12 +22,20 @@ struct routine {
     bool lapsed;
 };
 
+struct inventory {
+    struct connection *connection; /* NULL if the host has nothing to report */
+    struct event *timer;
+    int copies;
+    int64_t due_us; /* of the first; 0 once that has succeeded */
+};
+
 struct host {
     struct fleet *fleet;
     int number;
     int64_t generation, term;
     struct routine renewal, heartbeat;
     int calls_to_join;
+    struct inventory inventory;
 
     struct connection *work_connection; /* NULL if it does not poll */
     struct event *work_timer;
@@ -256,6 +265,54 @@ static void on_work_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUS
     work(self);
 }
 
+static void on_verdicts(void *self, const struct reply *reply)
+{
+    struct host *host = self;
+    struct fleet *fleet = host->fleet;
+    struct inventory *inventory = &host->inventory;
+    if (reply->status != 200 || g_str_has_prefix(reply_member(reply, "applied"), "false")) {
+        tally_error(&fleet->tallies[CALL_INVENTORY], reply);
+        start_timer(inventory->timer, jitter_ms(MIN(fleet->interval_ms / 2, RETRY_MAX_MS), 0.5, 1));
+        return;
+    }
+    if (inventory->due_us) {
+        tally_success(&fleet->tallies[CALL_INVENTORY], g_get_monotonic_time() - inventory->due_us);
+        inventory->due_us = 0;
+        fleet->inventories_owed--;
+    }
+    start_timer(inventory->timer, fleet->interval_ms);
+}
+
+static void on_inventory_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *self)
+{
+    struct host *host = self;
+    g_autofree char *path = g_strdup_printf("/v1/agents/host-%d/inventory", host->number);
+    g_autoptr(GString) body = g_string_new("");
+    g_string_printf(body, "{\"holder\":\"%032d\",\"lease_gen\":%" PRId64 ",\"sandboxes\":[",
+                    host->number, host->generation);
+    for (int copy = 0; copy < host->inventory.copies; copy++) {
+        g_string_append_printf(
+            body,
+            "%s{\"id\":\"copy-%015d-%015d\",\"fencing_token\":1,\"cpu\":0.1,\"memory_mb\":128}",
+            copy ? "," : "", host->number, copy);
+    }
+    g_string_append(body, "]}");
+    struct request request = { "POST", path, NULL, body->str, body->len, host->fleet->interval_ms };
+    connection_send(host->inventory.connection, &request, on_verdicts, host);
+}
+
+void host_find_copies(struct host *host, int copies)
+{
+    const struct target *target = host->fleet->target;
+    if (host->inventory.connection)
+        return;
+    host->inventory = (struct inventory){ connection_new(target),
+                                          evtimer_new(target->base, on_inventory_due, host), copies,
+                                          g_get_monotonic_time() };
+    host->fleet->inventories_owed++;
+    start_timer(host->inventory.timer, 0);
+}
+
 static void routine_init(struct routine *routine, struct host *host, enum call_kind kind)
 {
     *routine = (struct routine){ { send_routine, on_routine_reply }, host, kind };
@@ -293,6 +350,16 @@ void host_rush(struct host *host)
     }
 }
 
+static bool is_unanswered(const struct routine *routine, int64_t before_us)
+{
+    return routine->due_us && routine->due_us < before_us;
+}
+
+int host_unanswered(const struct host *host, int64_t before_us)
+{
+    return is_unanswered(&host->renewal, before_us) + is_unanswered(&host->heartbeat, before_us);
+}
+
 static bool take_lapse(struct routine *routine)
 {
     bool lapsed = routine->lapsed || has_run_out(routine);
@@ -316,6 +383,8 @@ void host_free(struct host *host)
     event_free(host->heartbeat.timer);
     g_clear_pointer(&host->work_timer, event_free);
     connection_free(host->work_connection);
+    g_clear_pointer(&host->inventory.timer, event_free);
+    connection_free(host->inventory.connection);
     json_decref(host->sandboxes);
     g_free(host->cursor);
     g_free(host);

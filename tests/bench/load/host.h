@@ -7,7 +7,15 @@
 #include "pool.h"
 #include "tally.h"
 
-enum call_kind { CALL_RENEW, CALL_HEARTBEAT, CALL_POLL, CALL_STATUS, CALL_KINDS };
+enum call_kind {
+    CALL_RENEW,
+    CALL_HEARTBEAT,
+    CALL_POLL,
+    CALL_STATUS,
+    CALL_INVENTORY, /* every failure, but only a host's first success */
+    CALL_CREATE,    /* a client's, not a host's */
+    CALL_KINDS
+};
 
 struct fleet {
     const struct target *target;
@@ -16,6 +24,7 @@ struct fleet {
     int64_t interval_ms, ttl_ms; /* as the controller last gave them */
     /* A latency runs from when the call fell due, through any queueing and failed attempts. */
     struct tally tallies[CALL_KINDS];
+    int inventories_owed;                /* hosts whose first inventory has yet to succeed */
     void (*joined)(struct fleet *fleet); /* one more host has had every kind of call answered */
 };
 
@@ -28,6 +37,13 @@ void host_start(struct host *host, int64_t delay_ms, int64_t poll_delay_ms);
 
 /* Brings the next renewal and heartbeat forward to now. */
 void host_rush(struct host *host);
+
+/* From now on it has so many copies that the controller does not know, as after a restore. Like an
+ * agent it reports them at once and then every interval. Only the first call has an effect. */
+void host_find_copies(struct host *host, int copies);
+
+/* How many of its renewals and heartbeats that fell due before that time have yet to succeed. */
+int host_unanswered(const struct host *host, int64_t before_us);
 
 /* Whether, since last asked, it has gone three intervals without an acknowledged heartbeat. */
 bool host_take_stale(struct host *host);

@@ -8,8 +8,11 @@
 
 struct options {
     int connections;
-    int hosts; /* named host-0 and up */
-    int polls; /* how many of them hold a work poll, each on a connection of its own */
+    int hosts;   /* named host-0 and up */
+    int polls;   /* how many of them hold a work poll, each on a connection of its own */
+    int creates; /* a second, by a client beside a fleet */
+    int inventories,
+        copies; /* how many hosts report unknown copies when told to, and how many each */
     double seconds;
     int count;
     int warm_up; /* requests that a flood sends before it starts to count */
@@ -28,7 +31,7 @@ struct workload {
     int64_t (*accept)(const struct options *options, const struct reply *reply);
 };
 
-extern const struct workload renew_workload, post_workload, kubelet_workload;
+extern const struct workload renew_workload, post_workload, get_workload, kubelet_workload;
 
 /* Keeps one request under way on each connection, never two for a host, until the seconds have
  * passed or the count has been sent. Prints one report. */
@@ -36,5 +39,8 @@ void flood_run(const struct target *target, const struct options *options,
                const struct workload *workload);
 
 /* Simulates hosts until standard input ends. Prints a report once all have joined, and another for
- * each byte of input, covering the time since the last. After a '!' every host calls at once. */
+ * each byte of input, covering the time since the last. After a '!' every host calls at once, and
+ * after an 'i' the inventories begin. The report for a '.' waits until the first inventories, and
+ * then all calls that are due, have succeeded, so that it leaves out no stall. It gives each of the
+ * two 30 s, and counts what is left as `inventories_owed` and `unanswered`. */
 void fleet_run(const struct target *target, const struct options *options);

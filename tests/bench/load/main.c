@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "creator.h"
 #include "load.h"
 
 enum { SPARE_DESCRIPTORS = 16, EXIT_MISUSE = 2 };
@@ -12,13 +13,17 @@ static const struct load {
     const char *name;
     const struct workload *workload; /* NULL for the fleet, which is no flood */
 } loads[] = {
-    { "fleet", NULL },
-    { "renew", &renew_workload },
-    { "post", &post_workload },
-    { "kubelet", &kubelet_workload },
+    { "fleet", NULL },        { "renew", &renew_workload },     { "post", &post_workload },
+    { "get", &get_workload }, { "kubelet", &kubelet_workload },
 };
 
-static struct options options = { .connections = 64, .hosts = 1000, .seconds = 10, .expect = 200 };
+static struct options options = {
+    .connections = 64,
+    .hosts = 1000,
+    .copies = 20,
+    .seconds = 10,
+    .expect = 200,
+};
 static int port;
 static char *ca_file;
 
@@ -28,12 +33,15 @@ static const GOptionEntry flags[] = {
     { "connections", 0, 0, G_OPTION_ARG_INT, &options.connections, "Shared by the hosts (64)" },
     { "hosts", 0, 0, G_OPTION_ARG_INT, &options.hosts, "How many hosts or keys (1000)" },
     { "polls", 0, 0, G_OPTION_ARG_INT, &options.polls, "fleet: hosts that poll for work (0)" },
+    { "creates", 0, 0, G_OPTION_ARG_INT, &options.creates, "fleet: a client's, each second (0)" },
+    { "inventories", 0, 0, G_OPTION_ARG_INT, &options.inventories, "fleet: hosts with one (0)" },
+    { "copies", 0, 0, G_OPTION_ARG_INT, &options.copies, "fleet: in each inventory (20)" },
     { "seconds", 0, 0, G_OPTION_ARG_DOUBLE, &options.seconds, "How long a flood lasts (10)" },
     { "count", 0, 0, G_OPTION_ARG_INT, &options.count, "End a flood after so many instead" },
     { "warm-up", 0, 0, G_OPTION_ARG_INT, &options.warm_up, "Successes to leave uncounted (0)" },
-    { "path", 0, 0, G_OPTION_ARG_FILENAME, &options.path, "post: where to" },
+    { "path", 0, 0, G_OPTION_ARG_FILENAME, &options.path, "post, get: where to" },
     { "body", 0, 0, G_OPTION_ARG_FILENAME, &options.body, "post: what; {n} is the key's number" },
-    { "expect", 0, 0, G_OPTION_ARG_INT, &options.expect, "post: the good status (200)" },
+    { "expect", 0, 0, G_OPTION_ARG_INT, &options.expect, "post, get: the good status (200)" },
     { "code", 0, 0, G_OPTION_ARG_FILENAME, &options.code, "post: and the good error code" },
     { NULL },
 };
@@ -58,17 +66,26 @@ static bool take_descriptors(rlim_t wanted)
 static const char *find_misuse(const struct load *load)
 {
     if (!load)
-        return "name one load: fleet, renew, post or kubelet";
+        return "name one load: fleet, renew, post, get or kubelet";
     if (port < 1 || port > UINT16_MAX)
         return "--port must be from 1 to 65535";
     if (options.hosts < 1 || options.connections < 1 || options.count < 0)
         return "--hosts, --connections and --count must be positive";
     if (options.polls < 0 || options.polls > options.hosts)
         return "--polls must be from 0 to --hosts";
+    if (options.inventories < 0 || options.inventories > options.hosts || options.copies < 1)
+        return "--inventories must be from 0 to --hosts, and --copies positive";
+    if (options.creates < 0 || (options.creates && !options.polls))
+        return "--creates cannot be negative, and needs --polls";
+    if (load->workload == &get_workload && !options.path)
+        return "get needs --path";
     if (load->workload == &post_workload && !(options.path && options.body))
         return "post needs --path and --body";
-    if (!take_descriptors((rlim_t)options.connections + (rlim_t)options.polls + SPARE_DESCRIPTORS))
-        return "--connections and --polls need more descriptors than `ulimit -Hn` allows";
+    if (!take_descriptors((rlim_t)options.connections + (rlim_t)options.polls +
+                          (rlim_t)options.inventories +
+                          (options.creates ? CREATOR_CONNECTIONS : 0) + SPARE_DESCRIPTORS))
+        return "--connections, --polls and --inventories need more descriptors than `ulimit -Hn` "
+               "allows";
     return NULL;
 }
 
@@ -85,6 +102,17 @@ static SSL_CTX *trust(const char *certificate)
     return tls;
 }
 
+/* A create is timed from when it fell due, so a coarse timer's lateness would count against it. */
+static struct event_base *new_base(void)
+{
+    struct event_config *config = event_config_new();
+    if (options.creates)
+        event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
 static int refuse(const char *misuse)
 {
     g_printerr("load: %s\n", misuse);
@@ -94,7 +122,7 @@ static int refuse(const char *misuse)
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser = g_option_context_new("fleet|renew|post|kubelet");
+    g_autoptr(GOptionContext) parser = g_option_context_new("fleet|renew|post|get|kubelet");
     g_option_context_set_summary(parser, "A bearer token is read from LOAD_TOKEN.");
     g_option_context_add_main_entries(parser, flags, NULL);
     if (!g_option_context_parse(parser, &argc, &argv, &error))
@@ -113,7 +141,7 @@ int main(int argc, char **argv)
     if (token && *token)
         g_string_append_printf(headers, "Authorization: Bearer %s\r\n", token);
     signal(SIGPIPE, SIG_IGN);
-    struct target target = { event_base_new(), port, tls, headers->str };
+    struct target target = { new_base(), port, tls, headers->str };
     if (load->workload)
         flood_run(&target, &options, load->workload);
     else

@@ -41,3 +41,13 @@ static int64_t accept_post(const struct options *options, const struct reply *re
 }
 
 const struct workload post_workload = { compose_post, accept_post };
+
+static void compose_get(const struct options *options, int host G_GNUC_UNUSED,
+                        int64_t version G_GNUC_UNUSED, GString *path, GString *body G_GNUC_UNUSED,
+                        struct request *request)
+{
+    request->method = "GET";
+    g_string_append(path, options->path);
+}
+
+const struct workload get_workload = { compose_get, accept_post };

@@ -1,6 +1,7 @@
 """The benchmarks' figures are only worth something if the load generator counts truly."""
 
 import sys
+import time
 
 import pytest
 
@@ -55,6 +56,34 @@ def test_hosts_that_lapse_are_counted(controller, processes):
     assert wait_for(all_lapsed, every=0.3).keys() <= {"Connection refused", "closed", "timed out"}
 
 
+def test_a_stall_counts_against_every_create_that_fell_due_in_it(steady, database, processes):
+    fleet, _ = start_fleet(processes, steady, hosts=2, polls=2, creates=20)
+    steady.pause()
+    time.sleep(0.2)
+    before = fleet.report()["creates"]["count"]
+    time.sleep(1)
+    steady.resume()
+    report = fleet.settled_report()
+    creates = report["creates"]
+    assert creates["count"] >= 20 and creates["max_ms"] >= 1000
+    assert report["unanswered"] == 0
+    assert len(database.column("SELECT id FROM sandboxes")) >= before + creates["count"]
+
+
+def test_a_settled_report_waits_for_every_first_inventory(steady, processes):
+    fleet, _ = start_fleet(processes, steady, hosts=5, inventories=3, copies=4)
+    assert fleet.begin_inventories()["inventories"]["count"] == 0
+    report = fleet.settled_report()
+    assert (report["inventories"]["count"], report["inventories_owed"]) == (3, 0)
+    assert len(steady.items("/v1/orphans")) == 12
+
+
+def test_a_flood_can_read(steady):
+    assert flood(steady, "get", path="/v1/standing", count=4)["count"] == 4
+    assert flood(steady, "get", path="/v1/agents/none", count=4)["errors"] == {
+        "404 unknown_host": 4}
+
+
 def test_a_flood_counts_each_failure_by_its_cause(steady, database):
     renewals = flood(steady, "renew", hosts=5, count=15, warm_up=5)
     assert (renewals["count"], renewals["errors"]) == (10, {})
@@ -68,6 +97,9 @@ def test_a_flood_counts_each_failure_by_its_cause(steady, database):
     (["fleet", "--polls=2", "--hosts=1"], "--polls must be"),
     (["renew", "--connections=2000000000"], "descriptors"),
     (["post"], "--path"),
+    (["get"], "--path"),
+    (["fleet", "--creates=1"], "needs --polls"),
+    (["fleet", "--inventories=2", "--hosts=1"], "--inventories must be"),
 ])
 def test_misuse_is_refused(arguments, complaint):
     done = run(LOAD, *arguments, f"--port={free_port()}")
