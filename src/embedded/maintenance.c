@@ -105,18 +105,17 @@ static bool blank_superuser(int dump_fd, char **error)
            fail_errno("prepare the dump", error);
 }
 
-/* With the new version's pg_dumpall, into a file that has no name once it is open. Gives its
- * descriptor, or -1. */
-static int dump_cluster(const struct cluster *old, char *bin_dir, char **error)
+/* Gives the descriptor of a file that has no name once it is open, or -1. The old version's own
+ * pg_dumpall does it: 15.20 marks columns with an option, pg_attver, which that one leaves out, and
+ * which later versions would dump and then refuse. */
+static int dump_cluster(const struct cluster *old, char **error)
 {
     static const char *const dump[] = {
         "pg_dumpall", CONNECT,  "--username=postgres",
         "--no-sync",  "--file", INHERITED_CLUSTER_PATH "/" DUMP_NAME,
         NULL
     };
-    struct cluster with_new_programs = *old;
-    with_new_programs.bin_dir = bin_dir;
-    bool dumped = postgres_run(&with_new_programs, dump, "", error);
+    bool dumped = postgres_run(old, dump, "", error);
     int fd = dumped ? openat(old->fd, DUMP_NAME, O_RDWR | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (dumped && fd < 0)
         fail_errno("read the dump", error);
@@ -140,8 +139,7 @@ static bool fill_new_cluster(struct workplace *place, struct database_server *ne
 {
     static const char *const load[] = { PSQL, "--output=/dev/null", "postgres", "postgres", NULL };
     const struct cluster *old = &place->server.cluster;
-    int dump_fd =
-        start(&place->server, error) ? dump_cluster(old, new->cluster.bin_dir, error) : -1;
+    int dump_fd = start(&place->server, error) ? dump_cluster(old, error) : -1;
     if (dump_fd < 0)
         return false;
     server_stop(&place->server);

@@ -27,7 +27,8 @@ def processes(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-@pytest.mark.parametrize("old, new", MOVES, ids=lambda directory: str(major(directory)))
+@pytest.mark.parametrize("old, new", MOVES, ids=lambda path: "installed" if path == str(PG_BIN)
+                         else str(major(path)))
 def test_data_roles_grants_and_tuning_come_along(processes, tmp_path, old, new):
     data_dir = tmp_path / "data"
     embedded = processes.add(Embedded(tmp_path, data_dir, env={"PATH": old})).start().wait_ready()
