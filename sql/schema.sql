@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 11, logic 1.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 11, logic 2.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -14,6 +14,27 @@ CREATE FUNCTION public.add_resources(a jsonb, b jsonb) RETURNS jsonb
                   GROUP BY key) AS sums
             WHERE amount <> 0)
 $$;
+
+CREATE FUNCTION public.admit_controller() RETURNS void
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    feature text := (SELECT required_by FROM schema_logic
+                     WHERE only_row AND least_version > controller_logic_version());
+BEGIN
+    IF feature IS NOT NULL THEN
+        RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it', feature
+            USING ERRCODE = CASE controller_logic_version() WHEN 0 THEN '57P03' ELSE 'TN003' END;
+    END IF;
+END $$;
+
+CREATE FUNCTION public.admit_writer() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM admit_controller();
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION public.by_controller() RETURNS boolean
     LANGUAGE sql STABLE
@@ -467,9 +488,7 @@ CREATE FUNCTION public.locked(items json) RETURNS json
 DECLARE
     left_out text[] := current_setting('tenure.left_out');
 BEGIN
-    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
-        PERFORM refuse_old_controller();
-    END IF;
+    PERFORM admit_controller();
     IF left_out = '{}' THEN
         RETURN items;
     END IF;
@@ -657,9 +676,7 @@ CREATE FUNCTION public.note_controller(controller text, program_version text) RE
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
-        PERFORM refuse_old_controller();
-    END IF;
+    PERFORM admit_controller();
     UPDATE controllers SET seen_at = statement_timestamp() WHERE name = controller;
     IF NOT FOUND THEN
         INSERT INTO controllers (name, version, logic_version)
@@ -736,14 +753,6 @@ CREATE FUNCTION public.refuse() RETURNS trigger
 BEGIN
     RAISE EXCEPTION '% on % is refused: %', TG_OP, TG_TABLE_NAME, TG_ARGV[0]
         USING HINT = TG_ARGV[1];
-END $$;
-
-CREATE FUNCTION public.refuse_old_controller() RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it',
-        (SELECT required_by FROM schema_logic) USING ERRCODE = 'cannot_connect_now';
 END $$;
 
 CREATE FUNCTION public.require_logic_version(needed integer, feature text) RETURNS void
@@ -1349,6 +1358,14 @@ CREATE INDEX sandboxes_owned ON public.sandboxes USING btree (owner_agent_id) WH
 CREATE INDEX tokens_of_host ON public.tokens USING btree (agent_id) WHERE (agent_id IS NOT NULL);
 
 CREATE INDEX tokens_revoked ON public.tokens USING btree (revoked_at) WHERE (revoked_at IS NOT NULL);
+
+CREATE TRIGGER admit_writer BEFORE INSERT ON public.commands FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
+
+CREATE TRIGGER admit_writer BEFORE UPDATE ON public.fleet FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
+
+CREATE TRIGGER admit_writer BEFORE INSERT OR DELETE ON public.templates FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
+
+CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
 
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
 

@@ -9,20 +9,48 @@ RETURN coalesce(current_setting('tenure.controller', true), '') = 'on';
 CREATE OR REPLACE FUNCTION controller_logic_version() RETURNS integer STABLE
 RETURN coalesce(nullif(current_setting('tenure.logic_version', true), ''), '0')::integer;
 
--- Every release takes this SQLSTATE for an outage, so hosts and clients go to another controller.
-CREATE OR REPLACE FUNCTION refuse_old_controller() RETURNS void LANGUAGE plpgsql AS $$
+-- Fails if a feature in use has barred the calling controller. Tenure 0.1.0 gets a SQLSTATE that it
+-- takes for an outage, so that hosts and clients go to another. A later one knows TN003, and once a tick
+-- has met that it refuses every request by itself.
+CREATE OR REPLACE FUNCTION admit_controller() RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+    feature text := (SELECT required_by FROM schema_logic
+                     WHERE only_row AND least_version > controller_logic_version());
 BEGIN
-    RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it',
-        (SELECT required_by FROM schema_logic) USING ERRCODE = 'cannot_connect_now';
+    IF feature IS NOT NULL THEN
+        RAISE EXCEPTION 'this controller is too old for %, which this fleet uses; upgrade it', feature
+            USING ERRCODE = CASE controller_logic_version() WHEN 0 THEN '57P03' ELSE 'TN003' END;
+    END IF;
 END $$;
+
+-- For the writes of Tenure 0.1.0 that do not go through locked().
+CREATE OR REPLACE FUNCTION admit_writer() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM admit_controller();
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER admit_writer BEFORE INSERT ON tokens
+FOR EACH STATEMENT WHEN (by_controller() AND controller_logic_version() = 0)
+EXECUTE FUNCTION admit_writer();
+
+CREATE OR REPLACE TRIGGER admit_writer BEFORE INSERT ON commands
+FOR EACH STATEMENT WHEN (by_controller() AND controller_logic_version() = 0)
+EXECUTE FUNCTION admit_writer();
+
+CREATE OR REPLACE TRIGGER admit_writer BEFORE INSERT OR DELETE ON templates
+FOR EACH STATEMENT WHEN (by_controller() AND controller_logic_version() = 0)
+EXECUTE FUNCTION admit_writer();
+
+CREATE OR REPLACE TRIGGER admit_writer BEFORE UPDATE ON fleet
+FOR EACH STATEMENT WHEN (by_controller() AND controller_logic_version() = 0)
+EXECUTE FUNCTION admit_writer();
 
 -- Records that the calling controller is at work, and forgets those not seen for a day.
 CREATE OR REPLACE FUNCTION note_controller(controller text, program_version text)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
-        PERFORM refuse_old_controller();
-    END IF;
+    PERFORM admit_controller();
     UPDATE controllers SET seen_at = statement_timestamp() WHERE name = controller;
     IF NOT FOUND THEN
         INSERT INTO controllers (name, version, logic_version)

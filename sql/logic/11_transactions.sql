@@ -12,9 +12,7 @@ CREATE OR REPLACE FUNCTION locked(items json) RETURNS json STABLE LANGUAGE plpgs
 DECLARE
     left_out text[] := current_setting('tenure.left_out');
 BEGIN
-    IF controller_logic_version() < (SELECT least_version FROM schema_logic WHERE only_row) THEN
-        PERFORM refuse_old_controller();
-    END IF;
+    PERFORM admit_controller();
     IF left_out = '{}' THEN
         RETURN items;
     END IF;

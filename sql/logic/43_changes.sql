@@ -1,5 +1,5 @@
 -- Requests wait on topics: 'host ID' for a work list, 'sandbox ID' for a start, 'command ID' for
--- output, and 'events'. These say which topics a row stirs.
+-- output, and 'events'. These say which topics are changed by the writing of a row.
 
 CREATE OR REPLACE FUNCTION topics_of(e events) RETURNS text[] IMMUTABLE LANGUAGE sql AS $$
     SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),

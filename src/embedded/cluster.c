@@ -188,8 +188,8 @@ static bool lock_cluster(struct cluster *cluster, int data_fd, const char *name,
     return false;
 }
 
-static bool discard_unfinished(struct cluster *cluster, const char *data_dir, int data_fd,
-                               char **error)
+bool cluster_discard_unfinished(struct cluster *cluster, const char *data_dir, int data_fd,
+                                char **error)
 {
     if (faccessat(data_fd, UNFINISHED_NAME, F_OK, 0) != 0)
         return true;
@@ -213,7 +213,7 @@ bool cluster_begin(struct cluster *cluster, const char *data_dir, int data_fd, c
         "--no-sync",
         NULL,
     };
-    if (!discard_unfinished(cluster, data_dir, data_fd, error))
+    if (!cluster_discard_unfinished(cluster, data_dir, data_fd, error))
         return false;
     if (mkdirat(data_fd, UNFINISHED_NAME, 0700) != 0)
         return fail_errno("write in it", error);

@@ -18,6 +18,10 @@ bool cluster_open(struct cluster *cluster, const char *data_dir, int data_fd, ch
  * that is there. *cluster must have its programs and its user. */
 bool cluster_begin(struct cluster *cluster, const char *data_dir, int data_fd, char **error);
 
+/* Removes what cluster_begin made, if that is there. Its server must have stopped. */
+bool cluster_discard_unfinished(struct cluster *cluster, const char *data_dir, int data_fd,
+                                char **error);
+
 /* Puts all of a stopped cluster on the disk. */
 bool cluster_flush(const struct cluster *cluster, char **error);
 

@@ -65,7 +65,7 @@ struct embedded *embedded_start(struct event_base *base, const char *data_dir, c
     struct embedded *embedded = g_new(struct embedded, 1);
     *embedded = (struct embedded){
         .data_dir = g_canonicalize_filename(data_dir, NULL),
-        .server = DATABASE_SERVER_INIT,
+        .server = DATABASE_SERVER_ON(SOCKET_PORT),
     };
 
     g_autofree char *reason = NULL;

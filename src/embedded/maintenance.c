@@ -11,8 +11,12 @@
 
 enum { RECOVERY_WAIT_MS = 3600000 };
 
+/* Not the usual one, so that a controller which shares this server through --database cannot find
+ * it. What it wrote after the dump had begun would be lost. */
+#define PRIVATE_PORT "5431"
+
 /* Our programs reach a server through the descriptor of its cluster, which they inherit. */
-#define CONNECT "--host", INHERITED_CLUSTER_PATH, "--port", SOCKET_PORT
+#define CONNECT "--host", INHERITED_CLUSTER_PATH, "--port", PRIVATE_PORT
 #define PSQL "psql", CONNECT, "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"
 #define DUMP_NAME "tenure-upgrade.sql"
 
@@ -29,8 +33,8 @@ static bool start(struct database_server *server, char **error)
 
 static bool open_workplace(struct workplace *place, const char *data_dir, char **error)
 {
-    *place =
-        (struct workplace){ g_canonicalize_filename(data_dir, NULL), -1, DATABASE_SERVER_INIT };
+    *place = (struct workplace){ g_canonicalize_filename(data_dir, NULL), -1,
+                                 DATABASE_SERVER_ON(PRIVATE_PORT) };
     place->data_fd = data_dir_take(place->data_dir, error);
     return place->data_fd >= 0 &&
            cluster_open(&place->server.cluster, place->data_dir, place->data_fd, error);
@@ -50,8 +54,23 @@ static bool run_sql(const struct cluster *cluster, const char *database, const c
     return postgres_run(cluster, (const char *[]){ PSQL, database, "postgres", NULL }, sql, error);
 }
 
+static const char hold_brake_sql[] =
+    "DO $$ BEGIN"
+    "  IF to_regclass('fleet') IS NULL THEN RAISE 'this is no dump of a database of Tenure''s'; "
+    "END IF;"
+    "  UPDATE fleet SET brake_mode = 'hold';"
+    "  IF NOT FOUND THEN RAISE 'this dump has the tables and none of their rows'; END IF;"
+    "END $$; ANALYZE;";
+
+/* Someone may have dropped the old one, which is then the very reason for the restore. */
+static const char swap_sql[] =
+    "BEGIN;\n"
+    "SELECT format('ALTER DATABASE tenure RENAME TO %I', :'old') FROM pg_database"
+    " WHERE datname = 'tenure' \\gexec\n"
+    "ALTER DATABASE tenure_restoring RENAME TO tenure; COMMIT;";
+
 /* The dump goes into a database of its own, which takes the real one's name only once it is whole.
- */
+ * With no `old_name`, the one that it replaces is new and empty. */
 static bool restore(const struct cluster *cluster, int dump_fd, const char *old_name, char **error)
 {
     static const char *const load[] = { "pg_restore",
@@ -61,35 +80,57 @@ static bool restore(const struct cluster *cluster, int dump_fd, const char *old_
                                         "--no-owner",
                                         "--single-transaction",
                                         NULL };
-    g_autofree char *name = g_strconcat("--set=old=", old_name, NULL);
-    return run_sql(cluster, "postgres",
-                   "DROP DATABASE IF EXISTS tenure_restoring;"
-                   "CREATE DATABASE tenure_restoring OWNER tenure;",
-                   error) &&
-           postgres_run_on_file(cluster, load, dump_fd, error) &&
-           run_sql(cluster, "tenure_restoring", "UPDATE fleet SET brake_mode = 'hold'; ANALYZE;",
-                   error) &&
-           postgres_run(cluster, (const char *[]){ PSQL, name, "postgres", "postgres", NULL },
-                        "BEGIN; ALTER DATABASE tenure RENAME TO :\"old\";"
-                        "ALTER DATABASE tenure_restoring RENAME TO tenure; COMMIT;",
-                        error);
+    static const char discard_sql[] = "DROP DATABASE IF EXISTS tenure_restoring;";
+    g_autofree char *name = g_strconcat("--set=old=", old_name ? old_name : "", NULL);
+    bool restored =
+        run_sql(cluster, "postgres", discard_sql, error) &&
+        run_sql(cluster, "postgres", "CREATE DATABASE tenure_restoring OWNER tenure;", error) &&
+        postgres_run_on_file(cluster, load, dump_fd, error) &&
+        run_sql(cluster, "tenure_restoring", hold_brake_sql, error) &&
+        (old_name || run_sql(cluster, "postgres", "DROP DATABASE tenure;", error)) &&
+        postgres_run(cluster, (const char *[]){ PSQL, name, "postgres", "postgres", NULL },
+                     swap_sql, error);
+    g_autofree char *ignored = NULL;
+    if (!restored)
+        run_sql(cluster, "postgres", discard_sql, &ignored);
+    return restored;
 }
 
-char *embedded_restore(const char *data_dir, const char *dump_path, char **error)
+/* Gives -1 and *error for anything but the kind of dump that docs/backup.md makes. */
+static int open_dump(const char *path, char **error)
 {
-    int dump_fd = open(dump_path, O_RDONLY | O_CLOEXEC);
-    if (dump_fd < 0) {
+    static const char magic[] = "PGDMP";
+    char start[sizeof magic] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
         fail_errno("read the dump", error);
-        return NULL;
+    } else if (pread(fd, start, strlen(magic), 0) < 0 || strcmp(start, magic) != 0) {
+        *error = g_strdup_printf("%s is not a file from `pg_dump --format=custom`", path);
+        close(fd);
+        fd = -1;
     }
+    return fd;
+}
+
+static bool has_cluster(const char *data_dir)
+{
+    g_autofree char *cluster = cluster_path(data_dir);
+    return access(cluster, F_OK) == 0;
+}
+
+bool embedded_restore(const char *data_dir, const char *dump_path, char **kept, char **error)
+{
+    int dump_fd = open_dump(dump_path, error);
+    if (dump_fd < 0)
+        return false;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *old_name = g_date_time_format(now, "tenure_until_%Y%m%d_%H%M%S");
+    *kept = has_cluster(data_dir) ? g_date_time_format(now, "tenure_until_%Y%m%d_%H%M%S") : NULL;
     struct workplace place;
     bool restored = open_workplace(&place, data_dir, error) && start(&place.server, error) &&
-                    restore(&place.server.cluster, dump_fd, old_name, error);
+                    restore(&place.server.cluster, dump_fd, *kept, error);
     close_workplace(&place);
     close(dump_fd);
-    return restored ? g_steal_pointer(&old_name) : NULL;
+    return restored;
 }
 
 /* A dump of a whole cluster makes the role postgres, which every cluster has. Blanking that line
@@ -159,7 +200,7 @@ static bool fill_new_cluster(struct workplace *place, struct database_server *ne
 static char *upgrade(struct workplace *place, char **error)
 {
     const struct cluster *old = &place->server.cluster;
-    struct database_server new = DATABASE_SERVER_INIT;
+    struct database_server new = DATABASE_SERVER_ON(PRIVATE_PORT);
     new.cluster.uid = old->uid;
     new.cluster.gid = old->gid;
     new.cluster.path = g_strdup(INHERITED_CLUSTER_PATH);
@@ -169,19 +210,25 @@ static char *upgrade(struct workplace *place, char **error)
     if (new.cluster.bin_dir && g_file_test(kept, G_FILE_TEST_EXISTS))
         *error = g_strdup_printf("%s is in the way; move or remove it", kept);
     bool upgraded = !*error && fill_new_cluster(place, &new, error);
-    if (upgraded &&
-        (renameat(place->data_fd, UNFINISHED_NAME, AT_FDCWD, kept) != 0 ||
-         renameat2(place->data_fd, CLUSTER_NAME, AT_FDCWD, kept, RENAME_EXCHANGE) != 0 ||
-         fsync(place->data_fd) != 0))
+    if (upgraded && renameat2(place->data_fd, CLUSTER_NAME, place->data_fd, UNFINISHED_NAME,
+                              RENAME_EXCHANGE) != 0)
         upgraded = fail_errno("put the new database in place", error);
+
+    g_autofree char *ignored = NULL;
+    if (!upgraded)
+        cluster_discard_unfinished(&new.cluster, place->data_dir, place->data_fd, &ignored);
+    if (upgraded && renameat(place->data_fd, UNFINISHED_NAME, AT_FDCWD, kept) != 0) {
+        g_free(kept);
+        kept = g_build_filename(place->data_dir, UNFINISHED_NAME, NULL);
+    }
+    fsync(place->data_fd);
     server_close(&new);
     return upgraded ? g_steal_pointer(&kept) : NULL;
 }
 
 char *embedded_upgrade(const char *data_dir, char **error)
 {
-    g_autofree char *cluster = cluster_path(data_dir);
-    if (access(cluster, F_OK) != 0) {
+    if (!has_cluster(data_dir)) {
         fail_errno("find " CLUSTER_NAME " in it", error);
         return NULL;
     }

@@ -4,9 +4,11 @@
  * with g_free. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Replaces the database with a dump in pg_dump's custom format, and puts the brake on hold. Makes
- * the cluster if there is none. Gives the name that the old database has now, or NULL. */
-char *embedded_restore(const char *data_dir, const char *dump_path, char **error);
+ * the cluster if there is none. Otherwise *kept is the name that the old database has now. */
+bool embedded_restore(const char *data_dir, const char *dump_path, char **kept, char **error);
 
 /* Moves the cluster to the newest major version of PostgreSQL that is installed, with its roles,
  * grants and settings. Gives the path that the old cluster has now, or NULL. */

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OLDEST_MAJOR = 15, INHERITED_CLUSTER_FD = 3, OUTPUT_MAX_BYTES = 2048 };
+enum { OLDEST_MAJOR = 15, INHERITED_CLUSTER_FD = 3, OUTPUT_MAX_BYTES = 65536 };
 
 /* Nothing of ours is passed on: not secrets, not PG* variables, not systemd's notify socket. */
 static const char *const environment[] = { "PATH=/usr/bin:/bin", "LC_ALL=C", "TZ=UTC", NULL };
@@ -159,11 +159,13 @@ static bool await_success(pid_t pid, const char *name, int output_fd, char **err
     char output[OUTPUT_MAX_BYTES] = "";
     off_t from = MAX(0, lseek(output_fd, 0, SEEK_END) - (OUTPUT_MAX_BYTES - 1));
     (void)!pread(output_fd, output, sizeof output - 1, from);
-    const char *complaint = strstr(output, "FATAL:");
-    if (!complaint)
-        complaint = strstr(output, "error:");
-    g_strchomp(output);
-    *error = g_strdup_printf("%s failed: %s", name, complaint ? complaint : output);
+    static const char *const marks[] = { "FATAL:", "error:", "ERROR:" };
+    char *complaint = NULL;
+    for (size_t i = 0; !complaint && i < G_N_ELEMENTS(marks); i++)
+        complaint = strstr(output, marks[i]);
+    if (complaint)
+        complaint[strcspn(complaint, "\n")] = '\0';
+    *error = g_strdup_printf("%s failed: %s", name, complaint ? complaint : g_strchomp(output));
     return false;
 }
 

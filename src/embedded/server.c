@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "embedded/cluster.h"
-#include "embedded/socket.h"
 
 enum { POLL_US = 5000, OUTPUT_MAX_BYTES = 65536 };
 
@@ -30,7 +29,7 @@ bool server_start(struct database_server *server, char **error)
         "-k",
         path,
         "-p",
-        SOCKET_PORT,
+        server->port,
         "--listen_addresses=",
         "--unix_socket_permissions=0700",
         "--fsync=on",

@@ -7,14 +7,15 @@
 
 struct database_server {
     struct cluster cluster;
+    const char *port; /* which names its socket */
     int log_pipe[2];
     pid_t pid; /* 0 while there is none */
     int64_t started_ms;
 };
 
-#define DATABASE_SERVER_INIT                     \
-    {                                            \
-        .cluster.fd = -1, .log_pipe = { -1, -1 } \
+#define DATABASE_SERVER_ON(number)                                 \
+    {                                                              \
+        .cluster.fd = -1, .port = (number), .log_pipe = { -1, -1 } \
     }
 
 bool server_start(struct database_server *server, char **error);

@@ -33,7 +33,9 @@ static const struct error_meaning meanings[] = {
     { "53300", ERROR_OUT_OF_RESOURCES, REFUSAL_TOO_MANY_CONNECTIONS },
     { "53",    ERROR_OUT_OF_RESOURCES, REFUSAL_OUT_OF_RESOURCES },
 
-    { "TN001", ERROR_RETRY, REFUSAL_OLDER_CONTROLLER, true }, /* see sql/logic/10_controllers.sql */
+    /* Our own, from sql/logic/10_controllers.sql. */
+    { "TN001", ERROR_RETRY, REFUSAL_OLDER_CONTROLLER, true },
+    { "TN003", ERROR_OUTAGE, REFUSAL_TOO_OLD },
 
     /* Data, constraints, limits, and what a trigger or a function raises. */
     { "09", BAD_ITEM }, { "21", BAD_ITEM }, { "22", BAD_ITEM }, { "23", BAD_ITEM },

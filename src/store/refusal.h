@@ -21,6 +21,7 @@
     X(OVERLOADED, overloaded) \
     X(OUTCOME_UNKNOWN, outcome_unknown) \
     X(STATEMENT_FAILED, statement_failed) \
+    X(TOO_OLD, too_old) \
     X(OLDER_CONTROLLER, older_controller) \
     /* From statements, for the controller to act on. */ \
     X(LOCKED, locked) \

@@ -27,8 +27,9 @@ struct store {
     struct lane_owner shared;
     struct lane lanes[LANE_COUNT];
     struct health health;
-    GQueue parked;  /* items that try their locks again shortly */
-    GQueue refused; /* items that found their queue full */
+    enum refusal schema_trouble; /* why the last attempt to upgrade the schema failed */
+    GQueue parked;               /* items that try their locks again shortly */
+    GQueue refused;              /* items that found their queue full */
     struct event *sweep;
     size_t items;
     bool closing;
@@ -243,9 +244,14 @@ static void deliver_commit(struct store *store, struct lane *lane,
 
 /* A transaction that has not. */
 
-/* The server cancels a listing that takes too long, which says nothing about its health. */
+/* Two errors mean something else by where they come. The server cancels a listing that takes too
+ * long, which says nothing about its health. And no statement of ours is at fault if we are not let
+ * in. */
 static const struct error_meaning *meaning_in_lane(const struct lane *lane)
 {
+    if (lane->transaction.ending == ENDED_UNSENT &&
+        error_meaning(lane->transaction.sqlstate)->class == ERROR_BUG)
+        return error_meaning("28000");
     static const struct error_meaning too_slow = { "57014", ERROR_RETRY, REFUSAL_OVERLOADED };
     bool is_slow_listing =
         lane->id == LANE_LISTINGS && g_str_equal(lane->transaction.sqlstate, too_slow.sqlstate);
@@ -306,11 +312,14 @@ static void deliver_failure(struct store *store, struct lane *lane,
         }
     }
 
-    /* A lock that outlasts a wait is probably a person's, who may have many: nobody queues behind
-     * them. And where no server answers, nobody waits to be told so. */
+    /* A lock that outlasts a wait is probably that of someone's open transaction, which may have
+     * many more. So the items queued behind this one are parked too, and do not each wait in vain.
+     */
     if (contended && lane->id == LANE_WAITS)
         for (GList *link; (link = g_queue_pop_head_link(&lane->queue));)
             retry_locked(store, link->data, true);
+
+    /* No server could be reached, so the rest of the queue is told at once. */
     if (transaction->ending == ENDED_UNSENT)
         expire_queue(store, lane, INT64_MAX, meaning->refusal);
 }
@@ -355,6 +364,7 @@ void store_schema_is_ready(struct store *store)
 
 void store_refuse_waiting(struct store *store, enum refusal refusal)
 {
+    store->schema_trouble = refusal;
     for (struct lane *lane = store->lanes; lane < store->lanes + LANE_COUNT; lane++) {
         const struct item *first = g_queue_peek_head(&lane->queue);
         if (first && !operations[first->operation].before_schema)
@@ -369,8 +379,8 @@ bool store_is_up(const struct store *store)
 
 enum refusal store_trouble(const struct store *store)
 {
-    if (store->health.up && !store->shared.has_schema)
-        return REFUSAL_UPGRADING;
+    if (!store->shared.has_schema && store->schema_trouble)
+        return store->schema_trouble;
     return health_trouble(&store->health,
                           monotonic_ms() - store->timing->deadline_ms - store->timing->tick_ms);
 }

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from harness import PG_BIN, Host, Processes, run
+from harness import BUILD, PG_BIN, Host, Processes, run
 from harness.embedded import Embedded
 
 BINS = os.environ["TEST_PG_BINS"].split()
@@ -41,10 +41,14 @@ def test_data_roles_grants_and_tuning_come_along(processes, tmp_path, old, new):
                "-c", "SELECT grant_read_only('auditor')").returncode == 0
     embedded.stop()
 
-    # As on Debian, both are installed; the old one is found under /usr/lib or further down the PATH.
+    # As on Debian, both are installed. The old one is under /usr/lib or further down the PATH.
     embedded.env["PATH"] = f"{new}:{old}"
-    done = run("tenure", "upgrade-database", "--data-dir", data_dir, env=embedded.env, timeout=300)
-    assert done.returncode == 0, done.stderr
+    upgrade = processes.start(BUILD / "tenure", "upgrade-database", "--data-dir", data_dir,
+                              env=embedded.env)
+    # A second controller, sharing the server, must find nothing to write to meanwhile.
+    while upgrade.running():
+        assert run(PG_BIN / "pg_isready", "-d", conninfo).returncode != 0
+    assert upgrade.wait() == 0, upgrade.log()
     assert sorted(os.listdir(data_dir)) == ["tenure-db", f"tenure-db.{major(old)}"]
 
     embedded.env["PATH"] = new

@@ -1,4 +1,4 @@
-"""The release's Debian packages, upgraded to today's under a real systemd. See docs/upgrading.md."""
+"""The release's packages, upgraded to today's under a real systemd. See docs/upgrading.md."""
 
 import pytest
 

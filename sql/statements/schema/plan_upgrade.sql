@@ -12,7 +12,8 @@ DECLARE
     least_logic integer := 0;
     allowed_ms bigint;
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtext('tenure migrations'));
+    -- Having an id lets end_abandoned.sql free the lock promptly, should we go silent with it.
+    PERFORM pg_current_xact_id(), pg_advisory_xact_lock(hashtext('tenure migrations'));
     IF current_setting('server_version_num')::integer < 150000 THEN
         RAISE EXCEPTION 'PostgreSQL 15 or later is needed, and this is %',
             current_setting('server_version');
@@ -35,7 +36,7 @@ BEGIN
     ELSIF had_schema BETWEEN 1 AND oldest - 1 THEN
         RAISE EXCEPTION 'the database''s schema is version %, from before the first release; start '
             'Tenure 0.1.0 on it once', had_schema;
-    ELSIF had_schema > oldest THEN
+    ELSIF had_schema >= 11 THEN -- which made schema_logic
         SELECT version, least_version INTO had_logic, least_logic FROM schema_logic;
     END IF;
     IF logic < least_logic THEN

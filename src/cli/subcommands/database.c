@@ -54,17 +54,24 @@ char *database_conninfo(const struct invocation *invocation)
     return conninfo;
 }
 
-/* A password goes by the environment, since any user can read a process's arguments. */
-static char *without_password(const char *conninfo)
+/* Gives what is left of the connection string once its settings have been put in the environment.
+ * Any user can read a process's arguments, so a password must go that way. The rest do so that
+ * psql's own -d or -U changes only what it names; but a service file outranks the environment, so
+ * with one they stay. */
+static char *export_settings(const char *conninfo)
 {
     PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
     if (!options)
         quit(EXIT_MISUSE, "--database is neither a connection string nor a postgresql:// URI");
     g_autoptr(GRegex) special = g_regex_new("['\\\\]", G_REGEX_RAW, 0, NULL);
     GString *rest = g_string_new(NULL);
+    bool has_service = g_getenv("PGSERVICE");
+    for (PQconninfoOption *option = options; option->keyword; option++)
+        has_service |= option->val && strcmp(option->keyword, "service") == 0;
     for (PQconninfoOption *option = options; option->keyword; option++) {
-        if (option->val && strcmp(option->keyword, "password") == 0) {
-            setenv("PGPASSWORD", option->val, 1);
+        if (option->val && option->envvar &&
+            (!has_service || strcmp(option->keyword, "password") == 0)) {
+            setenv(option->envvar, option->val, 1);
         } else if (option->val) {
             g_autofree char *value =
                 g_regex_replace(special, option->val, -1, 0, "\\\\\\0", 0, NULL);
@@ -78,7 +85,7 @@ static char *without_password(const char *conninfo)
 int psql_main(struct invocation *invocation)
 {
     g_autofree char *conninfo = database_conninfo(invocation);
-    g_autofree char *target = without_password(conninfo);
+    g_autofree char *target = export_settings(conninfo);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "psql", "--dbname", target, NULL);
     g_strv_builder_addv(builder, (const char **)operands_from(invocation, 0));

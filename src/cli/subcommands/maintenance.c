@@ -22,26 +22,28 @@ static char *data_dir_of(const struct invocation *invocation)
     return g_strdup(g_file_test(under_dev, G_FILE_TEST_IS_DIR) ? under_dev : directory);
 }
 
-static int report(const struct invocation *invocation, const char *kept, const char *words)
+/* `kept` is where the old data is now, or NULL if there was none. */
+static bool report_in_json(const struct invocation *invocation, const char *kept)
 {
-    json_auto_t *document = json_pack("{s:s}", "kept_as", kept);
+    json_auto_t *document = json_pack("{s:s?}", "kept_as", kept);
     if (invocation->json)
         print_json(document);
-    else
-        say("%s %s.", words, kept);
-    return EXIT_SUCCESS;
+    return invocation->json;
 }
 
 int restore_main(struct invocation *invocation)
 {
-    g_autofree char *data_dir = data_dir_of(invocation), *error = NULL;
-    g_autofree char *kept = embedded_restore(data_dir, operand(invocation, 0), &error);
-    if (!kept)
+    g_autofree char *data_dir = data_dir_of(invocation), *kept = NULL, *error = NULL;
+    if (!embedded_restore(data_dir, operand(invocation, 0), &kept, &error))
         quit(EXIT_FAILURE, "nothing was restored in %s: %s", data_dir, error);
-    return report(
-        invocation, kept,
-        "Restored, with the brake on hold: backup.md says how to bring the fleet back. The "
-        "database that was there is kept as");
+    if (report_in_json(invocation, kept))
+        return EXIT_SUCCESS;
+    say("Restored, with the brake on hold: backup.md says how to bring the fleet back.");
+    if (kept)
+        say("Any database that was there is kept as %s.", kept);
+    else
+        say("There was no database in %s, so this is a new one.", data_dir);
+    return EXIT_SUCCESS;
 }
 
 int upgrade_database_main(struct invocation *invocation)
@@ -50,5 +52,7 @@ int upgrade_database_main(struct invocation *invocation)
     g_autofree char *kept = embedded_upgrade(data_dir, &error);
     if (!kept)
         quit(EXIT_FAILURE, "nothing was changed in %s: %s", data_dir, error);
-    return report(invocation, kept, "Upgraded, and tenured can start. The old cluster is kept in");
+    if (!report_in_json(invocation, kept))
+        say("Upgraded, and tenured can start. The old cluster is kept in %s.", kept);
+    return EXIT_SUCCESS;
 }

@@ -200,6 +200,8 @@ void dispatch(struct call *call, void *context)
         request_refuse(request, REFUSAL_STOPPING);
     else if (route->roles == ROLE_PUBLIC)
         route->handle(request);
+    else if (!route->from_memory && store_trouble(services->store) == REFUSAL_TOO_OLD)
+        request_refuse(request, REFUSAL_TOO_OLD);
     else
         auth_check(services->auth, call_header(call, "Authorization"), on_authenticated, request);
 }

@@ -40,6 +40,8 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "this controller is waiting for the locks to upgrade the schema, and nothing was changed; "
       "try "
       "again" },
+    [REFUSAL_TOO_OLD] = { 503, "store_unavailable",
+      "this controller is too old for a feature that the fleet uses; use another, and upgrade it" },
     [REFUSAL_OLDER_CONTROLLER] = { 409, "older_controller",
       "this cannot be used while an older controller runs; upgrade every controller first" },
     [REFUSAL_STOPPING] = { 503, "store_unavailable",

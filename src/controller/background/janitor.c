@@ -29,7 +29,9 @@ static void on_round(evutil_socket_t fd, short what, void *argument)
                  janitor);
 }
 
-/* A renewal's deadline is a third of the TTL at most, so the locks go within half of one. */
+/* A transaction is ended once it has been silent for a renewal's deadline, which is a third of the
+ * TTL at most. The next round comes within half as long again, so its locks go within half a TTL.
+ */
 struct janitor *janitor_start(struct event_base *base, struct store *store,
                               const struct timing *timing)
 {

@@ -31,7 +31,7 @@ struct placement {
     bool may_be_repeat, may_stay;
 
     int64_t asked_at_ms;
-    bool was_told_no;                  /* by the snapshot, before the read */
+    bool was_told_no;                  /* its first try, on the old snapshot, found no host */
     struct pending_placement *pending; /* NULL if it takes no new room */
     struct no_host no_host;
 };
@@ -173,8 +173,8 @@ static void read_then_try(struct placement *placement)
         fleet_reader_after_read(placement->placer->reader, on_read, placement);
 }
 
-static void settle_pending(struct placer *placer, struct pending_placement *pending,
-                           const struct answer *answer)
+static void conclude_pending(struct placer *placer, struct pending_placement *pending,
+                             const struct answer *answer)
 {
     struct host *host = pending->host;
     if (answer->outcome == OUTCOME_NOT_APPLIED) {
@@ -203,7 +203,7 @@ static void on_placed(void *caller, const struct answer *answer)
     struct counters *counters = placement->placer->counters;
     bool took_new_room = placement->pending != NULL;
     if (took_new_room)
-        settle_pending(placement->placer, g_steal_pointer(&placement->pending), answer);
+        conclude_pending(placement->placer, g_steal_pointer(&placement->pending), answer);
     if (answer->outcome == OUTCOME_APPLIED) {
         counters->placements += is_new(placement);
         counters->moves += !is_new(placement);

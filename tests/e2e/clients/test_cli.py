@@ -151,12 +151,17 @@ def test_doctor_names_each_fix(steady, nowhere, tmp_path):
 
 def test_psql_keeps_the_password_out_of_its_arguments(tmp_path):
     psql = tmp_path / "psql"
-    psql.write_text('#!/bin/sh\nprintf "%s\\n" "$PGPASSWORD" "$@"\n')
+    psql.write_text('#!/bin/sh\nprintf "%s\\n" "$PGPASSWORD" "$PGUSER" "$PGDATABASE" "$@"\n')
     psql.chmod(0o755)
-    done = run("tenure", "psql", "--", "-c", "select 1", env={
-        "PATH": tmp_path, "TENURE_DATABASE": "postgresql://o%27x:hunter2@/fleet"})
-    assert done.stdout.split("\n") == [
-        "hunter2", "--dbname", r"user='o\'x' dbname='fleet' ", "-c", "select 1", ""]
+
+    def given(**env):
+        return run("tenure", "psql", "--", "-c", "select 1", env={
+            "PATH": tmp_path, "TENURE_DATABASE": "postgresql://o%27x:hunter2@/fleet",
+            **env}).stdout.splitlines()
+    assert given() == ["hunter2", "o'x", "fleet", "--dbname", "", "-c", "select 1"]
+    # A service file outranks the environment, so there the settings stay arguments.
+    assert given(PGSERVICE="other") == [
+        "hunter2", "", "", "--dbname", r"user='o\'x' dbname='fleet' ", "-c", "select 1"]
 
 
 def test_psql_says_that_the_database_of_a_stopped_dev_is_not_running(tmp_path):

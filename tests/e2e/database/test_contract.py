@@ -1,6 +1,6 @@
-"""The contract between C and SQL. Items travel as JSON, so no compiler notices a field that one side
-has forgotten. Here a controller is made to submit every operation with every field, and what it sent
-is held against what the statements read."""
+"""The contract between C and SQL. Items travel as JSON, so no compiler notices a field that one
+side has forgotten. Here a controller is made to submit every operation with every field, and what
+it sent is held against what the statements read."""
 
 import collections
 import contextlib
@@ -156,7 +156,8 @@ def test_every_refusal_is_given_somewhere():
     c = "".join(path.read_text() for path in found("src/**/*.c") if path.stem != "error_replies")
     listed = re.findall(r"X\((\w+), (\w+)\)", read("src/store/refusal.h").split("#define", 1)[1])
     assert len(listed) > 40
-    assert [word for name, word in listed if f"'{word}'" not in sql and f"REFUSAL_{name}" not in c] == []
+    assert [word for name, word in listed
+            if f"'{word}'" not in sql and f"REFUSAL_{name}" not in c] == []
 
 
 def run_statements(connection, name, item):
@@ -167,7 +168,8 @@ def run_statements(connection, name, item):
     return connection.execute(sql, {"items": json.dumps([item])}).fetchall()
 
 
-@pytest.mark.parametrize("name", sorted(name for name, sql in STATEMENTS.items() if "may_see(" in sql))
+@pytest.mark.parametrize(
+    "name", sorted(name for name, sql in STATEMENTS.items() if "may_see(" in sql))
 def test_item_that_names_no_project_finds_no_sandbox(steady, database, name):
     join(steady, "a")[0].run(steady.place(id="secret"))
     item = {"id": "secret", "limit": 9, "persistent": True, "kind": "exec", "payload": {},

@@ -180,8 +180,8 @@ def test_a_port_in_use_leaves_no_server_running(scratch):
 
 def follow_manual(heading, directory, **variables):
     """Runs the first shell example under that heading of docs/backup.md."""
-    commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", (ROOT / "docs/backup.md").read_text(),
-                         re.M | re.S)[1]
+    commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```",
+                         (ROOT / "docs/backup.md").read_text(), re.M | re.S)[1]
     return run("/bin/sh", "-ec", commands, cwd=directory,
                env={"PATH": f"{BUILD}:{ENV['PATH']}", **variables})
 
@@ -204,6 +204,8 @@ def test_backup_is_restored_with_the_brake_held(embedded, launch, scratch, onto)
     if onto == "data":
         old = re.search(r"tenure_until_\w+", done.stdout)[0]
         assert restored.sql("SELECT count(*) FROM templates", dbname=old) == (2,)
+    else:
+        assert "There was no database in" in done.stdout
 
 
 def test_restore_or_upgrade_that_cannot_be_done_says_why_and_loses_nothing(embedded, scratch):
@@ -214,10 +216,16 @@ def test_restore_or_upgrade_that_cannot_be_done_says_why_and_loses_nothing(embed
 
     embedded.remember("kept")
     (scratch / "junk").write_text("not a dump")
-    assert "in use by another tenured" in refused("restore", scratch / "junk")
+    assert run(PG_BIN / "pg_dump", "-Fc", "--schema-only", "-f", scratch / "bare",
+               embedded.wait_log(r'conninfo="([^"]+)"')[1]).returncode == 0
+    asked = run("tenure", "psql", "--data-dir", embedded.data_dir, "--", "-d", "postgres", "-U",
+                "postgres", "-Atc", "SELECT current_user, current_database()", env=ENV)
+    assert asked.stdout == "postgres|postgres\n"
+    assert "in use by another tenured" in refused("restore", scratch / "bare")
     assert "in use by another tenured" in refused("upgrade-database")
     embedded.stop()
     assert "No such file" in refused("restore", scratch / "absent")
-    assert "valid archive" in refused("restore", scratch / "junk")
+    assert "not a file from `pg_dump --format=custom`" in refused("restore", scratch / "junk")
+    assert "none of their rows" in refused("restore", scratch / "bare")
     assert "no later major version" in refused("upgrade-database")
     assert embedded.start().wait_ready().remembered() == ["kept"]

@@ -134,9 +134,10 @@ def test_commit_that_no_replica_has_is_never_acknowledged(start_cluster, start_c
     for request in 2 * [host.lease, lambda: controller.schedule(id="s"),
                         lambda: controller.delete(revoke)]:
         answer = background(request)
-        wait_for(lambda: cluster.admin(f"SELECT count(pg_cancel_backend(pid)) {AWAITING_STANDBY}")
-                 >= 0 and answer.done())
+        while not answer.done():
+            cluster.admin(f"SELECT count(pg_cancel_backend(pid)) {AWAITING_STANDBY}")
         answer.result().expect(503)
+    assert "not confirmed by a synchronous replica" in controller.log()
 
 
 @pytest.mark.parametrize("route", ["direct", "pooled"])
@@ -172,7 +173,8 @@ def test_refusal_is_still_given_for_a_fleet_that_is_really_silent(steady, databa
 
 
 @pytest.mark.parametrize("named_by", ["the connection string", "the environment"])
-def test_service_whose_first_host_is_silent_connects(start_controller, database, tmp_path, named_by):
+def test_service_whose_first_host_is_silent_connects(
+        start_controller, database, tmp_path, named_by):
     with socket.create_server(("127.0.0.1", 0), backlog=128) as silent:
         settings = database.conninfo_at(silent.getsockname()[1], database.cluster.port)
         (tmp_path / "services").write_text("\n".join(["[fleet]", *settings.split(), ""]))
@@ -182,3 +184,22 @@ def test_service_whose_first_host_is_silent_connects(start_controller, database,
         controller = start_controller(database="sslmode=disable" if len(env) == 2
                                       else "service=fleet", env=env)
         wait_for(lambda: controller.get("/v1/agents").status == 200)
+
+
+def test_database_that_lets_nobody_in_is_an_outage(start_controller, database):
+    database.cluster.admin(f"ALTER DATABASE {database.name} ALLOW_CONNECTIONS false")
+    controller = start_controller(steady=True, wait=False)
+    wait_for(lambda: "does not let this controller in" in controller.get("/readyz").text)
+    database.cluster.admin(f"ALTER DATABASE {database.name} ALLOW_CONNECTIONS true")
+    assert errors(controller.wait_ready()) == {"outage"}
+
+
+def test_controller_that_goes_silent_as_it_starts_keeps_no_other_from_starting(
+        database, start_controller, start_proxy):
+    start_controller(steady=True).stop()
+    link = start_proxy(database.cluster.port)
+    link.lose_commit("tenure.plan")
+    silent = start_controller(database=database.conninfo_at(link.port), wait=False)
+    assert link.trapped.wait(30)
+    silent.kill()
+    start_controller().wait_log("ended a transaction")

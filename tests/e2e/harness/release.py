@@ -14,7 +14,8 @@ CREATES = json.loads((ROOT / "tests/release/creates.json").read_text())
 
 
 def load_dump(database):
-    done = database.psql("--quiet", "--single-transaction", "-f", ROOT / "tests/release/database.sql")
+    done = database.psql("--quiet", "--single-transaction", "-f",
+                         ROOT / "tests/release/database.sql")
     assert done.returncode == 0, done.stderr
     return database
 

@@ -30,7 +30,8 @@ ROUTES = [Route(method, path, rest.split(",")[0].strip(), first(r"\bOP_\w+", res
           for method, path, rest in re.findall(r'\{ "([A-Z]+)", "(/[^"]*)",(.*?)\}',
                                                read("src/controller/api/routes.c"), re.S)]
 
-OPERATIONS = {name: Operation("".join(re.findall(r'"(.*)"', texts)).split(), first(r"\bOP_\w+", rest))
+OPERATIONS = {name: Operation("".join(re.findall(r'"(.*)"', texts)).split(),
+                              first(r"\bOP_\w+", rest))
               for name, texts, rest in re.findall(
                   r'\[(OP_\w+)\] = \{ LANE_\w+, (?:NULL|"\w+"),((?:\s*"[^"]+")+)(.*?)\}',
                   read("src/store/operations.c"), re.S)}

@@ -41,7 +41,8 @@ def test_api_page_names_every_route():
 
     page = (ROOT / "docs/api.md").read_text()
     named = {shape(route) for route in re.findall(r"`([A-Z]+ /[^`?]*)", page)}
-    assert named == {shape(f"{method} {path}") for method, path, *_ in ROUTES if "page." not in path}
+    assert named == {shape(f"{method} {path}") for method, path, *_ in ROUTES
+                     if "page." not in path}
 
 
 def test_includes_point_the_way_that_the_map_says():

@@ -93,7 +93,10 @@ def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(star
              and new.put("/v1/templates/big", {"cpu": 64}).status == 200)
     old.resume()
     host.lease().expect(503)
-    old.schedule().expect(503)
+    for reply in (old.schedule(), old.post("/v1/tokens", {"role": "admin"}),
+                  old.put("/v1/templates/other", {}), old.post("/v1/brake", {"mode": "release"}),
+                  old.post("/v1/sandboxes/plain/exec", {"cmd": "true"})):
+        reply.expect(503)
     old.wait_log("too old for big templates")
     wait_for(lambda: not old.ready())
     host.client = new
@@ -102,7 +105,8 @@ def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(star
 
 def test_controller_that_a_feature_has_barred_does_not_start(steady, database):
     database.execute("UPDATE schema_logic SET least_version = 9999, required_by = 'quotas'")
-    wait_for(lambda: not steady.ready())
+    wait_for(lambda: "too old" in steady.get("/v1/sandboxes").text)
+    assert not steady.ready()
     done = run("tenured", "--listen", "127.0.0.1:0", "--database", database.conninfo)
     assert done.returncode == 1 and "too old for quotas" in done.stderr
 

@@ -125,9 +125,11 @@ def test_older_logic_is_replaced_and_newer_logic_is_left(steady, database, insta
         AS $$ BEGIN RAISE feature_not_supported USING MESSAGE = 'not today'; END $$;
         CREATE TRIGGER veto BEFORE INSERT ON schema_migrations EXECUTE FUNCTION veto()""",
      "not today"),
-    ("DELETE FROM schema_migrations WHERE version = 10", "version 9, from before the first release"),
+    ("DELETE FROM schema_migrations WHERE version = 10",
+     "version 9, from before the first release"),
 ], ids=["table", "function", "0A000", "too-old"])
-def test_upgrade_that_cannot_succeed_ends_the_program_and_changes_nothing(database, obstacle, words):
+def test_upgrade_that_cannot_succeed_ends_the_program_and_changes_nothing(
+        database, obstacle, words):
     load_dump(database).execute(obstacle)
     before = dump_schema(database), every_row(database)
     for done in check(database), start_and_fail(database):
@@ -186,6 +188,7 @@ def test_slow_upgrade_is_cut_short_while_hosts_renew(renewing, database, start_c
         END $$""")
     database.cluster.admin("CREATE EVENT TRIGGER stall ON ddl_command_end EXECUTE FUNCTION stall()",
                            database.name)
+    assert "not done in the 1000 ms" in check(database).stderr
     new = start_controller(steady=True, wait=False)
     assert_renews_throughout(renewing, lambda: "not done in the 1000 ms" in new.log())
     database.cluster.admin("DROP EVENT TRIGGER stall", database.name)
