@@ -151,11 +151,9 @@ static bool blank_superuser(int dump_fd, char **error)
  * which later versions would dump and then refuse. */
 static int dump_cluster(const struct cluster *old, char **error)
 {
-    static const char *const dump[] = {
-        "pg_dumpall", CONNECT,  "--username=postgres",
-        "--no-sync",  "--file", INHERITED_CLUSTER_PATH "/" DUMP_NAME,
-        NULL
-    };
+    static const char file[] = "--file=" INHERITED_CLUSTER_PATH "/" DUMP_NAME;
+    static const char *const dump[] = { "pg_dumpall", CONNECT, "--username=postgres",
+                                        "--no-sync",  file,    NULL };
     bool dumped = postgres_run(old, dump, "", error);
     int fd = dumped ? openat(old->fd, DUMP_NAME, O_RDWR | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (dumped && fd < 0)
