@@ -1,5 +1,6 @@
 #include "shim/freezer.h"
 
+#include "shim/launch.h"
 #include "shim/protocol.h"
 #include "shim/spawn.h"
 #include "shim/spec.h"
@@ -11,9 +12,12 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { RETRY_MAX_S = 10 };
 
 static bool run_hook(const char *name, bool urgent)
 {
@@ -75,10 +79,19 @@ void freezer_undo(bool urgent)
     freezer_thaw(spec_text("freeze") ? FREEZER_TEMPLATE : FREEZER_SIGNALS, urgent);
 }
 
-void freezer_end(void)
+bool freezer_end(bool with_hook)
 {
-    if (spec_text("stop"))
-        run_hook("stop", false);
+    bool stopped = true;
+    if (with_hook && spec_text("stop")) {
+        make_directories(spec_text("workdir")); /* the hook must run even if that was deleted */
+        stopped = run_hook("stop", false);
+    }
     set_cgroup("cgroup.kill", '1');
     tree_kill();
+    return stopped;
+}
+
+int freezer_retry_ms(int failures)
+{
+    return MIN(failures, RETRY_MAX_S) * 1000;
 }

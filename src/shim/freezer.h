@@ -17,5 +17,9 @@ bool freezer_thaw(enum freezer freezer, bool urgent);
 /* Thaws whatever a failed freeze left frozen, which may be nothing. */
 void freezer_undo(bool urgent);
 
-/* Runs the template's stop hook, if any, and kills whatever is left. */
-void freezer_end(void);
+/* Runs the template's stop hook, if any, and kills whatever is left. False if the hook failed: the
+ * workload may then still run, out of a signal's reach. */
+bool freezer_end(bool with_hook);
+
+/* How long to wait before trying again, after that many failures. */
+int freezer_retry_ms(int failures);

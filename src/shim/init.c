@@ -36,10 +36,10 @@ static pid_t main_pid;
 static struct ring log_ring = { SHIM_LOG_FD };
 static char buffer[RING_WRITE_MAX_BYTES];
 
-static void tell(int socket, enum shim_phase phase, enum shim_cause cause, int exit_code)
+static bool tell(int socket, enum shim_phase phase, enum shim_cause cause, int exit_code)
 {
     struct shim_report report = { phase, cause, exit_code };
-    shim_send(socket, &report, sizeof report, NULL);
+    return shim_send(socket, &report, sizeof report, NULL);
 }
 
 static _Noreturn void fail(const char *what)
@@ -83,18 +83,22 @@ static int watch_pipe(struct pollfd *reader)
     return ends[1];
 }
 
-/* Returns once the program is executed, or has failed to be. */
+/* Returns once the program is executed, or has failed to be. The child tells the shim just before
+ * it executes anything, so a shim that has not been told knows that nothing ran. */
 static bool spawn_main(int output, int ready)
 {
     int failure[2];
     if (pipe2(failure, O_CLOEXEC) < 0 || (main_pid = fork()) < 0)
         fail("cannot start the main process");
     if (main_pid == 0) {
-        dup2(output, STDOUT_FILENO);
-        dup2(output, STDERR_FILENO);
-        if (ready >= 0)
-            dup2(ready, READY_FD);
-        int code = become(spec_list("arg"));
+        int code = EXIT_FAILURE;
+        if (spawn_enter() && tell(SHIM_SOCKET_FD, SHIM_STARTING, CAUSE_NONE, 0)) {
+            dup2(output, STDOUT_FILENO);
+            dup2(output, STDERR_FILENO);
+            if (ready >= 0)
+                dup2(ready, READY_FD);
+            code = spawn_execute(spec_list("arg"));
+        }
         _exit(write(failure[1], "!", 1) == 1 ? code : EXIT_FAILURE);
     }
     close(failure[1]);
@@ -171,7 +175,9 @@ static void hear_shim(void)
     struct shim_order order;
     struct shim_fds fds;
     if (shim_receive(SHIM_SOCKET_FD, &order, sizeof order, &fds) == RECEIPT_CLOSED) {
-        freezer_end(); /* nothing may run on with nobody to enforce its limits */
+        /* Nothing may run on with nobody to enforce its limits. */
+        for (int failures = 1; !freezer_end(true); failures++)
+            poll(NULL, 0, freezer_retry_ms(failures));
         _exit(EXIT_FAILURE);
     }
     if (fds.count == EXEC_FD_COUNT)

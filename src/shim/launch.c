@@ -82,7 +82,7 @@ bool launch_can_take_namespace(void)
     return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }
 
-static void make_directories(const char *path)
+void make_directories(const char *path)
 {
     char partial[PATH_MAX];
     for (const char *end = path; *end;) {

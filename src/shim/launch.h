@@ -11,6 +11,9 @@
  * cgroup spares the wait for the kernel that moving into one costs. */
 pid_t fork_into(const char *cgroup, uint64_t flags);
 
+/* Like mkdir -p, for this user alone. */
+void make_directories(const char *path);
+
 /* Whether the isolation "namespace" works for this user on this host. */
 bool launch_can_take_namespace(void);
 

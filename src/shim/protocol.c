@@ -39,7 +39,8 @@ enum shim_receipt shim_receive(int socket, void *message, size_t size, struct sh
     }
 
     ssize_t got = recvmsg(socket, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+    /* A peer that left with orders unread shows as a reset, ahead of its last messages. */
+    if (got < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
         return RECEIPT_NOTHING_YET;
     if (got <= 0)
         return RECEIPT_CLOSED;

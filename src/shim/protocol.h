@@ -30,7 +30,7 @@ enum shim_order_kind {
     ORDER_PAUSE,  /* answered with one report */
     ORDER_RESUME, /* likewise */
     ORDER_EXEC,   /* answered when the shell exits; hanging up before that kills it */
-    ORDER_START,  /* with the first limits, from the first caller; without it nothing is ever run */
+    ORDER_START,  /* with the first limits, from the first caller, which then watches */
 };
 
 struct shim_limits {
@@ -60,7 +60,7 @@ enum shim_phase { SHIM_STARTING = 1, SHIM_RUNNING, SHIM_PAUSED, SHIM_ENDED };
 
 enum shim_cause {
     CAUSE_NONE,
-    CAUSE_EXITED, /* the only one with an exit code */
+    CAUSE_EXITED, /* this and CAUSE_START_FAILED have an exit code */
     CAUSE_STOPPED,
     CAUSE_TTL,
     CAUSE_START_FAILED,
@@ -79,6 +79,11 @@ struct shim_report {
     int32_t cause; /* once ended */
     int32_t exit_code;
     int32_t ran; /* whether it ever got past starting */
+
+    /* Earlier shims leave these 0. */
+    int64_t started_ms;    /* on CLOCK_BOOTTIME: when the TTL began to count */
+    int32_t nothing_ran;   /* it ended before its main process, or start hook, could be executed */
+    int32_t stop_failures; /* of the stop hook; the copy keeps its phase until that succeeds */
 };
 
 struct shim_fds {

@@ -33,7 +33,7 @@ void ring_write(struct ring *ring, const char *bytes, size_t size)
     }
 }
 
-static uint64_t written_so_far(int fd)
+uint64_t ring_written(int fd)
 {
     uint64_t written;
     return pread(fd, &written, HEADER_BYTES, 0) == HEADER_BYTES ? written : 0;
@@ -41,7 +41,7 @@ static uint64_t written_so_far(int fd)
 
 size_t ring_read(int fd, char *bytes, size_t size)
 {
-    uint64_t end = written_so_far(fd);
+    uint64_t end = ring_written(fd);
     uint64_t start = end - MIN(end, MIN(size, RING_KEPT_BYTES));
     for (uint64_t at = start; at < end;) {
         ssize_t got = pread(fd, bytes + (at - start), before_wrap(at, end - at), offset_of(at));
@@ -51,7 +51,7 @@ size_t ring_read(int fd, char *bytes, size_t size)
     }
 
     /* The writer may have overtaken the oldest bytes meanwhile. */
-    uint64_t newest = written_so_far(fd);
+    uint64_t newest = ring_written(fd);
     uint64_t intact = MIN(end, MAX(start, newest - MIN(newest, RING_KEPT_BYTES)));
     memmove(bytes, bytes + (intact - start), end - intact);
     return end - intact;

@@ -18,3 +18,6 @@ void ring_write(struct ring *ring, const char *bytes, size_t size);
 
 /* Copies the newest bytes, at most size and RING_KEPT_BYTES, and says how many. */
 size_t ring_read(int fd, char *bytes, size_t size);
+
+/* How many bytes it has ever been given, kept or not. */
+uint64_t ring_written(int fd);

@@ -35,7 +35,7 @@ static bool drop_privileges(void)
     return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
-int become(char *const *argv)
+bool spawn_enter(void)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -45,13 +45,17 @@ int become(char *const *argv)
 
     if (!spec_text("exec") && !drop_privileges()) {
         warn("cannot give up privileges");
-        return EXIT_CANNOT_RUN;
+        return false;
     }
     if (chdir(spec_text("workdir")) < 0) {
         warn("cannot enter the working directory");
-        return EXIT_CANNOT_RUN;
+        return false;
     }
+    return true;
+}
 
+int spawn_execute(char *const *argv)
+{
     environ = spec_list("env");
     execvp(argv[0], argv);
     int code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
@@ -62,5 +66,5 @@ int become(char *const *argv)
 int become_shell(const char *line, const char *argument)
 {
     const char *argv[] = { "/bin/sh", "-c", "--", line, "sh", argument, NULL };
-    return become((char *const *)argv);
+    return spawn_enter() ? spawn_execute((char *const *)argv) : EXIT_CANNOT_RUN;
 }

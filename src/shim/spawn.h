@@ -3,13 +3,18 @@
  * privileges than the spec allows. */
 #pragma once
 
+#include <stdbool.h>
+
 /* The status that a shell would give: 128 + N for signal N. */
 int exit_code_of(int wait_status);
 
-/* Takes a session of its own and the spec's user, directory and variables, gives up every
- * privilege unless the template brings its own runtime, and executes argv. Returns only if that
- * fails, having said why on standard error, with the exit code to use. */
-int become(char *const *argv);
+/* Takes a session of its own and the spec's user and directory, and gives up every privilege unless
+ * the template brings its own runtime. Says why on standard error if it cannot. */
+bool spawn_enter(void);
 
-/* Likewise for a shell line, with an argument for $1 or NULL. */
+/* Then executes argv with the spec's variables. Returns only if that fails, having said why on
+ * standard error, with the exit code to use. */
+int spawn_execute(char *const *argv);
+
+/* Both, for a shell line, with an argument for $1 or NULL. */
 int become_shell(const char *line, const char *argument);

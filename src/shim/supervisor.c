@@ -37,7 +37,9 @@ static bool wants_reports[WATCH_CALLERS + CALLERS_MAX];
 static struct {
     struct shim_report report;
     struct shim_limits limits;
-    int64_t started_ms;
+    bool executing; /* init has said that it is about to execute something */
+    int64_t retry_at_ms;
+    bool overruled; /* the next try of the stop hook is the last */
     enum freezer frozen_by;
     int wakings;
 } copy;
@@ -91,21 +93,43 @@ static bool freeze(void)
     return copy.frozen_by != FREEZER_NONE;
 }
 
+static bool is_ending(void)
+{
+    return copy.report.cause != CAUSE_NONE;
+}
+
+/* The copy has not ended until its template's stop hook has succeeded. */
+static void try_to_end(void)
+{
+    /* The deadline goes unwatched during the hook and until the next try. If it could pass
+     * meanwhile, the copy is frozen first, or killed if it cannot be. */
+    struct shim_report *report = &copy.report;
+    int retry_ms = freezer_retry_ms(report->stop_failures + 1);
+    bool may_overrun =
+        spec_text("stop") && boottime_ms() + SHIM_HOOK_MS + retry_ms > copy.limits.deadline_ms;
+    bool may_run = report->cause != CAUSE_EXITED || report->stop_failures;
+    bool freezable = report->ran && report->cause != CAUSE_FREEZE_FAILED;
+    if (may_overrun && may_run && !(freezable && freeze()))
+        tree_kill();
+
+    if (freezer_end(!report->nothing_ran) || copy.overruled) {
+        report->phase = SHIM_ENDED;
+        record();
+    } else {
+        report->stop_failures++;
+        copy.retry_at_ms = boottime_ms() + retry_ms;
+        close_fd(&watched[WATCH_INIT].fd);
+    }
+    announce();
+}
+
 static void end_copy(enum shim_cause cause, int exit_code)
 {
-    if (has_ended())
+    if (is_ending())
         return;
-    /* A template's stop hook may take ten seconds, in which the deadline goes unwatched. If the
-     * deadline could pass meanwhile, the copy is frozen first, or killed if it cannot be. */
-    bool may_overrun = spec_text("stop") && boottime_ms() + SHIM_HOOK_MS > copy.limits.deadline_ms;
-    bool freezable = copy.report.ran && cause != CAUSE_FREEZE_FAILED;
-    if (may_overrun && cause != CAUSE_EXITED && !(freezable && freeze()))
-        tree_kill();
-    freezer_end();
-
-    copy.report = (struct shim_report){ SHIM_ENDED, cause, exit_code, copy.report.ran };
-    record();
-    announce();
+    copy.report.cause = cause;
+    copy.report.exit_code = exit_code;
+    try_to_end();
 }
 
 static bool stays_frozen(void)
@@ -119,13 +143,13 @@ static bool stays_frozen(void)
 
 static int64_t end_of_life_ms(void)
 {
-    bool endless = copy.limits.ttl_ms > SHIM_NEVER - copy.started_ms;
-    return endless ? SHIM_NEVER : copy.started_ms + copy.limits.ttl_ms;
+    bool endless = copy.limits.ttl_ms > SHIM_NEVER - copy.report.started_ms;
+    return endless ? SHIM_NEVER : copy.report.started_ms + copy.limits.ttl_ms;
 }
 
 static int64_t start_limit_ms(void)
 {
-    return copy.report.ran || copy.frozen_by ? SHIM_NEVER : copy.started_ms + START_LIMIT_MS;
+    return copy.report.ran || copy.frozen_by ? SHIM_NEVER : copy.report.started_ms + START_LIMIT_MS;
 }
 
 /* Brings the copy into line with the clock, its limits and its phase. */
@@ -133,7 +157,10 @@ static void enforce(void)
 {
     if (has_ended())
         return;
-    if (boottime_ms() >= end_of_life_ms()) {
+    if (is_ending()) {
+        if (boottime_ms() >= copy.retry_at_ms)
+            try_to_end();
+    } else if (boottime_ms() >= end_of_life_ms()) {
         end_copy(CAUSE_TTL, 0);
     } else if (is_overdue() && !copy.report.ran && spec_text("freeze")) {
         /* The freeze hook works only once the workload runs, and signals may not reach what the
@@ -159,6 +186,8 @@ static void set_timer(void)
     if (is_overdue() && copy.frozen_by)
         next_ms = copy.frozen_by == FREEZER_SIGNALS ? boottime_ms() + RECHECK_MS : SHIM_NEVER;
     next_ms = MIN(next_ms, MIN(end_of_life_ms(), start_limit_ms()));
+    if (is_ending())
+        next_ms = copy.retry_at_ms;
 
     struct itimerspec at = { 0 };
     if (next_ms != SHIM_NEVER)
@@ -173,13 +202,17 @@ static void hear_init(void)
     if (receipt == RECEIPT_NOTHING_YET)
         return;
 
-    if (report.phase == SHIM_RUNNING && !copy.report.ran) {
-        copy.report = (struct shim_report){ .phase = SHIM_RUNNING, .ran = true };
+    if (report.phase == SHIM_STARTING) {
+        copy.executing = true;
+    } else if (report.phase == SHIM_RUNNING && !copy.report.ran) {
+        copy.report.phase = SHIM_RUNNING;
+        copy.report.ran = true;
         announce();
     } else if (!copy.report.ran) {
-        if (report.exit_code)
+        copy.report.nothing_ran = !copy.executing;
+        if (copy.executing && report.exit_code)
             warnx("it exited with status %d before it was ready", report.exit_code);
-        end_copy(CAUSE_START_FAILED, 0);
+        end_copy(CAUSE_START_FAILED, report.exit_code);
     } else {
         end_copy(receipt == RECEIPT_MESSAGE ? CAUSE_EXITED : CAUSE_KILLED, report.exit_code);
     }
@@ -190,8 +223,12 @@ static void hear_signal(void)
     struct signalfd_siginfo signal;
     if (read(watched[WATCH_SIGNALS].fd, &signal, sizeof signal) < 0)
         return;
-    if (signal.ssi_signo == SIGTERM)
+    if (signal.ssi_signo == SIGTERM && is_ending()) {
+        copy.overruled = true;
+        copy.retry_at_ms = 0;
+    } else if (signal.ssi_signo == SIGTERM) {
         end_copy(CAUSE_KILLED, 0);
+    }
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
 }
@@ -221,6 +258,8 @@ static void resume_copy(void)
 
 static void set_paused(bool paused)
 {
+    if (is_ending())
+        return;
     if (paused && copy.report.phase == SHIM_RUNNING)
         pause_copy();
     if (!paused && copy.report.phase == SHIM_PAUSED && !is_overdue())
@@ -233,7 +272,7 @@ static void set_paused(bool paused)
 static void pass_exec_on(int *caller, const struct shim_order *order, struct shim_fds *fds)
 {
     struct shim_report refusal = { SHIM_ENDED, CAUSE_NOT_RUNNING };
-    if (copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue()) {
+    if (copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue() && !is_ending()) {
         refusal.cause = CAUSE_BUSY;
         if (fds->count == EXEC_CALLER) {
             struct shim_fds passed = *fds;
@@ -340,25 +379,28 @@ static bool prepare(void)
 static bool await_start(void)
 {
     struct shim_order order = { 0 };
-    struct pollfd caller = { accept4(SHIM_SOCKET_FD, NULL, NULL, SOCK_CLOEXEC), POLLIN };
-    while (caller.fd >= 0 &&
-           shim_receive(caller.fd, &order, sizeof order, NULL) == RECEIPT_NOTHING_YET)
-        poll(&caller, 1, -1);
-    close_fd(&caller.fd);
+    struct pollfd *caller = &watched[WATCH_CALLERS];
+    caller->fd = accept4(SHIM_SOCKET_FD, NULL, NULL, SOCK_CLOEXEC);
+    wants_reports[WATCH_CALLERS] = true;
+    while (caller->fd >= 0 &&
+           shim_receive(caller->fd, &order, sizeof order, NULL) == RECEIPT_NOTHING_YET)
+        poll(caller, 1, -1);
     copy.limits = order.limits;
     return order.kind == ORDER_START;
 }
 
+/* The start is recorded and reported before it is made, so an agent that finds neither knows that
+ * nothing ran. */
 static void start_copy(void)
 {
     struct shim_order order = { ORDER_START };
-    copy.started_ms = boottime_ms();
-    if (!is_overdue() && shim_send(watched[WATCH_INIT].fd, &order, sizeof order, NULL))
+    copy.report.started_ms = boottime_ms();
+    bool recorded = record();
+    announce();
+    if (recorded && !is_overdue() && shim_send(watched[WATCH_INIT].fd, &order, sizeof order, NULL))
         return;
-    tree_kill();
-    copy.report =
-        (struct shim_report){ SHIM_ENDED, is_overdue() ? CAUSE_TOO_LATE : CAUSE_START_FAILED };
-    record();
+    copy.report.nothing_ran = true;
+    end_copy(is_overdue() ? CAUSE_TOO_LATE : CAUSE_START_FAILED, 0);
 }
 
 void supervisor_run(void)
@@ -367,7 +409,7 @@ void supervisor_run(void)
     if (!prepare())
         return;
     watched[WATCH_INIT].fd = launch_init();
-    if (!await_start() || !record()) {
+    if (!await_start()) {
         tree_kill();
         return;
     }

@@ -12,6 +12,7 @@
 #include <glib.h>
 #include <poll.h>
 #include <signal.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 enum { READY_DESCRIPTOR = 3, EXIT_USAGE = 2, SETTLE_SECONDS = 3, FIRST_ANSWER_SECONDS = 60 };
@@ -58,7 +59,7 @@ static void restore_snapshot(void)
 {
     struct machine_settings settings = read_settings();
     if (count_variable("TENURE_MEMORY_MB") < settings.memory_mb)
-        errx(EXIT_RUNTIME,
+        errx(EX_USAGE, /* the request's mistake, and not this host's */
              "this template's guests have %u MB: ask for a memory_mb of at least that",
              settings.memory_mb);
     g_autofree char *snapshot =
