@@ -5,6 +5,7 @@
 #include "agent/link/lease_events.h"
 #include "agent/work/inventory.h"
 #include "agent/work/reconcile.h"
+#include "agent/work/trials.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -14,7 +15,7 @@
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
-enum { HOUSEKEEPING_MS = 1000, SHUTDOWN_WAIT_MS = 1000 };
+enum { HOUSEKEEPING_MS = 1000, SHUTDOWN_WAIT_MS = 1000, CANNOT_START_MAX_BYTES = 1024 };
 
 struct agent {
     const struct agent_setup *setup;
@@ -23,11 +24,13 @@ struct agent {
     struct copies copies;
     struct worklist list;
     struct reconciler reconciler;
+    struct trials trials;
     struct inventory inventory;
     struct command_runner commands;
     struct heartbeat *heartbeat;
     GPtrArray *events;
-    char *template_fault; /* the last one logged */
+    json_t *file_faults;     /* of templates, by name */
+    bool templates_unlisted; /* their directory could not be read */
     bool stopping;
 };
 
@@ -57,36 +60,77 @@ static struct usage sample_usage(const struct agent *agent)
     return usage;
 }
 
+/* A template is withheld if its file is faulty, or if it has failed its trial. */
+static void offer_templates(const struct agent *agent, json_t *artifacts, json_t *faults)
+{
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(agent->reconciler.templates), (GCompareFunc)strcmp);
+    for (GList *name = names; name; name = name->next) {
+        const char *fault = trials_fault(&agent->trials, name->data);
+        if (fault)
+            templates_note_fault(faults, name->data, fault);
+        else
+            json_array_append_new(artifacts, json_string(name->data));
+    }
+}
+
 static json_t *current_offer(const struct agent *agent)
 {
     json_t *artifacts = json_array();
-    g_autoptr(GList) names =
-        g_list_sort(g_hash_table_get_keys(agent->reconciler.templates), (GCompareFunc)strcmp);
-    for (GList *name = names; name; name = name->next)
-        json_array_append_new(artifacts, json_string(name->data));
+    json_auto_t *faults = json_copy(agent->file_faults);
+    offer_templates(agent, artifacts, faults);
 
     json_t *offer = json_copy(agent->setup->options->offer);
     json_object_set_new(offer, "artifacts", artifacts);
     json_object_set_new(offer, "can_freeze", json_boolean(agent->setup->driver->can_freeze));
+    json_object_set_new(offer, "features", json_pack("[s]", "confirm"));
+    if (json_object_size(faults))
+        json_object_set(offer, "template_faults", faults);
+
+    const char *fault = trials_fault(&agent->trials, NULL);
+    if (fault) {
+        g_autofree char *text = agent_excerpt(fault, CANNOT_START_MAX_BYTES);
+        json_object_set_new(offer, "cannot_start", json_string(text));
+    } else if (json_array_size(artifacts) == 0) {
+        json_object_set_new(offer, "cannot_start",
+                            json_string("every template is withheld: see template_faults"));
+    }
     return offer;
+}
+
+static void update_offer(struct agent *agent)
+{
+    json_auto_t *offer = current_offer(agent);
+    heartbeat_set_offer(agent->heartbeat, offer);
+}
+
+static void take_file_faults(struct agent *agent, json_t *faults)
+{
+    const char *name;
+    json_t *fault;
+    json_object_foreach (faults, name, fault) {
+        if (!json_equal(fault, json_object_get(agent->file_faults, name)))
+            log_error("withholding a template", "reason", json_string_value(fault));
+    }
+    json_decref(agent->file_faults);
+    agent->file_faults = json_incref(faults);
 }
 
 static void reread_templates(struct agent *agent)
 {
     g_autoptr(GError) error = NULL;
-    GHashTable *templates = templates_read(agent->setup->options->templates, &error);
-    if (error && g_strcmp0(error->message, agent->template_fault) != 0)
+    json_auto_t *faults = json_object();
+    GHashTable *templates = templates_read(agent->setup->options->templates, faults, &error);
+    if (error && !agent->templates_unlisted)
         log_error("keeping the templates as they were", "reason", error->message);
-    g_free(agent->template_fault);
-    agent->template_fault = error ? g_strdup(error->message) : NULL;
+    agent->templates_unlisted = !templates;
     if (!templates)
         return;
 
     g_hash_table_unref(agent->reconciler.templates);
     agent->reconciler.templates = templates;
-    json_t *offer = current_offer(agent);
-    heartbeat_set_offer(agent->heartbeat, offer);
-    json_decref(offer);
+    take_file_faults(agent, faults);
+    update_offer(agent);
 }
 
 /* On the loop */
@@ -95,6 +139,8 @@ static void on_review(evutil_socket_t fd, short events, void *context)
 {
     (void)fd, (void)events;
     struct agent *agent = context;
+    if (!agent->stopping && trials_review(&agent->trials, agent->reconciler.templates))
+        update_offer(agent);
     reconcile(&agent->reconciler);
     command_runner_review(&agent->commands);
     inventory_review(&agent->inventory);
@@ -125,7 +171,9 @@ static void on_housekeeping(evutil_socket_t fd, short events, void *context)
     struct agent *agent = context;
     struct tenure_lease lease;
     sd_notify(0, "WATCHDOG=1");
+    state_restore(agent->setup->state);
     reread_templates(agent);
+    trials_tidy(&agent->trials);
     copies_tidy(&agent->copies, worklist_is_current(&agent->list, &lease));
     state_sweep(agent->setup->state);
     event_active(agent->list.changed, 0, 0);
@@ -170,7 +218,7 @@ static void open_link(struct agent *agent)
     char error[TENURE_ERROR_SIZE];
     struct tenure_leaser_options leasing = {
         .endpoint = setup->endpoint,
-        .agent_id = setup->options->id,
+        .agent_id = setup->state->id,
         .holder = setup->state->holder,
     };
     lease_events_open(&agent->lease_events, &leasing);
@@ -198,11 +246,14 @@ static void open_agent(struct agent *agent)
     timer_start(add_event(agent, -1, EV_PERSIST, on_housekeeping), HOUSEKEEPING_MS);
     struct event *review = add_event(agent, -1, 0, on_review);
 
-    agent->copies = (struct copies){ agent->link.base, setup->state, setup->driver, review };
+    agent->copies = (struct copies){ agent->link.base, setup->state, setup->driver, review,
+                                     setup->state->copies };
     agent->list = (struct worklist){ &agent->link, &agent->copies, review };
     copies_open(&agent->copies);
     worklist_open(&agent->list);
     reconciler_open(&agent->reconciler, &agent->list, setup->templates);
+    take_file_faults(agent, setup->template_faults);
+    trials_open(&agent->trials, &agent->copies);
     inventory_open(&agent->inventory, &agent->list);
     command_runner_open(&agent->commands, &agent->list);
 
@@ -221,6 +272,7 @@ static void close_agent(struct agent *agent)
     heartbeat_stop(agent->heartbeat);
     command_runner_close(&agent->commands);
     inventory_close(&agent->inventory);
+    trials_close(&agent->trials);
     reconciler_close(&agent->reconciler);
     worklist_close(&agent->list);
     copies_close(&agent->copies);
@@ -229,7 +281,7 @@ static void close_agent(struct agent *agent)
     tenure_client_free(agent->link.client);
     event_base_free(agent->link.base);
     lease_events_close(&agent->lease_events);
-    g_free(agent->template_fault);
+    json_decref(agent->file_faults);
 }
 
 static void wait_for_commands(struct agent *agent)

@@ -15,6 +15,7 @@ struct agent_setup {
     struct state_dir *state;
     const struct driver *driver;
     GHashTable *templates;
+    json_t *template_faults;
     struct tenure_endpoint endpoint; /* known to be usable */
 };
 

@@ -4,6 +4,20 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
+
+/* The domain of an error that a sandbox's own request caused. Any other is the host's. */
+#define REQUEST_ERROR g_quark_from_static_string("tenure-request")
+
+/* At most that many bytes of the text, as valid UTF-8. */
+static inline char *agent_excerpt(const char *text, size_t max_bytes)
+{
+    char *valid = g_utf8_make_valid(text, -1);
+    const char *end;
+    g_utf8_validate_len(valid, strnlen(valid, max_bytes), &end);
+    valid[end - valid] = '\0';
+    return valid;
+}
 
 /* Sets a GError from a format, and gives false. */
 G_GNUC_PRINTF(2, 3)

@@ -36,7 +36,7 @@ static char *join(struct tenure_client *client, const struct agent_setup *setup,
     for (;;) {
         /* A controller that is down must not hold up the machine's boot. */
         sd_notify(0, "READY=1\nWATCHDOG=1");
-        char *token = credential_join(client, setup->options, setup->state, error);
+        char *token = credential_join(client, setup->state, error);
         if (token) {
             sigprocmask(SIG_UNBLOCK, &stops, NULL);
             return token;
@@ -74,17 +74,18 @@ static int connect_and_serve(struct agent_setup setup, GError **error)
 
 static int serve(const struct agent_options *options, GError **error)
 {
-    g_autoptr(GHashTable) templates = templates_read(options->templates, error);
+    json_auto_t *faults = json_object();
+    g_autoptr(GHashTable) templates = templates_read(options->templates, faults, error);
     if (!templates)
         return EXIT_MISUSE;
 
     struct state_dir state;
     struct driver driver = { 0 };
     int status = EXIT_FAILURE;
-    if (state_open(&state, options->state_dir, error) &&
+    if (state_open(&state, options->state_dir, options->id, error) &&
         driver_open(&driver, options, &state, error))
-        status =
-            connect_and_serve((struct agent_setup){ options, &state, &driver, templates }, error);
+        status = connect_and_serve(
+            (struct agent_setup){ options, &state, &driver, templates, faults }, error);
     driver_close(&driver);
     state_close(&state);
     return status;

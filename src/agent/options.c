@@ -6,6 +6,7 @@
 
 #include <err.h>
 #include <glib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FIELD(name) offsetof(struct agent_options, name)
@@ -92,6 +93,19 @@ static void make_absolute(char **path)
     *path = given ? g_canonicalize_filename(given, NULL) : NULL;
 }
 
+/* With no id, the directory is named after the machine. A link remembers which it is, so that the
+ * agent still finds its sandboxes once the machine has been renamed. */
+static char *default_state_dir(const char *id)
+{
+    g_autofree char *agents = g_build_filename(g_get_user_state_dir(), "tenure", "agents", NULL);
+    g_autofree char *link = g_build_filename(agents, ".default", NULL);
+    g_autofree char *kept = id ? NULL : g_file_read_link(link, NULL);
+    const char *name = id ? id : kept ? kept : g_get_host_name();
+    if (!id && !kept && (g_mkdir_with_parents(agents, S_IRWXU) < 0 || symlink(name, link) < 0))
+        err(EXIT_FAILURE, "cannot create %s", link);
+    return g_build_filename(agents, name, NULL);
+}
+
 void agent_options_load(struct agent_options *options, int argc, char **argv)
 {
     *options = (struct agent_options){
@@ -100,13 +114,10 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
     };
     settings_load(&program, argc, argv, options);
 
-    if (!options->id)
-        options->id = g_strdup(g_get_host_name());
-    if (!is_id(options->id))
+    if (options->id && !is_id(options->id))
         errx(EXIT_MISUSE, "--id takes " ID_RULE ", not \"%s\"", options->id);
     if (!options->state_dir)
-        options->state_dir =
-            g_build_filename(g_get_user_state_dir(), "tenure", "agents", options->id, NULL);
+        options->state_dir = default_state_dir(options->id);
     make_absolute(&options->state_dir);
     make_absolute(&options->templates);
     make_absolute(&options->cgroup);

@@ -11,7 +11,7 @@ enum driver_kind { DRIVER_BUBBLEWRAP, DRIVER_PROCESS };
 
 struct agent_options {
     char *controller;
-    char *id;
+    char *id; /* NULL unless given: the state directory has the last word */
     char *state_dir;
     char *region;
     double cpu;
@@ -29,6 +29,6 @@ struct agent_options {
     json_t *offer; /* the fields of a heartbeat that these settings fix */
 };
 
-/* Fills in the machine's own name and size where none is given. Exits on a bad setting. */
+/* Fills in the machine's own size where none is given. Exits on a bad setting. */
 void agent_options_load(struct agent_options *options, int argc, char **argv);
 void agent_options_free(struct agent_options *options);

@@ -1,5 +1,7 @@
 #include "agent/state.h"
 
+#include "base/id.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -33,9 +35,21 @@ static char *read_or_create(const char *directory, const char *name, const char 
     return g_file_get_contents(path, &text, NULL, error) ? g_strstrip(text) : NULL;
 }
 
+static bool overwrite(const struct state_dir *state, const char *name, const char *line,
+                      GError **error)
+{
+    g_autofree char *path = g_build_filename(state->path, name, NULL);
+    g_autofree char *text = g_strconcat(line, "\n", NULL);
+    return state_write_durably(path, text, error);
+}
+
+/* A file that holds no number is damaged rather than later, and must not keep the agent from its
+ * sandboxes. */
 static bool check_format(const struct state_dir *state, GError **error)
 {
     g_autofree char *format = read_or_create(state->path, "format", FORMAT "\n", error);
+    if (format && !g_ascii_isdigit(*format))
+        return overwrite(state, "format", FORMAT, error);
     if (format && strcmp(format, FORMAT) != 0)
         return agent_fail(error,
                           "%s has format %.20s, and this agent knows only format " FORMAT
@@ -44,13 +58,31 @@ static bool check_format(const struct state_dir *state, GError **error)
     return format != NULL;
 }
 
+static bool find_id(struct state_dir *state, const char *wanted, GError **error)
+{
+    g_autofree char *path = g_build_filename(state->path, "id", NULL);
+    if (g_file_get_contents(path, &state->id, NULL, NULL) && is_id(g_strstrip(state->id)))
+        return !wanted || strcmp(wanted, state->id) == 0 ||
+               agent_fail(error,
+                          "%s belongs to host \"%s\", not \"%s\": leave out --id, or give another "
+                          "--state-dir. To rename the host, drain it, stop its agent and delete %s",
+                          state->path, state->id, wanted, path);
+    g_free(state->id);
+    state->id = g_strdup(wanted ? wanted : g_get_host_name());
+    if (!is_id(state->id))
+        return agent_fail(error,
+                          "the machine's name \"%s\" is no id: give --id, which takes " ID_RULE,
+                          state->id);
+    return overwrite(state, "id", state->id, error);
+}
+
 static bool find_holder(struct state_dir *state, GError **error)
 {
     guchar random[SECRET_BYTES];
     if (getrandom(random, sizeof random, 0) != sizeof random)
         return agent_fail(error, "cannot get random bytes: %s", g_strerror(errno));
     g_autofree char *fresh = g_base64_encode(random, sizeof random);
-    g_autofree char *secret = read_or_create(state->secrets, "holder", fresh, error);
+    const char *secret = state->secret = read_or_create(state->secrets, "holder", fresh, error);
     g_autofree char *boot_id = NULL;
     if (!secret || !g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, error))
         return false;
@@ -77,7 +109,13 @@ static bool take_lock(struct state_dir *state, GError **error)
                       state->path);
 }
 
-bool state_open(struct state_dir *state, const char *path, GError **error)
+static bool lay_out(struct state_dir *state, GError **error)
+{
+    return check_format(state, error) && make_private(state->copies, error) &&
+           make_private(state->trials, error) && make_private(state->trash, error);
+}
+
+bool state_open(struct state_dir *state, const char *path, const char *id, GError **error)
 {
     *state = (struct state_dir){ .lock = -1, .has_trash = true };
     if (!make_private(path, error))
@@ -87,10 +125,23 @@ bool state_open(struct state_dir *state, const char *path, GError **error)
         return agent_fail(error, "cannot use %s: %s", path, g_strerror(errno));
     state->secrets = g_build_filename(state->path, "secrets", NULL);
     state->copies = g_build_filename(state->path, "copies", NULL);
+    state->trials = g_build_filename(state->path, "trials", NULL);
     state->trash = g_build_filename(state->path, "trash", NULL);
     return make_private(state->secrets, error) && take_lock(state, error) &&
-           check_format(state, error) && make_private(state->copies, error) &&
-           make_private(state->trash, error) && find_holder(state, error);
+           lay_out(state, error) && find_id(state, id, error) && find_holder(state, error);
+}
+
+void state_restore(struct state_dir *state)
+{
+    struct stat lock;
+    if (!make_private(state->secrets, NULL) || !lay_out(state, NULL))
+        return;
+    if (fstat(state->lock, &lock) < 0 || lock.st_nlink == 0) {
+        close(state->lock);
+        take_lock(state, NULL);
+    }
+    g_free(read_or_create(state->path, "id", state->id, NULL));
+    g_free(read_or_create(state->secrets, "holder", state->secret, NULL));
 }
 
 void state_close(struct state_dir *state)
@@ -101,7 +152,10 @@ void state_close(struct state_dir *state)
     g_free(state->secrets);
     g_free(state->copies);
     g_free(state->trash);
+    g_free(state->trials);
+    g_free(state->id);
     g_free(state->holder);
+    g_free(state->secret);
 }
 
 void state_discard(struct state_dir *state, const char *path)

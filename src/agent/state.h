@@ -2,9 +2,11 @@
  * same holder, with the same sandboxes. A lock keeps it to one agent at a time.
  *
  *     format            its version; an agent opens none later than its own
+ *     id                the host's, whatever the machine is called later
  *     secrets/holder    with the boot id, this holder's identity
  *     secrets/token-ID  the host token that a join token was exchanged for
  *     copies/ID@TOKEN/  one copy: claim, work/, and the files of shim/protocol.h
+ *     trials/           like copies/, for the agent's own checks that it can start things
  *     trash/            being deleted
  *
  * Nothing under copies/ is synced: it has to outlive only the agent, since a reboot ends every copy
@@ -18,16 +20,22 @@
 
 struct state_dir {
     char *path; /* with no symbolic link in it */
-    char *secrets, *copies, *trash;
-    char *holder;
+    char *secrets, *copies, *trials, *trash;
+    char *id, *holder;
+    char *secret; /* from which the holder is made */
     int lock;
     GPid sweeper;
     bool has_trash;
 };
 
-/* Creates it if need be. Either way, the caller closes it. */
-bool state_open(struct state_dir *state, const char *path, GError **error);
+/* Creates it if need be. The id is the one asked for, or NULL for the one that it keeps, or else
+ * the machine's name. Either way, the caller closes it. */
+bool state_open(struct state_dir *state, const char *path, const char *id, GError **error);
 void state_close(struct state_dir *state);
+
+/* Puts back what has been deleted since, copies apart, so that the next agent is the same holder.
+ */
+void state_restore(struct state_dir *state);
 
 /* Writes a file for this user alone, whole and durably. */
 bool state_write_durably(const char *path, const char *text, GError **error);

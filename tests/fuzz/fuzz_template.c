@@ -25,14 +25,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *file = fuzz_file(data, size);
     g_autoptr(GError) error = NULL;
 
+    json_auto_t *faults = json_object();
     if (!directory)
         make_directory(file);
-    g_autoptr(GHashTable) templates = templates_read(directory, &error);
-    g_assert(!templates != !error);
-    if (!templates)
+    g_autoptr(GHashTable) templates = templates_read(directory, faults, &error);
+    g_assert(templates && !error);
+    const struct sandbox_template *template = g_hash_table_lookup(templates, "fuzzed");
+    const json_t *fault = json_object_get(faults, "fuzzed");
+    g_assert(!template != !fault && json_string_length(fault) <= 256);
+    if (!template)
         return 0;
 
-    const struct sandbox_template *template = g_hash_table_lookup(templates, "fuzzed");
     g_assert(!template->start == !template->exec && !template->freeze == !template->thaw);
     g_assert(template->overhead_mb >= 0);
     for (guint i = 0; i < template->env->len; i++)

@@ -10,6 +10,7 @@ enum {
     OUTPUT_MAX_BYTES = 16 * 1024 * 1024,
     COMPLAINT_MAX_BYTES = 300,
     REPORT_WAIT_MS = 20000,
+    CONFIRM_WAIT_MS = 30000,
     EXIT_KILLED = 137,
 };
 
@@ -94,7 +95,8 @@ static void start_logs(struct execution *execution, struct shim_call_order *orde
 {
     (void)params;
     g_autoptr(GString) log =
-        shims_read_log(copy->directory, MIN(order->max_output_bytes, RING_KEPT_BYTES));
+        shims_read_log(copy->directory, MIN(order->max_output_bytes, RING_KEPT_BYTES),
+                       &execution->call->truncated);
     evbuffer_add(execution->call->streams[0].bytes, log->str, log->len);
 }
 
@@ -155,8 +157,13 @@ static json_t *file_result(const struct execution *execution)
 
 static json_t *logs_result(const struct execution *execution)
 {
+    return json_pack("{si sb}", "exit_code", 0, "truncated", execution->call->truncated);
+}
+
+static json_t *empty_result(const struct execution *execution)
+{
     (void)execution;
-    return json_pack("{si}", "exit_code", 0);
+    return json_object();
 }
 
 static json_t *phase_result(const struct execution *execution)
@@ -178,6 +185,7 @@ static const struct execution_kind kinds[] = {
     { "get_file", start_get, file_result, ORDER_EXEC },
     { "put_file", start_put, file_result, ORDER_EXEC },
     { "logs", start_logs, logs_result },
+    { "confirm", NULL, empty_result },
     { "pause", start_order, phase_result, ORDER_PAUSE, SHIM_PAUSED, ROW_PAUSED },
     { "resume", start_order, phase_result, ORDER_RESUME, SHIM_RUNNING, ROW_RUNNING },
 };
@@ -214,6 +222,8 @@ void execution_start(struct execution *execution, const struct copy *copy, const
     execution->started_ms = monotonic_ms();
     if (!execution->kind) {
         execution_fail(execution, "unsupported", "this host's agent is too old for that command");
+    } else if (!execution->kind->start) {
+        return; /* a confirm only waits: see execution_review */
     } else if (!copy && execution->kind->start == start_logs) {
         execution_fail(execution, "not_found", "the host no longer keeps this sandbox's log");
     } else if (!copy) {
@@ -231,9 +241,25 @@ void execution_start(struct execution *execution, const struct copy *copy, const
     }
 }
 
+/* A copy that the list has not yet shown will start with the lifetime that it then shows. */
+static bool awaits_lifetime(const struct execution *execution, const struct copy *copy)
+{
+    return !execution->error && !execution->kind->start && copy && !copy_has_its_lifetime(copy);
+}
+
+void execution_review(struct execution *execution, const struct copy *copy)
+{
+    if (!awaits_lifetime(execution, copy))
+        return;
+    if (copy->facts.phase == COPY_ENDED || copy->heard.cause || copy->facts.row == ROW_STOPPING)
+        execution_fail(execution, "not_running", "the sandbox has ended");
+    else if (monotonic_ms() > execution->started_ms + CONFIRM_WAIT_MS)
+        execution_fail(execution, "command_failed", "the sandbox's shim does not answer");
+}
+
 bool execution_is_done(const struct execution *execution, const struct copy *copy)
 {
-    if (!execution->call->over)
+    if (!execution->call->over || awaits_lifetime(execution, copy))
         return false;
     if (execution->error || !execution->kind->phase || !copy ||
         execution->call->report.phase != (int32_t)execution->kind->phase)

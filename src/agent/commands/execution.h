@@ -1,6 +1,6 @@
 /* Carries out one command that has been claimed. Each kind is a row of a table in execution.c,
- * with a function that starts it and one that words its result. All kinds but logs become a call
- * to the copy's shim. Nothing here talks to the controller: runner.h does that. */
+ * with a function that starts it and one that words its result. All kinds but logs and confirm
+ * become a call to the copy's shim. Nothing here talks to the controller: runner.h does that. */
 #pragma once
 
 #include "agent/commands/shim_call.h"
@@ -31,6 +31,10 @@ void execution_start(struct execution *execution, const struct copy *copy, const
 
 /* Ends the call, and makes this the result. Both strings are constants. */
 void execution_fail(struct execution *execution, const char *code, const char *error);
+
+/* Fails a confirm whose copy can no longer take its new lifetime. Until then, or until the copy has
+ * taken it, a confirm is not done. */
+void execution_review(struct execution *execution, const struct copy *copy);
 
 /* Whether the result can be sent: the call is over and, for a pause or a resume, the controller has
  * the new status. A client that then reads the sandbox sees what it asked for. */

@@ -139,6 +139,7 @@ static void advance(struct relayed_command *command)
 {
     if (command->request)
         return;
+    execution_review(&command->execution, copy_of(command));
     int stream = stream_to_send(command);
     if (stream >= 0)
         send_output(command, stream, take_bytes(command, stream));

@@ -1,7 +1,8 @@
-/* A command is an exec, a file transfer, a request for logs, a pause or a resume, which a client
- * has sent to the controller for a sandbox on this host. The runner takes each one in the work
- * list through three stages: claim it, so that it runs at most once; send its output in numbered
- * pieces; and send its result. What each kind does in between is in execution.h. */
+/* A command is an exec, a file transfer, a request for logs, a pause, a resume or the confirmation
+ * of a new lifetime, which a client has sent to the controller for a sandbox on this host. The
+ * runner takes each one in the work list through three stages: claim it, so that it runs at most
+ * once; send its output in numbered pieces; and send its result. What each kind does in between is
+ * in execution.h. */
 #pragma once
 
 #include "agent/work/worklist.h"

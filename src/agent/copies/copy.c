@@ -17,6 +17,8 @@
 /* An ended copy is kept for its log. */
 enum { KEPT_MS = 60 * 60 * 1000, KEPT_MAX = 1000 };
 
+enum { DETAIL_MAX_BYTES = 400 };
+
 static char *path_within(const struct copy *copy, const char *name)
 {
     return g_build_filename(copy->directory, name, NULL);
@@ -61,10 +63,20 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     copy->facts.ended_well = ending_is_clean(&ending);
     bool killed =
         ending.cause == CAUSE_EXITED ? ending.exit_code == 128 + SIGKILL : !copy->facts.ended_well;
-    if (killed && cgroup_ran_out_of_memory(cgroups, copy->name)) {
+    bool out_of_memory = killed && cgroup_ran_out_of_memory(cgroups, copy->name);
+    if (out_of_memory) {
         g_free(copy->detail);
         copy->detail = g_strdup("it ran out of memory");
     }
+    copy->end_reason = ending_reason(&ending, out_of_memory);
+
+    /* An earlier agent may have removed the cgroup, and with it the proof that it was too small. */
+    if (copy->launched && !ending.ran) {
+        bool too_small = out_of_memory || cgroup_reached_its_limit(cgroups, copy->name);
+        copy->blame = ending_blame(&ending, copy->has_hooks, too_small);
+    }
+    copy->facts.awaits_trial = copy->blame == BLAME_TEMPLATE_OR_REQUEST;
+    copy->wants_trial = copy->blame != BLAME_NOT_HOST;
 
     unwatch(copy);
     dismiss_unstarted(copy);
@@ -75,43 +87,117 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
 
 static void end_as_reported(struct copy *copy, struct shim_report ending)
 {
+    if (copy->forced && (ending.cause == CAUSE_KILLED || ending.cause == CAUSE_SHIM_LOST))
+        ending.cause = copy->forced;
     end_copy(copy, ending, ending_describe(&ending, copy->directory));
 }
 
 static void fail_to_start(struct copy *copy, const GError *error)
 {
+    copy->blame = error->domain == REQUEST_ERROR ? BLAME_NOT_HOST : BLAME_HOST;
     end_copy(copy, (struct shim_report){ SHIM_ENDED, CAUSE_START_FAILED },
-             g_utf8_make_valid(error->message, (gssize)strnlen(error->message, 300)));
+             agent_excerpt(error->message, DETAIL_MAX_BYTES));
 }
 
 /* Watching the shim */
 
-static void read_what_shim_left(struct copy *copy)
+static void note_process(const char *name, struct shim_process process, void *copies)
 {
-    struct shim_report report = { SHIM_ENDED, CAUSE_START_FAILED };
-    if (!shims_read_record(copy->directory, &report) && !copy->launched) {
-        set_phase(copy, COPY_PREPARED);
-        return;
-    }
-    if (report.phase != SHIM_ENDED)
-        report = (struct shim_report){ SHIM_ENDED, CAUSE_SHIM_LOST, 0, copy->facts.ran };
-    end_as_reported(copy, report);
+    struct copy *copy = g_hash_table_lookup(((struct copies *)copies)->by_name, name);
+    /* A hook looks like its shim for an instant, but is younger. */
+    if (copy && !copy->sought && (!copy->process.pid || process.born_ms < copy->process.born_ms))
+        copy->process = process;
 }
 
-static void take_report(struct copy *copy, struct shim_report report)
+/* A shim that has not yet spoken may not have taken its final form, and is looked for again. */
+static void mark_sought(void *name, void *value, void *unused)
 {
-    copy->facts.ran = report.ran;
-    if (report.phase == SHIM_ENDED)
-        end_as_reported(copy, report);
-    else if (report.phase == SHIM_STARTING)
-        set_phase(copy, COPY_STARTING);
+    (void)name, (void)unused;
+    struct copy *copy = value;
+    copy->sought = !copy->launched || copy->heard.phase;
+}
+
+static bool signal_shim(struct copy *copy, int signal)
+{
+    if (!copy->sought) {
+        copy->process = (struct shim_process){ 0 };
+        shim_processes_find(copy->copies->directory, note_process, copy->copies);
+        g_hash_table_foreach(copy->copies->by_name, mark_sought, NULL);
+    }
+    return shim_process_signal(copy->process, signal);
+}
+
+/* For a copy on whose socket nothing listens. */
+static void read_what_shim_left(struct copy *copy)
+{
+    struct shim_report report = { 0 };
+    bool began = shims_read_record(copy->directory, &report) || copy->heard.phase;
+    if (signal_shim(copy, 0)) {
+        if (!copy->lost_socket)
+            log_warn("a copy runs on, but its shim's socket has gone", "copy", copy->name);
+        copy->lost_socket = true;
+        copy->silent_looks = MAX(copy->silent_looks, 1);
+        return;
+    }
+    if (!began && copy->launched)
+        end_as_reported(
+            copy, (struct shim_report){ SHIM_ENDED, CAUSE_START_FAILED, .nothing_ran = true });
+    else if (!began && !copy->lost_socket)
+        set_phase(copy, COPY_PREPARED);
+    else if (report.phase != SHIM_ENDED)
+        end_as_reported(copy,
+                        (struct shim_report){ SHIM_ENDED, CAUSE_SHIM_LOST, 0, copy->facts.ran });
     else
-        set_phase(copy, report.phase == SHIM_PAUSED ? COPY_PAUSED : COPY_RUNNING);
+        end_as_reported(copy, report);
 }
 
 static bool send_order(struct copy *copy, struct shim_order order)
 {
     return copy->watcher && shim_send(event_get_fd(copy->watcher), &order, sizeof order, NULL);
+}
+
+static void ask(struct copy *copy)
+{
+    if (copy->silent_looks)
+        return;
+    copy->silent_looks = 1;
+    copy->ttl_asked_ms = copy->limits_sent.ttl_ms;
+    send_order(copy, (struct shim_order){ ORDER_WATCH });
+}
+
+static void take_answer(struct copy *copy)
+{
+    if (copy->ttl_held_ms != copy->ttl_asked_ms)
+        event_active(copy->copies->changed, 0, 0);
+    copy->ttl_held_ms = copy->ttl_asked_ms;
+    copy->silent_looks = 0;
+    if (copy->ttl_held_ms != copy->limits_sent.ttl_ms)
+        ask(copy);
+}
+
+static void take_report(struct copy *copy, struct shim_report report)
+{
+    struct shim_report before = copy->heard;
+    copy->heard = report;
+    copy->facts.ran = report.ran;
+    if (report.phase == SHIM_ENDED) {
+        end_as_reported(copy, report);
+        return;
+    }
+    /* A shim tells of a change unasked, so that is no answer. */
+    if (!before.phase || report.phase == before.phase)
+        take_answer(copy);
+    if (report.stop_failures && !before.stop_failures) {
+        log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
+        copy->facts.stop_failing = true;
+        event_active(copy->copies->changed, 0, 0);
+    }
+    if (report.phase == before.phase)
+        return;
+    if (report.phase == SHIM_STARTING)
+        set_phase(copy, COPY_STARTING);
+    else
+        set_phase(copy, report.phase == SHIM_PAUSED ? COPY_PAUSED : COPY_RUNNING);
 }
 
 static void watch(struct copy *copy);
@@ -130,6 +216,16 @@ static void on_shim_readable(evutil_socket_t fd, short events, void *context)
     }
 }
 
+static void watch_on(struct copy *copy, int fd, struct shim_limits limits_sent)
+{
+    copy->watcher = event_new(copy->copies->base, fd, EV_READ | EV_PERSIST, on_shim_readable, copy);
+    event_add(copy->watcher, NULL);
+    copy->limits_sent = limits_sent;
+    copy->ttl_asked_ms = limits_sent.ttl_ms;
+    copy->silent_looks = 1;
+    copy->stop_sent = false;
+}
+
 static void watch(struct copy *copy)
 {
     bool gone;
@@ -138,11 +234,46 @@ static void watch(struct copy *copy)
         read_what_shim_left(copy);
     if (fd < 0)
         return;
-    copy->watcher = event_new(copy->copies->base, fd, EV_READ | EV_PERSIST, on_shim_readable, copy);
-    event_add(copy->watcher, NULL);
-    copy->limits_sent = (struct shim_limits){ 0 };
-    copy->stop_sent = false;
+    watch_on(copy, fd, (struct shim_limits){ 0 });
     send_order(copy, (struct shim_order){ ORDER_WATCH });
+}
+
+/* Ending by force */
+
+/* A shim of an earlier release does not say, and neither does one that is silent. */
+static int64_t end_of_life_ms(const struct copy *copy)
+{
+    int64_t started_ms = copy->heard.started_ms ? copy->heard.started_ms : copy->process.born_ms;
+    bool is_known = started_ms && copy->ttl_ms && copy->ttl_ms < SHIM_NEVER - started_ms;
+    return is_known ? started_ms + copy->ttl_ms : SHIM_NEVER;
+}
+
+static void kill_shim(struct copy *copy)
+{
+    bool expired = boottime_ms() >= end_of_life_ms(copy);
+    if (!signal_shim(copy, SIGKILL))
+        return;
+    copy->forced = copy->stop_wanted ? CAUSE_STOPPED : expired ? CAUSE_TTL : CAUSE_FREEZE_FAILED;
+    log_warn("killed a silent shim, and its copy with it", "copy", copy->name);
+}
+
+/* This needs no lease: it only does what the shim had been told to do. */
+static void look_at_shim(struct copy *copy)
+{
+    int64_t deadline_ms = copy->replace ? copy->limits_sent.deadline_ms : SHIM_NEVER;
+    struct shim_facts facts = {
+        .due_ms = copy->stop_wanted ? 0 : MIN(deadline_ms, end_of_life_ms(copy)),
+        .silent_looks = copy->silent_looks,
+        .has_hooks = copy->has_hooks,
+    };
+    enum remedy remedy = plan_remedy(&facts, boottime_ms());
+    copy->silent_looks += copy->silent_looks > 0;
+    if (remedy == REMEDY_ASK)
+        ask(copy);
+    else if (remedy == REMEDY_WAKE)
+        signal_shim(copy, SIGCONT);
+    else if (remedy == REMEDY_KILL)
+        kill_shim(copy);
 }
 
 /* Acting */
@@ -151,8 +282,9 @@ static bool write_claim_file(const struct copy *copy, GError **error)
 {
     g_autofree char *path = path_within(copy, "claim");
     json_t *contents =
-        json_pack("{sf sI sb}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
-                  "freezes_by_command", copy->freezes_by_hook);
+        json_pack("{sf sI sb sb sb}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
+                  "freezes_by_command", copy->freezes_by_hook, "has_hooks", copy->has_hooks,
+                  "replace", copy->replace);
     bool written = g_mkdir_with_parents(copy->directory, S_IRWXU) == 0 &&
                    json_dump_file(contents, path, JSON_COMPACT) == 0;
     if (!written)
@@ -161,14 +293,35 @@ static bool write_claim_file(const struct copy *copy, GError **error)
     return written;
 }
 
+static double number_in_spec(const struct copy *copy, const char *prefix)
+{
+    g_autofree char *text = shim_process_read_spec(copy->process, prefix);
+    return text ? g_ascii_strtod(text, NULL) : 0;
+}
+
+static bool spec_has(const struct copy *copy, const char *prefix)
+{
+    g_autofree char *text = shim_process_read_spec(copy->process, prefix);
+    return text != NULL;
+}
+
 static void read_claim_file(struct copy *copy)
 {
     g_autofree char *path = path_within(copy, "claim");
-    json_t *contents = json_load_file(path, 0, NULL);
+    json_auto_t *contents = json_load_file(path, 0, NULL);
     copy->cpu = field_number(contents, "cpu");
     copy->memory_mb = field_integer(contents, "memory_mb");
     copy->freezes_by_hook = field_flag(contents, "freezes_by_command");
-    json_decref(contents);
+    copy->has_hooks = field_flag(contents, "has_hooks");
+    copy->replace = field_flag(contents, "replace");
+
+    /* The file is damaged, or is an earlier release's. The shim still has its spec. */
+    if (copy->process.pid && !json_object_get(contents, "has_hooks")) {
+        copy->cpu = number_in_spec(copy, "env=TENURE_CPU=");
+        copy->memory_mb = (int64_t)number_in_spec(copy, "env=TENURE_MEMORY_MB=");
+        copy->freezes_by_hook = spec_has(copy, "freeze=");
+        copy->has_hooks = spec_has(copy, "exec=");
+    }
 }
 
 static bool spawn_shim(struct copy *copy, const struct sandbox_template *template, GError **error)
@@ -179,6 +332,8 @@ static bool spawn_shim(struct copy *copy, const struct sandbox_template *templat
     if (copy->replace && !driver->can_freeze)
         return agent_fail(error, "this host cannot freeze a sandbox with on_host_loss=replace");
 
+    g_free(copy->template_name);
+    copy->template_name = g_strdup(field_text(copy->sandbox, "template"));
     g_autofree char *workdir = path_within(copy, "work");
     struct spec_inputs inputs = { driver, template, copy->sandbox, copy->name, workdir };
     g_autoptr(GString) spec = spec_prepare(&inputs, error);
@@ -193,6 +348,7 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
     copy->cpu = field_number(copy->sandbox, "cpu");
     copy->memory_mb = field_integer(copy->sandbox, "memory_mb");
     copy->freezes_by_hook = template && template->freeze;
+    copy->has_hooks = template && template->start;
     if (write_claim_file(copy, &error) && spawn_shim(copy, template, &error))
         set_phase(copy, COPY_PREPARED);
     else
@@ -202,6 +358,11 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits)
 {
+    /* The row remembers a start of which this host has lost the record. */
+    if (field_text(copy->sandbox, "started_at")) {
+        end_as_reported(copy, (struct shim_report){ SHIM_ENDED, CAUSE_SHIM_LOST });
+        return;
+    }
     g_autoptr(GError) error = NULL;
     if (copy->start_fd < 0 && !spawn_shim(copy, template, &error)) {
         fail_to_start(copy, error);
@@ -209,28 +370,45 @@ void copy_start(struct copy *copy, const struct sandbox_template *template,
     }
     struct shim_order order = { ORDER_START, limits };
     shim_send(copy->start_fd, &order, sizeof order, NULL); /* watching finds a shim that has died */
-    close_fd(&copy->start_fd);
+    watch_on(copy, copy->start_fd, limits);
+    copy->start_fd = -1;
     g_clear_pointer(&copy->sandbox, json_decref);
     copy->launched = true;
+    copy->sought = false;
     set_phase(copy, COPY_STARTING);
-    watch(copy);
 }
 
 void copy_set_limits(struct copy *copy, struct shim_limits limits)
 {
-    if (memcmp(&limits, &copy->limits_sent, sizeof limits) != 0 &&
-        send_order(copy, (struct shim_order){ ORDER_LIMITS, limits }))
-        copy->limits_sent = limits;
+    if (memcmp(&limits, &copy->limits_sent, sizeof limits) == 0 ||
+        !send_order(copy, (struct shim_order){ ORDER_LIMITS, limits }))
+        return;
+    copy->limits_sent = limits;
+    if (limits.ttl_ms != copy->ttl_held_ms)
+        ask(copy);
 }
 
 void copy_stop(struct copy *copy)
 {
+    copy->stop_wanted = true;
     if (copy->facts.phase == COPY_PREPARED) {
         state_discard(copy->copies->state, copy->directory); /* so that no later agent starts it */
         end_as_reported(copy, (struct shim_report){ SHIM_ENDED, CAUSE_STOPPED });
-    } else if (!copy->stop_sent) {
+    } else if (copy->watcher && !copy->stop_sent) {
         copy->stop_sent = send_order(copy, (struct shim_order){ ORDER_STOP });
+    } else if (!copy->watcher && !copy->forced && signal_shim(copy, SIGTERM)) {
+        copy->forced = CAUSE_STOPPED;
     }
+}
+
+bool copy_has_its_lifetime(const struct copy *copy)
+{
+    if (copy->facts.phase == COPY_ENDED)
+        return copy->ending.cause == CAUSE_TTL && boottime_ms() >= end_of_life_ms(copy);
+    if (!plan_is_live(copy->facts.phase))
+        return true;
+    return copy->ttl_held_ms == copy->ttl_ms && copy->ttl_asked_ms == copy->ttl_ms &&
+           copy->limits_sent.ttl_ms == copy->ttl_ms && !copy->heard.cause;
 }
 
 /* The table */
@@ -245,6 +423,7 @@ static void free_copy(void *data)
     g_free(copy->id);
     g_free(copy->directory);
     g_free(copy->detail);
+    g_free(copy->template_name);
     g_free(copy);
 }
 
@@ -267,23 +446,35 @@ struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_t
     copy = g_new(struct copy, 1);
     *copy = (struct copy){ copies, name_of(id, fencing_token), g_strdup(id), fencing_token,
                            .start_fd = -1 };
-    copy->directory = g_build_filename(copies->state->copies, copy->name, NULL);
+    copy->directory = g_build_filename(copies->directory, copy->name, NULL);
     copy->idle_since_ms = monotonic_ms();
     g_hash_table_insert(copies->by_name, copy->name, copy);
     return copy;
 }
 
-static void reattach(struct copies *copies, const char *name)
+static struct copy *get_by_name(struct copies *copies, const char *name)
 {
     gint64 fencing_token;
     g_auto(GStrv) halves = g_strsplit(name, "@", 2);
-    if (!is_id(halves[0]) || !halves[1] ||
-        !g_ascii_string_to_signed(halves[1], 10, 1, G_MAXINT64, &fencing_token, NULL)) {
-        log_warn("ignoring a stray file among the copies", "name", name);
-        return;
-    }
-    struct copy *copy = copies_get(copies, halves[0], fencing_token);
+    if (is_id(halves[0]) && halves[1] &&
+        g_ascii_string_to_signed(halves[1], 10, 1, G_MAXINT64, &fencing_token, NULL))
+        return copies_get(copies, halves[0], fencing_token);
+    log_warn("ignoring a stray file among the copies", "name", name);
+    return NULL;
+}
+
+static void add_process(const char *name, struct shim_process process, void *copies)
+{
+    if (get_by_name(copies, name))
+        note_process(name, process, copies);
+}
+
+static void reattach(void *name, void *value, void *unused)
+{
+    (void)name, (void)unused;
+    struct copy *copy = value;
     read_claim_file(copy);
+    copy->sought = true;
     copy->facts.phase = COPY_UNHEARD;
     watch(copy);
 }
@@ -291,9 +482,18 @@ static void reattach(struct copies *copies, const char *name)
 void copies_open(struct copies *copies)
 {
     copies->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_copy);
-    g_autoptr(GDir) listing = g_dir_open(copies->state->copies, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(copies->directory, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        reattach(copies, name);
+        get_by_name(copies, name);
+    shim_processes_find(copies->directory, add_process, copies);
+    g_hash_table_foreach(copies->by_name, reattach, NULL);
+}
+
+void copies_forget(struct copy *copy)
+{
+    cgroup_remove(&copy->copies->driver->cgroups, copy->name);
+    state_discard(copy->copies->state, copy->directory);
+    g_hash_table_remove(copy->copies->by_name, copy->name);
 }
 
 void copies_close(struct copies *copies)
@@ -317,6 +517,8 @@ void copies_tidy(struct copies *copies, bool list_is_current)
         bool live = plan_is_live(copy->facts.phase);
         if (live && !copy->watcher)
             watch(copy);
+        if (plan_is_live(copy->facts.phase))
+            look_at_shim(copy);
         if (!live && list_is_current && copy->facts.row == ROW_UNLISTED && !copy->report) {
             /* A shim that was dismissed in an earlier pass has gone by now. */
             if (copy->dismissed && copy->start_fd < 0)
@@ -330,10 +532,7 @@ void copies_tidy(struct copies *copies, bool list_is_current)
     g_ptr_array_sort(idle, newest_first);
     for (guint i = 0; i < idle->len; i++) {
         struct copy *copy = idle->pdata[i];
-        if (i < KEPT_MAX && monotonic_ms() < copy->idle_since_ms + KEPT_MS)
-            continue;
-        cgroup_remove(&copies->driver->cgroups, copy->name);
-        state_discard(copies->state, copy->directory);
-        g_hash_table_remove(copies->by_name, copy->name);
+        if (i >= KEPT_MAX || monotonic_ms() >= copy->idle_since_ms + KEPT_MS)
+            copies_forget(copy);
     }
 }

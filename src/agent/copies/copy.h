@@ -1,13 +1,15 @@
 /* A copy is one run of a sandbox on this host. A sandbox can leave a host and come back while
  * its old copy is still there, so a copy is known by id and fencing token together. This is the
  * table of copies, with the means to prepare, start and stop each and to follow its shim's
- * reports. At start the table is rebuilt from the state directory, which is how an agent takes
- * over running sandboxes.
+ * reports. At start the table is rebuilt from the state directory and the running shims, which
+ * is how an agent takes over running sandboxes.
  *
  * Nothing here decides what to do, or asks whether the host may act: see work/reconcile.h. */
 #pragma once
 
+#include "agent/copies/ending.h"
 #include "agent/copies/plan.h"
+#include "agent/copies/shim_process.h"
 #include "agent/drivers/driver.h"
 #include "agent/drivers/template.h"
 #include "shim/protocol.h"
@@ -21,6 +23,7 @@ struct copies {
     struct state_dir *state;
     const struct driver *driver;
     struct event *changed; /* made active whenever a copy changes by itself */
+    const char *directory; /* that holds theirs */
     GHashTable *by_name;
 };
 
@@ -34,7 +37,7 @@ struct copy {
     /* From the file `claim`, which is written before the claim is sent. */
     double cpu;
     int64_t memory_mb;
-    bool freezes_by_hook;
+    bool freezes_by_hook, has_hooks;
 
     /* From the work list. */
     enum row_status listed_as; /* facts.row also follows replies; this does not */
@@ -47,12 +50,28 @@ struct copy {
     int64_t idle_since_ms;
     struct shim_report ending;
     char *detail; /* why it ended, unless an exit code says it all */
+    const char *end_reason;
+
+    /* For work/trials.c, after a start that failed. */
+    char *template_name;
+    enum blame blame;
+    bool wants_trial;
 
     int start_fd;          /* to a shim that awaits its order to start; or -1 */
     bool dismissed;        /* such a shim was sent away, and its cgroup may be left */
     struct event *watcher; /* on a connection to the shim */
     struct shim_limits limits_sent;
-    bool stop_sent;
+    bool stop_wanted, stop_sent;
+    struct shim_report heard; /* its last report */
+
+    /* One question is open at a time. A shim takes its orders in turn, so an answer shows that it
+     * has the TTL that was sent before the question. */
+    int silent_looks;
+    int64_t ttl_asked_ms, ttl_held_ms;
+
+    struct shim_process process; /* looked for only when the socket is not enough */
+    bool sought, lost_socket;
+    enum shim_cause forced; /* why the agent signalled it to end, if it did */
 
     /* For work/reconcile.c: the status write under way, and when to repeat one that failed. */
     void *report;
@@ -70,7 +89,11 @@ struct copy *copies_find(const struct copies *copies, const char *id, int64_t fe
 /* Finds it, or adds it as absent. The id must be valid. */
 struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token);
 
-/* Tries again to reach shims. With a current work list to say that nobody waits for their news, it
+/* Removes a copy that is not live, and its files. */
+void copies_forget(struct copy *copy);
+
+/* Call once a second. Tries again to reach shims, and ends by force a copy that should have stopped
+ * but whose shim is silent. With a current work list to say that nobody waits for their news, it
  * also forgets copies that ended long ago. */
 void copies_tidy(struct copies *copies, bool list_is_current);
 
@@ -85,3 +108,7 @@ void copy_start(struct copy *copy, const struct sandbox_template *template,
 /* These two may not get through, and cost nothing to repeat. */
 void copy_set_limits(struct copy *copy, struct shim_limits limits);
 void copy_stop(struct copy *copy);
+
+/* Whether the lifetime in the work list is known to be the one that the copy has, will start with,
+ * or has reached the end of. */
+bool copy_has_its_lifetime(const struct copy *copy);

@@ -5,6 +5,9 @@
 
 enum { TICK_MIN_MS = 50, TICKS_PER_INTERVAL = 20 };
 
+/* A shim may be in one hook of ten seconds when it is told to stop, and then run another. */
+enum { PATIENCE_LOOKS = 5, HOOK_PATIENCE_LOOKS = 23, ASK_AHEAD_MS = 1000 * (PATIENCE_LOOKS + 1) };
+
 static const char *const row_names[] = {
     [ROW_CREATING] = "creating", [ROW_STARTING] = "starting", [ROW_RUNNING] = "running",
     [ROW_PAUSED] = "paused",     [ROW_LOST] = "lost",         [ROW_STOPPING] = "stopping",
@@ -36,6 +39,8 @@ static enum step step_when_ended(const struct copy_facts *facts)
         return STEP_REPORT_RUNNING;
     if (facts->row == ROW_CREATING)
         return STEP_CLAIM; /* only a claimed row can be ended */
+    if (facts->awaits_trial)
+        return STEP_NOTHING;
     return facts->ended_well ? STEP_REPORT_DELETED : STEP_REPORT_FAILED;
 }
 
@@ -74,7 +79,7 @@ enum step plan_step(const struct copy_facts *facts)
          * it. So it is stopped like a live one before it is reported deleted. */
         if (facts->phase == COPY_ABSENT || facts->phase == COPY_ENDED)
             return STEP_REPORT_DELETED;
-        return STEP_STOP;
+        return facts->stop_failing ? STEP_REPORT_STOP_FAILING : STEP_STOP;
     default:
         return step_when_wanted(facts);
     }
@@ -87,4 +92,12 @@ int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, 
     /* With a short TTL, starting freeze_ms early could freeze a healthy host's copy between two
      * renewals. Those are at most half a TTL apart, so the head start is capped at a quarter. */
     return renewal->sent_ms + allowed_ms - tick_ms - MIN(freeze_ms, allowed_ms / 4);
+}
+
+enum remedy plan_remedy(const struct shim_facts *facts, int64_t now_ms)
+{
+    if (facts->silent_looks == 0)
+        return now_ms + ASK_AHEAD_MS >= facts->due_ms ? REMEDY_ASK : REMEDY_NONE;
+    int patience = facts->has_hooks ? HOOK_PATIENCE_LOOKS : PATIENCE_LOOKS;
+    return now_ms >= facts->due_ms && facts->silent_looks >= patience ? REMEDY_KILL : REMEDY_WAKE;
 }

@@ -35,6 +35,8 @@ struct copy_facts {
     bool ran;          /* its workload got past starting */
     bool run_reported; /* the controller has been told so */
     bool ended_well;   /* it counts as deleted, not failed */
+    bool awaits_trial; /* whose fault its end was is not yet known */
+    bool stop_failing; /* its stop hook is, and the controller has not been told */
 };
 
 enum step {
@@ -47,6 +49,7 @@ enum step {
     STEP_REPORT_PAUSED,
     STEP_REPORT_DELETED,
     STEP_REPORT_FAILED,
+    STEP_REPORT_STOP_FAILING,
 };
 
 /* Only for a host that may act. */
@@ -68,3 +71,16 @@ struct renewal_times {
  * before the controller could place it elsewhere: the TTL and the grace after the renewal was sent,
  * less an allowance for clocks, and less freeze_ms, the time that freezing may take. */
 int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms);
+
+/* A shim enforces a copy's limits, but can itself be stopped or hang. So once a second the agent
+ * looks at each live copy, and questions the shim of one that is soon due to stop or freeze. */
+struct shim_facts {
+    int64_t due_ms;   /* when that is; 0 if it has been told to stop, and INT64_MAX for never */
+    int silent_looks; /* since a question that it has not answered; 0 if there is none */
+    bool has_hooks;   /* in which it may rightly be busy for a while */
+};
+
+enum remedy { REMEDY_NONE, REMEDY_ASK, REMEDY_WAKE, REMEDY_KILL };
+
+/* Silence is counted in looks, so that an agent that was itself held up blames no shim. */
+enum remedy plan_remedy(const struct shim_facts *facts, int64_t now_ms);

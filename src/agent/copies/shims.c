@@ -52,7 +52,7 @@ static int open_socket(const char *directory, bool listens)
 int shims_connect(const char *directory, bool *gone)
 {
     int fd = open_socket(directory, false);
-    *gone = fd < 0 && (errno == ECONNREFUSED || errno == ENOENT);
+    *gone = fd < 0 && (errno == ECONNREFUSED || errno == ENOENT || errno == ENOTDIR);
     return fd;
 }
 
@@ -111,17 +111,21 @@ bool shims_read_record(const char *directory, struct shim_report *report)
     int fd = open_within(directory, SHIM_STATE);
     if (fd < 0 && errno == ENOENT)
         return false;
-    if (read(fd, report, sizeof *report) != sizeof *report)
+    *report = (struct shim_report){ 0 };
+    if (read(fd, report, sizeof *report) < (ssize_t)offsetof(struct shim_report, started_ms))
         *report = (struct shim_report){ SHIM_STARTING };
     close_fd(&fd);
     return true;
 }
 
-GString *shims_read_log(const char *directory, size_t max_bytes)
+GString *shims_read_log(const char *directory, size_t max_bytes, bool *cut)
 {
     GString *text = g_string_set_size(g_string_new(NULL), max_bytes);
     int fd = open_within(directory, SHIM_LOG);
+    uint64_t written = ring_written(fd);
     g_string_truncate(text, ring_read(fd, text->str, max_bytes));
+    if (cut)
+        *cut = written > text->len;
     close_fd(&fd);
     return text;
 }

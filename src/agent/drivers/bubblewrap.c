@@ -1,10 +1,13 @@
 #include "agent/drivers/bubblewrap.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define INIT_PATH "/.tenure-init"
+#define RESOLV_CONF "/etc/resolv.conf"
+#define RESOLVED_DIRECTORY "/run/systemd/resolve"
 #define ADD(builder, ...) g_strv_builder_add_many(builder, __VA_ARGS__, NULL)
 
 /* All that a sandbox sees of the host, read-only. */
@@ -35,6 +38,42 @@ static bool is_shown(const char *path)
             return true;
     }
     return false;
+}
+
+/* Where a path leads inside a sandbox, which has the host's links only in the system's paths. */
+static char *follow_inside(const char *path)
+{
+    enum { LINKS_MAX = 40 };
+    char *reached = g_strdup("/");
+    g_autofree char *rest = g_strdup(path);
+    for (int links = 0; *rest;) {
+        g_autofree char *whole = g_steal_pointer(&rest);
+        g_autofree char *name = g_strndup(whole, strcspn(whole, "/"));
+        const char *after = whole + strlen(name) + strspn(whole + strlen(name), "/");
+        g_autofree char *directory = reached;
+        g_autofree char *next = g_canonicalize_filename(name, directory);
+        bool is_the_hosts = is_shown(next) || g_strv_contains(system_paths, next);
+        g_autofree char *target =
+            is_the_hosts && links < LINKS_MAX ? g_file_read_link(next, NULL) : NULL;
+        links += target != NULL;
+        reached = g_strdup(!target ? next : *target == '/' ? "/" : directory);
+        rest = target ? g_strconcat(target, "/", after, NULL) : g_strdup(after);
+    }
+    return reached;
+}
+
+/* resolv.conf is often a link that leaves /etc. Only the file is put where it leads, since its
+ * neighbours may be a daemon's sockets. systemd-resolved's directory is meant for every user, so it
+ * is shown whole, and a sandbox sees the file being replaced. */
+static void show_resolver(GStrvBuilder *arguments)
+{
+    ADD(arguments, "--dir", "/run/systemd", "--ro-bind-try", RESOLVED_DIRECTORY,
+        RESOLVED_DIRECTORY);
+    g_autofree char *place = follow_inside(RESOLV_CONF);
+    g_autofree char *directory = g_path_get_dirname(place);
+    g_autofree char *file = realpath(RESOLV_CONF, NULL);
+    if (file && !is_shown(place) && !is_within(place, RESOLVED_DIRECTORY))
+        ADD(arguments, "--dir", directory, "--ro-bind-try", file, place);
 }
 
 /* A mount over one file comes off when someone replaces that file, as when a token is rotated. So
@@ -82,15 +121,14 @@ GStrv bubblewrap_arguments(const struct bubblewrap_options *options, const char 
 
     show_system(arguments);
     hide(arguments, options->hidden);
-    if (options->network) /* where /etc/resolv.conf often leads */
-        ADD(arguments, "--dir", "/run/systemd", "--ro-bind-try", "/run/systemd/resolve",
-            "/run/systemd/resolve");
-    else
+    if (!options->network)
         ADD(arguments, "--unshare-net");
 
     ADD(arguments, "--proc", "/proc", "--dev", "/dev");
     ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/dev/shm");
     ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/tmp");
+    if (options->network)
+        show_resolver(arguments);
     ADD(arguments, "--bind", options->workdir, BUBBLEWRAP_WORKDIR);
     ADD(arguments, "--ro-bind", options->shim, INIT_PATH);
     ADD(arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/");

@@ -98,13 +98,24 @@ char *cgroup_create(const struct cgroups *cgroups, const char *name, double cpu,
     return g_steal_pointer(&path);
 }
 
-bool cgroup_ran_out_of_memory(const struct cgroups *cgroups, const char *name)
+/* Whether memory.events lacks the line that says that something has never happened. */
+static bool has_happened(const struct cgroups *cgroups, const char *name, const char *never)
 {
     if (!cgroups->limits_memory)
         return false;
     g_autofree char *path = g_build_filename(cgroups->root, name, "memory.events", NULL);
     g_autofree char *events = NULL;
-    return g_file_get_contents(path, &events, NULL, NULL) && !strstr(events, "oom_kill 0\n");
+    return g_file_get_contents(path, &events, NULL, NULL) && !strstr(events, never);
+}
+
+bool cgroup_ran_out_of_memory(const struct cgroups *cgroups, const char *name)
+{
+    return has_happened(cgroups, name, "\noom_kill 0\n");
+}
+
+bool cgroup_reached_its_limit(const struct cgroups *cgroups, const char *name)
+{
+    return has_happened(cgroups, name, "\nmax 0\n");
 }
 
 void cgroup_remove(const struct cgroups *cgroups, const char *name)

@@ -23,7 +23,9 @@ void cgroups_close(struct cgroups *cgroups);
 char *cgroup_create(const struct cgroups *cgroups, const char *name, double cpu, int64_t memory_mb,
                     GError **error);
 
+/* The first means that a process was killed for it. The second may have only failed a call. */
 bool cgroup_ran_out_of_memory(const struct cgroups *cgroups, const char *name);
+bool cgroup_reached_its_limit(const struct cgroups *cgroups, const char *name);
 
 /* Kills what is in it, and removes it if it is empty by then. */
 void cgroup_remove(const struct cgroups *cgroups, const char *name);

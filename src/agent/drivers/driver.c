@@ -64,6 +64,7 @@ bool driver_open(struct driver *driver, const struct agent_options *options,
     add_hidden(driver, options->token_file);
     add_hidden(driver, state->secrets);
     add_hidden(driver, state->copies);
+    add_hidden(driver, state->trials);
     add_hidden(driver, state->trash);
     add_hidden(driver, CONFIG_DIRECTORY);
     if (bubblewrap) {

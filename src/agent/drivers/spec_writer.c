@@ -10,6 +10,8 @@
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+enum { VARIABLE_MAX_BYTES = 128 * 1024 }; /* the kernel's limit */
+
 /* Leaves out a NULL value. */
 static void add(GString *spec, const char *key, const char *value)
 {
@@ -167,8 +169,11 @@ static bool write_env_file(const char *path, const struct spec_inputs *inputs, G
     const char *name;
     const json_t *value;
     json_object_foreach (json_object_get(inputs->sandbox, "env"), name, value) {
-        if (!is_shell_name(name) || !json_is_string(value))
-            return agent_fail(error, "this template cannot pass on the variable \"%s\"", name);
+        if (!is_shell_name(name) || !json_is_string(value)) {
+            g_set_error(error, REQUEST_ERROR, 0, "this template cannot pass on the variable \"%s\"",
+                        name);
+            return false;
+        }
         g_autofree char *quoted = g_shell_quote(json_string_value(value));
         g_string_append_printf(lines, "export %s=%s\n", name, quoted);
     }
@@ -181,6 +186,12 @@ static bool add_runtime(GString *spec, const struct spec_inputs *inputs, GError 
     const struct sandbox_template *template = inputs->template;
     g_autofree char *env_file = g_build_filename(inputs->workdir, ".tenure-env", NULL);
     g_autofree char *line = main_as_line(inputs);
+    /* No hook could be executed with such a variable, not even the one that stops the copy. */
+    if (sizeof "TENURE_COMMAND=" + strlen(line) > VARIABLE_MAX_BYTES) {
+        g_set_error(error, REQUEST_ERROR, 0,
+                    "this template cannot pass on a command of 128 KiB or more");
+        return false;
+    }
     g_auto(GStrv) env = template_variables(inputs, g_getenv("PATH"), inputs->workdir);
     set_identity(&env, inputs);
     set_variable(&env, "TENURE_SANDBOX_DIR", "%s", inputs->workdir);

@@ -18,5 +18,6 @@ struct spec_inputs {
     const char *workdir; /* on the host */
 };
 
-/* Makes the working directory and the cgroup, and gives the spec. */
+/* Makes the working directory and the cgroup, and gives the spec. The error is a REQUEST_ERROR if
+ * the sandbox asks for what no host could give it. */
 GString *spec_prepare(const struct spec_inputs *inputs, GError **error);

@@ -9,7 +9,7 @@
 #define FIELD(name) offsetof(struct sandbox_template, name)
 #define SUFFIX ".conf"
 
-enum { DEFAULT_OVERHEAD_MB = 256 };
+enum { DEFAULT_OVERHEAD_MB = 256, DEFAULT_TRIAL_MB = 512, FAULTS_MAX = 256, FAULT_MAX_BYTES = 256 };
 
 /* Each gives NULL, or what the value should have been. */
 typedef const char *take_fn(const struct config_entry *entry, void *field);
@@ -61,6 +61,7 @@ static const struct template_key {
     { "stop", take_line, FIELD(stop) },
     { "ready", take_ready, FIELD(ready_at_spawn) },
     { "overhead-mb", take_size, FIELD(overhead_mb) },
+    { "trial-mb", take_size, FIELD(trial_mb) },
 };
 
 static char *take_entry(const struct config_entry *entry, void *template)
@@ -103,28 +104,36 @@ static struct sandbox_template *add_template(GHashTable *templates, const char *
     struct sandbox_template *template = g_new0(struct sandbox_template, 1);
     template->env = g_ptr_array_new_with_free_func(g_free);
     template->overhead_mb = DEFAULT_OVERHEAD_MB;
+    template->trial_mb = DEFAULT_TRIAL_MB;
     g_hash_table_replace(templates, g_strdup(name), template);
     return template;
 }
 
-static bool read_template(GHashTable *templates, const char *directory, const char *file,
-                          GError **error)
+void templates_note_fault(json_t *faults, const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(directory, file, NULL);
-    g_autofree char *name = g_strndup(file, strlen(file) - strlen(SUFFIX));
-    g_autofree char *fault = NULL;
-    if (!is_id(name))
-        return agent_fail(error, "%s: a template's name takes letters, digits and . _ - only",
-                          path);
-
-    struct sandbox_template *template = add_template(templates, name);
-    if (!config_file_read(path, take_entry, template, &fault))
-        return agent_fail(error, "%s", fault);
-    const char *contradiction = find_contradiction(template);
-    return !contradiction || agent_fail(error, "%s: %s", path, contradiction);
+    g_autofree char *key = g_strndup(name, ID_MAX_BYTES);
+    g_strcanon(key, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
+    if (!g_ascii_isalnum(*key))
+        *key = '0';
+    g_autofree char *excerpt = agent_excerpt(text, FAULT_MAX_BYTES);
+    if (json_object_size(faults) < FAULTS_MAX)
+        json_object_set_new(faults, key, json_string(excerpt));
 }
 
-GHashTable *templates_read(const char *directory, GError **error)
+/* NULL if it is sound. The fault names the file without its directory, to leave room for why. */
+static char *read_template(struct sandbox_template *template, const char *directory,
+                           const char *file)
+{
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+    g_autofree char *fault = NULL;
+    if (!config_file_read(path, take_entry, template, &fault))
+        return g_strdup(g_str_has_prefix(fault, path) ? fault + strlen(path) - strlen(file)
+                                                      : fault);
+    const char *contradiction = find_contradiction(template);
+    return contradiction ? g_strdup_printf("%s: %s", file, contradiction) : NULL;
+}
+
+GHashTable *templates_read(const char *directory, json_t *faults, GError **error)
 {
     g_autoptr(GHashTable) templates =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_template);
@@ -133,9 +142,17 @@ GHashTable *templates_read(const char *directory, GError **error)
     if (directory && !listing)
         return NULL;
     for (const char *file; listing && (file = g_dir_read_name(listing));) {
-        if (*file != '.' && g_str_has_suffix(file, SUFFIX) &&
-            !read_template(templates, directory, file, error))
-            return NULL;
+        if (*file == '.' || !g_str_has_suffix(file, SUFFIX))
+            continue;
+        g_autofree char *name = g_strndup(file, strlen(file) - strlen(SUFFIX));
+        g_autofree char *fault =
+            is_id(name) ? read_template(add_template(templates, name), directory, file)
+                        : g_strdup_printf(
+                              "%s: a template's name takes letters, digits and . _ - only", file);
+        if (fault) {
+            g_hash_table_remove(templates, name);
+            templates_note_fault(faults, name, fault);
+        }
     }
     return g_steal_pointer(&templates);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,7 +18,12 @@ struct sandbox_template {
     char *start, *exec, *freeze, *thaw, *stop;
     bool ready_at_spawn;
     int64_t overhead_mb; /* what that runtime may take on top of the sandbox's memory */
+    int64_t trial_mb;    /* the size of a sandbox that tries the start hook out; 0 for never */
 };
 
-/* Names to templates, or NULL if any file is at fault. The directory may be NULL. */
-GHashTable *templates_read(const char *directory, GError **error);
+/* Names to templates, or NULL if the directory, which may be NULL, cannot be listed. A faulty file
+ * leaves only its own template out, even `base`, and is entered in faults by name. */
+GHashTable *templates_read(const char *directory, json_t *faults, GError **error);
+
+/* Enters a fault in the form and within the limits that a heartbeat takes. */
+void templates_note_fault(json_t *faults, const char *name, const char *text);

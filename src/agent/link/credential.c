@@ -9,9 +9,9 @@
 
 enum { JOIN_TIMEOUT_MS = 10000 };
 
-static char *kept_path(const struct agent_options *options, const struct state_dir *state)
+static char *kept_path(const struct state_dir *state)
 {
-    return g_strdup_printf("%s/token-%s", state->secrets, options->id);
+    return g_strdup_printf("%s/token-%s", state->secrets, state->id);
 }
 
 static char *read_token(const char *path, GError **error)
@@ -37,17 +37,16 @@ char *credential_read(const struct agent_options *options, const struct state_di
 {
     g_autofree char *given =
         options->token_file ? read_token(options->token_file, error) : g_strdup("");
-    g_autofree char *kept = kept_path(options, state);
+    g_autofree char *kept = kept_path(state);
     if (given && (!*given || credential_must_join(given)) && g_file_test(kept, G_FILE_TEST_EXISTS))
         return read_token(kept, error);
     return g_steal_pointer(&given);
 }
 
-char *credential_join(struct tenure_client *client, const struct agent_options *options,
-                      const struct state_dir *state, GError **error)
+char *credential_join(struct tenure_client *client, const struct state_dir *state, GError **error)
 {
-    g_autofree char *route = g_strdup_printf("/v1/agents/%s/join", options->id);
-    g_autofree char *kept = kept_path(options, state);
+    g_autofree char *route = g_strdup_printf("/v1/agents/%s/join", state->id);
+    g_autofree char *kept = kept_path(state);
     json_t *body = json_pack("{ss}", "holder", state->holder);
     struct tenure_request request = { .path = route, .json = body, .timeout_ms = JOIN_TIMEOUT_MS };
     struct tenure_reply reply;

@@ -17,5 +17,4 @@ bool credential_must_join(const char *token);
 
 /* Asks once for this host's own token, with a client that presents a join token, and keeps it. NULL
  * with no error means that it is worth asking again. */
-char *credential_join(struct tenure_client *client, const struct agent_options *options,
-                      const struct state_dir *state, GError **error);
+char *credential_join(struct tenure_client *client, const struct state_dir *state, GError **error);

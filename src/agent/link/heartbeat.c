@@ -24,6 +24,7 @@ struct heartbeat {
     /* The thread's own. */
     struct tenure_client *client;
     bool under_way, failing, draining;
+    bool hides_slots; /* the controller is too old to know cannot_start */
     int64_t interval_ms, due_ms;
 };
 
@@ -49,10 +50,23 @@ static json_t *make_body(struct heartbeat *heartbeat)
         usage.managed = (struct resource_totals){ 0 };
     add_totals(body, "used", &usage.used);
     add_totals(body, "managed", &usage.managed);
+    if (heartbeat->hides_slots && json_object_get(body, "cannot_start"))
+        json_object_set_new(body, "net_slots_total", json_integer(0));
     json_object_set_new(body, "holder", json_string(heartbeat->link->holder));
     if (lease.term)
         json_object_set_new(body, "renew_latency_ms", json_integer(lease.latency_ms));
     return body;
+}
+
+static bool was_ignored(const json_t *reply, const char *field)
+{
+    size_t i;
+    const json_t *name;
+    json_array_foreach (json_object_get(reply, "ignored"), i, name) {
+        if (g_strcmp0(json_string_value(name), field) == 0)
+            return true;
+    }
+    return false;
 }
 
 static void on_reply(void *context, const struct tenure_reply *reply)
@@ -79,6 +93,11 @@ static void on_reply(void *context, const struct tenure_reply *reply)
             heartbeat->due_ms = monotonic_ms() + interval_ms;
         heartbeat->interval_ms = interval_ms;
     }
+
+    bool ignored = was_ignored(reply->json, "cannot_start");
+    if (ignored && !heartbeat->hides_slots)
+        heartbeat->due_ms = 0;
+    heartbeat->hides_slots = ignored;
 }
 
 static void send_heartbeat(struct heartbeat *heartbeat)

@@ -15,6 +15,7 @@ static const struct status_write {
     [STEP_REPORT_PAUSED] = { "paused", ROW_PAUSED },
     [STEP_REPORT_DELETED] = { "deleted", ROW_UNLISTED },
     [STEP_REPORT_FAILED] = { "failed", ROW_UNLISTED },
+    [STEP_REPORT_STOP_FAILING] = { "stopping", ROW_STOPPING },
 };
 
 /* A copy has one at a time, so that its statuses land in order. */
@@ -30,6 +31,7 @@ static void take_success(struct copy *copy, const struct status_report *report)
 {
     const struct status_write *write = report->write;
     copy->facts.run_reported |= write->row == ROW_RUNNING;
+    copy->facts.stop_failing &= write->row != ROW_STOPPING;
     /* A list that came meanwhile may be the later news, such as a stop. */
     if (copy->facts.row == report->row_before)
         copy->facts.row = write->row;
@@ -66,8 +68,28 @@ static void add_ending(json_t *body, const struct copy *copy)
     if (copy->ending.cause == CAUSE_EXITED)
         json_object_set_new(body, "exit_code", json_integer(copy->ending.exit_code));
     /* A row that is stopping already has a reason, from whoever asked for the stop: keep that. */
-    if (detail && copy->facts.row != ROW_STOPPING)
+    if (copy->facts.row == ROW_STOPPING)
+        return;
+    const char *reason = copy->facts.phase == COPY_ENDED ? copy->end_reason : "host_lost";
+    if (detail)
         json_object_set_new(body, "detail", json_string(detail));
+    if (reason)
+        json_object_set_new(body, "end_reason", json_string(reason));
+    if (copy->blame == BLAME_HOST)
+        json_object_set_new(body, "fault", json_string("host"));
+}
+
+static void add_particulars(json_t *body, const struct copy *copy, enum row_status row)
+{
+    if (row == ROW_UNLISTED) {
+        add_ending(body, copy);
+    } else if (row == ROW_STOPPING) {
+        g_autofree char *detail = ending_describe_failing_stop(copy->directory);
+        json_object_set_new(body, "detail", json_string(detail));
+    } else if (row != ROW_STARTING && copy->heard.started_ms) {
+        json_object_set_new(body, "running_ms",
+                            json_integer(boottime_ms() - copy->heard.started_ms));
+    }
 }
 
 static void send_status(struct reconciler *reconciler, struct copy *copy,
@@ -76,8 +98,7 @@ static void send_status(struct reconciler *reconciler, struct copy *copy,
     json_t *body =
         json_pack("{ss sI sI}", "status", write->status, "lease_gen", (json_int_t)generation,
                   "fencing_token", (json_int_t)copy->fencing_token);
-    if (write->row == ROW_UNLISTED)
-        add_ending(body, copy);
+    add_particulars(body, copy, write->row);
 
     g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
     struct status_report *report = g_new(struct status_report, 1);

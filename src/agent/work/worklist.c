@@ -4,11 +4,24 @@
 #include "base/json.h"
 #include "base/log.h"
 
-enum { WAIT_MAX_MS = 25000, BACKOFF_MIN_MS = 20 };
+enum { WAIT_MAX_MS = 25000, BACKOFF_MIN_MS = 20, PARTS = 32 };
 
 static void ask(struct worklist *list);
 
-/* A list may leave its sandboxes out if they are those of the cursor that was sent. */
+/* Sandboxes fall into parts by fencing token, and a list speaks for the parts that it names, or
+ * else for all. This has a bit for each. */
+static uint32_t parts_of(const json_t *reply)
+{
+    const json_t *parts = json_object_get(reply, "parts");
+    uint32_t bits = parts ? 0 : UINT32_MAX;
+    size_t i;
+    const json_t *part;
+    json_array_foreach (parts, i, part)
+        bits |= UINT32_C(1) << (uint64_t)json_integer_value(part) % PARTS;
+    return bits;
+}
+
+/* A list may leave out sandboxes that are as they were for the cursor that was sent. */
 static bool is_well_formed(const json_t *reply, bool sent_cursor)
 {
     const json_t *sandboxes = json_object_get(reply, "sandboxes");
@@ -19,6 +32,9 @@ static bool is_well_formed(const json_t *reply, bool sent_cursor)
             field_integer(sandbox, "fencing_token") <= 0)
             return false;
     }
+    const json_t *parts = json_object_get(reply, "parts");
+    if (parts && !(json_is_array(parts) && sent_cursor))
+        return false;
     return (sandboxes ? json_is_array(sandboxes) : sent_cursor) && field_text(reply, "cursor");
 }
 
@@ -35,17 +51,19 @@ static void take_row(struct copy *copy, json_t *sandbox)
     }
 }
 
-static void unlist(void *name, void *value, void *unused)
+static void unlist(void *name, void *value, void *parts)
 {
-    (void)name, (void)unused;
+    (void)name;
     struct copy *copy = value;
+    if (!(*(uint32_t *)parts >> copy->fencing_token % PARTS & 1))
+        return;
     copy->listed_as = ROW_UNLISTED;
     g_clear_pointer(&copy->sandbox, json_decref);
 }
 
-static void take_sandboxes(struct worklist *list, const json_t *sandboxes)
+static void take_sandboxes(struct worklist *list, const json_t *sandboxes, uint32_t parts)
 {
-    g_hash_table_foreach(list->copies->by_name, unlist, NULL);
+    g_hash_table_foreach(list->copies->by_name, unlist, &parts);
     size_t i;
     json_t *sandbox;
     json_array_foreach (sandboxes, i, sandbox) {
@@ -73,7 +91,7 @@ static void take_list(struct worklist *list, const json_t *reply)
     const json_t *sandboxes = json_object_get(reply, "sandboxes");
     list->term = field_integer(reply, "term");
     if (sandboxes)
-        take_sandboxes(list, sandboxes);
+        take_sandboxes(list, sandboxes, parts_of(reply));
     g_hash_table_foreach(list->copies->by_name, apply_listed_status, NULL);
 
     json_decref(list->commands);
@@ -122,7 +140,8 @@ static void ask(struct worklist *list)
     /* Short enough that a connection which has gone silent is given up within one TTL. */
     int64_t wait_ms = list->cursor ? MIN(link_interval_ms(link) * 5 / 2, WAIT_MAX_MS) : 0;
     g_autoptr(GString) path = g_string_new(NULL);
-    g_string_printf(path, "/v1/agents/%s/work?brief=true&holder=%s", link->id, link->holder);
+    g_string_printf(path, "/v1/agents/%s/work?brief=true&changes=true&holder=%s", link->id,
+                    link->holder);
     if (list->cursor)
         g_string_append_printf(path, "&after=%s&wait=%lldms", list->cursor, (long long)wait_ms);
     struct tenure_request request = {
