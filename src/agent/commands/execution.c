@@ -228,6 +228,10 @@ void execution_start(struct execution *execution, const struct copy *copy, const
         execution_fail(execution, "not_found", "the host no longer keeps this sandbox's log");
     } else if (!copy) {
         execution_fail(execution, "not_running", "the sandbox is not running");
+    } else if (copy->lost_socket && plan_is_live(copy->facts.phase) && execution->kind->order) {
+        execution_fail(
+            execution, "command_failed",
+            "the sandbox runs, but its socket on the host was deleted, so it can only be stopped");
     } else {
         int64_t max_bytes = field_integer(params, "max_output_bytes");
         struct shim_call_order order = {

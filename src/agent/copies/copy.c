@@ -17,7 +17,7 @@
 /* An ended copy is kept for its log. */
 enum { KEPT_MS = 60 * 60 * 1000, KEPT_MAX = 1000 };
 
-enum { DETAIL_MAX_BYTES = 400 };
+enum { DETAIL_MAX_BYTES = 400, SEARCH_SPACING_MS = 500 };
 
 static char *path_within(const struct copy *copy, const char *name)
 {
@@ -117,12 +117,23 @@ static void mark_sought(void *name, void *value, void *unused)
     copy->sought = !copy->launched || copy->heard.phase;
 }
 
+static void forget_unsought(void *name, void *value, void *unused)
+{
+    (void)name, (void)unused;
+    struct copy *copy = value;
+    if (!copy->sought)
+        copy->process = (struct shim_process){ 0 };
+}
+
+/* One search of /proc serves every copy that has been heard from. */
 static bool signal_shim(struct copy *copy, int signal)
 {
-    if (!copy->sought) {
-        copy->process = (struct shim_process){ 0 };
-        shim_processes_find(copy->copies->directory, note_process, copy->copies);
-        g_hash_table_foreach(copy->copies->by_name, mark_sought, NULL);
+    struct copies *copies = copy->copies;
+    if (!copy->sought && (copy->heard.phase || monotonic_ms() >= copies->next_search_ms)) {
+        g_hash_table_foreach(copies->by_name, forget_unsought, NULL);
+        shim_processes_find(copies->directory, note_process, copies);
+        g_hash_table_foreach(copies->by_name, mark_sought, NULL);
+        copies->next_search_ms = monotonic_ms() + SEARCH_SPACING_MS;
     }
     return shim_process_signal(copy->process, signal);
 }
@@ -158,11 +169,11 @@ static bool send_order(struct copy *copy, struct shim_order order)
 
 static void ask(struct copy *copy)
 {
-    if (copy->silent_looks)
+    if (copy->asked)
         return;
-    copy->silent_looks = 1;
+    copy->silent_looks = MAX(copy->silent_looks, 1);
     copy->ttl_asked_ms = copy->limits_sent.ttl_ms;
-    send_order(copy, (struct shim_order){ ORDER_WATCH });
+    copy->asked = send_order(copy, (struct shim_order){ ORDER_WATCH });
 }
 
 static void take_answer(struct copy *copy)
@@ -171,6 +182,7 @@ static void take_answer(struct copy *copy)
         event_active(copy->copies->changed, 0, 0);
     copy->ttl_held_ms = copy->ttl_asked_ms;
     copy->silent_looks = 0;
+    copy->asked = copy->newly_connected = false;
     if (copy->ttl_held_ms != copy->limits_sent.ttl_ms)
         ask(copy);
 }
@@ -185,7 +197,7 @@ static void take_report(struct copy *copy, struct shim_report report)
         return;
     }
     /* A shim tells of a change unasked, so that is no answer. */
-    if (!before.phase || report.phase == before.phase)
+    if (copy->newly_connected || report.phase == before.phase)
         take_answer(copy);
     if (report.stop_failures && !before.stop_failures) {
         log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
@@ -223,6 +235,7 @@ static void watch_on(struct copy *copy, int fd, struct shim_limits limits_sent)
     copy->limits_sent = limits_sent;
     copy->ttl_asked_ms = limits_sent.ttl_ms;
     copy->silent_looks = 1;
+    copy->asked = copy->newly_connected = true;
     copy->stop_sent = false;
 }
 
@@ -268,9 +281,9 @@ static void look_at_shim(struct copy *copy)
     };
     enum remedy remedy = plan_remedy(&facts, boottime_ms());
     copy->silent_looks += copy->silent_looks > 0;
-    if (remedy == REMEDY_ASK)
-        ask(copy);
-    else if (remedy == REMEDY_WAKE)
+    if (remedy != REMEDY_NONE)
+        ask(copy); /* also if the last question could not be sent */
+    if (remedy == REMEDY_WAKE)
         signal_shim(copy, SIGCONT);
     else if (remedy == REMEDY_KILL)
         kill_shim(copy);

@@ -25,6 +25,7 @@ struct copies {
     struct event *changed; /* made active whenever a copy changes by itself */
     const char *directory; /* that holds theirs */
     GHashTable *by_name;
+    int64_t next_search_ms; /* of /proc, for a shim that has never spoken */
 };
 
 struct copy {
@@ -66,6 +67,7 @@ struct copy {
 
     /* One question is open at a time. A shim takes its orders in turn, so an answer shows that it
      * has the TTL that was sent before the question. */
+    bool asked, newly_connected;
     int silent_looks;
     int64_t ttl_asked_ms, ttl_held_ms;
 

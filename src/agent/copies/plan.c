@@ -98,6 +98,8 @@ enum remedy plan_remedy(const struct shim_facts *facts, int64_t now_ms)
 {
     if (facts->silent_looks == 0)
         return now_ms + ASK_AHEAD_MS >= facts->due_ms ? REMEDY_ASK : REMEDY_NONE;
+    if (facts->silent_looks == 1)
+        return REMEDY_ASK; /* the question may be only a moment old */
     int patience = facts->has_hooks ? HOOK_PATIENCE_LOOKS : PATIENCE_LOOKS;
     return now_ms >= facts->due_ms && facts->silent_looks >= patience ? REMEDY_KILL : REMEDY_WAKE;
 }
