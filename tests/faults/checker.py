@@ -19,6 +19,8 @@ from .history import CONTROL
 ENDED = ("deleted", "failed")
 # A workload that is silent this long, while the control is not, has been frozen.
 SILENCE_S = 1.0
+# A work list may speak only for some of these classes of fencing token.
+PARTS = 32
 
 
 class Highest:
@@ -84,6 +86,22 @@ class Facts:
         return [(work["ended"], item["id"], item[field])
                 for work in self.lists for item in work["reply"]["sandboxes"]]
 
+    def whole_lists(self):
+        """Each work list, with what it left out filled in from the one that it came after."""
+        by_cursor = {}
+        for work in sorted(self.answered("/work"), key=lambda work: work["ended"]):
+            reply = work["reply"]
+            parts = reply.get("parts", range(PARTS)) if "sandboxes" in reply else ()
+            items = reply.get("sandboxes", []) + [
+                item for item in by_cursor.get((work["host"], work.get("after")), [])
+                if item["fencing_token"] % PARTS not in parts]
+            by_cursor[work["host"], reply.get("cursor", "")] = items
+            yield work, items
+
+    def host_faults(self):
+        return {(subject(write), write["body"]["fencing_token"])
+                for write in self.asked("/status") if write["body"].get("fault") == "host"}
+
     def silent(self, since, until):
         """True if that is a long time, not counting any of it in which the machine stalled."""
         if until - since < SILENCE_S:
@@ -105,6 +123,13 @@ def two_copies(facts):
             elif old.beats[-1] >= new.beats[0]:
                 yield (f"{sandbox}: copy {old.token} ran at {old.beats[-1]:.3f}, "
                        f"after copy {new.token} started at {new.beats[0]:.3f}")
+
+
+def ran_despite_host_fault(facts):
+    """A host that takes the blame for a start says that nothing ran, and the job is run again."""
+    for sandbox, token in facts.host_faults():
+        if any(copy.token == token for copy in facts.copies.get(sandbox, [])):
+            yield f"{sandbox}: copy {token} ran, and its host said that it had not"
 
 
 def write_by_non_owner(facts):
@@ -181,8 +206,8 @@ def keep_disturbed(facts):
 def overbooked(facts):
     """A work list is one snapshot of all that a host has been given."""
     hosts = {host["id"]: host for host in facts.final["hosts"]}
-    for work, size in itertools.product(facts.lists, ("cpu", "memory_mb")):
-        given = sum(facts.requests[item["id"]][size] for item in work["reply"]["sandboxes"])
+    for (work, items), size in itertools.product(facts.whole_lists(), ("cpu", "memory_mb")):
+        given = sum(facts.requests[item["id"]][size] for item in items)
         if given > hosts[work["host"]][f"{size}_total"]:
             yield f"{work['host']}: it had been given {given} {size} at {work['ended']:.3f}"
 
@@ -213,8 +238,8 @@ def audit_failed(facts):
                 for check in facts.final["audit"]["checks"] if check["violations"])
 
 
-CHECKS = [two_copies, write_by_non_owner, write_with_old_generation, acknowledged_write_lost,
-          keep_disturbed, overbooked, unsettled, audit_failed]
+CHECKS = [two_copies, ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
+          acknowledged_write_lost, keep_disturbed, overbooked, unsettled, audit_failed]
 
 
 def check(history, checks=CHECKS):
@@ -235,6 +260,9 @@ def tally(history):
         "returns to a former host": sum(
             len(copies) - len({facts.owners.get((sandbox, copy.token)) for copy in copies})
             for sandbox, copies in facts.copies.items()),
+        "moves after a host's fault": sum(
+            facts.rows.get(sandbox, {}).get("fencing_token", 0) > token
+            for sandbox, token in facts.host_faults()),
         "terms": len({grant["reply"]["term"] for grant in facts.grants}),
         "writes applied": len(facts.writes),
         "writes refused": len(facts.answered("/status")) - len(facts.writes),

@@ -76,7 +76,7 @@ class Fleet:
         # Half of the hosts prefer each controller.
         dialled = wire.urls if len(self.processes) % 4 < 2 else reversed(wire.urls)
         agent = Agent(self.directory, ",".join(dialled), name, env=self.own_clock(name), cpu=4,
-                      memory_mb=1024, driver=driver, templates=self.directory)
+                      memory_mb=1024, driver=driver, templates=self.directory, installed=True)
         return Host(self.processes.add(agent).start(), wire)
 
     def process(self, name):

@@ -61,6 +61,12 @@ def reboot_host(fleet, host, chance):
     fleet.process(host).start()
 
 
+def break_starts(fleet, host, chance):
+    """The shim is still there but does not work, so the agent learns of it by failing a start."""
+    with fleet.hosts[host].agent.without_shim(stand_in="/bin/false"):
+        yield
+
+
 def jump_clock(fleet, name, chance):
     fleet.clocks[name].set(chance.choice([-HOUR_S, HOUR_S]))
     yield
@@ -135,6 +141,7 @@ KINDS = {
     "restart_agent": Kind("hosts", "process", 3, BRIEF, restart),
     "pause_agent": Kind("hosts", "process", 3, ANY, pause),
     "reboot_host": Kind("hosts", "process", 1, BRIEF, reboot_host),
+    "break_starts": Kind("hosts", "process", 4, LONG, break_starts),
     "jump_host_clock": Kind("hosts", "clock", 8, ANY, jump_clock),
     "hold_lease_row": Kind("hosts", "row", 2, BRIEF, hold_lease_row),
     "kill_controller": Kind("controllers", "process", 2, BRIEF, kill),

@@ -8,9 +8,11 @@ import json
 import random
 import threading
 import time
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from harness import Client, free_port
+
+from .checker import PARTS
 
 REMEMBERED, REPEATED = 20, 5
 
@@ -23,7 +25,8 @@ def exchange(history, client, host, method, path, body):
     route = urlsplit(path).path.removeprefix(f"/v1/agents/{host}" if host else "/v1")
     history.record("exchange", host=host, method=method, route=route, body=body, began=began,
                    ended=time.monotonic(), status=reply and reply.status,
-                   reply=reply and reply.json)
+                   reply=reply and reply.json,
+                   after=parse_qs(urlsplit(path).query).get("after", [None])[0])
     return reply
 
 
@@ -108,7 +111,9 @@ class Wire:
         if reply and reply.status == 200 and path.endswith("/lease"):
             self.lease_gen = reply["lease_gen"]
         if reply and reply.status == 200 and "sandboxes" in reply.json:
-            self.listed = {item["fencing_token"] for item in reply["sandboxes"]}
+            parts = reply.json.get("parts", range(PARTS))
+            self.listed = ({token for token in self.listed if token % PARTS not in parts}
+                           | {item["fencing_token"] for item in reply["sandboxes"]})
         return reply
 
     def send_again(self, messages, chance):

@@ -41,15 +41,16 @@ def descendants(pid):
 
 
 class Agent(Process):
-    """Keywords become flags. With unprivileged=True it is not root, even if the tests are."""
+    """Keywords become flags. With unprivileged=True it is not root, even if the tests are. With
+    installed=True it runs from a copy of the programs, which a test may damage."""
 
     def __init__(self, directory, url, host_id, *flags, state_dir=None, unprivileged=False,
-                 env=None, build=BUILD, **settings):
+                 installed=False, env=None, build=BUILD, **settings):
         self.id = host_id
         self.home = Path(tempfile.mkdtemp(prefix="tenure-agent-")).resolve()
         self.state_dir = Path(state_dir or self.home / "state")
         user = leave_root() if unprivileged else {}
-        program = self.install(user) if user else build / "tenure-agent"
+        program = self.install(user) if user or installed else build / "tenure-agent"
         argv = [program, "--controller", url, "--id", host_id, "--state-dir", self.state_dir]
         for name, value in {"cpu": 1000, "memory_mb": 1000000, **settings}.items():
             argv += ["--" + name.replace("_", "-"), value]
@@ -57,11 +58,27 @@ class Agent(Process):
 
     def install(self, user):
         """Where that user can reach the programs, laid out as a package has them."""
-        os.chown(self.home, user["user"], user["group"])
+        if user:
+            os.chown(self.home, user["user"], user["group"])
         for program, place in ("tenure-agent", "bin"), ("tenure-shim", "libexec/tenure"):
             (self.home / place).mkdir(parents=True)
             shutil.copy(BUILD / program, self.home / place)
         return self.home / "bin/tenure-agent"
+
+    @contextlib.contextmanager
+    def without_shim(self, stand_in=None):
+        """Takes an installed agent's shim away, or puts another program in its place."""
+        shim, kept = self.home / "libexec/tenure/tenure-shim", self.home / "kept"
+        os.link(shim, kept)
+        if stand_in:
+            (self.home / "stand-in").symlink_to(stand_in)
+            (self.home / "stand-in").replace(shim)
+        else:
+            shim.unlink()
+        try:
+            yield
+        finally:
+            kept.replace(shim)
 
     def wait_eligible(self, controller):
         def eligible():
