@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
-enum { HOUSEKEEPING_MS = 1000, SHUTDOWN_WAIT_MS = 1000, CANNOT_START_MAX_BYTES = 1024 };
+enum { HOUSEKEEPING_MS = LOOK_EVERY_MS, SHUTDOWN_WAIT_MS = 1000, CANNOT_START_MAX_BYTES = 1024 };
 
 struct agent {
     const struct agent_setup *setup;

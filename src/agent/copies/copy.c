@@ -273,7 +273,9 @@ static void kill_shim(struct copy *copy)
 /* This needs no lease: it only does what the shim had been told to do. */
 static void look_at_shim(struct copy *copy)
 {
-    int64_t deadline_ms = copy->replace ? copy->limits_sent.deadline_ms : SHIM_NEVER;
+    /* The next look would come too late for a deadline. */
+    int64_t deadline_ms =
+        copy->replace ? copy->limits_sent.deadline_ms - LOOK_EVERY_MS : SHIM_NEVER;
     struct shim_facts facts = {
         .due_ms = copy->stop_wanted ? 0 : MIN(deadline_ms, end_of_life_ms(copy)),
         .silent_looks = copy->silent_looks,

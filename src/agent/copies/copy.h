@@ -43,8 +43,8 @@ struct copy {
     /* From the work list. */
     enum row_status listed_as; /* facts.row also follows replies; this does not */
     json_t *sandbox;           /* kept only until the copy starts */
-    bool replace;
     int64_t grace_ms, ttl_ms;
+    bool replace;
 
     struct copy_facts facts;
     bool launched; /* by this run of the agent */

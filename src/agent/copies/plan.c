@@ -6,7 +6,7 @@
 enum { TICK_MIN_MS = 50, TICKS_PER_INTERVAL = 20 };
 
 /* A shim may be in one hook of ten seconds when it is told to stop, and then run another. */
-enum { PATIENCE_LOOKS = 5, HOOK_PATIENCE_LOOKS = 23, ASK_AHEAD_MS = 1000 * (PATIENCE_LOOKS + 1) };
+enum { PATIENCE_LOOKS = 5, HOOK_PATIENCE_LOOKS = 23 };
 
 static const char *const row_names[] = {
     [ROW_CREATING] = "creating", [ROW_STARTING] = "starting", [ROW_RUNNING] = "running",
@@ -96,10 +96,10 @@ int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, 
 
 enum remedy plan_remedy(const struct shim_facts *facts, int64_t now_ms)
 {
+    int64_t patience = facts->has_hooks ? HOOK_PATIENCE_LOOKS : PATIENCE_LOOKS;
     if (facts->silent_looks == 0)
-        return now_ms + ASK_AHEAD_MS >= facts->due_ms ? REMEDY_ASK : REMEDY_NONE;
+        return now_ms + (patience + 1) * LOOK_EVERY_MS >= facts->due_ms ? REMEDY_ASK : REMEDY_NONE;
     if (facts->silent_looks == 1)
         return REMEDY_ASK; /* the question may be only a moment old */
-    int patience = facts->has_hooks ? HOOK_PATIENCE_LOOKS : PATIENCE_LOOKS;
     return now_ms >= facts->due_ms && facts->silent_looks >= patience ? REMEDY_KILL : REMEDY_WAKE;
 }

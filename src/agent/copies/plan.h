@@ -74,6 +74,8 @@ int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, 
 
 /* A shim enforces a copy's limits, but can itself be stopped or hang. So once a second the agent
  * looks at each live copy, and questions the shim of one that is soon due to stop or freeze. */
+enum { LOOK_EVERY_MS = 1000 };
+
 struct shim_facts {
     int64_t due_ms;   /* when that is; 0 if it has been told to stop, and INT64_MAX for never */
     int silent_looks; /* since a question that it has not answered; 0 if there is none */

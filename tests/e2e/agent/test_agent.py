@@ -54,16 +54,38 @@ def test_a_bad_setting_is_named(tmp_path, flags, complaint):
     assert done.returncode == 2 and complaint in done.stderr, done
 
 
-@pytest.mark.parametrize("text, complaint", [
-    ("\nnetwork = maybe", "x.conf:2: network takes true or false"),
-    ("env = NAME", "env takes NAME=VALUE"),
-    ("start = true", "start and exec come together"),
-    ("start = true\nexec = true\nfreeze = true", "freeze and thaw come together"),
-    ("stop = true", "need start and exec"),
-])
-def test_a_bad_template_is_named(tmp_path, text, complaint):
-    done = run_agent(tmp_path, "--templates", write_templates(tmp_path, x=text))
-    assert done.returncode == 2 and complaint in done.stderr, done
+def test_a_bad_template_is_named_and_withheld_alone(steady, start_agent, tmp_path):
+    faulty = {
+        "base": ("\nnetwork = maybe", "base.conf:2: network takes true or false"),
+        "a": ("env = NAME", "env takes NAME=VALUE"),
+        "b": ("start = true", "start and exec come together"),
+        "c": ("start = true\nexec = true\nfreeze = true", "freeze and thaw come together"),
+        "d": ("stop = true", "need start and exec"),
+        "e": ("é" * 300 + " = 1", "e.conf:1:"),
+    }
+    write_templates(tmp_path, sound="", **{"no id": ""})
+    write_templates(tmp_path, **{name: text for name, (text, _) in faulty.items()})
+    start_agent(steady, templates=tmp_path)
+    host = steady.host("a")
+    assert host["artifacts"] == ["sound"] and "no id.conf" in host["template_faults"]["no_id"]
+    for name, (_, complaint) in faulty.items():
+        assert complaint in host["template_faults"][name]
+    Sandbox(steady, template="sound")
+    assert steady.post("/v1/sandboxes").status >= 500
+
+
+def test_the_state_directory_keeps_the_id(steady, start_agent):
+    agent = start_agent(steady, "first-name")
+    box = Sandbox(steady)
+    agent.stop()
+    refused = run("tenure-agent", "--id", "other", "--state-dir", agent.state_dir)
+    assert refused.returncode == 1 and '"first-name"' in refused.stderr
+    assert f"delete {agent.state_dir}/id" in refused.stderr
+
+    del agent.argv[3:5]  # --id: the machine has another name
+    agent.start().wait_eligible(steady)
+    assert box.out("echo here") == "here\n"
+    assert [host["id"] for host in steady.items("/v1/agents")] == ["first-name"]
 
 
 def test_a_state_directory_from_a_later_release_is_left_alone(tmp_path):

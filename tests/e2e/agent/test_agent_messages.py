@@ -235,6 +235,29 @@ def test_heartbeats_go_on_while_renewals_hang_and_the_reverse(script, agent, cle
         release.set()
 
 
+def test_a_list_of_some_parts_leaves_the_others_as_they_were(script, agent):
+    kept = script.run(fencing_token=64 + 1)
+    dropped = script.run(fencing_token=64 + 31)
+
+    def only_the_last_part(query):
+        assert query["changes"] == "true"
+        script.wait_calls("lease", 1)
+        return {**script.work_list(), "parts": [31], "sandboxes": []}
+    script.overrides["work"] = only_the_last_part
+    wait_for(lambda: listed(script) == [(dropped["id"], dropped["fencing_token"])])
+    assert agent.pids(kept["id"])
+
+
+def test_an_older_controller_is_offered_no_slots_while_nothing_can_start(script, start_agent):
+    script.overrides["heartbeat"] = lambda body: {
+        "interval_ms": 200, "ignored": [*{"cannot_start"} & set(body)]}
+    agent = start_agent(script, wait=False, installed=True)
+    script.wait_calls("heartbeat", 1)
+    with agent.without_shim():
+        wait_for(lambda: script.bodies("heartbeat")[-1]["net_slots_total"] == 0)
+    wait_for(lambda: script.bodies("heartbeat")[-1]["net_slots_total"] > 0)
+
+
 def test_a_list_that_names_a_path_as_an_id_is_ignored(script, agent):
     row = script.place(id="../escape")
     agent.wait_log("not a work list")

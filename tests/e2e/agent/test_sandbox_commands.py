@@ -117,7 +117,8 @@ def test_what_is_no_regular_file_is_refused(box):
 def test_logs_keep_the_newest_output_and_outlast_sandbox_and_agent(steady, agent):
     box = Sandbox(steady, command="seq 1000000; echo last >&2; exit 5")
     assert box.wait("failed")["exit_code"] == 5
-    expected = ("".join(f"{n}\n" for n in range(1, 1000001)) + "last\n")[-MIB:]
+    newest = ("".join(f"{n}\n" for n in range(1, 1000001)) + "last\n")[-MIB:]
+    expected = "[tenure: earlier output was dropped]\n" + newest
     assert box.logs() == expected
     agent.restart(kill=True)
     assert box.logs() == expected

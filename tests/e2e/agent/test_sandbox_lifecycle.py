@@ -36,6 +36,7 @@ def test_the_main_process_decides_how_a_sandbox_ends(steady, start_agent, driver
     ]:
         box = Sandbox(steady, command=command)
         assert (box.wait(status)["exit_code"], box.logs()) == (code, log)
+        assert box.row()["end_reason"] == "exited"
     wait_for(lambda: not agent.shims())
 
     refusal = steady.post("/v1/sandboxes", {"command": ["no-such-program"]})
@@ -77,6 +78,7 @@ def test_a_changed_lifetime_reaches_the_shim(steady, start_agent):
     doomed.post("pause").expect()
     steady.patch(f"{doomed.path}/lifecycle", {"ttl_seconds": 1}).expect()
     assert "TTL" in doomed.wait("deleted")["detail"]
+    assert doomed.row()["end_reason"] == "ttl"
     witness.wait("deleted")
     assert spared.out("echo here") == "here\n"
 
@@ -107,7 +109,7 @@ def test_nothing_runs_on_without_its_shim(steady, start_agent, tmp_path, driver,
         os.kill(shim, signal.SIGKILL)
     wait_for(lambda: not any(map(state_of, pids)))
     assert "shim was killed" in running.wait("failed")["detail"]
-    paused.wait("failed")
+    assert paused.wait("failed")["end_reason"] == "host_lost"
 
 
 def test_a_copy_that_lost_its_shim_ends_only_once_its_runtime_has_stopped(steady, start_agent,
@@ -213,4 +215,9 @@ def test_a_host_that_fails_every_start_stops_attracting_work(steady, start_agent
                 templates=write_templates(tmp_path, base="start = exit 1\nexec = true"))
     start_agent(steady, "sound", cpu=20, memory_mb=20000)
     statuses = [steady.post("/v1/sandboxes").status for _ in range(12)]
-    assert 502 in statuses and statuses[6:] == [201] * 6
+    assert statuses == [201] * 12
+    assert "status 1" in steady.host("broken")["template_faults"]["base"]
+    assert steady.host("broken")["cannot_start"]
+
+    write_templates(tmp_path, base=PLAIN_RUNTIME)
+    wait_for(lambda: not steady.host("broken").get("cannot_start"))

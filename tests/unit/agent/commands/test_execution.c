@@ -78,11 +78,32 @@ static void a_pause_is_answered_only_once_the_controller_has_the_status(void **s
     execution_clear(&execution);
 }
 
+static void a_confirm_waits_until_the_shim_has_the_lifetime(void **state G_GNUC_UNUSED)
+{
+    struct copy copy = { .facts = { ROW_RUNNING, COPY_RUNNING }, .ttl_ms = 9000 };
+    struct execution execution;
+    execution_init(&execution, "confirm");
+    execution_start(&execution, &copy, NULL, NULL);
+    copy.limits_sent.ttl_ms = copy.ttl_asked_ms = 9000;
+    execution_review(&execution, &copy);
+    assert_false(execution_is_done(&execution, &copy));
+    copy.ttl_held_ms = 9000;
+    assert_true(execution_is_done(&execution, &copy));
+    assert_true(execution_is_done(&execution, &(struct copy){ .facts = { ROW_CREATING } }));
+
+    copy.facts.phase = COPY_ENDED;
+    execution_review(&execution, &copy);
+    json_auto_t *result = execution_result(&execution);
+    assert_string_equal(field_text(result, "code"), "not_running");
+    execution_clear(&execution);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_failure_has_its_code),
         cmocka_unit_test(a_timeout_is_an_exit_for_an_exec_and_an_error_for_a_file),
+        cmocka_unit_test(a_confirm_waits_until_the_shim_has_the_lifetime),
         cmocka_unit_test(a_kind_from_a_later_controller_is_unsupported),
         cmocka_unit_test(a_pause_is_answered_only_once_the_controller_has_the_status),
     };

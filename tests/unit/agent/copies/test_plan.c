@@ -126,6 +126,37 @@ static void a_healthy_host_always_renews_before_the_deadline(void **state)
     }
 }
 
+static void a_failing_stop_is_told_and_never_taken_for_an_end(void **state)
+{
+    (void)state;
+    struct copy_facts facts = { ROW_STOPPING, COPY_RUNNING, .stop_failing = true };
+    assert_int_equal(plan_step(&facts), STEP_REPORT_STOP_FAILING);
+    facts.row = ROW_RUNNING;
+    assert_int_equal(plan_step(&facts), STEP_NOTHING);
+}
+
+static void a_failed_start_waits_for_its_trial_but_a_delete_does_not(void **state)
+{
+    (void)state;
+    struct copy_facts facts = { ROW_STARTING, COPY_ENDED, .awaits_trial = true };
+    assert_int_equal(plan_step(&facts), STEP_NOTHING);
+    facts.row = ROW_STOPPING;
+    assert_int_equal(plan_step(&facts), STEP_REPORT_DELETED);
+}
+
+static void a_shim_is_killed_only_if_it_is_both_overdue_and_long_silent(void **state)
+{
+    (void)state;
+    assert_int_equal(plan_remedy(&(struct shim_facts){ INT64_MAX }, 1000), REMEDY_NONE);
+    assert_int_equal(plan_remedy(&(struct shim_facts){ 2000 }, 1000), REMEDY_ASK);
+    assert_int_equal(plan_remedy(&(struct shim_facts){ 0 }, 99000), REMEDY_ASK);
+    assert_int_equal(plan_remedy(&(struct shim_facts){ 2000, 999 }, 1999), REMEDY_WAKE);
+    assert_int_equal(plan_remedy(&(struct shim_facts){ 2000, 5 }, 2000), REMEDY_KILL);
+    /* Two hooks may take 20 s, and the copy must be gone in 30. */
+    assert_int_equal(plan_remedy(&(struct shim_facts){ 0, 21, true }, 1000), REMEDY_WAKE);
+    assert_int_equal(plan_remedy(&(struct shim_facts){ 0, 25, true }, 1000), REMEDY_KILL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +168,9 @@ int main(void)
         cmocka_unit_test(a_lost_row_is_told_the_copys_true_state),
         cmocka_unit_test(a_brief_run_is_reported_before_its_end),
         cmocka_unit_test(a_status_from_a_later_controller_changes_nothing),
+        cmocka_unit_test(a_failing_stop_is_told_and_never_taken_for_an_end),
+        cmocka_unit_test(a_failed_start_waits_for_its_trial_but_a_delete_does_not),
+        cmocka_unit_test(a_shim_is_killed_only_if_it_is_both_overdue_and_long_silent),
         cmocka_unit_test(an_unwanted_copy_gets_no_more_time),
         cmocka_unit_test(the_deadline_is_98_percent_of_ttl_and_grace_less_a_tick),
         cmocka_unit_test(a_healthy_host_always_renews_before_the_deadline),
