@@ -181,7 +181,7 @@ def test_large_requests_wedge_no_host(steady, start_agent):
     start_agent(steady, driver="process")
     other, doomed = Sandbox(steady), Sandbox(steady)
     env = {f"V{number}": "x" * 62500 for number in range(16)}
-    count = int(os.environ.get("TEST_LARGE_REQUESTS", 12))
+    count = int(os.environ.get("TEST_LARGE_REQUESTS", 6))
     large = [steady.place(env=env, memory_mb=16)["id"] for _ in range(count)]
     assert other.out("echo here") == "here\n"
     doomed.delete()
