@@ -12,6 +12,7 @@
 #include "controller/api/auth.h"
 #include "controller/api/dispatch.h"
 #include "controller/api/services.h"
+#include "controller/api/turnstile.h"
 #include "controller/background/housekeeping.h"
 #include "controller/background/janitor.h"
 #include "controller/background/schema_upgrade.h"
@@ -121,6 +122,7 @@ static void wind_down(struct controller *controller)
     controller->services.stopping = true;
     schema_upgrade_stop(controller->upgrade);
     housekeeping_stop(controller->services.housekeeping);
+    turnstile_stop(controller->services.turnstile);
     fleet_scanner_stop(controller->services.fleet_scanner);
     placer_stop(controller->services.placer);
     changes_stop(controller->services.changes);
@@ -164,6 +166,7 @@ static void make_parts(struct controller *controller)
     services->auth = auth_new(base, store, config->loopback ? NULL : on_exposed, controller);
     services->changes = changes_new(base, store);
     services->fleet_reader = fleet_reader_new(base, store, fleet, timing);
+    services->turnstile = turnstile_new(base, dispatch_admitted);
     services->fleet_scanner = fleet_scanner_new(base, fleet);
     services->placer = placer_new(store, fleet, services->fleet_reader, timing, services->counters);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
@@ -195,6 +198,7 @@ static void free_parts(struct controller *controller)
     housekeeping_free(services->housekeeping);
     reclaim_free(controller->reclaim);
     fleet_clock_free(controller->fleet_clock);
+    turnstile_free(services->turnstile);
     fleet_scanner_free(services->fleet_scanner);
     placer_free(services->placer);
     g_hash_table_unref(services->idle_polls);

@@ -110,6 +110,11 @@ const char *call_header(const struct call *call, const char *name)
     return evhttp_find_header(evhttp_request_get_input_headers(call->request), name);
 }
 
+size_t call_body_size(const struct call *call)
+{
+    return evbuffer_get_length(evhttp_request_get_input_buffer(call->request));
+}
+
 const void *call_body(struct call *call, size_t *size)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(call->request);
@@ -120,7 +125,7 @@ const void *call_body(struct call *call, size_t *size)
 
 json_t *call_json(struct call *call, size_t max_bytes)
 {
-    size_t size = evbuffer_get_length(evhttp_request_get_input_buffer(call->request));
+    size_t size = call_body_size(call);
     g_autofree char *problem = NULL;
 
     if (size > max_bytes) {

@@ -29,6 +29,7 @@ json_t *call_query(const struct call *call);
 /* NULL if absent. */
 const char *call_header(const struct call *call, const char *name);
 
+size_t call_body_size(const struct call *call);
 const void *call_body(struct call *call, size_t *size);
 
 /* The body as a new JSON object, whatever the Content-Type; an empty body is {} and a BOM is

@@ -5,6 +5,7 @@
 #include "base/id.h"
 #include "controller/api/route_fields.h"
 #include "controller/api/routes.h"
+#include "controller/api/turnstile.h"
 
 /* Past this, clients are told to come back, so that hosts are still served on time. */
 enum { CLIENT_REQUESTS_MAX = 4096 };
@@ -129,6 +130,16 @@ static void add_caller(struct request *request)
         json_object_set_new(request->fields, "redacted", json_true());
 }
 
+void dispatch_admitted(struct request *request)
+{
+    if (!read_fields(request))
+        return;
+    add_caller(request);
+    if (request->principal || request->route->roles == ROLE_HOST)
+        call_trust(request->call);
+    request->route->handle(request);
+}
+
 static void admit(struct request *request)
 {
     struct services *services = request->services;
@@ -142,12 +153,10 @@ static void admit(struct request *request)
             return;
         }
     }
-    if (!read_fields(request))
-        return;
-    add_caller(request);
-    if (request->principal || route->roles == ROLE_HOST)
-        call_trust(request->call);
-    route->handle(request);
+    if (route->body && !is_for_hosts(route))
+        turnstile_enter(services->turnstile, request);
+    else
+        dispatch_admitted(request);
 }
 
 static void on_authenticated(void *caller, struct principal *principal, enum refusal refusal)

@@ -2,7 +2,10 @@
  * them who is asking. */
 #pragma once
 
-#include "http/call.h"
+#include "controller/api/request.h"
 
 /* The HTTP server's callback. Its context is the struct services. */
 void dispatch(struct call *call, void *context);
+
+/* The rest of the way, for a request that is through the turnstile. */
+void dispatch_admitted(struct request *request);

@@ -12,6 +12,7 @@ struct services {
     const struct config *config;
     struct store *store;
     struct auth *auth;
+    struct turnstile *turnstile;
     struct placer *placer;
     struct fleet *fleet; /* the snapshot, which only fleet_reader brings up to date */
     struct fleet_reader *fleet_reader;
