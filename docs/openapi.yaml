@@ -771,8 +771,8 @@ components:
         constraint: {type: integer}
         missing_artifact: {type: integer}
         insufficient_capacity: {type: integer}
-      required: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_artifact, insufficient_capacity]
+      required: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
+        insufficient_capacity]
     Miss:
       type: object
       properties:

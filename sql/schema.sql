@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 12, logic 3.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 12, logic 4.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -570,12 +570,14 @@ CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, st
         WHEN a.draining THEN 'draining'
         WHEN NOT public.is_fresh(a, stale_after) THEN 'stale_heartbeat'
         WHEN NOT public.is_live(l) THEN 'expired_lease'
-        WHEN a.cannot_start IS NOT NULL THEN 'cannot_start'
+        WHEN a.cannot_start IS NOT NULL AND public.sees_host_faults() THEN 'cannot_start'
         WHEN (region IS NOT NULL AND a.region IS DISTINCT FROM region)
              OR NOT a.labels @> labels
              OR (stream_memory AND NOT a.stream_memory)
              OR (on_host_loss IS DISTINCT FROM 'keep' AND NOT a.can_freeze) THEN 'constraint'
-        WHEN NOT a.artifacts ? template THEN 'missing_artifact'
+        WHEN NOT a.artifacts ? template
+             OR (template IS NULL AND a.template_faults ? 'base' AND public.sees_host_faults())
+            THEN 'missing_artifact'
     END
 $$;
 
@@ -963,6 +965,10 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes, redacted boolean) RE
     SELECT CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json
                 ELSE sandbox_document(s)::json END
 $$;
+
+CREATE FUNCTION public.sees_host_faults() RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN ((NOT public.by_controller()) OR (public.controller_logic_version() > 0));
 
 CREATE FUNCTION public.short_digest(words text, digits integer) RETURNS text
     LANGUAGE sql STABLE

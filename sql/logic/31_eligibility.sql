@@ -8,6 +8,10 @@
 CREATE OR REPLACE FUNCTION default_cpu() RETURNS numeric IMMUTABLE RETURN 1;
 CREATE OR REPLACE FUNCTION default_memory_mb() RETURNS bigint IMMUTABLE RETURN 512;
 
+-- Tenure 0.1.0 cannot see a host's faults. Held to them, it would choose that host again and again.
+CREATE OR REPLACE FUNCTION sees_host_faults() RETURNS boolean STABLE
+RETURN NOT by_controller() OR controller_logic_version() > 0;
+
 -- The first reason, other than room, for which a host may not have a sandbox; NULL if there is none.
 CREATE OR REPLACE FUNCTION host_exclusion(
     a agents, l agent_leases, stale_after interval, region text, labels jsonb, template text,
@@ -16,12 +20,14 @@ CREATE OR REPLACE FUNCTION host_exclusion(
         WHEN a.draining THEN 'draining'
         WHEN NOT @schema@.is_fresh(a, stale_after) THEN 'stale_heartbeat'
         WHEN NOT @schema@.is_live(l) THEN 'expired_lease'
-        WHEN a.cannot_start IS NOT NULL THEN 'cannot_start'
+        WHEN a.cannot_start IS NOT NULL AND @schema@.sees_host_faults() THEN 'cannot_start'
         WHEN (region IS NOT NULL AND a.region IS DISTINCT FROM region)
              OR NOT a.labels @> labels
              OR (stream_memory AND NOT a.stream_memory)
              OR (on_host_loss IS DISTINCT FROM 'keep' AND NOT a.can_freeze) THEN 'constraint'
-        WHEN NOT a.artifacts ? template THEN 'missing_artifact'
+        WHEN NOT a.artifacts ? template
+             OR (template IS NULL AND a.template_faults ? 'base' AND @schema@.sees_host_faults())
+            THEN 'missing_artifact'
     END
 $$;
 

@@ -22,5 +22,11 @@ COMMENT ON COLUMN sandboxes.request_bytes IS 'The size of its larger fields as t
 
 INSERT INTO transitions VALUES ('starting', 'creating', 'host_fault'), ('stopping', 'deleted', 'operator');
 
--- Nearly all events are of the one kind that is left out, so this is small and quick to build.
-CREATE INDEX events_of_kind ON events (kind, id) WHERE id IS NOT NULL AND kind <> 'sandbox_status';
+-- Nearly all events are of the one kind that is left out, so this is small. But building it reads
+-- the whole table while hosts wait, so for a large one it is left to docs/upgrading.md.
+DO $$ BEGIN
+    IF pg_relation_size('events') < 256 << 20 THEN
+        CREATE INDEX IF NOT EXISTS events_of_kind ON events (kind, id)
+        WHERE id IS NOT NULL AND kind <> 'sandbox_status';
+    END IF;
+END $$;

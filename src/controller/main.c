@@ -124,6 +124,7 @@ static void wind_down(struct controller *controller)
     housekeeping_stop(controller->services.housekeeping);
     turnstile_stop(controller->services.turnstile);
     fleet_scanner_stop(controller->services.fleet_scanner);
+    fleet_scanner_stop(controller->services.summary_scanner);
     placer_stop(controller->services.placer);
     changes_stop(controller->services.changes);
     do {
@@ -168,6 +169,7 @@ static void make_parts(struct controller *controller)
     services->fleet_reader = fleet_reader_new(base, store, fleet, timing);
     services->turnstile = turnstile_new(base, dispatch_admitted);
     services->fleet_scanner = fleet_scanner_new(base, fleet);
+    services->summary_scanner = fleet_scanner_new(base, fleet);
     services->placer = placer_new(store, fleet, services->fleet_reader, timing, services->counters);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -200,6 +202,7 @@ static void free_parts(struct controller *controller)
     fleet_clock_free(controller->fleet_clock);
     turnstile_free(services->turnstile);
     fleet_scanner_free(services->fleet_scanner);
+    fleet_scanner_free(services->summary_scanner);
     placer_free(services->placer);
     g_hash_table_unref(services->idle_polls);
     fleet_free(services->fleet);

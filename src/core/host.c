@@ -67,7 +67,8 @@ static struct unmet unmet_constraint(const struct host *host, const struct deman
 
 static bool lacks_artifact(const struct host *host, const struct demand *demand)
 {
-    return demand->template && !host_has_artifact(host, demand->template);
+    return demand->template ? !host_has_artifact(host, demand->template)
+                            : host->traits->withholds_base;
 }
 
 /* The first thing that the host has too little of; its name is NULL if there is none. */
@@ -191,7 +192,8 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
     case EXCLUDED_CONSTRAINT:
         return g_strconcat(unmet.what, unmet.value, NULL);
     case EXCLUDED_MISSING_ARTIFACT:
-        return g_strconcat("lacks the template ", demand->template, NULL);
+        return g_strconcat("lacks the template ", demand->template ? demand->template : "base",
+                           NULL);
     case EXCLUDED_INSUFFICIENT_CAPACITY:
         return g_strdup_printf("has %.15g %s free, of %.15g needed",
                                (double)MAX(shortage.free, 0) / shortage.unit, shortage.name,

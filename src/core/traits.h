@@ -3,13 +3,15 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 struct traits {
     char *source; /* the text that they were parsed from */
     char *region;
     char **labels; /* each "key=value"; NULL for none */
     char **artifacts;
-    char *cannot_start; /* why it can start nothing at present; NULL if it can */
+    char *cannot_start;  /* why it can start nothing at present; NULL if it can */
+    bool withholds_base; /* the template of a request that names none */
     GHashTable *shared_in;
 };
 

@@ -133,7 +133,11 @@ void lane_wake(struct lane *lane)
 
 void lane_push(struct lane *lane, struct item *item)
 {
-    g_queue_push_tail_link(&lane->queue, &item->link);
+    GList *after = lane->queue.tail;
+    if (lane->id == LANE_BULK_READS && operations[item->operation].for_hosts)
+        while (after && !operations[((struct item *)after->data)->operation].for_hosts)
+            after = after->prev;
+    g_queue_insert_after_link(&lane->queue, after, &item->link);
     lane_wake(lane);
 }
 

@@ -17,7 +17,7 @@ struct item {
     int skips;             /* times that its rows were locked */
     bool has_waited;       /* on them, in vain */
     bool alone; /* it is large, or may have failed its batch, so it goes in one of its own */
-    enum lane_id counted_in; /* whose limit on bytes it is under until it is answered */
+    size_t *counted_in; /* the bytes that it is among until it is answered */
     GList link;
 };
 

@@ -25,13 +25,15 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_FIRST_HEARTBEAT] = { LANE_HEARTBEATS, "agent_id",
                              "register lock_all note_silence admit_heartbeat heartbeat note_return",
                              .no_row = REFUSAL_STORE_UNAVAILABLE, .changes_hosts = true },
-    [OP_READ_WORK] = { LANE_READS, "agent_id", "read_work", .reads_only = true },
+    [OP_READ_WORK] = { LANE_READS, "agent_id", "read_work", .reads_only = true,
+                       .for_hosts = true },
     [OP_WRITE_STATUS] = { LANE_WRITES, "id",
                           "register lock_all write_status explain_status announce" },
     [OP_GIVE_BACK] = { LANE_WRITES, "id", "register lock_all give_back announce", OP_WRITE_STATUS,
                        .changes_hosts = true },
     [OP_TAKE_INVENTORY] = { LANE_BULK_WRITES, "agent_id", "register lock_leases take_inventory",
-                            .no_row = REFUSAL_STORE_UNAVAILABLE, .deadline_ms = 20000 },
+                            .no_row = REFUSAL_STORE_UNAVAILABLE, .for_hosts = true,
+                            .deadline_ms = 20000 },
 
     /* Sandboxes and templates. */
     [OP_PLACE] = { LANE_WRITES, "id", "lock_all place announce", OP_FIND_REPEAT, WAITS_ONCE },

@@ -34,7 +34,7 @@ struct store {
     GQueue parked;               /* items that try their locks again shortly */
     GQueue refused;              /* items that found their queue full */
     struct event *sweep;
-    size_t items, bytes[LANE_COUNT];
+    size_t items, bytes[LANE_COUNT], hosts_bytes[LANE_COUNT];
     bool closing;
 };
 
@@ -50,7 +50,7 @@ static void answer_item(struct store *store, struct item *item, struct answer an
         answer.refusal = REFUSAL_NO_STANDBY; /* commits that wait for one keep their locks */
 
     store->items--;
-    store->bytes[item->counted_in] -= item->text.bytes;
+    *item->counted_in -= item->text.bytes;
     if (item->done)
         item->done(item->caller, &answer);
     item_text_clear(&item->text);
@@ -93,11 +93,11 @@ static void route_item(struct store *store, struct item *item, enum operation_id
     lane_push(&store->lanes[lane], item);
 }
 
-static bool is_full(const struct store *store, enum lane_id lane)
+static bool is_full(const struct store *store, enum lane_id lane, size_t bytes)
 {
     return store->lanes[lane].queue.length >=
                (lane_serves_listings(lane) ? LISTINGS_QUEUE_MAX : QUEUE_MAX) ||
-           store->bytes[lane] >= (lane == LANE_UPLOADS ? UPLOADS_QUEUE_MAX_BYTES : QUEUE_MAX_BYTES);
+           bytes >= (lane == LANE_UPLOADS ? UPLOADS_QUEUE_MAX_BYTES : QUEUE_MAX_BYTES);
 }
 
 /* An item whose rows are locked first tries again with the next batch, since most locks are our own
@@ -185,12 +185,13 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
     store->items++;
     schedule_sweep(store);
 
-    item->counted_in = lane_for(item);
-    if (is_full(store, item->counted_in))
+    enum lane_id lane = lane_for(item);
+    item->counted_in = &(operations[operation].for_hosts ? store->hosts_bytes : store->bytes)[lane];
+    if (is_full(store, lane, *item->counted_in))
         g_queue_push_tail_link(&store->refused, &item->link);
     else
         route_item(store, item, operation);
-    store->bytes[item->counted_in] += item->text.bytes;
+    *item->counted_in += item->text.bytes;
 }
 
 void store_abandon_report(struct store *store, const void *caller)

@@ -282,6 +282,7 @@ def rankings(rig, controller, size):
     requests = {
         "standing": ("get", {"path": "/v1/standing"}),
         "dry runs": ("post", {"path": "/v1/schedule", "body": {**SANDBOX, "dry_run": True}}),
+        "refused creates": ("post", {"path": "/v1/schedule", "body": {**SANDBOX, "cpu": 100_000}}),
         "explain": ("post", {"path": "/v1/explain", "body": SANDBOX}),
     }
     for name, (workload, request) in requests.items():

@@ -3,6 +3,7 @@ SELECT id, epoch_ms(heartbeat_at), draining, stale_noted, epoch_ms(penalised_unt
        (cpu_total * 1000)::bigint, (cpu_used * 1000)::bigint, memory_mb_total, memory_mb_used,
        net_slots_total, net_slots_used, net_slots_reserved, stream_memory, can_freeze,
        concat('[', coalesce(to_json(region), 'null'), ',', labels, ',', artifacts, ',', resources,
-              ',', resources_used, ',', coalesce(to_json(cannot_start), 'null'), ']')
+              ',', resources_used, ',', coalesce(to_json(cannot_start), 'null'), ',',
+              (template_faults ? 'base' IS TRUE)::text, ']')
 FROM agents
 WHERE NOT pg_visible_in_snapshot(changed_xid, (SELECT current_setting('tenure.since')::pg_snapshot))

@@ -58,7 +58,10 @@ SELECT '', NULL, json_strip_nulls(json_build_object(
             'id', s.id, 'owner_agent_id', s.owner_agent_id, 'lease_gen', s.lease_gen,
             'may_move', d.may_move, 'may_settle', d.may_settle, 'eviction', d.eviction,
             'may_stay', s.holder IS DISTINCT FROM l.holder
-                        AND NOT (s.holder IS NULL AND s.status = 'creating'), -- given back
+                        -- One that its host gave back returns there only as a replacement, and late.
+                        AND (s.holder IS NOT NULL OR s.status <> 'creating'
+                             OR (s.moving AND (SELECT a.penalised_until <= statement_timestamp()
+                                               FROM agents AS a WHERE a.id = s.owner_agent_id))),
             'demand', demand_document(s))
             ORDER BY d.eviction = 'if_room' IS TRUE), '[]')
         FROM (SELECT * FROM due WHERE may_move OR may_settle OR eviction IS NOT NULL

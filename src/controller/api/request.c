@@ -38,7 +38,7 @@ void request_summarise(struct request *request, void (*next)(struct request *req
     request->summary = g_new(struct summary, 1);
     *request->summary = summary_new();
     request->after_read = next;
-    fleet_scanner_start(request->services->fleet_scanner,
+    fleet_scanner_start(request->services->summary_scanner,
                         (struct fleet_scan){ add_to_summary, on_read, request });
 }
 

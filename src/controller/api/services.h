@@ -17,6 +17,7 @@ struct services {
     struct fleet *fleet; /* the snapshot, which only fleet_reader brings up to date */
     struct fleet_reader *fleet_reader;
     struct fleet_scanner *fleet_scanner;
+    struct fleet_scanner *summary_scanner; /* so that metrics never wait behind rankings */
     struct changes *changes;
     struct housekeeping *housekeeping;
     const struct fleet_clock *fleet_clock;

@@ -22,7 +22,10 @@ static void on_rested(evutil_socket_t fd, short what, void *argument)
     size_t bytes = call_body_size(request->call);
     turnstile->waiting_bytes -= bytes;
     timer_start(turnstile->rest, (int64_t)(bytes / BYTES_PER_MS));
-    turnstile->pass(request);
+    if (request_is_revoked(request))
+        request_refuse(request, REFUSAL_INVALID_TOKEN);
+    else
+        turnstile->pass(request);
 }
 
 void turnstile_enter(struct turnstile *turnstile, struct request *request)

@@ -4,7 +4,7 @@
 #include "base/timer.h"
 #include "store/snapshot.h"
 
-enum { SMALL_FLEET = 256 };
+enum { SMALL_FLEET = 256, TURN_MS = 3, REST_MS = 2 };
 
 struct listener {
     fleet_read_fn *done;
@@ -21,7 +21,9 @@ struct fleet_reader {
     struct store *store;
     struct snapshot snapshot;
     struct round current, next;
-    struct event *start;
+    struct event *start, *tell;
+    unsigned told;        /* of the current listeners */
+    enum refusal refusal; /* of the current read */
     bool reading, written, written_before_read;
     int64_t started_at_ms, finished_at_ms, rest_until_ms;
 };
@@ -58,6 +60,26 @@ static void schedule(struct fleet_reader *reader)
         timer_start(reader->start, reader->rest_until_ms - monotonic_ms());
 }
 
+/* A listener may rank or judge the whole fleet, so the loop gets a rest between those that do. */
+static void on_tell(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct fleet_reader *reader = argument;
+    GArray *listeners = reader->current.listeners;
+    for (int64_t until_ms = monotonic_ms() + TURN_MS; reader->told < listeners->len;) {
+        if (!reader->refusal && monotonic_ms() >= until_ms) {
+            timer_start(reader->tell, REST_MS);
+            return;
+        }
+        struct listener listener = g_array_index(listeners, struct listener, reader->told++);
+        listener.done(listener.caller, reader->refusal);
+    }
+    g_array_set_size(listeners, 0);
+    reader->told = 0;
+    reader->reading = false;
+    schedule(reader);
+}
+
 static void on_read(void *caller, const struct answer *answer)
 {
     struct fleet_reader *reader = caller;
@@ -69,29 +91,26 @@ static void on_read(void *caller, const struct answer *answer)
     }
     reader->written_before_read = false;
     g_ptr_array_set_size(reader->current.placements, 0);
-
-    GArray *listeners = reader->current.listeners;
-    for (unsigned i = 0; i < listeners->len; i++) {
-        struct listener listener = g_array_index(listeners, struct listener, i);
-        listener.done(listener.caller, answer->refusal);
-    }
-    g_array_set_size(listeners, 0);
-    reader->reading = false;
-    schedule(reader);
+    reader->refusal = answer->refusal;
+    on_tell(-1, 0, reader);
 }
 
 struct fleet_reader *fleet_reader_new(struct event_base *base, struct store *store,
                                       struct fleet *fleet, const struct timing *timing)
 {
     struct fleet_reader *reader = g_new(struct fleet_reader, 1);
-    *reader =
-        (struct fleet_reader){ store,       { fleet, timing, on_read, reader },  round_new(),
-                               round_new(), evtimer_new(base, on_start, reader), .written = true };
+    *reader = (struct fleet_reader){
+        store,          { fleet, timing, on_read, reader },  round_new(),
+        round_new(),    evtimer_new(base, on_start, reader), evtimer_new(base, on_tell, reader),
+        .written = true
+    };
     return reader;
 }
 
 void fleet_reader_free(struct fleet_reader *reader)
 {
+    reader->refusal = REFUSAL_STOPPING;
+    on_tell(-1, 0, reader);
     for (unsigned i = 0; i < reader->next.listeners->len; i++) {
         struct listener listener = g_array_index(reader->next.listeners, struct listener, i);
         listener.done(listener.caller, REFUSAL_STOPPING);
@@ -99,6 +118,7 @@ void fleet_reader_free(struct fleet_reader *reader)
     round_free(&reader->current);
     round_free(&reader->next);
     event_free(reader->start);
+    event_free(reader->tell);
     g_free(reader->snapshot.since);
     g_free(reader);
 }

@@ -32,7 +32,8 @@ def test_each_way_of_ending_has_its_reason(steady, database):
         steady.operate("a", "undrain")
 
     assert reason(reports("failed", exit_code=137, end_reason="out_of_memory")) == "out_of_memory"
-    assert [reason(delete), reason(delete, run=False), reason(drain)] == ["deleted", "deleted", "drain"]
+    assert [reason(delete), reason(delete, run=False), reason(drain)] \
+        == ["deleted", "deleted", "drain"]
     # An agent of the first release gives no reason of its own.
     assert reason(reports("deleted", exit_code=0), ttl_seconds=9) == "exited"
     assert reason(reports("failed", exit_code=3)) == "exited"
@@ -60,9 +61,11 @@ def test_expiry_counts_from_now_however_old_the_sandbox(steady, database):
     before = database.value("SELECT now()")
     lifecycle = steady.patch("/v1/sandboxes/s/lifecycle", {"expires_in_seconds": 5}).expect()
     asked_at = datetime.fromisoformat(lifecycle["expires_at"]).timestamp() - 5
-    assert before.timestamp() - 0.001 <= asked_at <= database.value("SELECT now()").timestamp() + 0.001
+    after = database.value("SELECT now()")
+    assert before.timestamp() - 0.001 <= asked_at <= after.timestamp() + 0.001
     assert lifecycle["ttl_seconds"] >= 39
-    steady.patch("/v1/sandboxes/s/lifecycle", {"expires_in_seconds": 5, "ttl_seconds": 5}).expect(400)
+    steady.patch("/v1/sandboxes/s/lifecycle",
+                 {"expires_in_seconds": 5, "ttl_seconds": 5}).expect(400)
 
 
 def test_new_lifetime_is_acknowledged_only_once_its_host_has_it(start_controller, background):
@@ -78,7 +81,8 @@ def test_new_lifetime_is_acknowledged_only_once_its_host_has_it(start_controller
     assert (work["commands"][0]["kind"], work["sandboxes"][0]["ttl_seconds"]) == ("confirm", 180)
     for step in "claim", "result":
         assert not change.done()
-        assert host.post(f"commands/{work['commands'][0]['id']}/{step}", lease_gen=host.lease_gen)["applied"]
+        assert host.post(f"commands/{work['commands'][0]['id']}/{step}",
+                         lease_gen=host.lease_gen)["applied"]
     assert change.result().expect()["ttl_seconds"] == 180
 
 
@@ -133,7 +137,8 @@ def test_operator_can_end_a_sandbox_that_its_host_cannot_stop(steady):
     assert steady.sandbox("keep")["detail"] == "its stop hook fails"
 
     ended = steady.post("/v1/sandboxes/keep/confirm-stopped", {"reason": "I looked"}).expect()
-    assert (ended["status"], ended["end_reason"], ended["cause"]) == ("deleted", "deleted", "operator")
+    assert (ended["status"], ended["end_reason"], ended["cause"]) \
+        == ("deleted", "deleted", "operator")
     steady.post("/v1/sandboxes/replace/confirm-stopped").expect()
     wait_owner(steady, "replace", "spare")
     assert stuck.inventory(kept, moving) == {"keep": "stop", "replace": "stop"}

@@ -1,6 +1,8 @@
 """One caller's volume is bounded, and keeps off the paths that others need. `make bench
 CASES=neighbours` measures what that is worth."""
 
+import contextlib
+import json
 import random
 import socket
 
@@ -30,6 +32,20 @@ def test_large_sandboxes_are_listed_and_handed_to_their_host_a_few_at_a_time(ste
     assert list(host.listed()) == names
 
 
+def test_large_requests_wait_or_are_refused_while_small_ones_pass(steady):
+    join(steady, "a", **ROOMY)
+    body, callers = json.dumps({"env": LARGE_ENV}).encode(), []
+    with contextlib.ExitStack() as stack:
+        while not steady.metric("tenure_overloaded_total"):
+            assert len(callers) < 200
+            callers.append(stack.enter_context(contextlib.closing(steady.connect())))
+            callers[-1].request("POST", "/v1/schedule", body)
+        steady.place(id="small")
+        steady.stop()
+        first, waiting = callers[0].getresponse(), callers[-10].getresponse()
+        assert (first.status, waiting.status, waiting.getheader("Retry-After")) == (201, 503, "1")
+
+
 def test_page_of_large_hosts_is_bounded_too(steady):
     artifacts = [f"{number:0250}" for number in range(3900)]
     join(steady, *"abcdefg", artifacts=artifacts)
@@ -52,13 +68,15 @@ def test_host_that_takes_only_changes_always_has_the_whole_list(steady):
             lambda: live.append(steady.place()),
             lambda: steady.delete(f"/v1/sandboxes/{sandbox['id']}"),
             lambda: host.report(sandbox, chance.choice(["paused", "deleted"])),
-            lambda: steady.patch(f"/v1/sandboxes/{sandbox['id']}/lifecycle", {"ttl_seconds": 999 + step}),
+            lambda: steady.patch(f"/v1/sandboxes/{sandbox['id']}/lifecycle",
+                                 {"ttl_seconds": 999 + step}),
         ])()
         work = host.work(changes=True, after=cursor, wait="0")
         cursor = work["cursor"]
         if "sandboxes" in work:
             known = {name: row for name, row in known.items()
-                     if row[1] % 32 not in work.get("parts", range(32))} | summary(work["sandboxes"])
+                     if row[1] % 32 not in work.get("parts", range(32))}
+            known |= summary(work["sandboxes"])
             sent.append(len(work["sandboxes"]))
         assert known == summary(host.work()["sandboxes"]) and len(cursor) <= 512
     assert sent[0] >= 63 and max(sent[1:]) < 16
@@ -86,7 +104,8 @@ def test_audit_delays_no_listing_and_ends_when_its_caller_hangs_up(steady, datab
     steady.place()
     # From here on only the audit calls this, so it can stand in for a million events.
     database.execute("""CREATE OR REPLACE FUNCTION add_resources(a jsonb, b jsonb) RETURNS jsonb
-                        LANGUAGE sql AS $$ SELECT '{}'::jsonb FROM pg_sleep(100) WHERE a IS NULL $$""")
+                        LANGUAGE sql
+                        AS $$ SELECT '{}'::jsonb FROM pg_sleep(100) WHERE a IS NULL $$""")
 
     def auditing():
         return database.value("SELECT count(*) FROM pg_stat_activity"
@@ -103,7 +122,8 @@ def test_audit_delays_no_listing_and_ends_when_its_caller_hangs_up(steady, datab
 def test_fleet_of_several_slices_is_ranked_as_a_whole(steady, database):
     database.execute("""
         WITH leases AS (INSERT INTO agent_leases (agent_id)
-                        SELECT 'idle-' || n FROM generate_series(1000, 5999) AS n RETURNING agent_id)
+                        SELECT 'idle-' || n FROM generate_series(1000, 5999) AS n
+                        RETURNING agent_id)
         INSERT INTO agents (id) SELECT agent_id FROM leases""")
     Host(steady, "ready").join()
     standing, explained, fleet = in_parallel(lambda call: call().expect(), [
@@ -111,4 +131,5 @@ def test_fleet_of_several_slices_is_ranked_as_a_whole(steady, database):
         lambda: steady.get("/v1/fleet")])
     assert [row["id"] for row in standing["items"]] == ["idle-1000", "idle-1001", "idle-1002"]
     assert standing["matched"] == fleet["hosts"]["total"] == steady.metric("tenure_hosts") == 5001
-    assert (explained["owner_agent_id"], explained["excluded"]["stale_heartbeat"]) == ("ready", 5000)
+    assert explained["owner_agent_id"] == "ready"
+    assert explained["excluded"]["stale_heartbeat"] == 5000

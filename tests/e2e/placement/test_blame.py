@@ -1,8 +1,8 @@
-"""A failed start counts against a host only if it was the host's fault, and then the sandbox moves."""
+"""A failed start counts against a host only if it was the host's fault. The sandbox then moves."""
 
 import pytest
 from harness import wait_for
-from harness.fleet import expire_lease, join, used, wait_owner
+from harness.fleet import expire_lease, join, pass_grace, used, wait_owner
 
 
 def fail_start(host, sandbox, **fields):
@@ -94,3 +94,28 @@ def test_template_that_no_host_has_is_not_worth_retrying(steady):
     steady.place(template="python")
     full = steady.schedule(template="python")
     assert full.expect(503)["retryable"] is True and "Retry-After" in full.headers
+
+
+def test_request_that_names_no_template_avoids_a_host_that_withholds_base(steady, database):
+    [faulty] = join(steady, "faulty", cpu_total=64, artifacts=["python"],
+                    template_faults={"base": "line 1: unknown key"})
+    refused = steady.schedule().expect(503, "no_eligible_host")
+    assert "lacks the template base" in refused["error"] and refused["retryable"]
+    assert database.value("SELECT verdict FROM host_standing") == "missing_artifact"
+    join(steady, "sound")
+    assert steady.place()["owner_agent_id"] == "sound"
+    assert steady.place(template="python")["owner_agent_id"] == faulty.id
+
+
+def test_replacement_that_only_one_host_fits_returns_once_its_penalty_is_over(steady, database):
+    [first] = join(steady, "first")
+    first.run(steady.place(id="s", on_host_loss="replace"))
+    [only] = join(steady, "only")
+    pass_grace(database, alive=[only])
+    given = wait_owner(steady, "s", "only")
+    assert fail_start(only, given, fault="host")["applied"] and not only.listed()
+    database.execute("UPDATE agents SET penalised_until = now()")
+    [again] = wait_for(lambda: only.work()["sandboxes"])
+    assert again["fencing_token"] > given["fencing_token"]
+    only.run(again)
+    assert steady.violations() == {}

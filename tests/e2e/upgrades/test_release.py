@@ -72,6 +72,13 @@ def test_running_controller_of_the_release_works_through_its_neighbours_upgrade(
     assert old.violations() == {} and "level=error" not in old.log()
 
 
+def test_releases_controller_is_not_held_to_host_faults_that_it_cannot_see(start_old, start_new):
+    old, new = start_old(), start_new()
+    join(new, "a", region="here", cannot_start="no shim", template_faults={"base": "a typo"})
+    new.schedule(region="here").expect(503, "no_eligible_host")
+    assert old.place(region="here")["owner_agent_id"] == "a"
+
+
 def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(start_old, start_new,
                                                                             database):
     old, new = start_old(), start_new()
