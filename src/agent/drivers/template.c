@@ -9,7 +9,7 @@
 #define FIELD(name) offsetof(struct sandbox_template, name)
 #define SUFFIX ".conf"
 
-enum { DEFAULT_OVERHEAD_MB = 256, DEFAULT_TRIAL_MB = 512, FAULTS_MAX = 256, FAULT_MAX_BYTES = 256 };
+enum { DEFAULT_OVERHEAD_MB = 256, FAULTS_MAX = 256, FAULT_MAX_BYTES = 256 };
 
 /* Each gives NULL, or what the value should have been. */
 typedef const char *take_fn(const struct config_entry *entry, void *field);
@@ -104,7 +104,6 @@ static struct sandbox_template *add_template(GHashTable *templates, const char *
     struct sandbox_template *template = g_new0(struct sandbox_template, 1);
     template->env = g_ptr_array_new_with_free_func(g_free);
     template->overhead_mb = DEFAULT_OVERHEAD_MB;
-    template->trial_mb = DEFAULT_TRIAL_MB;
     g_hash_table_replace(templates, g_strdup(name), template);
     return template;
 }

@@ -14,6 +14,7 @@ RUNTIME = """
 start = . "$TENURE_ENV_FILE"; test -z "$BAD" || exit 1; echo >&3; exec sleep 600
 exec = exec sh -c "$1"
 """
+TRIED = "trial-mb = 64\n"
 PTRACE_ATTACH = 16
 
 
@@ -27,9 +28,10 @@ def directory_of(agent, box):
 
 
 def test_no_request_gets_its_host_blamed(steady, start_agent, tmp_path):
-    write_templates(tmp_path, vm=RUNTIME + "stop = true",
-                    hasty='exec = true\nstart = sh -c "$TENURE_COMMAND" >/dev/null & sleep 0.3',
-                    picky="exec = true\nstart = exit 64")
+    write_templates(tmp_path, vm=TRIED + RUNTIME + "stop = true",
+                    hasty=TRIED + 'exec = true\n'
+                                  'start = sh -c "$TENURE_COMMAND" >/dev/null & sleep 0.3',
+                    picky=TRIED + "exec = true\nstart = exit 64")
     agents = [start_agent(steady, name, templates=tmp_path) for name in "ab"]
     for number, request in enumerate([
         {"command": ["/no/such/program"]},
@@ -48,6 +50,18 @@ def test_no_request_gets_its_host_blamed(steady, start_agent, tmp_path):
     for agent in agents:
         host = steady.host(agent.id)
         assert not host.get("cannot_start") and not host.get("template_faults")
+
+
+def test_a_failed_start_is_final_unless_its_template_opts_in(steady, start_agent, tmp_path):
+    """This runtime does its work where no trial could see it, and never writes the line."""
+    write_templates(tmp_path, old='exec = true\n'
+                    'start = echo "$TENURE_SANDBOX_ID" >> "$TENURE_TEMPLATE_DIR/runs"; exit 1')
+    for name in "ab":
+        start_agent(steady, name, templates=tmp_path)
+    placed = steady.place(id="job", template="old")
+    assert steady.wait_status("job", "failed")["fencing_token"] == placed["fencing_token"]
+    assert (tmp_path / "runs").read_text() == "job\n"
+    assert all("old" in steady.host(name)["artifacts"] for name in "ab")
 
 
 def test_a_host_whose_shim_has_gone_says_so_and_its_work_moves(steady, start_agent):

@@ -212,7 +212,8 @@ def test_templates_are_advertised_as_their_files_come_and_go(steady, start_agent
 
 def test_a_host_that_fails_every_start_stops_attracting_work(steady, start_agent, tmp_path):
     start_agent(steady, "broken", cpu=5000, memory_mb=5000000,
-                templates=write_templates(tmp_path, base="start = exit 1\nexec = true"))
+                templates=write_templates(tmp_path,
+                                          base="start = exit 1\nexec = true\ntrial-mb = 64"))
     start_agent(steady, "sound", cpu=20, memory_mb=20000)
     statuses = [steady.post("/v1/sandboxes").status for _ in range(12)]
     assert statuses == [201] * 12
