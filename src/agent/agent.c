@@ -60,13 +60,24 @@ static struct usage sample_usage(const struct agent *agent)
     return usage;
 }
 
-/* A template is withheld if its file is faulty, or if it has failed its trial. */
+/* NULL unless it has failed its trial, or its runtime can neither start a copy nor stop it. */
+static char *find_runtime_fault(const struct agent *agent, const char *template_name)
+{
+    const struct copy *stuck = copies_find_stuck_start(&agent->copies, template_name);
+    if (!stuck)
+        stuck = copies_find_stuck_start(&agent->trials.own, template_name);
+    if (stuck)
+        return g_strdup_printf("%s never became ready, and its stop hook is failing", stuck->name);
+    return g_strdup(trials_fault(&agent->trials, template_name));
+}
+
+/* A template is withheld if its file is faulty, or its runtime. */
 static void offer_templates(const struct agent *agent, json_t *artifacts, json_t *faults)
 {
     g_autoptr(GList) names =
         g_list_sort(g_hash_table_get_keys(agent->reconciler.templates), (GCompareFunc)strcmp);
     for (GList *name = names; name; name = name->next) {
-        const char *fault = trials_fault(&agent->trials, name->data);
+        g_autofree char *fault = find_runtime_fault(agent, name->data);
         if (fault)
             templates_note_fault(faults, name->data, fault);
         else
@@ -130,7 +141,6 @@ static void reread_templates(struct agent *agent)
     g_hash_table_unref(agent->reconciler.templates);
     agent->reconciler.templates = templates;
     take_file_faults(agent, faults);
-    update_offer(agent);
 }
 
 /* On the loop */
@@ -173,6 +183,7 @@ static void on_housekeeping(evutil_socket_t fd, short events, void *context)
     sd_notify(0, "WATCHDOG=1");
     state_restore(agent->setup->state);
     reread_templates(agent);
+    update_offer(agent);
     trials_tidy(&agent->trials);
     copies_tidy(&agent->copies, worklist_is_current(&agent->list, &lease));
     state_sweep(agent->setup->state);

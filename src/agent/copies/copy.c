@@ -297,9 +297,9 @@ static bool write_claim_file(const struct copy *copy, GError **error)
 {
     g_autofree char *path = path_within(copy, "claim");
     json_t *contents =
-        json_pack("{sf sI sb sb sb}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
+        json_pack("{sf sI sb sb sb ss}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
                   "freezes_by_command", copy->freezes_by_hook, "has_hooks", copy->has_hooks,
-                  "replace", copy->replace);
+                  "replace", copy->replace, "template", copy->template_name);
     bool written = g_mkdir_with_parents(copy->directory, S_IRWXU) == 0 &&
                    json_dump_file(contents, path, JSON_COMPACT) == 0;
     if (!written)
@@ -329,6 +329,7 @@ static void read_claim_file(struct copy *copy)
     copy->freezes_by_hook = field_flag(contents, "freezes_by_command");
     copy->has_hooks = field_flag(contents, "has_hooks");
     copy->replace = field_flag(contents, "replace");
+    copy->template_name = g_strdup(field_text(contents, "template"));
 
     /* The file is damaged, or is an earlier release's. The shim still has its spec. */
     if (copy->process.pid && !json_object_get(contents, "has_hooks")) {
@@ -339,6 +340,13 @@ static void read_claim_file(struct copy *copy)
     }
 }
 
+static void note_template(struct copy *copy)
+{
+    const char *name = field_text(copy->sandbox, "template");
+    g_free(copy->template_name);
+    copy->template_name = g_strdup(name ? name : "base");
+}
+
 static bool spawn_shim(struct copy *copy, const struct sandbox_template *template, GError **error)
 {
     const struct driver *driver = copy->copies->driver;
@@ -347,8 +355,7 @@ static bool spawn_shim(struct copy *copy, const struct sandbox_template *templat
     if (copy->replace && !driver->can_freeze)
         return agent_fail(error, "this host cannot freeze a sandbox with on_host_loss=replace");
 
-    g_free(copy->template_name);
-    copy->template_name = g_strdup(field_text(copy->sandbox, "template"));
+    note_template(copy);
     g_autofree char *workdir = path_within(copy, "work");
     struct spec_inputs inputs = { driver, template, copy->sandbox, copy->name, workdir };
     g_autoptr(GString) spec = spec_prepare(&inputs, error);
@@ -364,6 +371,7 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
     copy->memory_mb = field_integer(copy->sandbox, "memory_mb");
     copy->freezes_by_hook = template && template->freeze;
     copy->has_hooks = template && template->start;
+    note_template(copy);
     if (write_claim_file(copy, &error) && spawn_shim(copy, template, &error))
         set_phase(copy, COPY_PREPARED);
     else
@@ -451,6 +459,19 @@ struct copy *copies_find(const struct copies *copies, const char *id, int64_t fe
 {
     g_autofree char *name = name_of(id ? id : "", fencing_token);
     return g_hash_table_lookup(copies->by_name, name);
+}
+
+static gboolean is_stuck_start(void *name, void *value, void *template_name)
+{
+    (void)name;
+    const struct copy *copy = value;
+    return copy->facts.stop_failing && !copy->facts.ran && plan_is_live(copy->facts.phase) &&
+           g_strcmp0(copy->template_name, template_name) == 0;
+}
+
+const struct copy *copies_find_stuck_start(const struct copies *copies, const char *template_name)
+{
+    return g_hash_table_find(copies->by_name, is_stuck_start, (char *)template_name);
 }
 
 struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token)

@@ -39,6 +39,7 @@ struct copy {
     double cpu;
     int64_t memory_mb;
     bool freezes_by_hook, has_hooks;
+    char *template_name; /* NULL if the file does not say */
 
     /* From the work list. */
     enum row_status listed_as; /* facts.row also follows replies; this does not */
@@ -54,7 +55,6 @@ struct copy {
     const char *end_reason;
 
     /* For work/trials.c, after a start that failed. */
-    char *template_name;
     enum blame blame;
     bool wants_trial;
 
@@ -87,6 +87,9 @@ void copies_open(struct copies *copies);
 void copies_close(struct copies *copies);
 
 struct copy *copies_find(const struct copies *copies, const char *id, int64_t fencing_token);
+
+/* A copy of that template that never became ready, and whose stop hook is failing; or NULL. */
+const struct copy *copies_find_stuck_start(const struct copies *copies, const char *template_name);
 
 /* Finds it, or adds it as absent. The id must be valid. */
 struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token);

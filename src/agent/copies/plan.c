@@ -67,7 +67,7 @@ static enum step step_when_wanted(const struct copy_facts *facts)
     }
 }
 
-enum step plan_step(const struct copy_facts *facts)
+static enum step step_towards_row(const struct copy_facts *facts)
 {
     switch (facts->row) {
     case ROW_UNLISTED:
@@ -79,10 +79,26 @@ enum step plan_step(const struct copy_facts *facts)
          * it. So it is stopped like a live one before it is reported deleted. */
         if (facts->phase == COPY_ABSENT || facts->phase == COPY_ENDED)
             return STEP_REPORT_DELETED;
-        return facts->stop_failing ? STEP_REPORT_STOP_FAILING : STEP_STOP;
+        return STEP_STOP;
     default:
         return step_when_wanted(facts);
     }
+}
+
+static bool has_failing_stop_to_tell(const struct copy_facts *facts)
+{
+    enum row_status row = facts->row;
+    bool host_may_repeat =
+        row == ROW_STARTING || row == ROW_RUNNING || row == ROW_PAUSED || row == ROW_STOPPING;
+    return facts->stop_failing && plan_is_live(facts->phase) && host_may_repeat &&
+           facts->stop_told_as != row;
+}
+
+enum step plan_step(const struct copy_facts *facts)
+{
+    enum step step = step_towards_row(facts);
+    bool row_is_true = step == STEP_NOTHING || step == STEP_STOP;
+    return row_is_true && has_failing_stop_to_tell(facts) ? STEP_REPORT_STOP_FAILING : step;
 }
 
 int64_t plan_deadline_ms(const struct renewal_times *renewal, int64_t grace_ms, int64_t freeze_ms)

@@ -36,7 +36,10 @@ struct copy_facts {
     bool run_reported; /* the controller has been told so */
     bool ended_well;   /* it counts as deleted, not failed */
     bool awaits_trial; /* whose fault its end was is not yet known */
-    bool stop_failing; /* its stop hook is, and the controller has not been told */
+    bool stop_failing; /* its stop hook is */
+
+    /* The row's status when that was put in its detail, which a change of status replaces. */
+    enum row_status stop_told_as;
 };
 
 enum step {
@@ -49,7 +52,7 @@ enum step {
     STEP_REPORT_PAUSED,
     STEP_REPORT_DELETED,
     STEP_REPORT_FAILED,
-    STEP_REPORT_STOP_FAILING,
+    STEP_REPORT_STOP_FAILING, /* as the detail of the status that the row has */
 };
 
 /* Only for a host that may act. */

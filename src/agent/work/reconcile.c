@@ -18,12 +18,23 @@ static const struct status_write {
     [STEP_REPORT_STOP_FAILING] = { "stopping", ROW_STOPPING },
 };
 
+/* A failing stop is told by repeating the row's status, whichever that is. */
+static const struct status_write *write_of(enum step step, enum row_status row)
+{
+    for (size_t i = 0; step == STEP_REPORT_STOP_FAILING && i < G_N_ELEMENTS(writes); i++) {
+        if (writes[i].row == row)
+            return &writes[i];
+    }
+    return &writes[step];
+}
+
 /* A copy has one at a time, so that its statuses land in order. */
 struct status_report {
     struct reconciler *reconciler;
     struct copy *copy;
     const struct status_write *write;
     enum row_status row_before;
+    bool tells_of_stop;
     struct tenure_call *call;
 };
 
@@ -31,7 +42,7 @@ static void take_success(struct copy *copy, const struct status_report *report)
 {
     const struct status_write *write = report->write;
     copy->facts.run_reported |= write->row == ROW_RUNNING;
-    copy->facts.stop_failing &= write->row != ROW_STOPPING;
+    copy->facts.stop_told_as = report->tells_of_stop ? write->row : ROW_UNLISTED;
     /* A list that came meanwhile may be the later news, such as a stop. */
     if (copy->facts.row == report->row_before)
         copy->facts.row = write->row;
@@ -83,10 +94,13 @@ static void add_particulars(json_t *body, const struct copy *copy, enum row_stat
 {
     if (row == ROW_UNLISTED) {
         add_ending(body, copy);
-    } else if (row == ROW_STOPPING) {
+        return;
+    }
+    if (copy->facts.stop_failing) {
         g_autofree char *detail = ending_describe_failing_stop(copy->directory);
         json_object_set_new(body, "detail", json_string(detail));
-    } else if (row != ROW_STARTING && copy->heard.started_ms) {
+    }
+    if ((row == ROW_RUNNING || row == ROW_PAUSED) && copy->heard.started_ms) {
         json_object_set_new(body, "running_ms",
                             json_integer(boottime_ms() - copy->heard.started_ms));
     }
@@ -102,7 +116,8 @@ static void send_status(struct reconciler *reconciler, struct copy *copy,
 
     g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
     struct status_report *report = g_new(struct status_report, 1);
-    *report = (struct status_report){ reconciler, copy, write, copy->facts.row };
+    *report = (struct status_report){ reconciler, copy, write, copy->facts.row,
+                                      copy->facts.stop_failing };
     report->call = link_post(reconciler->list->link, route, body, 0, on_reported, report);
     copy->report = report;
     g_queue_push_tail(&reconciler->reports, report);
@@ -149,7 +164,7 @@ static void take_step(struct reconciler *reconciler, struct copy *copy,
     } else if (writes[step].status && may_report(reconciler, copy)) {
         if (step == STEP_CLAIM && copy->facts.phase == COPY_ABSENT)
             copy_prepare(copy, template_of(reconciler, copy));
-        send_status(reconciler, copy, &writes[step], lease->generation);
+        send_status(reconciler, copy, write_of(step, copy->facts.row), lease->generation);
     }
 }
 

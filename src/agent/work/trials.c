@@ -86,9 +86,10 @@ static void begin(struct trials *trials, struct subject *subject,
     subject->judged = false;
 
     g_autofree char *line = is_driver(subject) ? g_strdup(":") : marking_line(trial);
-    trial->sandbox = json_pack("{ss sI si sI ss}", "id", TRIAL_ID, "fencing_token",
-                               (json_int_t)trial->fencing_token, "cpu", 1, "memory_mb",
-                               (json_int_t) template->trial_mb, "command", line);
+    trial->sandbox =
+        json_pack("{ss sI si sI ss ss}", "id", TRIAL_ID, "fencing_token",
+                  (json_int_t)trial->fencing_token, "cpu", 1, "memory_mb",
+                  (json_int_t) template->trial_mb, "command", line, "template", subject->name);
     copy_prepare(trial, template);
     /* With a TTL, in case this agent dies first. */
     if (trial->facts.phase == COPY_PREPARED)

@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 
+import pytest
+
 from harness import Agent, wait_for
 from harness.agent import state_of
 from harness.fleet import used
@@ -16,6 +18,14 @@ exec = exec sh -c "$1"
 """
 TRIED = "trial-mb = 64\n"
 PTRACE_ATTACH = 16
+FAILING_STOP = 'stop = cd "$TENURE_TEMPLATE_DIR"; echo >> tries; test -e mended'
+
+
+@pytest.fixture
+def mend(start_agent, tmp_path):
+    """Lets FAILING_STOP succeed, at the latest before the agents' shims are told to end."""
+    yield (tmp_path / "mended").touch
+    (tmp_path / "mended").touch()
 
 
 def shim_of(agent, box):
@@ -119,17 +129,46 @@ def test_a_new_lifetime_is_acknowledged_only_once_the_shim_has_it(steady, start_
     assert state_of(shim) != "T"
 
 
-def test_a_failing_stop_hook_is_tried_until_it_succeeds(steady, start_agent, tmp_path):
-    stop = 'stop = cd "$TENURE_TEMPLATE_DIR"; echo >> tries; test -e mended'
-    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + stop))
+def test_a_failing_stop_hook_is_tried_until_it_succeeds(steady, start_agent, tmp_path, mend):
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
     box = Sandbox(steady, template="vm", cpu=2, memory_mb=64)
     steady.delete(box.path).expect(204)
     wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
     agent.restart(kill=True)
     wait_for(lambda: len((tmp_path / "tries").read_text()) > 1)
     assert (box.row()["status"], used(steady, "a")) == ("stopping", (2, 64))
-    (tmp_path / "mended").touch()
+    mend()
     box.wait("deleted")
+
+
+def test_a_runtime_that_can_neither_start_nor_stop_is_withheld(steady, start_agent, tmp_path, mend):
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
+    placed = steady.place(id="box", template="vm", env={"BAD": "1"})
+    wait_for(lambda: "stop hook is failing" in steady.sandbox("box").get("detail", ""))
+    wait_for(lambda: steady.host("a")["artifacts"] == ["base"])
+    assert "stop hook is failing" in steady.host("a")["template_faults"]["vm"]
+    steady.schedule(template="vm").expect(503)
+
+    agent.kill()
+    write_templates(tmp_path, new="")
+    agent.start()
+    wait_for(lambda: steady.host("a")["artifacts"] == ["base", "new"])
+    row = steady.sandbox("box")
+    assert (row["status"], row["fencing_token"]) == ("starting", placed["fencing_token"])
+
+    mend()
+    assert steady.wait_status("box", "failed")["end_reason"] == "start_failed"
+    wait_for(lambda: "vm" in steady.host("a")["artifacts"])
+
+
+def test_a_failing_stop_shows_in_a_row_of_any_status(steady, start_agent, tmp_path, mend):
+    start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
+    box = Sandbox(steady, template="vm", ttl_seconds=1)
+    wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
+    assert box.row()["status"] == "running"
+    steady.delete(box.path).expect(204)
+    wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
+    assert box.row()["status"] == "stopping" and "vm" in steady.host("a")["artifacts"]
 
 
 def test_copies_whose_files_are_damaged_are_still_counted_and_stopped(steady, start_agent):

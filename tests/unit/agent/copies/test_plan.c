@@ -131,7 +131,16 @@ static void a_failing_stop_is_told_and_never_taken_for_an_end(void **state)
     (void)state;
     struct copy_facts facts = { ROW_STOPPING, COPY_RUNNING, .stop_failing = true };
     assert_int_equal(plan_step(&facts), STEP_REPORT_STOP_FAILING);
+    facts.stop_told_as = ROW_STOPPING;
+    assert_int_equal(plan_step(&facts), STEP_STOP);
     facts.row = ROW_RUNNING;
+    assert_int_equal(plan_step(&facts), STEP_REPORT_STOP_FAILING);
+    facts.stop_told_as = ROW_RUNNING;
+    assert_int_equal(plan_step(&facts), STEP_NOTHING);
+
+    facts = (struct copy_facts){ ROW_STARTING, COPY_STARTING, .stop_failing = true };
+    assert_int_equal(plan_step(&facts), STEP_REPORT_STOP_FAILING);
+    facts.row = ROW_LOST; /* which a host cannot write */
     assert_int_equal(plan_step(&facts), STEP_NOTHING);
 }
 
