@@ -117,6 +117,7 @@ static void try_to_end(void)
         record();
     } else {
         report->stop_failures++;
+        record(); /* for an agent that has lost the socket */
         copy.retry_at_ms = boottime_ms() + retry_ms;
         close_fd(&watched[WATCH_INIT].fd);
     }
@@ -218,12 +219,13 @@ static void hear_init(void)
     }
 }
 
+/* An agent that has lost the socket sends SIGTERM, so only an operator's SIGUSR1 overrules. */
 static void hear_signal(void)
 {
     struct signalfd_siginfo signal;
     if (read(watched[WATCH_SIGNALS].fd, &signal, sizeof signal) < 0)
         return;
-    if (signal.ssi_signo == SIGTERM && is_ending()) {
+    if (signal.ssi_signo == SIGUSR1 && is_ending()) {
         copy.overruled = true;
         copy.retry_at_ms = 0;
     } else if (signal.ssi_signo == SIGTERM) {
@@ -362,6 +364,7 @@ static bool prepare(void)
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGUSR1);
     sigprocmask(SIG_SETMASK, &signals, NULL);
 
     for (int i = 0; i < WATCH_CALLERS + CALLERS_MAX; i++)

@@ -138,6 +138,26 @@ static bool signal_shim(struct copy *copy, int signal)
     return shim_process_signal(copy->process, signal);
 }
 
+static void note_failing_stop(struct copy *copy)
+{
+    if (copy->facts.stop_failing)
+        return;
+    log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
+    copy->facts.stop_failing = true;
+    event_active(copy->copies->changed, 0, 0);
+}
+
+/* A shim that records one try after another is not hung, and killing it would end the tries. */
+static void take_recorded_tries(struct copy *copy, const struct shim_report *record)
+{
+    if (record->stop_failures <= copy->heard.stop_failures)
+        return;
+    copy->heard.stop_failures = record->stop_failures;
+    copy->facts.ran = record->ran;
+    copy->silent_looks = 1;
+    note_failing_stop(copy);
+}
+
 /* For a copy on whose socket nothing listens. */
 static void read_what_shim_left(struct copy *copy)
 {
@@ -148,6 +168,7 @@ static void read_what_shim_left(struct copy *copy)
             log_warn("a copy runs on, but its shim's socket has gone", "copy", copy->name);
         copy->lost_socket = true;
         copy->silent_looks = MAX(copy->silent_looks, 1);
+        take_recorded_tries(copy, &report);
         return;
     }
     if (!began && copy->launched)
@@ -199,11 +220,8 @@ static void take_report(struct copy *copy, struct shim_report report)
     /* A shim tells of a change unasked, so that is no answer. */
     if (copy->newly_connected || report.phase == before.phase)
         take_answer(copy);
-    if (report.stop_failures && !before.stop_failures) {
-        log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
-        copy->facts.stop_failing = true;
-        event_active(copy->copies->changed, 0, 0);
-    }
+    if (report.stop_failures)
+        note_failing_stop(copy);
     if (report.phase == before.phase)
         return;
     if (report.phase == SHIM_STARTING)

@@ -171,6 +171,23 @@ def test_a_failing_stop_shows_in_a_row_of_any_status(steady, start_agent, tmp_pa
     assert box.row()["status"] == "stopping" and "vm" in steady.host("a")["artifacts"]
 
 
+def test_only_an_operator_overrules_a_failing_stop(steady, start_agent, tmp_path, mend):
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
+    box = Sandbox(steady, template="vm")
+    shim = shim_of(agent, box)
+    steady.delete(box.path).expect(204)
+    wait_for((tmp_path / "tries").exists)
+    agent.kill()
+    (directory_of(agent, box) / "socket").unlink()
+    agent.start().wait_log("socket has gone")
+    # The eighth try comes after 28 s, by when a silent shim would have been killed.
+    for tries in range(1, 8):
+        wait_for(lambda: len((tmp_path / "tries").read_text()) > tries or not state_of(shim))
+        assert state_of(shim) and box.row()["status"] == "stopping"
+    os.kill(shim, signal.SIGUSR1)
+    box.wait("deleted")
+
+
 def test_copies_whose_files_are_damaged_are_still_counted_and_stopped(steady, start_agent):
     agent = start_agent(steady)
     boxes = [Sandbox(steady, cpu=2, memory_mb=100, command="exec sleep 600") for _ in range(3)]
