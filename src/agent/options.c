@@ -16,7 +16,8 @@ static const char *const driver_names[] = { "bubblewrap", "process", NULL };
 static const struct setting settings[] = {
     { "controller", SETTING_TEXT, FIELD(controller), "URL[,URL...]", "http://127.0.0.1:7420",
       "the controllers to try, in order" },
-    { "id", SETTING_TEXT, FIELD(id), "ID", NULL, "this host's id (default: its host name)" },
+    { "id", SETTING_TEXT, FIELD(id), "ID", NULL,
+      "this host's id (default: the id that the state directory keeps, else the host name)" },
     { "state-dir", SETTING_TEXT, FIELD(state_dir), "DIR", NULL,
       "where sandboxes are kept (default: ~/.local/state/tenure/agents/ID)" },
     { "region", SETTING_TEXT, FIELD(region), "NAME", NULL, "the region that this host is in" },
