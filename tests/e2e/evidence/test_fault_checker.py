@@ -90,6 +90,11 @@ class Story:
         return self.add(create("more", 13, "keep", status=None, **size),
                         work(3, "a", row("kept", 11, "a"), row("more", 13, "a")))
 
+    def blame_a(self, sandbox, token):
+        record = write(0.8, "a", sandbox, token, token, status="failed", applied=False)
+        record["body"]["fault"] = "host"
+        return self.add(record)
+
     def reboot(self, host):
         return self.add({"kind": "fault", "name": "reboot_host", "target": host, "began": 7.9,
                          "ended": 9})
@@ -101,6 +106,7 @@ INNOCENT = {
     "slow grant": lambda story: story.add(grant(5, "a", 10, 13, took=3)),
     "create with no answer": lambda story: story.add(create("unsure", 13, "keep", status=None)),
     "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
+    "host's fault, nothing ran": lambda story: story.give_a().blame_a("more", 13),
     "host exactly full": lambda story: story.give_a(cpu=1, memory_mb=64),
     "stop on request": lambda story: story.end_kept(8).add(delete(7.9, "kept")),
     "power cut": lambda story: story.end_kept(8).reboot("a"),
@@ -113,6 +119,9 @@ PLANTED = {
         "late freeze": lambda story: story.add(*beats(2, "moved", 12, 4, 5.1)),
         "thaw after the move": lambda story: story.add(*beats(2, "moved", 12, 6, 6.05)),
         "started twice": lambda story: story.add(*beats(4, "moved", 12, 4.2, 4.4), end(4, 4.4)),
+    },
+    "ran_despite_host_fault": {
+        "given back after it ran": lambda story: story.blame_a("moved", 12),
     },
     "write_by_non_owner": {
         "former owner": lambda story: story.add(write(7, "a", "moved", 12, 40)),
