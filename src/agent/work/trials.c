@@ -53,11 +53,6 @@ static struct subject *get_subject(struct trials *trials, const char *name)
     return subject;
 }
 
-static const char *template_name_of(const struct copy *copy)
-{
-    return copy->template_name ? copy->template_name : "base";
-}
-
 /* Trying */
 
 /* A hook that fails after it has run the main process would run a job once on every host. So the
@@ -141,7 +136,7 @@ static bool conclude(struct trials *trials, struct subject *subject, char *fault
     g_autoptr(GList) all = g_hash_table_get_values(trials->sandboxes->by_name);
     for (GList *node = all; node; node = node->next) {
         struct copy *copy = node->data;
-        if (copy->facts.awaits_trial && strcmp(template_name_of(copy), subject->name) == 0) {
+        if (copy->facts.awaits_trial && strcmp(copy->template_name, subject->name) == 0) {
             copy->facts.awaits_trial = false;
             copy->blame = subject->fault ? BLAME_HOST : BLAME_NOT_HOST;
         }
@@ -183,7 +178,7 @@ static void take_failed_start(void *name, void *value, void *trials)
     (void)name;
     struct copy *copy = value;
     if (copy->wants_trial && copy->facts.awaits_trial)
-        get_subject(trials, template_name_of(copy))->due_ms = 0;
+        get_subject(trials, copy->template_name)->due_ms = 0;
     else if (copy->wants_trial)
         get_subject(trials, DRIVER)->due_ms = 0;
     copy->wants_trial = false;
