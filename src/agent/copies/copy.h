@@ -43,9 +43,9 @@ struct copy {
 
     /* From the work list. */
     enum row_status listed_as; /* facts.row also follows replies; this does not */
-    json_t *sandbox;           /* kept only until the copy starts */
-    int64_t grace_ms, ttl_ms;
     bool replace;
+    json_t *sandbox; /* kept only until the copy starts */
+    int64_t grace_ms, ttl_ms;
 
     struct copy_facts facts;
     bool launched; /* by this run of the agent */
