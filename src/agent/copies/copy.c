@@ -138,6 +138,26 @@ static bool signal_shim(struct copy *copy, int signal)
     return shim_process_signal(copy->process, signal);
 }
 
+static void note_failing_stop(struct copy *copy)
+{
+    if (copy->facts.stop_failing)
+        return;
+    log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
+    copy->facts.stop_failing = true;
+    event_active(copy->copies->changed, 0, 0);
+}
+
+/* A shim that records one try after another is not hung, and killing it would end the tries. */
+static void take_recorded_tries(struct copy *copy, const struct shim_report *record)
+{
+    if (record->stop_failures <= copy->heard.stop_failures)
+        return;
+    copy->heard.stop_failures = record->stop_failures;
+    copy->facts.ran = record->ran;
+    copy->silent_looks = 1;
+    note_failing_stop(copy);
+}
+
 /* For a copy on whose socket nothing listens. */
 static void read_what_shim_left(struct copy *copy)
 {
@@ -148,6 +168,7 @@ static void read_what_shim_left(struct copy *copy)
             log_warn("a copy runs on, but its shim's socket has gone", "copy", copy->name);
         copy->lost_socket = true;
         copy->silent_looks = MAX(copy->silent_looks, 1);
+        take_recorded_tries(copy, &report);
         return;
     }
     if (!began && copy->launched)
@@ -199,11 +220,8 @@ static void take_report(struct copy *copy, struct shim_report report)
     /* A shim tells of a change unasked, so that is no answer. */
     if (copy->newly_connected || report.phase == before.phase)
         take_answer(copy);
-    if (report.stop_failures && !before.stop_failures) {
-        log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
-        copy->facts.stop_failing = true;
-        event_active(copy->copies->changed, 0, 0);
-    }
+    if (report.stop_failures)
+        note_failing_stop(copy);
     if (report.phase == before.phase)
         return;
     if (report.phase == SHIM_STARTING)
@@ -297,9 +315,9 @@ static bool write_claim_file(const struct copy *copy, GError **error)
 {
     g_autofree char *path = path_within(copy, "claim");
     json_t *contents =
-        json_pack("{sf sI sb sb sb}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
+        json_pack("{sf sI sb sb sb ss}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
                   "freezes_by_command", copy->freezes_by_hook, "has_hooks", copy->has_hooks,
-                  "replace", copy->replace);
+                  "replace", copy->replace, "template", copy->template_name);
     bool written = g_mkdir_with_parents(copy->directory, S_IRWXU) == 0 &&
                    json_dump_file(contents, path, JSON_COMPACT) == 0;
     if (!written)
@@ -329,6 +347,7 @@ static void read_claim_file(struct copy *copy)
     copy->freezes_by_hook = field_flag(contents, "freezes_by_command");
     copy->has_hooks = field_flag(contents, "has_hooks");
     copy->replace = field_flag(contents, "replace");
+    copy->template_name = g_strdup(field_text(contents, "template"));
 
     /* The file is damaged, or is an earlier release's. The shim still has its spec. */
     if (copy->process.pid && !json_object_get(contents, "has_hooks")) {
@@ -339,6 +358,13 @@ static void read_claim_file(struct copy *copy)
     }
 }
 
+static void note_template(struct copy *copy)
+{
+    const char *name = field_text(copy->sandbox, "template");
+    g_free(copy->template_name);
+    copy->template_name = g_strdup(name ? name : "base");
+}
+
 static bool spawn_shim(struct copy *copy, const struct sandbox_template *template, GError **error)
 {
     const struct driver *driver = copy->copies->driver;
@@ -347,8 +373,7 @@ static bool spawn_shim(struct copy *copy, const struct sandbox_template *templat
     if (copy->replace && !driver->can_freeze)
         return agent_fail(error, "this host cannot freeze a sandbox with on_host_loss=replace");
 
-    g_free(copy->template_name);
-    copy->template_name = g_strdup(field_text(copy->sandbox, "template"));
+    note_template(copy);
     g_autofree char *workdir = path_within(copy, "work");
     struct spec_inputs inputs = { driver, template, copy->sandbox, copy->name, workdir };
     g_autoptr(GString) spec = spec_prepare(&inputs, error);
@@ -364,6 +389,7 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
     copy->memory_mb = field_integer(copy->sandbox, "memory_mb");
     copy->freezes_by_hook = template && template->freeze;
     copy->has_hooks = template && template->start;
+    note_template(copy);
     if (write_claim_file(copy, &error) && spawn_shim(copy, template, &error))
         set_phase(copy, COPY_PREPARED);
     else
@@ -451,6 +477,19 @@ struct copy *copies_find(const struct copies *copies, const char *id, int64_t fe
 {
     g_autofree char *name = name_of(id ? id : "", fencing_token);
     return g_hash_table_lookup(copies->by_name, name);
+}
+
+static gboolean is_stuck_start(void *name, void *value, void *template_name)
+{
+    (void)name;
+    const struct copy *copy = value;
+    return copy->facts.stop_failing && !copy->facts.ran && plan_is_live(copy->facts.phase) &&
+           g_strcmp0(copy->template_name, template_name) == 0;
+}
+
+const struct copy *copies_find_stuck_start(const struct copies *copies, const char *template_name)
+{
+    return g_hash_table_find(copies->by_name, is_stuck_start, (char *)template_name);
 }
 
 struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token)

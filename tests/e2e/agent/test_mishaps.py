@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 
+import pytest
+
 from harness import Agent, wait_for
 from harness.agent import state_of
 from harness.fleet import used
@@ -14,7 +16,16 @@ RUNTIME = """
 start = . "$TENURE_ENV_FILE"; test -z "$BAD" || exit 1; echo >&3; exec sleep 600
 exec = exec sh -c "$1"
 """
+TRIED = "trial-mb = 64\n"
 PTRACE_ATTACH = 16
+FAILING_STOP = 'stop = cd "$TENURE_TEMPLATE_DIR"; echo >> tries; test -e mended'
+
+
+@pytest.fixture
+def mend(start_agent, tmp_path):
+    """Lets FAILING_STOP succeed, at the latest before the agents' shims are told to end."""
+    yield (tmp_path / "mended").touch
+    (tmp_path / "mended").touch()
 
 
 def shim_of(agent, box):
@@ -27,9 +38,10 @@ def directory_of(agent, box):
 
 
 def test_no_request_gets_its_host_blamed(steady, start_agent, tmp_path):
-    write_templates(tmp_path, vm=RUNTIME + "stop = true",
-                    hasty='exec = true\nstart = sh -c "$TENURE_COMMAND" >/dev/null & sleep 0.3',
-                    picky="exec = true\nstart = exit 64")
+    write_templates(tmp_path, vm=TRIED + RUNTIME + "stop = true",
+                    hasty=TRIED + 'exec = true\n'
+                                  'start = sh -c "$TENURE_COMMAND" >/dev/null & sleep 0.3',
+                    picky=TRIED + "exec = true\nstart = exit 64")
     agents = [start_agent(steady, name, templates=tmp_path) for name in "ab"]
     for number, request in enumerate([
         {"command": ["/no/such/program"]},
@@ -48,6 +60,18 @@ def test_no_request_gets_its_host_blamed(steady, start_agent, tmp_path):
     for agent in agents:
         host = steady.host(agent.id)
         assert not host.get("cannot_start") and not host.get("template_faults")
+
+
+def test_a_failed_start_is_final_unless_its_template_opts_in(steady, start_agent, tmp_path):
+    """This runtime does its work where no trial could see it, and never writes the line."""
+    write_templates(tmp_path, old='exec = true\n'
+                    'start = echo "$TENURE_SANDBOX_ID" >> "$TENURE_TEMPLATE_DIR/runs"; exit 1')
+    for name in "ab":
+        start_agent(steady, name, templates=tmp_path)
+    placed = steady.place(id="job", template="old")
+    assert steady.wait_status("job", "failed")["fencing_token"] == placed["fencing_token"]
+    assert (tmp_path / "runs").read_text() == "job\n"
+    assert all("old" in steady.host(name)["artifacts"] for name in "ab")
 
 
 def test_a_host_whose_shim_has_gone_says_so_and_its_work_moves(steady, start_agent):
@@ -105,16 +129,62 @@ def test_a_new_lifetime_is_acknowledged_only_once_the_shim_has_it(steady, start_
     assert state_of(shim) != "T"
 
 
-def test_a_failing_stop_hook_is_tried_until_it_succeeds(steady, start_agent, tmp_path):
-    stop = 'stop = cd "$TENURE_TEMPLATE_DIR"; echo >> tries; test -e mended'
-    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + stop))
+def test_a_failing_stop_hook_is_tried_until_it_succeeds(steady, start_agent, tmp_path, mend):
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
     box = Sandbox(steady, template="vm", cpu=2, memory_mb=64)
     steady.delete(box.path).expect(204)
     wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
     agent.restart(kill=True)
     wait_for(lambda: len((tmp_path / "tries").read_text()) > 1)
     assert (box.row()["status"], used(steady, "a")) == ("stopping", (2, 64))
-    (tmp_path / "mended").touch()
+    mend()
+    box.wait("deleted")
+
+
+def test_a_runtime_that_can_neither_start_nor_stop_is_withheld(steady, start_agent, tmp_path, mend):
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
+    placed = steady.place(id="box", template="vm", env={"BAD": "1"})
+    wait_for(lambda: "stop hook is failing" in steady.sandbox("box").get("detail", ""))
+    wait_for(lambda: steady.host("a")["artifacts"] == ["base"])
+    assert "stop hook is failing" in steady.host("a")["template_faults"]["vm"]
+    steady.schedule(template="vm").expect(503)
+
+    agent.kill()
+    write_templates(tmp_path, new="")
+    agent.start()
+    wait_for(lambda: steady.host("a")["artifacts"] == ["base", "new"])
+    row = steady.sandbox("box")
+    assert (row["status"], row["fencing_token"]) == ("starting", placed["fencing_token"])
+
+    mend()
+    assert steady.wait_status("box", "failed")["end_reason"] == "start_failed"
+    wait_for(lambda: "vm" in steady.host("a")["artifacts"])
+
+
+def test_a_failing_stop_shows_in_a_row_of_any_status(steady, start_agent, tmp_path, mend):
+    start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
+    box = Sandbox(steady, template="vm", ttl_seconds=1)
+    wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
+    assert box.row()["status"] == "running"
+    steady.delete(box.path).expect(204)
+    wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
+    assert box.row()["status"] == "stopping" and "vm" in steady.host("a")["artifacts"]
+
+
+def test_only_an_operator_overrules_a_failing_stop(steady, start_agent, tmp_path, mend):
+    agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
+    box = Sandbox(steady, template="vm")
+    shim = shim_of(agent, box)
+    steady.delete(box.path).expect(204)
+    wait_for((tmp_path / "tries").exists)
+    agent.kill()
+    (directory_of(agent, box) / "socket").unlink()
+    agent.start().wait_log("socket has gone")
+    # The eighth try comes after 28 s, by when a silent shim would have been killed.
+    for tries in range(1, 8):
+        wait_for(lambda: len((tmp_path / "tries").read_text()) > tries or not state_of(shim))
+        assert state_of(shim) and box.row()["status"] == "stopping"
+    os.kill(shim, signal.SIGUSR1)
     box.wait("deleted")
 
 
