@@ -86,6 +86,8 @@ static int serve(const struct agent_options *options, GError **error)
         driver_open(&driver, options, &state, error))
         status = connect_and_serve(
             (struct agent_setup){ options, &state, &driver, templates, faults }, error);
+    else if (state.id && options->id && !g_str_equal(state.id, options->id))
+        status = EXIT_MISUSE; /* a restart would not help */
     driver_close(&driver);
     state_close(&state);
     return status;

@@ -63,10 +63,12 @@ static bool find_id(struct state_dir *state, const char *wanted, GError **error)
     g_autofree char *path = g_build_filename(state->path, "id", NULL);
     if (g_file_get_contents(path, &state->id, NULL, NULL) && is_id(g_strstrip(state->id)))
         return !wanted || strcmp(wanted, state->id) == 0 ||
-               agent_fail(error,
-                          "%s belongs to host \"%s\", not \"%s\": leave out --id, or give another "
-                          "--state-dir. To rename the host, drain it, stop its agent and delete %s",
-                          state->path, state->id, wanted, path);
+               agent_fail(
+                   error,
+                   "%s belongs to host \"%s\", not \"%s\": leave out --id, or give another "
+                   "--state-dir. To rename the host, drain it until it is empty, stop its agent "
+                   "and delete %s",
+                   state->path, state->id, wanted, path);
     g_free(state->id);
     state->id = g_strdup(wanted ? wanted : g_get_host_name());
     if (!is_id(state->id))

@@ -174,7 +174,8 @@ void judgement_add(struct judgement *judgement, struct host *host, const struct 
     judgement->counts[exclusion]++;
     judgement->heard_hosts += host->heartbeat_at_ms != 0;
     if (demand->template && !judgement->template_is_offered)
-        judgement->template_is_offered = host_has_artifact(host, demand->template);
+        judgement->template_is_offered = host_has_artifact(host, demand->template) ||
+                                         host_template_fault(host, demand->template);
     if (exclusion == ELIGIBLE)
         return;
     double distance = host_distance(host, demand, now_ms);

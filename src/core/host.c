@@ -1,5 +1,9 @@
 #include "core/host.h"
 
+#include <string.h>
+
+#define DEFAULT_TEMPLATE "base"
+
 const char *const exclusion_names[] = {
     "draining",         "stale_heartbeat",       "expired_lease", "cannot_start", "constraint",
     "missing_artifact", "insufficient_capacity", "eligible",      NULL,
@@ -46,6 +50,15 @@ bool host_has_artifact(const struct host *host, const char *name)
     return contains(host->traits->artifacts, name);
 }
 
+const char *host_template_fault(const struct host *host, const char *name)
+{
+    name = name ? name : DEFAULT_TEMPLATE;
+    for (char **each = host->traits->template_faults; each && *each; each++)
+        if (g_str_has_prefix(*each, name) && (*each)[strlen(name)] == '=')
+            return *each + strlen(name) + 1;
+    return NULL;
+}
+
 /* A requirement that the host does not meet, as two parts of a sentence. */
 struct unmet {
     const char *what, *value;
@@ -68,7 +81,7 @@ static struct unmet unmet_constraint(const struct host *host, const struct deman
 static bool lacks_artifact(const struct host *host, const struct demand *demand)
 {
     return demand->template ? !host_has_artifact(host, demand->template)
-                            : host->traits->withholds_base;
+                            : host_template_fault(host, NULL) != NULL;
 }
 
 /* The first thing that the host has too little of; its name is NULL if there is none. */
@@ -163,7 +176,7 @@ double host_distance(const struct host *host, const struct demand *demand, int64
     if (find_shortage(&host->total, &nothing, &nothing, &demand->size).name)
         distance += 20;
     if (lacks_artifact(host, demand))
-        distance += 40;
+        distance += host_template_fault(host, demand->template) ? 16 : 40;
     if (unmet_constraint(host, demand).what)
         distance += 80;
     return distance;
@@ -192,8 +205,11 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
     case EXCLUDED_CONSTRAINT:
         return g_strconcat(unmet.what, unmet.value, NULL);
     case EXCLUDED_MISSING_ARTIFACT:
-        return g_strconcat("lacks the template ", demand->template ? demand->template : "base",
-                           NULL);
+        if (host_template_fault(host, demand->template))
+            return g_strconcat("withholds the template ",
+                               demand->template ? demand->template : DEFAULT_TEMPLATE, ": ",
+                               host_template_fault(host, demand->template), NULL);
+        return g_strconcat("lacks the template ", demand->template, NULL);
     case EXCLUDED_INSUFFICIENT_CAPACITY:
         return g_strdup_printf("has %.15g %s free, of %.15g needed",
                                (double)MAX(shortage.free, 0) / shortage.unit, shortage.name,

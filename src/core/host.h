@@ -65,6 +65,9 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 
 bool host_has_artifact(const struct host *host, const char *name);
 
+/* Why it withholds this template, or with NULL the default one. NULL if it does not. */
+const char *host_template_fault(const struct host *host, const char *name);
+
 /* Whether it is eligible even after the placements that are pending on it, and no recheck has
  * contradicted the snapshot since the last read. */
 bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms);

@@ -15,6 +15,7 @@ static void clear(void *box)
     g_free(traits->source);
     g_free(traits->region);
     g_free(traits->cannot_start);
+    g_strfreev(traits->template_faults);
     g_strfreev(traits->labels);
     g_strfreev(traits->artifacts);
 }

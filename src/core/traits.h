@@ -3,15 +3,14 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 struct traits {
     char *source; /* the text that they were parsed from */
     char *region;
     char **labels; /* each "key=value"; NULL for none */
     char **artifacts;
-    char *cannot_start;  /* why it can start nothing at present; NULL if it can */
-    bool withholds_base; /* the template of a request that names none */
+    char *cannot_start;     /* why it can start nothing at present; NULL if it can */
+    char **template_faults; /* each "name=what is wrong"; NULL for none */
     GHashTable *shared_in;
 };
 

@@ -67,7 +67,7 @@ static void read_traits(struct fleet *fleet, struct host *host, const char *sour
     traits->labels = snapshot_parse_labels(json_array_get(parts, 1));
     traits->artifacts = parse_artifacts(json_array_get(parts, 2));
     traits->cannot_start = g_strdup(json_string_value(json_array_get(parts, 5)));
-    traits->withholds_base = json_is_true(json_array_get(parts, 6));
+    traits->template_faults = snapshot_parse_labels(json_array_get(parts, 6));
     traits_unref(host->traits);
     host->traits = traits_share(traits, fleet->traits);
     snapshot_parse_resources(&host->total, json_array_get(parts, 3));

@@ -4,6 +4,6 @@ SELECT id, epoch_ms(heartbeat_at), draining, stale_noted, epoch_ms(penalised_unt
        net_slots_total, net_slots_used, net_slots_reserved, stream_memory, can_freeze,
        concat('[', coalesce(to_json(region), 'null'), ',', labels, ',', artifacts, ',', resources,
               ',', resources_used, ',', coalesce(to_json(cannot_start), 'null'), ',',
-              (template_faults ? 'base' IS TRUE)::text, ']')
+              coalesce(template_faults, '{}'), ']')
 FROM agents
 WHERE NOT pg_visible_in_snapshot(changed_xid, (SELECT current_setting('tenure.since')::pg_snapshot))

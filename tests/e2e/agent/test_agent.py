@@ -79,7 +79,7 @@ def test_the_state_directory_keeps_the_id(steady, start_agent):
     box = Sandbox(steady)
     agent.stop()
     refused = run("tenure-agent", "--id", "other", "--state-dir", agent.state_dir)
-    assert refused.returncode == 1 and '"first-name"' in refused.stderr
+    assert refused.returncode == 2 and '"first-name"' in refused.stderr
     assert f"delete {agent.state_dir}/id" in refused.stderr
 
     del agent.argv[3:5]  # --id: the machine has another name

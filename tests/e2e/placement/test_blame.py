@@ -100,11 +100,19 @@ def test_request_that_names_no_template_avoids_a_host_that_withholds_base(steady
     [faulty] = join(steady, "faulty", cpu_total=64, artifacts=["python"],
                     template_faults={"base": "line 1: unknown key"})
     refused = steady.schedule().expect(503, "no_eligible_host")
-    assert "lacks the template base" in refused["error"] and refused["retryable"]
+    assert "withholds the template base: line 1" in refused["error"] and refused["retryable"]
     assert database.value("SELECT verdict FROM host_standing") == "missing_artifact"
     join(steady, "sound")
     assert steady.place()["owner_agent_id"] == "sound"
     assert steady.place(template="python")["owner_agent_id"] == faulty.id
+
+
+def test_template_that_a_host_withholds_is_worth_retrying(steady):
+    join(steady, "a")
+    join(steady, "b", template_faults={"web": "its trial failed"})
+    refused = steady.schedule(template="web").expect(503, "no_eligible_host")
+    assert "b, which withholds the template web: its trial failed" in refused["error"]
+    assert refused["retryable"] and not steady.schedule(template="we")["retryable"]
 
 
 def test_replacement_that_only_one_host_fits_returns_once_its_penalty_is_over(steady, database):

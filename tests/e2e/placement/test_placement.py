@@ -32,9 +32,10 @@ def test_empty_fleet_refuses_and_says_when_to_retry(steady):
 
 def test_refusal_counts_each_host_under_its_first_reason(steady, database):
     # Each host has its own fault and every later one.
-    join(steady, "h0", "h1", "h2", "h3", region="us", memory_mb_total=1)
-    join(steady, "h4", region="eu", memory_mb_total=1)
-    join(steady, "h5", region="eu", memory_mb_total=1, artifacts=["base"])
+    join(steady, "h0", "h1", "h2", "h3", region="us", memory_mb_total=1, cannot_start="no shim")
+    join(steady, "h4", region="us", memory_mb_total=1)
+    join(steady, "h5", region="eu", memory_mb_total=1)
+    join(steady, "h6", region="eu", memory_mb_total=1, artifacts=["base"])
     steady.operate("h0", "drain")
     for host_id in ("h0", "h1"):
         age_heartbeat(database, host_id)
