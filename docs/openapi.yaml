@@ -925,7 +925,7 @@ components:
       properties:
         term: {type: [integer, 'null']}
         cursor: {type: string}
-        parts: {type: array, items: {type: integer, minimum: 0, maximum: 31}}
+        parts: {type: array, items: {type: integer}}
         sandboxes:
           type: array
           items:

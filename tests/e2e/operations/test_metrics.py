@@ -77,7 +77,7 @@ def test_excluded_hosts_are_counted_by_reason_as_they_are_now(steady, database):
     age_heartbeat(database, "stale")
     expire_lease(database, "expired")
     wait_for(lambda: excluded(steady) == {
-        reason: 1 for reason in EXCLUSIONS if reason != "constraint"})
+        reason: 1 for reason in EXCLUSIONS if reason not in ("cannot_start", "constraint")})
 
     steady.operate("drained", "undrain")
     steady.delete("/v1/templates/py")
