@@ -21,11 +21,14 @@ static void on_rested(evutil_socket_t fd, short what, void *argument)
         return;
     size_t bytes = call_body_size(request->call);
     turnstile->waiting_bytes -= bytes;
-    timer_start(turnstile->rest, (int64_t)(bytes / BYTES_PER_MS));
     if (request_is_revoked(request))
         request_refuse(request, REFUSAL_INVALID_TOKEN);
     else
         turnstile->pass(request);
+
+    /* The rest counts from now, and not from when the loop last looked at the clock. */
+    event_base_update_cache_time(event_get_base(turnstile->rest));
+    timer_start(turnstile->rest, (int64_t)(bytes / BYTES_PER_MS));
 }
 
 void turnstile_enter(struct turnstile *turnstile, struct request *request)

@@ -38,11 +38,12 @@ def test_large_requests_wait_or_are_refused_while_small_ones_pass(steady):
     with contextlib.ExitStack() as stack:
         while not steady.metric("tenure_overloaded_total"):
             assert len(callers) < 200
-            callers.append(stack.enter_context(contextlib.closing(steady.connect())))
-            callers[-1].request("POST", "/v1/schedule", body)
+            for _ in range(8):
+                callers.append(stack.enter_context(contextlib.closing(steady.connect())))
+                callers[-1].request("POST", "/v1/schedule", body)
         steady.place(id="small")
         steady.stop()
-        first, waiting = callers[0].getresponse(), callers[-10].getresponse()
+        first, waiting = callers[0].getresponse(), callers[-20].getresponse()
         assert (first.status, waiting.status, waiting.getheader("Retry-After")) == (201, 503, "1")
 
 
