@@ -102,9 +102,9 @@ def fail_over(fleet, _, chance):
 
 
 def hold_lease_row(fleet, host, chance):
-    """Somebody's forgotten psql session. A fault of the database may end it sooner."""
+    """Somebody's forgotten psql session. A fault of the database may end it, or prevent it."""
     with contextlib.ExitStack() as held:
-        with contextlib.suppress(psycopg.OperationalError):
+        with contextlib.suppress(psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction):
             session = held.enter_context(contextlib.closing(psycopg.connect(fleet.store.conninfo)))
             session.execute("SELECT FROM agent_leases WHERE agent_id = %s FOR UPDATE", (host,))
         yield

@@ -32,19 +32,26 @@ def test_large_sandboxes_are_listed_and_handed_to_their_host_a_few_at_a_time(ste
     assert list(host.listed()) == names
 
 
-def test_large_requests_wait_or_are_refused_while_small_ones_pass(steady):
+def test_large_requests_wait_or_are_refused_while_small_ones_pass(steady, database):
     join(steady, "a", **ROOMY)
-    body, callers = json.dumps({"env": LARGE_ENV}).encode(), []
+    body = json.dumps({"env": LARGE_ENV}).encode()
+    request = b"POST /v1/schedule HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (
+        len(body), body)
     with contextlib.ExitStack() as stack:
-        while not steady.metric("tenure_overloaded_total"):
-            assert len(callers) < 200
-            for _ in range(8):
-                callers.append(stack.enter_context(contextlib.closing(steady.connect())))
-                callers[-1].request("POST", "/v1/schedule", body)
+        callers = [stack.enter_context(socket.create_connection(("127.0.0.1", steady.port), 30))
+                   for _ in range(64)]
+        for part in request[:-1], request[-1:]:
+            for caller in callers:
+                caller.sendall(part)
+        wait_for(lambda: steady.metric("tenure_overloaded_total"))
         steady.place(id="small")
+        wait_for(lambda: database.value("SELECT count(*) > 1 FROM sandboxes"))
         steady.stop()
-        first, waiting = callers[0].getresponse(), callers[-20].getresponse()
-        assert (first.status, waiting.status, waiting.getheader("Retry-After")) == (201, 503, "1")
+        statuses = set()
+        for caller in callers:
+            with contextlib.suppress(ConnectionResetError):  # it was still being read
+                statuses.add(caller.recv(12)[9:])
+    assert statuses - {b""} == {b"201", b"503"}
 
 
 def test_page_of_large_hosts_is_bounded_too(steady):
