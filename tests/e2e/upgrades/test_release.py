@@ -163,7 +163,10 @@ def test_new_agent_takes_over_the_releases_shims(start_old, start_new, start_age
                     for policy in ("replace", "keep"))
     kept.write("note", b"from before").expect()
     paused.post("pause").expect()
-    before = agent.shims(), agent.pids(kept.id), agent.pids(paused.id)
+
+    def processes():  # of these two only: an unclaimed sandbox of the dump's may move here too
+        return [(agent.shims(each.id), agent.pids(each.id)) for each in (kept, paused)]
+    before = processes()
 
     new = kept.controller = paused.controller = start_new()
     old.stop()
@@ -173,6 +176,6 @@ def test_new_agent_takes_over_the_releases_shims(start_old, start_new, start_age
     assert (kept.out("cat note"), kept.logs()) == ("from before", "started\n")
     assert agent.frozen(paused.id)
     paused.post("resume").expect()
-    wait_for(lambda: (agent.shims(), agent.pids(kept.id), agent.pids(paused.id)) == before)
+    wait_for(lambda: processes() == before)
     kept.delete()
     wait_for(lambda: not agent.shims(kept.id))
