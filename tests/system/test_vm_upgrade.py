@@ -43,13 +43,16 @@ def guest(tmp_path):
 
 
 def wait_joined(guest):
-    until(lambda: guest.succeeds(AS_ADMIN + "tenure why | grep -E '^guest +eligible'"))
+    until(lambda: guest.succeeds("curl -sf http://127.0.0.1:7420/readyz"))
+    until(lambda: guest.api("/v1/explain", {"region": "here", "memory_mb": 64})["eligible"])
 
 
 def test_sandboxes_and_data_outlive_an_upgrade_of_the_packages(guest):
     guest.sh(INSTALL_RELEASE)
     until(lambda: guest.succeeds("curl -sf http://127.0.0.1:7420/readyz"))
-    guest.sh(AS_ADMIN + "echo 'region = here' >> /etc/tenure/agent.conf" + JOIN)
+    # With room for the dump's sandboxes too, which may move here.
+    guest.sh(AS_ADMIN + "printf 'region = here\\ncpu = 64\\nmemory-mb = 65536\\n' "
+             ">> /etc/tenure/agent.conf" + JOIN)
     wait_joined(guest)
     assert guest.api("/version") == {"version": "0.1.0"}
     request = {"id": "old", "region": "here", "memory_mb": 64, "command": ["sleep", "86400"]}
