@@ -239,6 +239,7 @@ static void open_link(struct agent *agent)
         .leaser = tenure_leaser_new(&leasing, error),
         .id = leasing.agent_id,
         .holder = leasing.holder,
+        .endpoint = &setup->endpoint,
     };
     if (!agent->link.leaser)
         g_error("%s", error);

@@ -27,13 +27,14 @@ struct running_exec {
     int outputs[2];
 };
 
-enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_OUTPUT, WATCH_READY, WATCH_EXECS };
+enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_STDOUT, WATCH_STDERR, WATCH_READY, WATCH_EXECS };
 
 static struct pollfd watched[WATCH_EXECS + 2 * EXECS_MAX];
 static struct running_exec execs[EXECS_MAX];
 static size_t exec_count;
 static pid_t main_pid;
 static struct ring log_ring = { SHIM_LOG_FD };
+static struct ring halves[] = { { SHIM_STDOUT_LOG_FD }, { SHIM_STDERR_LOG_FD } };
 static char buffer[RING_WRITE_MAX_BYTES];
 
 static bool tell(int socket, enum shim_phase phase, enum shim_cause cause, int exit_code)
@@ -57,10 +58,11 @@ static size_t read_some(int *fd)
     return got > 0 ? got : 0;
 }
 
-static size_t copy_output(void)
+static size_t copy_output(int watch)
 {
-    size_t size = read_some(&watched[WATCH_OUTPUT].fd);
+    size_t size = read_some(&watched[watch].fd);
     ring_write(&log_ring, buffer, size);
+    ring_write(&halves[watch - WATCH_STDOUT], buffer, size);
     return size;
 }
 
@@ -85,7 +87,7 @@ static int watch_pipe(struct pollfd *reader)
 
 /* Returns once the program is executed, or has failed to be. The child tells the shim just before
  * it executes anything, so a shim that has not been told knows that nothing ran. */
-static bool spawn_main(int output, int ready)
+static bool spawn_main(int output, int errors, int ready)
 {
     int failure[2];
     if (pipe2(failure, O_CLOEXEC) < 0 || (main_pid = fork()) < 0)
@@ -94,7 +96,7 @@ static bool spawn_main(int output, int ready)
         int code = EXIT_FAILURE;
         if (spawn_enter() && tell(SHIM_SOCKET_FD, SHIM_STARTING, CAUSE_NONE, 0)) {
             dup2(output, STDOUT_FILENO);
-            dup2(output, STDERR_FILENO);
+            dup2(errors, STDERR_FILENO);
             if (ready >= 0)
                 dup2(ready, READY_FD);
             code = spawn_execute(spec_list("arg"));
@@ -111,10 +113,12 @@ static void start_main(void)
 {
     bool runs = true;
     if (spec_text("arg")) {
-        int output = watch_pipe(&watched[WATCH_OUTPUT]);
+        int output = watch_pipe(&watched[WATCH_STDOUT]);
+        int errors = watch_pipe(&watched[WATCH_STDERR]);
         int ready = spec_text("ready") ? watch_pipe(&watched[WATCH_READY]) : -1;
-        runs = spawn_main(output, ready) && ready < 0;
+        runs = spawn_main(output, errors, ready) && ready < 0;
         close_fd(&output);
+        close_fd(&errors);
         close_fd(&ready);
     }
     if (runs)
@@ -124,18 +128,32 @@ static void start_main(void)
 static _Noreturn void finish(int exit_code)
 {
     /* Bounded, since something that the main process left behind may write for ever. */
-    for (size_t total = 0, size = 1; size > 0 && total < PIPE_MAX_BYTES; total += size)
-        size = copy_output();
+    for (int watch = WATCH_STDOUT; watch <= WATCH_STDERR; watch++) {
+        for (size_t total = 0, size = 1; size > 0 && total < PIPE_MAX_BYTES; total += size)
+            size = copy_output(watch);
+    }
     check_ready();
     tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_EXITED, exit_code);
     _exit(EXIT_SUCCESS);
 }
 
-static int become_exec(const int *fd)
+static int become_helper(int program)
+{
+    char *argv[] = { "tenure-helper", NULL };
+    if (spec_text("exec"))
+        return become_shell(spec_text("exec"), spec_text("helper"));
+    if (spawn_enter() && fexecve(program, argv, spec_list("env")) < 0)
+        warn("cannot run tenure-helper");
+    return EXIT_FAILURE;
+}
+
+static int become_exec(const struct shim_order *order, const int *fd)
 {
     dup2(fd[EXEC_STDIN], STDIN_FILENO);
     dup2(fd[EXEC_STDOUT], STDOUT_FILENO);
     dup2(fd[EXEC_STDERR], STDERR_FILENO);
+    if (order->kind == ORDER_SERVE)
+        return become_helper(fd[EXEC_LINE]);
     const char *line =
         mmap(NULL, lseek(fd[EXEC_LINE], 0, SEEK_END), PROT_READ, MAP_SHARED, fd[EXEC_LINE], 0);
     if (line == MAP_FAILED)
@@ -150,7 +168,7 @@ static int take_fd(int *fd)
     return taken;
 }
 
-static void start_exec(int *fd)
+static void start_exec(const struct shim_order *order, int *fd)
 {
     /* An order can wait out a freeze, and its caller give up meanwhile. */
     if (poll(&(struct pollfd){ fd[EXEC_CALLER], POLLIN }, 1, 0) != 0)
@@ -158,7 +176,7 @@ static void start_exec(int *fd)
 
     pid_t pid = exec_count < EXECS_MAX ? fork() : -1;
     if (pid == 0)
-        _exit(become_exec(fd));
+        _exit(become_exec(order, fd));
     if (pid < 0) {
         tell(fd[EXEC_CALLER], SHIM_ENDED, CAUSE_BUSY, 0);
         return;
@@ -181,7 +199,7 @@ static void hear_shim(void)
         _exit(EXIT_FAILURE);
     }
     if (fds.count == EXEC_FD_COUNT)
-        start_exec(fds.fd);
+        start_exec(&order, fds.fd);
     shim_fds_close(&fds);
 }
 
@@ -254,6 +272,8 @@ static void prepare(void)
     close(SHIM_SPEC_FD);
     fcntl(SHIM_SOCKET_FD, F_SETFD, FD_CLOEXEC);
     fcntl(SHIM_LOG_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(SHIM_STDOUT_LOG_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(SHIM_STDERR_LOG_FD, F_SETFD, FD_CLOEXEC);
     fcntl(SHIM_LISTENER_FD, F_SETFD, FD_CLOEXEC); /* if it was given one to hold */
 
     for (int i = 0; i < WATCH_EXECS; i++)
@@ -283,8 +303,10 @@ void init_run(void)
             fail("cannot wait");
         for (size_t i = 0; i < exec_count; i++)
             serve_exec(&execs[i], &watched[WATCH_EXECS + 2 * i]);
-        if (watched[WATCH_OUTPUT].revents)
-            copy_output();
+        for (int watch = WATCH_STDOUT; watch <= WATCH_STDERR; watch++) {
+            if (watched[watch].revents)
+                copy_output(watch);
+        }
         if (watched[WATCH_READY].revents)
             check_ready();
         if (watched[WATCH_CHILDREN].revents)

@@ -123,14 +123,26 @@ static bool share_listener(void)
     return !needed || dup2(SHIM_SOCKET_FD, SHIM_LISTENER_FD) >= 0;
 }
 
-static void become_init(int control, int log)
+static bool open_log(const char *name, int fd)
+{
+    int log = open(name, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+    return log == fd || (log >= 0 && dup2(log, fd) >= 0 && close(log) == 0);
+}
+
+static bool open_logs(void)
+{
+    return open_log(SHIM_LOG, SHIM_LOG_FD) && open_log(SHIM_STDOUT_LOG, SHIM_STDOUT_LOG_FD) &&
+           open_log(SHIM_STDERR_LOG, SHIM_STDERR_LOG_FD);
+}
+
+static void become_init(int control)
 {
     char *own[] = { "tenure-shim", "--init", NULL };
     /* If the shim dies, the sandbox must too. Killing init does that in a PID namespace. Without
      * one, init has to do the killing, so it is woken in case it was frozen. */
     prctl(PR_SET_PDEATHSIG, isolation_is("none") ? SIGCONT : SIGKILL);
-    if (!share_listener() || dup2(control, SHIM_SOCKET_FD) < 0 || dup2(log, SHIM_LOG_FD) < 0 ||
-        fcntl(SHIM_SPEC_FD, F_SETFD, 0) < 0 || fcntl(SHIM_LOG_FD, F_SETFD, 0) < 0)
+    if (!share_listener() || dup2(control, SHIM_SOCKET_FD) < 0 || !open_logs() ||
+        fcntl(SHIM_SPEC_FD, F_SETFD, 0) < 0)
         return;
 
     if (isolation_is("bubblewrap")) {
@@ -145,13 +157,12 @@ int launch_init(void)
 {
     int control[2] = { -1, -1 };
     pid_t pid = -1;
-    int log = open(SHIM_LOG, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (log >= 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0) {
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0) {
         const char *cgroup = spec_text("cgroup");
         pid = isolation_is("namespace") ? fork_namespace(cgroup) : fork_into(cgroup, 0);
     }
     if (pid == 0)
-        become_init(control[1], log);
+        become_init(control[1]);
     if (pid <= 0) {
         warn("cannot launch the sandbox");
         close_fd(&control[0]);
@@ -160,6 +171,5 @@ int launch_init(void)
         _exit(EXIT_FAILURE);
 
     close_fd(&control[1]);
-    close_fd(&log);
     return control[0];
 }

@@ -15,8 +15,19 @@
 #define SHIM_LOG "log"       /* the main process's output; see ring.h */
 #define SHIM_ERRORS "errors" /* standard error of the shim and its helpers */
 
+/* The two halves of SHIM_LOG, each by itself. Earlier shims keep neither. */
+#define SHIM_STDOUT_LOG "log.stdout"
+#define SHIM_STDERR_LOG "log.stderr"
+
 /* Descriptors that a shim, and the sandbox's init, start with. */
-enum { SHIM_SOCKET_FD = 3, SHIM_SPEC_FD = 4, SHIM_LOG_FD = 5, SHIM_LISTENER_FD = 6 };
+enum {
+    SHIM_SOCKET_FD = 3,
+    SHIM_SPEC_FD,
+    SHIM_LOG_FD,
+    SHIM_LISTENER_FD,
+    SHIM_STDOUT_LOG_FD,
+    SHIM_STDERR_LOG_FD,
+};
 
 /* How long a template's hook may take; less to freeze or thaw a copy that has a deadline. */
 enum { SHIM_HOOK_MS = 10000, SHIM_FREEZE_MS = 2000 };
@@ -31,6 +42,7 @@ enum shim_order_kind {
     ORDER_RESUME, /* likewise */
     ORDER_EXEC,   /* answered when the shell exits; hanging up before that kills it */
     ORDER_START,  /* with the first limits, from the first caller, which then watches */
+    ORDER_SERVE,  /* like ORDER_EXEC, but runs tenure-helper, which EXEC_LINE then holds */
 };
 
 struct shim_limits {
@@ -84,6 +96,7 @@ struct shim_report {
     int64_t started_ms;    /* on CLOCK_BOOTTIME: when the TTL began to count */
     int32_t nothing_ran;   /* it ended before its main process, or start hook, could be executed */
     int32_t stop_failures; /* of the stop hook; the copy keeps its phase until that succeeds */
+    int64_t serves;        /* whether it takes ORDER_SERVE */
 };
 
 struct shim_fds {

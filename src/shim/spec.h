@@ -11,6 +11,7 @@
  *     arg...               the main process; none to idle
  *     ready                present if the main process says on descriptor 3 when it runs
  *     exec, freeze, thaw, stop   a template's hooks
+ *     helper               with hooks: the shell line that runs tenure-helper inside, if any
  */
 #pragma once
 

@@ -307,6 +307,7 @@ static void obey(int caller, const struct shim_order *order, struct shim_fds *fd
         send_report(caller);
         break;
     case ORDER_EXEC:
+    case ORDER_SERVE:
         pass_exec_on(&watched[caller].fd, order, fds);
         break;
     default:
@@ -409,6 +410,7 @@ static void start_copy(void)
 void supervisor_run(void)
 {
     copy.report.phase = SHIM_STARTING;
+    copy.report.serves = !spec_text("exec") || spec_text("helper");
     if (!prepare())
         return;
     watched[WATCH_INIT].fd = launch_init();

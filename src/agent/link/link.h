@@ -16,6 +16,7 @@ struct controller_link {
     struct tenure_client *client;
     struct tenure_leaser *leaser;
     const char *id, *holder;
+    const struct tenure_endpoint *endpoint; /* for streams, which dial for themselves */
 };
 
 typedef void reply_fn(void *context, const struct tenure_reply *reply);
