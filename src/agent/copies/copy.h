@@ -9,8 +9,8 @@
 
 #include "agent/copies/ending.h"
 #include "agent/copies/plan.h"
-#include "agent/copies/shim_process.h"
 #include "agent/drivers/driver.h"
+#include "agent/drivers/shim_process.h"
 #include "agent/drivers/template.h"
 #include "shim/protocol.h"
 

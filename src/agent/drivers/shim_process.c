@@ -1,4 +1,4 @@
-#include "agent/copies/shim_process.h"
+#include "agent/drivers/shim_process.h"
 
 #include "shim/protocol.h"
 
