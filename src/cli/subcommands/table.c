@@ -79,6 +79,8 @@ const struct subcommand subcommands[] = {
       { dev_flags, dev_controller_flags } },
     { "token", SET_UP, "create|list|revoke [NAME]", 1, 2, token_main,
       "Make, list or revoke tokens", { token_flags, database_flags }, "create|list|revoke" },
+    { "template", SET_UP, "import NAME SOURCE", 3, 3, template_main,
+      "Make a template on this host from a container image", { template_flags }, "import" },
     { "restore", SET_UP, "DUMP", 1, 1, restore_main,
       "Replace the embedded database with a backup", { maintenance_flags } },
     { "upgrade-database", SET_UP, "", 0, 0, upgrade_database_main,

@@ -35,6 +35,10 @@ extern const struct flag hosts_flags[];
 /* templates.c */
 subcommand_fn templates_main;
 
+/* template_import.c */
+subcommand_fn template_main;
+extern const struct flag template_flags[];
+
 /* advise.c */
 subcommand_fn advise_main;
 

@@ -1,0 +1,333 @@
+/* tenure template import, which makes a template of a container image on this host. skopeo reads
+ * the source and checks its digests, and umoci applies its layers. The result is
+ *
+ *     NAME.conf                      a block that is rewritten, and then the operator's own lines
+ *     images/NAME/VERSION/rootfs/    the files, all of one owner
+ *
+ * Each import has a new VERSION, and takes effect when NAME.conf is replaced. So a running sandbox
+ * keeps its tree, and a failure changes nothing. */
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/id.h"
+#include "cli/output.h"
+#include "cli/subcommands/table.h"
+
+#define BLOCK_BEGINS "# From the image. The next import rewrites these lines."
+#define BLOCK_ENDS "# Your own lines go below. They win, and are kept."
+#define ARGV(...) ((const char *[]){ __VA_ARGS__, NULL })
+
+const struct flag template_flags[] = {
+    { "templates", FLAG_TEXT, "DIR", "The directory that the agent is given as --templates",
+      .variable = "TENURE_TEMPLATES" },
+    { "image", FLAG_TEXT, "TAG", "Which image, if the source holds several" },
+    { "owner", FLAG_TEXT, "USER",
+      "The agent's user, if you are root and it is neither tenure-agent nor DIR's owner" },
+    { NULL },
+};
+
+struct import {
+    const char *name, *templates, *tag;
+    char *source;
+    char *owner;    /* "UID:GID", or NULL to keep the files */
+    char *versions; /* images/NAME */
+    char *version;  /* the new directory in that */
+    char *fault;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    interrupted = number;
+}
+
+G_GNUC_PRINTF(2, 3)
+static bool fail(struct import *import, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(import->fault);
+    import->fault = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void die_with_parent(void *unused G_GNUC_UNUSED)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+/* Runs a tool in the new version's directory. Its last line of complaint becomes the fault. */
+static bool run_tool(struct import *import, const char **argv, char **output)
+{
+    g_autofree char *complaint = NULL;
+    g_autoptr(GError) error = NULL;
+    int status;
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | (output ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL);
+    if (!interrupted && !g_spawn_sync(import->version, (char **)argv, NULL, flags, die_with_parent,
+                                      NULL, output, &complaint, &status, &error))
+        return fail(import, "%s", error->message);
+    if (interrupted)
+        return fail(import, "interrupted");
+    const char *last = strrchr(g_strstrip(complaint), '\n');
+    last = last ? last + 1 : complaint;
+    const char *message = strstr(last, " msg=");
+    return status == 0 ||
+           fail(import, "%s says: %s", argv[0], message ? message + strlen(" msg=") : last);
+}
+
+static void remove_tree(const char *path)
+{
+    const char **argv = ARGV("/bin/sh", "-c", "chmod -R u+rwX \"$0\"; rm -rf \"$0\"", path);
+    g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL, NULL,
+                 NULL, NULL);
+}
+
+/* Unpacking */
+
+/* The tools take a colon for the start of a tag, so they are given a link to the source. */
+static bool copy_as(struct import *import, const char *transport)
+{
+    g_autofree char *from =
+        g_strconcat(transport, ":source", import->tag ? ":" : NULL, import->tag, NULL);
+    return run_tool(import,
+                    ARGV("skopeo", "--insecure-policy", "--tmpdir", import->version, "copy",
+                         "--quiet", "--dest-oci-accept-uncompressed-layers", from,
+                         "oci:layout:image"),
+                    NULL);
+}
+
+static bool copy_source(struct import *import)
+{
+    g_autofree char *link = g_build_filename(import->version, "source", NULL);
+    if (symlink(import->source, link) < 0)
+        return fail(import, "cannot create %s: %s", link, g_strerror(errno));
+    if (g_file_test(import->source, G_FILE_TEST_IS_DIR))
+        return copy_as(import, "oci");
+    if (copy_as(import, "docker-archive"))
+        return true;
+    g_autofree char *as_docker = g_steal_pointer(&import->fault);
+    return copy_as(import, "oci-archive") ||
+           fail(import, "it is no usable archive from `docker save`, nor of an OCI layout; %s",
+                as_docker);
+}
+
+/* Gives the image's configuration. */
+static json_t *unpack(struct import *import)
+{
+    g_autofree char *text = NULL;
+    bool unpacked =
+        copy_source(import) &&
+        run_tool(import, ARGV("skopeo", "inspect", "--config", "oci:layout:image"), &text) &&
+        run_tool(import,
+                 ARGV("umoci", "raw", "unpack", "--rootless", "--image", "layout:image", "rootfs"),
+                 NULL) &&
+        run_tool(import, ARGV("rm", "-rf", "layout", "source"), NULL) &&
+        (!import->owner || run_tool(import, ARGV("chown", "-hR", import->owner, "."), NULL));
+    json_t *image = unpacked ? json_loads(text, 0, NULL) : NULL;
+    if (unpacked && !image)
+        fail(import, "its configuration is not JSON");
+    return image;
+}
+
+/* The template's file */
+
+static bool is_plain(const char *text)
+{
+    return !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "=/:.,_+-@%")];
+}
+
+static void add_list(GString *lines, const char *key, const json_t *list)
+{
+    char *text = json_dumps(list, JSON_ENSURE_ASCII);
+    g_string_append_printf(lines, "%s = %s\n", key, text);
+    free(text);
+}
+
+static void add_variables(GString *lines, const json_t *variables)
+{
+    size_t i;
+    json_t *variable;
+    json_array_foreach (variables, i, variable) {
+        const char *text = json_string_value(variable);
+        if (!text || *text == '=' || !strchr(text, '='))
+            continue;
+        json_auto_t *alone = json_pack("[O]", variable);
+        if (is_plain(text))
+            g_string_append_printf(lines, "env = %s\n", text);
+        else
+            add_list(lines, "env", alone);
+    }
+}
+
+static bool write_template(struct import *import, const char *path, const json_t *image,
+                           const char *own_lines)
+{
+    const json_t *config = json_object_get(image, "config");
+    g_autoptr(GString) lines = g_string_new(BLOCK_BEGINS "\n");
+    g_string_append_printf(lines, "rootfs = images/%s/%s/rootfs\n", import->name,
+                           strrchr(import->version, '/') + 1);
+    const char *workdir = text_or_empty(config, "WorkingDir");
+    if (strpbrk(workdir, "\"\r\n"))
+        return fail(import, "its working directory has a quote or a line break in its name");
+    if (*workdir)
+        g_string_append_printf(lines, "workdir = \"%s%s\"\n", *workdir == '/' ? "" : "/", workdir);
+    add_variables(lines, json_object_get(config, "Env"));
+
+    json_auto_t *command = json_array();
+    json_array_extend(command, json_object_get(config, "Entrypoint"));
+    json_array_extend(command, json_object_get(config, "Cmd"));
+    if (json_array_size(command))
+        add_list(lines, "command", command);
+    g_string_append_printf(lines, BLOCK_ENDS "%s", own_lines ? own_lines : "\n");
+
+    g_autoptr(GError) error = NULL;
+    return run_tool(import, ARGV("sync", "--file-system", "."), NULL) &&
+           (g_file_set_contents(path, lines->str, -1, &error) ||
+            fail(import, "%s", error->message));
+}
+
+/* A sandbox holds a shared lock on its tree. The tree that the old file named stays too, since an
+ * agent may be about to start a sandbox by that file. */
+static void remove_old_versions(const struct import *import, const char *old_text)
+{
+    g_autoptr(GDir) listing = g_dir_open(import->versions, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *version = g_build_filename(import->versions, name, NULL);
+        g_autofree char *tree = g_build_filename(version, "rootfs", NULL);
+        if (g_str_equal(version, import->version) || (old_text && strstr(old_text, name)))
+            continue;
+        int fd = open(tree, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0 ? errno == ENOENT : flock(fd, LOCK_EX | LOCK_NB) == 0)
+            remove_tree(version);
+        if (fd >= 0)
+            close(fd);
+    }
+}
+
+static bool make_version(struct import *import)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *name = g_date_time_format(now, "%Y%m%d-%H%M%S-XXXXXX");
+    g_autofree char *version = g_build_filename(import->versions, name, NULL);
+    if (g_mkdir_with_parents(import->versions, ACCESSPERMS) < 0 || !g_mkdtemp(version))
+        return fail(import, "cannot write in %s: %s", import->templates, g_strerror(errno));
+    import->version = g_steal_pointer(&version);
+    return true;
+}
+
+static bool import_into(struct import *import, const char *path)
+{
+    g_autofree char *old_text = NULL;
+    g_file_get_contents(path, &old_text, NULL, NULL);
+    const char *block_end = old_text ? strstr(old_text, BLOCK_ENDS) : NULL;
+    if (!block_end && g_file_test(path, G_FILE_TEST_EXISTS))
+        return fail(import, "%s was not made by an import; move it away, or choose another name",
+                    path);
+
+    json_auto_t *image = make_version(import) ? unpack(import) : NULL;
+    if (image &&
+        write_template(import, path, image, block_end ? block_end + strlen(BLOCK_ENDS) : NULL)) {
+        remove_old_versions(import, old_text);
+        return true;
+    }
+    g_autofree char *images = g_path_get_dirname(import->versions);
+    if (import->version)
+        remove_tree(import->version);
+    g_rmdir(import->versions);
+    g_rmdir(images);
+    return false;
+}
+
+/* Before anything is written */
+
+/* A sandbox can change only the files of its own user: the agent's, or nobody if that is root. */
+static char *choose_owner(const char *wanted, const char *templates)
+{
+    struct stat directory;
+    const struct passwd *user = wanted ? getpwnam(wanted) : NULL;
+    if (wanted && !user)
+        quit(EXIT_MISUSE, "--owner: there is no user \"%s\"", wanted);
+    if (user && geteuid() != 0 && user->pw_uid != geteuid())
+        quit(EXIT_MISUSE, "--owner: only root can import for another user");
+    if (geteuid() != 0)
+        return NULL;
+    if (!user && stat(templates, &directory) == 0 && directory.st_uid != 0)
+        user = getpwuid(directory.st_uid);
+    if (!user)
+        user = getpwnam("tenure-agent");
+    return user && user->pw_uid ? g_strdup_printf("%u:%u", user->pw_uid, user->pw_gid)
+                                : g_strdup("65534:65534");
+}
+
+static void check_request(const struct import *import, const char *source)
+{
+    if (!import->templates)
+        quit(EXIT_MISUSE, "give --templates DIR, the directory that the agent reads");
+    if (!is_id(import->name))
+        quit(EXIT_MISUSE, "a template's name takes " ID_RULE ", not \"%s\"", import->name);
+    if (access(source, R_OK) < 0)
+        quit(EXIT_FAILURE, "cannot read %s: %s; give an OCI layout, or a file from `docker save`",
+             source, g_strerror(errno));
+    g_autofree char *mark = g_build_filename(source, "oci-layout", NULL);
+    if (g_file_test(source, G_FILE_TEST_IS_DIR) && access(mark, F_OK) < 0)
+        quit(EXIT_FAILURE,
+             "%s is no OCI layout: it has no file oci-layout. To use a tree of files as it is, "
+             "name it as rootfs in a template",
+             source);
+    for (const char **tool = ARGV("skopeo", "umoci"); *tool; tool++) {
+        g_autofree char *found = g_find_program_in_path(*tool);
+        if (!found)
+            quit(EXIT_FAILURE, "%s is not on PATH: install the packages skopeo and umoci", *tool);
+    }
+}
+
+int template_main(struct invocation *invocation)
+{
+    const char *source = operand(invocation, 2), *given = flag_text(invocation, "templates");
+    g_autofree char *templates = given ? g_canonicalize_filename(given, NULL) : NULL;
+    struct import import = { operand(invocation, 1), templates, flag_text(invocation, "image") };
+    check_request(&import, source);
+    import.owner = choose_owner(flag_text(invocation, "owner"), templates);
+    import.source = g_canonicalize_filename(source, NULL);
+    import.versions = g_build_filename(templates, "images", import.name, NULL);
+
+    umask(S_IWGRP | S_IWOTH); /* the agent may be another user */
+    bool is_new = mkdir(templates, ACCESSPERMS) == 0;
+    int lock = is_new || errno == EEXIST ? open(templates, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock < 0 || flock(lock, LOCK_EX) < 0)
+        quit(EXIT_FAILURE, "cannot use %s: %s", templates, g_strerror(errno));
+    struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGHUP, &action, NULL);
+
+    g_autofree char *path = g_strdup_printf("%s/%s.conf", templates, import.name);
+    bool imported = import_into(&import, path);
+    json_auto_t *result = json_pack("{ss ss}", "name", import.name, "file", path);
+    if (!imported)
+        complain("cannot import %s: %s", source, import.fault);
+    else if (invocation->json)
+        print_json(result);
+    else
+        say("%s", path);
+    if (!imported && is_new)
+        g_rmdir(templates);
+
+    close(lock);
+    g_free(import.source);
+    g_free(import.owner);
+    g_free(import.versions);
+    g_free(import.version);
+    g_free(import.fault);
+    return imported ? EXIT_SUCCESS : EXIT_FAILURE;
+}
