@@ -726,16 +726,17 @@ components:
       description: The first reason why a host cannot take a sandbox.
       type: string
       enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_artifact, insufficient_capacity]
+        missing_feature, missing_artifact, insufficient_capacity]
     HostVerdict:
       description: Whether a host can take a sandbox, and if not, the first reason why.
       type: string
       enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_artifact, insufficient_capacity, eligible]
+        missing_feature, missing_artifact, insufficient_capacity, eligible]
     WriteRefusal:
       description: Why a host's write touched no row.
       type: string
-      enum: [unknown_sandbox, not_owner, lease_expired, stale_generation, bad_transition]
+      enum: [unknown_sandbox, not_owner, lease_expired, stale_generation, bad_transition,
+        missing_feature]
     EventKind:
       description: What happened.
       type: string
@@ -769,6 +770,7 @@ components:
         expired_lease: {type: integer}
         cannot_start: {type: integer}
         constraint: {type: integer}
+        missing_feature: {type: integer}
         missing_artifact: {type: integer}
         insufficient_capacity: {type: integer}
       required: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
@@ -793,6 +795,8 @@ components:
         template: {type: string}
         cpu: {type: number}
         memory_mb: {type: integer}
+        disk_mb: {type: integer}
+        features: {type: array, items: {type: string}}
         resources: {type: object, additionalProperties: {type: number}}
         region: {type: string}
         labels: {type: object, additionalProperties: {type: string}}
@@ -853,6 +857,8 @@ components:
         cpu_used: {type: number}
         memory_mb_total: {type: integer}
         memory_mb_used: {type: integer}
+        disk_mb_total: {type: integer}
+        disk_mb_used: {type: integer}
         net_slots_total: {type: integer}
         net_slots_used: {type: integer}
         resources: {type: object, additionalProperties: {type: number}}
@@ -1006,6 +1012,7 @@ components:
         name: {type: string}
         cpu: {type: number}
         memory_mb: {type: integer}
+        disk_mb: {type: integer}
       required: [name, cpu, memory_mb]
     DryRun:
       description: Where the sandbox would go, and the best of the eligible hosts.
@@ -1092,6 +1099,7 @@ components:
         fencing_token: {type: integer}
         cpu: {type: number}
         memory_mb: {type: integer}
+        disk_mb: {type: integer}
         stop_requested: {type: boolean}
         first_seen_at: {type: string, format: date-time}
       required: [agent_id, id, cpu, memory_mb, stop_requested, first_seen_at]
@@ -1191,6 +1199,7 @@ components:
         sandboxes: {type: integer}
         cpu_free: {type: number}
         memory_mb_free: {type: integer}
+        disk_mb_free: {type: integer}
       required: [id, verdict, detail, stale, fenced, draining, sandboxes, cpu_free, memory_mb_free]
     Token:
       type: object
@@ -1267,6 +1276,7 @@ components:
         fencing_token: {type: integer, minimum: 0, maximum: 9000000000000000}
         cpu: {type: number, minimum: 0, maximum: 1000000}
         memory_mb: {type: integer, minimum: 0, maximum: 1000000000}
+        disk_mb: {type: integer, minimum: 0, maximum: 1000000000}
       required: [id]
     LeaseRequest:
       type: object
@@ -1283,6 +1293,9 @@ components:
         memory_mb_used: {type: integer, minimum: 0, maximum: 1000000000}
         cpu_managed: {type: number, minimum: 0, maximum: 1000000}
         memory_mb_managed: {type: integer, minimum: 0, maximum: 1000000000}
+        disk_mb_total: {type: integer, minimum: 0, maximum: 1000000000}
+        disk_mb_used: {type: integer, minimum: 0, maximum: 1000000000}
+        disk_mb_managed: {type: integer, minimum: 0, maximum: 1000000000}
         net_slots_total: {type: integer, minimum: 0, maximum: 1000000000}
         net_slots_used: {type: integer, minimum: 0, maximum: 1000000000}
         net_slots_managed: {type: integer, minimum: 0, maximum: 1000000000}
@@ -1364,6 +1377,8 @@ components:
         template: {type: string, minLength: 1, maxLength: 256}
         cpu: {type: number, minimum: 0.001, maximum: 1000000}
         memory_mb: {type: integer, minimum: 1, maximum: 1000000000}
+        disk_mb: {type: integer, minimum: 1, maximum: 1000000000}
+        features: {type: array, maxItems: 32, items: {type: string}}
         resources: {type: object, maxProperties: 64, additionalProperties: {type: number}}
         region: {type: string, minLength: 1, maxLength: 256}
         labels: {type: object, maxProperties: 256, additionalProperties: {type: string}}
@@ -1422,6 +1437,7 @@ components:
       properties:
         cpu: {type: number, minimum: 0.001, maximum: 1000000, default: 1}
         memory_mb: {type: integer, minimum: 1, maximum: 1000000000, default: 512}
+        disk_mb: {type: integer, minimum: 1, maximum: 1000000000}
     JoinRequest:
       type: object
       properties: {holder: {type: string, maxLength: 256}}

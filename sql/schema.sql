@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 12, logic 4.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 13, logic 5.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -35,6 +35,13 @@ BEGIN
     PERFORM admit_controller();
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint) RETURNS void
+    LANGUAGE sql
+    AS $$
+    SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
+        5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
+$$;
 
 CREATE TABLE public.sandboxes (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -77,6 +84,8 @@ CREATE TABLE public.sandboxes (
     ended_xid xid8,
     host_faults integer DEFAULT 0 NOT NULL,
     request_bytes integer,
+    disk_mb bigint,
+    features jsonb,
     CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text])))
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
@@ -119,6 +128,8 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN ended_at SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN ended_xid SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN host_faults SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_bytes SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN disk_mb SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN features SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
@@ -145,7 +156,7 @@ COMMENT ON COLUMN public.sandboxes.request_digest IS 'Tells a repeated request f
 COMMENT ON COLUMN public.sandboxes.adopted IS 'It was an orphan.';
 COMMENT ON COLUMN public.sandboxes.moving IS 'It is on its way to another host, and is not given up.';
 COMMENT ON COLUMN public.sandboxes.moves IS 'Times that it has been placed again.';
-COMMENT ON COLUMN public.sandboxes.claim_by IS 'It moves on if it is still unclaimed then.';
+COMMENT ON COLUMN public.sandboxes.claim_by IS 'It moves on if it is still unclaimed then. Infinity if it only waits on its host''s features.';
 COMMENT ON COLUMN public.sandboxes.exit_code IS 'Of its main process.';
 COMMENT ON COLUMN public.sandboxes.boot_ms IS 'From placement to running.';
 COMMENT ON COLUMN public.sandboxes.detail IS 'Words on its status.';
@@ -160,6 +171,8 @@ COMMENT ON COLUMN public.sandboxes.ended_at IS 'When it ended; NULL likewise.';
 COMMENT ON COLUMN public.sandboxes.ended_xid IS 'The transaction that ended it, so that a listing shows it once.';
 COMMENT ON COLUMN public.sandboxes.host_faults IS 'Hosts that have given it back unstarted since it last ran.';
 COMMENT ON COLUMN public.sandboxes.request_bytes IS 'The size of its larger fields as text, so that replies are bounded without reading them.';
+COMMENT ON COLUMN public.sandboxes.disk_mb IS 'Reserved on its owner until it ends; NULL for no limit.';
+COMMENT ON COLUMN public.sandboxes.features IS 'Required of its host, beside the disk_limit that disk_mb implies.';
 
 CREATE FUNCTION public.brief_document(s public.sandboxes) RETURNS text
     LANGUAGE sql STABLE
@@ -247,7 +260,11 @@ CREATE TABLE public.agents (
     out_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone,
     cannot_start text,
     template_faults jsonb,
-    features jsonb
+    features jsonb,
+    disk_mb_total bigint DEFAULT 0 NOT NULL,
+    disk_mb_reserved bigint DEFAULT 0 NOT NULL,
+    disk_mb_unaccounted bigint DEFAULT 0 NOT NULL,
+    disk_shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agents ALTER COLUMN id SET STATISTICS 10;
@@ -281,6 +298,10 @@ ALTER TABLE ONLY public.agents ALTER COLUMN out_since SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN cannot_start SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN template_faults SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN features SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_total SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_reserved SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_unaccounted SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN disk_shrank_at SET STATISTICS 10;
 COMMENT ON TABLE public.agents IS 'Each host: whether it is there, and what it offers.';
 COMMENT ON COLUMN public.agents.id IS 'The host.';
 COMMENT ON COLUMN public.agents.changed_xid IS 'The transaction that last changed the row.';
@@ -312,7 +333,11 @@ COMMENT ON COLUMN public.agents.stale_noted IS 'It was found stale, and stays so
 COMMENT ON COLUMN public.agents.out_since IS 'Since when it has been stale or fenced; the epoch if that was planned.';
 COMMENT ON COLUMN public.agents.cannot_start IS 'Why it can start no sandbox at present; NULL if it can.';
 COMMENT ON COLUMN public.agents.template_faults IS 'The templates that it withholds, each with what is wrong.';
-COMMENT ON COLUMN public.agents.features IS 'The optional parts of the host protocol that its agent has.';
+COMMENT ON COLUMN public.agents.features IS 'The optional parts of the host protocol that its agent has, and the limits that it enforces.';
+COMMENT ON COLUMN public.agents.disk_mb_total IS 'Disk offered; 0 if its heartbeat names none.';
+COMMENT ON COLUMN public.agents.disk_mb_reserved IS 'By its unfinished sandboxes that have a disk_mb.';
+COMMENT ON COLUMN public.agents.disk_mb_unaccounted IS 'Used on the host by something else.';
+COMMENT ON COLUMN public.agents.disk_shrank_at IS 'As shrank_at, for disk, whose offer may shrink with every heartbeat.';
 
 CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l public.agent_leases) RETURNS text
     LANGUAGE sql STABLE
@@ -325,6 +350,7 @@ CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l publ
             WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
             WHEN NOT is_live(l) THEN 'host_fenced'
             WHEN NOT is_fresh(a) THEN 'host_stale'
+            WHEN lacks_features(a, needed_features(s.features, s.disk_mb)) THEN 'missing_feature'
             WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
         WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
             CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
@@ -349,7 +375,7 @@ CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
-        'on_host_loss', s.on_host_loss)
+        'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features)
 $$;
 
 CREATE FUNCTION public.drain_by_hand() RETURNS trigger
@@ -451,9 +477,11 @@ BEGIN
             RAISE EXCEPTION 'sandbox % cannot change owner by hand: % may still be running it',
                 OLD.id, OLD.owner_agent_id USING HINT = 'Drain that host, or confirm it dead.';
         END IF;
-        IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.resources, NEW.on_host_loss, NEW.grace_seconds)
+        IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.disk_mb, NEW.resources, NEW.on_host_loss,
+            NEW.grace_seconds)
            IS DISTINCT FROM
-           (OLD.id, OLD.cpu, OLD.memory_mb, OLD.resources, OLD.on_host_loss, OLD.grace_seconds) THEN
+           (OLD.id, OLD.cpu, OLD.memory_mb, OLD.disk_mb, OLD.resources, OLD.on_host_loss,
+            OLD.grace_seconds) THEN
             RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
         END IF;
         NEW.cause := 'sql';
@@ -552,6 +580,7 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
             round(extract(epoch FROM nullif(l.expires_at, 'epoch') - statement_timestamp()), 3),
         'cpu_total', a.cpu_total, 'cpu_used', a.cpu_used,
         'memory_mb_total', a.memory_mb_total, 'memory_mb_used', a.memory_mb_used,
+        'disk_mb_total', a.disk_mb_total, 'disk_mb_used', a.disk_mb_reserved + a.disk_mb_unaccounted,
         'net_slots_total', a.net_slots_total, 'net_slots_used', a.net_slots_used,
         'resources', a.resources, 'resources_used', a.resources_used,
         'labels', a.labels, 'artifacts', a.artifacts,
@@ -566,6 +595,13 @@ $$;
 CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, stale_after interval, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS text
     LANGUAGE sql STABLE
     AS $$
+    SELECT public.host_exclusion(a, l, stale_after, region, labels, template, stream_memory,
+                                   on_host_loss, NULL)
+$$;
+
+CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, stale_after interval, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text, needed jsonb) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
     SELECT CASE
         WHEN a.draining THEN 'draining'
         WHEN NOT public.is_fresh(a, stale_after) THEN 'stale_heartbeat'
@@ -575,10 +611,17 @@ CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, st
              OR NOT a.labels @> labels
              OR (stream_memory AND NOT a.stream_memory)
              OR (on_host_loss IS DISTINCT FROM 'keep' AND NOT a.can_freeze) THEN 'constraint'
+        WHEN public.lacks_features(a, needed) THEN 'missing_feature'
         WHEN NOT a.artifacts ? template
              OR (template IS NULL AND a.template_faults ? 'base' AND public.sees_host_faults())
             THEN 'missing_artifact'
     END
+$$;
+
+CREATE FUNCTION public.host_has_disk(a public.agents, disk_mb numeric) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT (a.disk_mb_reserved + a.disk_mb_unaccounted + disk_mb <= a.disk_mb_total) IS NOT FALSE
 $$;
 
 CREATE FUNCTION public.host_has_room(a public.agents, cpu numeric, memory_mb numeric, net_slots bigint, resources jsonb) RETURNS boolean
@@ -593,14 +636,21 @@ $$;
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss)
+    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
+                      needed_features(s.features, s.disk_mb))
 $$;
 
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
+    SELECT host_suits(a, l, region, labels, template, stream_memory, on_host_loss, NULL)
+$$;
+
+CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text, needed jsonb) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
     SELECT host_exclusion(a, l, timing('stale_after'), region, labels, template, stream_memory,
-                          on_host_loss) IS NULL
+                          on_host_loss, needed) IS NULL
 $$;
 
 CREATE FUNCTION public.is_copy_of(s public.sandboxes, holder text, token bigint) RETURNS boolean
@@ -669,10 +719,23 @@ CREATE FUNCTION public.is_too_bulky(bytes bigint) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN ((bytes > 65536) AND (current_setting('tenure.lane'::text, true) IS DISTINCT FROM 'bulk'::text));
 
+CREATE FUNCTION public.is_unclaimable(s public.sandboxes) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.status = 'creating' AND needed_features(s.features, s.disk_mb) IS NOT NULL
+       AND owner_lacks_features(s)
+$$;
+
 CREATE FUNCTION public.json_member(name text, value anyelement) RETURNS text
     LANGUAGE sql STABLE
     AS $$
     SELECT ',"' || name || '":' || to_json(value)::text
+$$;
+
+CREATE FUNCTION public.lacks_features(a public.agents, needed jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT (coalesce(a.features, '[]') @> needed) IS FALSE
 $$;
 
 CREATE FUNCTION public.lease_document(l public.agent_leases) RETURNS text
@@ -712,6 +775,10 @@ CREATE FUNCTION public.may_see(project text, all_projects boolean, s public.sand
     AS $$
     SELECT s.project = project OR (project IS NULL AND all_projects IS TRUE)
 $$;
+
+CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN (disk_mb IS NULL) THEN NULLIF(features, '[]'::jsonb) ELSE (COALESCE(features, '[]'::jsonb) || '["disk_limit"]'::jsonb) END;
 
 CREATE FUNCTION public.negate_resources(a jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT
@@ -771,6 +838,13 @@ BEGIN
     PERFORM note_controller(NEW.ticked_by, '0.1.0');
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION public.owner_lacks_features(s public.sandboxes) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT lacks_features(a, needed_features(s.features, s.disk_mb))
+    FROM agents AS a WHERE a.id = s.owner_agent_id
+$$;
 
 CREATE FUNCTION public.page(documents json[], cursors text[], size integer) RETURNS text
     LANGUAGE sql STABLE
@@ -886,10 +960,12 @@ BEGIN
     UPDATE agents AS a
     SET cpu_reserved = a.cpu_reserved + d.cpu,
         memory_mb_reserved = a.memory_mb_reserved + d.memory_mb,
+        disk_mb_reserved = a.disk_mb_reserved + d.disk_mb,
         net_slots_reserved = a.net_slots_reserved + d.net_slots,
         resources_used = coalesce(add_resources(a.resources_used, d.resources), a.resources_used),
         changed_xid = pg_current_xact_id()
     FROM (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb,
+                 coalesce(sum(disk_mb), 0) AS disk_mb,
                  count(*) AS net_slots, sum_resources(resources) AS resources
           FROM new_rows WHERE NOT has_ended(status) GROUP BY owner_agent_id) AS d
     WHERE a.id = d.owner_agent_id;
@@ -909,19 +985,22 @@ BEGIN
     UPDATE agents AS a
     SET cpu_reserved = a.cpu_reserved + d.cpu,
         memory_mb_reserved = a.memory_mb_reserved + d.memory_mb,
+        disk_mb_reserved = a.disk_mb_reserved + d.disk_mb,
         net_slots_reserved = a.net_slots_reserved + d.net_slots,
         resources_used = coalesce(add_resources(a.resources_used, d.resources), a.resources_used),
         changed_xid = pg_current_xact_id()
     FROM (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb,
+                 coalesce(sum(disk_mb), 0) AS disk_mb,
                  sum(net_slots) AS net_slots, sum_resources(resources) AS resources
-          FROM (SELECT owner_agent_id, cpu, memory_mb, 1 AS net_slots, resources
+          FROM (SELECT owner_agent_id, cpu, memory_mb, disk_mb, 1 AS net_slots, resources
                 FROM new_rows WHERE NOT has_ended(status)
                 UNION ALL
-                SELECT owner_agent_id, -cpu, -memory_mb, -1, negate_resources(resources)
+                SELECT owner_agent_id, -cpu, -memory_mb, -disk_mb, -1, negate_resources(resources)
                 FROM old_rows WHERE NOT has_ended(status)) AS changes
           GROUP BY owner_agent_id) AS d
     WHERE a.id = d.owner_agent_id
-      AND (d.net_slots <> 0 OR d.cpu <> 0 OR d.memory_mb <> 0 OR d.resources <> '{}');
+      AND (d.net_slots <> 0 OR d.cpu <> 0 OR d.memory_mb <> 0 OR d.disk_mb <> 0
+           OR d.resources <> '{}');
     RETURN NULL;
 END $$;
 
@@ -943,6 +1022,7 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         json_member('owner_agent_id', s.owner_agent_id), ',"lease_gen":', s.lease_gen,
         ',"fencing_token":', s.fencing_token, json_member('project', s.project),
         json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
+        ',"disk_mb":' || s.disk_mb::text, ',"features":' || s.features::text,
         ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
         ',"labels":', coalesce(s.labels::text, '{}'),
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
@@ -1009,7 +1089,7 @@ CREATE FUNCTION public.takes_command(s public.sandboxes, kind text) RETURNS bool
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
                 WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
-                WHEN kind IN ('pause', 'resume') THEN s.status IN ('running', 'paused')
+                WHEN kind IN ('pause', 'resume', 'stats') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
 $$;
 
@@ -1132,6 +1212,17 @@ CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
                  'sandbox ' || e.sandbox_id]
 $$;
 
+CREATE FUNCTION public.withdraw_features() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.features := NULL;
+    NEW.disk_mb_total := 0;
+    NEW.disk_mb_unaccounted := 0;
+    NEW.disk_shrank_at := statement_timestamp();
+    RETURN NEW;
+END $$;
+
 CREATE AGGREGATE public.sum_resources(jsonb) (
     SFUNC = public.add_resources,
     STYPE = jsonb
@@ -1242,7 +1333,11 @@ CREATE VIEW public.host_capacity AS
     (agents.memory_mb_total - agents.memory_mb_used) AS memory_mb_free,
     (agents.net_slots_total - agents.net_slots_used) AS net_slots_free,
     agents.resources,
-    agents.resources_used
+    agents.resources_used,
+    agents.disk_mb_total,
+    agents.disk_mb_reserved,
+    agents.disk_mb_unaccounted,
+    ((agents.disk_mb_total - agents.disk_mb_reserved) - agents.disk_mb_unaccounted) AS disk_mb_free
    FROM public.agents;
 COMMENT ON VIEW public.host_capacity IS 'What each host offers, has reserved, uses otherwise, and has free.';
 
@@ -1250,13 +1345,16 @@ CREATE TABLE public.templates (
     name text NOT NULL COLLATE pg_catalog."C",
     cpu numeric NOT NULL,
     memory_mb bigint NOT NULL,
+    disk_mb bigint,
     CONSTRAINT templates_cpu_check CHECK ((cpu > (0)::numeric)),
+    CONSTRAINT templates_disk_mb_check CHECK ((disk_mb > 0)),
     CONSTRAINT templates_memory_mb_check CHECK ((memory_mb > 0))
 );
 COMMENT ON TABLE public.templates IS 'Default sizes for templates. The templates themselves are files on hosts.';
 COMMENT ON COLUMN public.templates.name IS 'As hosts list it among their artifacts.';
 COMMENT ON COLUMN public.templates.cpu IS 'For requests that name none.';
 COMMENT ON COLUMN public.templates.memory_mb IS 'For requests that name none.';
+COMMENT ON COLUMN public.templates.disk_mb IS 'For requests that name none; NULL for no limit.';
 
 CREATE VIEW public.host_standing AS
  SELECT a.id,
@@ -1304,7 +1402,8 @@ CREATE TABLE public.orphans (
     cpu numeric NOT NULL,
     memory_mb bigint NOT NULL,
     stop_requested boolean DEFAULT false NOT NULL,
-    first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
+    first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    disk_mb bigint
 );
 COMMENT ON TABLE public.orphans IS 'Copies on hosts that no sandbox accounts for.';
 COMMENT ON COLUMN public.orphans.agent_id IS 'The host.';
@@ -1315,6 +1414,7 @@ COMMENT ON COLUMN public.orphans.cpu IS 'As reported.';
 COMMENT ON COLUMN public.orphans.memory_mb IS 'As reported.';
 COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop it.';
 COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
+COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
 
 CREATE VIEW public.recent_flaps AS
  SELECT events.agent_id,
@@ -1339,7 +1439,8 @@ CREATE VIEW public.sandbox_ownership AS
     s.memory_mb,
     s.cause,
     s.detail,
-    s.updated_at
+    s.updated_at,
+    s.disk_mb
    FROM (public.sandboxes s
      JOIN public.agent_leases l ON ((l.agent_id = s.owner_agent_id)))
   WHERE (NOT public.has_ended(s.status));
@@ -1533,6 +1634,8 @@ CREATE TRIGGER reserve_updated AFTER UPDATE ON public.sandboxes REFERENCING OLD 
 CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
 
 CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agents FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
+
+CREATE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON public.agents FOR EACH ROW WHEN (((COALESCE(current_setting('tenure.logic_version'::text, true), ''::text) = ''::text) AND (current_setting('tenure.controller'::text, true) = 'on'::text))) EXECUTE FUNCTION public.withdraw_features();
 
 ALTER TABLE ONLY public.command_output
     ADD CONSTRAINT command_output_command_id_fkey FOREIGN KEY (command_id) REFERENCES public.commands(id) ON DELETE CASCADE;

@@ -25,6 +25,7 @@ RETURNS json STABLE LANGUAGE sql AS $$
             round(extract(epoch FROM nullif(l.expires_at, 'epoch') - statement_timestamp()), 3),
         'cpu_total', a.cpu_total, 'cpu_used', a.cpu_used,
         'memory_mb_total', a.memory_mb_total, 'memory_mb_used', a.memory_mb_used,
+        'disk_mb_total', a.disk_mb_total, 'disk_mb_used', a.disk_mb_reserved + a.disk_mb_unaccounted,
         'net_slots_total', a.net_slots_total, 'net_slots_used', a.net_slots_used,
         'resources', a.resources, 'resources_used', a.resources_used,
         'labels', a.labels, 'artifacts', a.artifacts,
@@ -48,6 +49,23 @@ FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION sta
 
 CREATE OR REPLACE TRIGGER stamp_change BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION stamp_change();
+
+-- Tenure 0.1.0 passes on neither features nor disk. What the host declared before may have been said
+-- by an agent that has since been downgraded, so a heartbeat through that release withdraws it.
+CREATE OR REPLACE FUNCTION withdraw_features() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.features := NULL;
+    NEW.disk_mb_total := 0;
+    NEW.disk_mb_unaccounted := 0;
+    NEW.disk_shrank_at := statement_timestamp();
+    RETURN NEW;
+END $$;
+
+-- Every heartbeat meets this condition, so it calls no function of ours, which would be planned anew.
+CREATE OR REPLACE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON agents
+FOR EACH ROW WHEN (coalesce(current_setting('tenure.logic_version', true), '') = ''
+                   AND current_setting('tenure.controller', true) = 'on')
+EXECUTE FUNCTION withdraw_features();
 
 -- A host that fails a start by its own fault, or ignores one, is scored last until then.
 CREATE OR REPLACE FUNCTION penalty_end() RETURNS timestamptz STABLE

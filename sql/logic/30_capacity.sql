@@ -31,10 +31,12 @@ BEGIN
     UPDATE agents AS a
     SET cpu_reserved = a.cpu_reserved + d.cpu,
         memory_mb_reserved = a.memory_mb_reserved + d.memory_mb,
+        disk_mb_reserved = a.disk_mb_reserved + d.disk_mb,
         net_slots_reserved = a.net_slots_reserved + d.net_slots,
         resources_used = coalesce(add_resources(a.resources_used, d.resources), a.resources_used),
         changed_xid = pg_current_xact_id()
     FROM (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb,
+                 coalesce(sum(disk_mb), 0) AS disk_mb,
                  count(*) AS net_slots, sum_resources(resources) AS resources
           FROM new_rows WHERE NOT has_ended(status) GROUP BY owner_agent_id) AS d
     WHERE a.id = d.owner_agent_id;
@@ -55,19 +57,22 @@ BEGIN
     UPDATE agents AS a
     SET cpu_reserved = a.cpu_reserved + d.cpu,
         memory_mb_reserved = a.memory_mb_reserved + d.memory_mb,
+        disk_mb_reserved = a.disk_mb_reserved + d.disk_mb,
         net_slots_reserved = a.net_slots_reserved + d.net_slots,
         resources_used = coalesce(add_resources(a.resources_used, d.resources), a.resources_used),
         changed_xid = pg_current_xact_id()
     FROM (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb,
+                 coalesce(sum(disk_mb), 0) AS disk_mb,
                  sum(net_slots) AS net_slots, sum_resources(resources) AS resources
-          FROM (SELECT owner_agent_id, cpu, memory_mb, 1 AS net_slots, resources
+          FROM (SELECT owner_agent_id, cpu, memory_mb, disk_mb, 1 AS net_slots, resources
                 FROM new_rows WHERE NOT has_ended(status)
                 UNION ALL
-                SELECT owner_agent_id, -cpu, -memory_mb, -1, negate_resources(resources)
+                SELECT owner_agent_id, -cpu, -memory_mb, -disk_mb, -1, negate_resources(resources)
                 FROM old_rows WHERE NOT has_ended(status)) AS changes
           GROUP BY owner_agent_id) AS d
     WHERE a.id = d.owner_agent_id
-      AND (d.net_slots <> 0 OR d.cpu <> 0 OR d.memory_mb <> 0 OR d.resources <> '{}');
+      AND (d.net_slots <> 0 OR d.cpu <> 0 OR d.memory_mb <> 0 OR d.disk_mb <> 0
+           OR d.resources <> '{}');
     RETURN NULL;
 END $$;
 

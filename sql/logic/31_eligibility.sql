@@ -12,10 +12,40 @@ CREATE OR REPLACE FUNCTION default_memory_mb() RETURNS bigint IMMUTABLE RETURN 5
 CREATE OR REPLACE FUNCTION sees_host_faults() RETURNS boolean STABLE
 RETURN NOT by_controller() OR controller_logic_version() > 0;
 
+-- All that a sandbox's host must declare; NULL if nothing.
+CREATE OR REPLACE FUNCTION needed_features(features jsonb, disk_mb bigint) RETURNS jsonb IMMUTABLE
+RETURN CASE WHEN disk_mb IS NULL THEN nullif(features, '[]')
+            ELSE coalesce(features, '[]') || '["disk_limit"]' END;
+
+CREATE OR REPLACE FUNCTION lacks_features(a agents, needed jsonb)
+RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
+    SELECT (coalesce(a.features, '[]') @> needed) IS FALSE
+$$;
+
+-- A host can stop declaring a feature after it was given a sandbox, as when its agent is downgraded.
+-- It may then not claim that sandbox, which moves on.
+CREATE OR REPLACE FUNCTION owner_lacks_features(s sandboxes) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT lacks_features(a, needed_features(s.features, s.disk_mb))
+    FROM agents AS a WHERE a.id = s.owner_agent_id
+$$;
+
+CREATE OR REPLACE FUNCTION is_unclaimable(s sandboxes) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT s.status = 'creating' AND needed_features(s.features, s.disk_mb) IS NOT NULL
+       AND owner_lacks_features(s)
+$$;
+
+-- Tenure 0.1.0 would move a sandbox, or apply a template, without regard to disk or features. The
+-- statements that store either call this; it does nothing if given neither.
+CREATE OR REPLACE FUNCTION bar_older_controllers(features jsonb, disk_mb bigint)
+RETURNS void LANGUAGE sql AS $$
+    SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
+        5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
+$$;
+
 -- The first reason, other than room, for which a host may not have a sandbox; NULL if there is none.
 CREATE OR REPLACE FUNCTION host_exclusion(
     a agents, l agent_leases, stale_after interval, region text, labels jsonb, template text,
-    stream_memory boolean, on_host_loss text) RETURNS text STABLE LANGUAGE sql AS $$
+    stream_memory boolean, on_host_loss text, needed jsonb) RETURNS text STABLE LANGUAGE sql AS $$
     SELECT CASE
         WHEN a.draining THEN 'draining'
         WHEN NOT @schema@.is_fresh(a, stale_after) THEN 'stale_heartbeat'
@@ -25,6 +55,7 @@ CREATE OR REPLACE FUNCTION host_exclusion(
              OR NOT a.labels @> labels
              OR (stream_memory AND NOT a.stream_memory)
              OR (on_host_loss IS DISTINCT FROM 'keep' AND NOT a.can_freeze) THEN 'constraint'
+        WHEN @schema@.lacks_features(a, needed) THEN 'missing_feature'
         WHEN NOT a.artifacts ? template
              OR (template IS NULL AND a.template_faults ? 'base' AND @schema@.sees_host_faults())
             THEN 'missing_artifact'
@@ -33,23 +64,38 @@ $$;
 
 CREATE OR REPLACE FUNCTION host_suits(
     a agents, l agent_leases, region text, labels jsonb, template text, stream_memory boolean,
-    on_host_loss text) RETURNS boolean STABLE LANGUAGE sql AS $$
+    on_host_loss text, needed jsonb) RETURNS boolean STABLE LANGUAGE sql AS $$
     SELECT host_exclusion(a, l, timing('stale_after'), region, labels, template, stream_memory,
-                          on_host_loss) IS NULL
+                          on_host_loss, needed) IS NULL
+$$;
+
+-- Both again, for a request that needs no feature. Views and Tenure 0.1.0 call these.
+CREATE OR REPLACE FUNCTION host_exclusion(
+    a agents, l agent_leases, stale_after interval, region text, labels jsonb, template text,
+    stream_memory boolean, on_host_loss text) RETURNS text STABLE LANGUAGE sql AS $$
+    SELECT @schema@.host_exclusion(a, l, stale_after, region, labels, template, stream_memory,
+                                   on_host_loss, NULL)
+$$;
+
+CREATE OR REPLACE FUNCTION host_suits(
+    a agents, l agent_leases, region text, labels jsonb, template text, stream_memory boolean,
+    on_host_loss text) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT host_suits(a, l, region, labels, template, stream_memory, on_host_loss, NULL)
 $$;
 
 -- The same for a sandbox that is being placed again, and what it asks of a host, as the fields of a
--- create.
+-- create. A disk_mb of 0 keeps it from taking a size that its template has gained since.
 CREATE OR REPLACE FUNCTION host_suits(a agents, l agent_leases, s sandboxes)
 RETURNS boolean STABLE LANGUAGE sql AS $$
-    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss)
+    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
+                      needed_features(s.features, s.disk_mb))
 $$;
 
 CREATE OR REPLACE FUNCTION demand_document(s sandboxes) RETURNS json STABLE LANGUAGE sql AS $$
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
-        'on_host_loss', s.on_host_loss)
+        'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features)
 $$;
 
 CREATE OR REPLACE FUNCTION host_has_room(
@@ -59,4 +105,10 @@ RETURNS boolean STABLE LANGUAGE sql AS $$
        AND a.memory_mb_used + memory_mb <= a.memory_mb_total
        AND a.net_slots_used + net_slots <= a.net_slots_total
        AND (resources IS NULL OR @schema@.resources_fit(resources, a.resources_used, a.resources))
+$$;
+
+-- A sandbox with no disk_mb reserves none, and fits even on a host that has more reserved than it offers.
+CREATE OR REPLACE FUNCTION host_has_disk(a agents, disk_mb numeric)
+RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
+    SELECT (a.disk_mb_reserved + a.disk_mb_unaccounted + disk_mb <= a.disk_mb_total) IS NOT FALSE
 $$;

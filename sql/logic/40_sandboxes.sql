@@ -15,7 +15,7 @@ RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
                 WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
-                WHEN kind IN ('pause', 'resume') THEN s.status IN ('running', 'paused')
+                WHEN kind IN ('pause', 'resume', 'stats') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
 $$;
 
@@ -45,6 +45,7 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         json_member('owner_agent_id', s.owner_agent_id), ',"lease_gen":', s.lease_gen,
         ',"fencing_token":', s.fencing_token, json_member('project', s.project),
         json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
+        ',"disk_mb":' || s.disk_mb::text, ',"features":' || s.features::text,
         ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
         ',"labels":', coalesce(s.labels::text, '{}'),
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),

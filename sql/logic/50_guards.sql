@@ -46,9 +46,11 @@ BEGIN
             RAISE EXCEPTION 'sandbox % cannot change owner by hand: % may still be running it',
                 OLD.id, OLD.owner_agent_id USING HINT = 'Drain that host, or confirm it dead.';
         END IF;
-        IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.resources, NEW.on_host_loss, NEW.grace_seconds)
+        IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.disk_mb, NEW.resources, NEW.on_host_loss,
+            NEW.grace_seconds)
            IS DISTINCT FROM
-           (OLD.id, OLD.cpu, OLD.memory_mb, OLD.resources, OLD.on_host_loss, OLD.grace_seconds) THEN
+           (OLD.id, OLD.cpu, OLD.memory_mb, OLD.disk_mb, OLD.resources, OLD.on_host_loss,
+            OLD.grace_seconds) THEN
             RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
         END IF;
         NEW.cause := 'sql';

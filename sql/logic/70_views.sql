@@ -31,7 +31,9 @@ SELECT id, region,
        memory_mb_total, memory_mb_reserved, memory_mb_unaccounted,
        memory_mb_total - memory_mb_used AS memory_mb_free,
        net_slots_total - net_slots_used AS net_slots_free,
-       resources, resources_used
+       resources, resources_used,
+       disk_mb_total, disk_mb_reserved, disk_mb_unaccounted,
+       disk_mb_total - disk_mb_reserved - disk_mb_unaccounted AS disk_mb_free
 FROM agents;
 COMMENT ON VIEW host_capacity IS
     'What each host offers, has reserved, uses otherwise, and has free.';
@@ -39,7 +41,7 @@ COMMENT ON VIEW host_capacity IS
 CREATE OR REPLACE VIEW sandbox_ownership AS
 SELECT s.id, s.project, s.status, s.owner_agent_id, s.lease_gen, s.fencing_token,
        coalesce(s.holder = l.holder AND is_live(l), false) AS owner_may_write,
-       s.on_host_loss, s.cpu, s.memory_mb, s.cause, s.detail, s.updated_at
+       s.on_host_loss, s.cpu, s.memory_mb, s.cause, s.detail, s.updated_at, s.disk_mb
 FROM sandboxes AS s
 JOIN agent_leases AS l ON l.agent_id = s.owner_agent_id
 WHERE NOT has_ended(s.status);

@@ -68,6 +68,16 @@ static void read_pairs(const struct flag *flag, const char *text, json_t *pairs)
     }
 }
 
+static void read_names(const struct flag *flag, const char *text, json_t *names)
+{
+    g_auto(GStrv) items = g_strsplit(text, ",", -1);
+    for (char **item = items; *item; item++) {
+        if (!*g_strstrip(*item))
+            quit(EXIT_MISUSE, "--%s needs %s", flag->name, flag->value);
+        json_array_append_new(names, json_string(*item));
+    }
+}
+
 static void set_flag(json_t *flags, const struct flag *flag, const char *text)
 {
     if (!text || !*text)
@@ -81,6 +91,10 @@ static void set_flag(json_t *flags, const struct flag *flag, const char *text)
         json_object_set_new(flags, flag->name, read_number(flag, text));
     } else if (flag->type == FLAG_DURATION) {
         json_object_set_new(flags, flag->name, read_duration(flag, text));
+    } else if (flag->type == FLAG_NAMES) {
+        if (!json_object_get(flags, flag->name))
+            json_object_set_new(flags, flag->name, json_array());
+        read_names(flag, text, json_object_get(flags, flag->name));
     } else {
         if (!json_object_get(flags, flag->name))
             json_object_set_new(flags, flag->name, json_object());

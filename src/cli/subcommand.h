@@ -17,6 +17,7 @@ enum flag_type {
     FLAG_PAIRS,    /* an object of strings, from a repeatable K=V */
     FLAG_LABELS,   /* the same, also from K=V,K=V */
     FLAG_AMOUNTS,  /* the same, of numbers */
+    FLAG_NAMES,    /* an array of strings, from a repeatable A or A,B */
 };
 
 /* Tables of these end with a NULL name. */

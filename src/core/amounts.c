@@ -32,6 +32,7 @@ void amounts_add(struct amounts *amounts, const struct amounts *other, int times
 {
     amounts->millicpu += times * other->millicpu;
     amounts->memory_mb += times * other->memory_mb;
+    amounts->disk_mb += times * other->disk_mb;
     amounts->net_slots += times * other->net_slots;
     for (size_t i = 0; i < other->custom_count; i++)
         amounts_add_custom(amounts, other->custom[i].name, times * other->custom[i].milli);
@@ -39,7 +40,7 @@ void amounts_add(struct amounts *amounts, const struct amounts *other, int times
 
 bool amounts_equal(const struct amounts *a, const struct amounts *b)
 {
-    if (a->millicpu != b->millicpu || a->memory_mb != b->memory_mb ||
+    if (a->millicpu != b->millicpu || a->memory_mb != b->memory_mb || a->disk_mb != b->disk_mb ||
         a->net_slots != b->net_slots || a->custom_count != b->custom_count)
         return false;
     for (size_t i = 0; i < a->custom_count; i++)

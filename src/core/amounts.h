@@ -13,6 +13,7 @@ struct resource {
 /* Zeroed is empty. */
 struct amounts {
     int64_t millicpu, memory_mb, net_slots;
+    int64_t disk_mb; /* in a sandbox's size, 0 is no limit */
     struct resource *custom;
     size_t custom_count;
 };

@@ -16,6 +16,7 @@ struct demand *demand_copy(const struct demand *demand)
     copy->region = g_strdup(demand->region);
     copy->template = g_strdup(demand->template);
     copy->labels = g_strdupv(demand->labels);
+    copy->features = g_strdupv(demand->features);
     return copy;
 }
 
@@ -31,6 +32,7 @@ static void clear(void *box)
     g_free(demand->region);
     g_free(demand->template);
     g_strfreev(demand->labels);
+    g_strfreev(demand->features);
 }
 
 void demand_unref(struct demand *demand)
@@ -38,7 +40,18 @@ void demand_unref(struct demand *demand)
     g_rc_box_release_full(demand, clear);
 }
 
-static bool labels_equal(char *const *a, char *const *b)
+void demand_limit_disk(struct demand *demand, int64_t disk_mb)
+{
+    if (!disk_mb)
+        return;
+    unsigned count = demand->features ? g_strv_length(demand->features) : 0;
+    demand->size.disk_mb = disk_mb;
+    demand->features = g_renew(char *, demand->features, count + 2);
+    demand->features[count] = g_strdup(FEATURE_DISK_LIMIT);
+    demand->features[count + 1] = NULL;
+}
+
+static bool lists_equal(char *const *a, char *const *b)
 {
     return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
@@ -47,5 +60,6 @@ bool demand_equal(const struct demand *a, const struct demand *b)
 {
     return amounts_equal(&a->size, &b->size) && a->stream_memory == b->stream_memory &&
            a->needs_freeze == b->needs_freeze && g_strcmp0(a->region, b->region) == 0 &&
-           g_strcmp0(a->template, b->template) == 0 && labels_equal(a->labels, b->labels);
+           g_strcmp0(a->template, b->template) == 0 && lists_equal(a->labels, b->labels) &&
+           lists_equal(a->features, b->features);
 }

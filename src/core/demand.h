@@ -9,14 +9,20 @@
 #define DEFAULT_CPU 1
 #define DEFAULT_MEMORY_MB 512
 
+#define FEATURE_DISK_LIMIT "disk_limit"
+
+enum { DEMAND_FEATURES_MAX = 32 }; /* that a request may name */
+
 struct demand {
     struct amounts size;
-    char *region;   /* NULL for any */
-    char *template; /* NULL for none */
-    char **labels;  /* each "key=value"; NULL for none */
+    char *region;    /* NULL for any */
+    char *template;  /* NULL for none */
+    char **labels;   /* each "key=value"; NULL for none */
+    char **features; /* that its host must declare; NULL for none */
     bool stream_memory;
     bool needs_freeze;
-    bool default_cpu, default_memory; /* it did not name that size, so its template may */
+    bool default_cpu, default_memory,
+        default_disk; /* it did not name that size, so its template may */
 };
 
 /* Of the default size, with one network slot and no requirement. */
@@ -24,6 +30,9 @@ struct demand *demand_new(void);
 struct demand *demand_copy(const struct demand *demand);
 struct demand *demand_ref(struct demand *demand);
 void demand_unref(struct demand *demand);
+
+/* Gives it that much disk, and so a need for the feature disk_limit. 0 changes nothing. */
+void demand_limit_disk(struct demand *demand, int64_t disk_mb);
 
 /* Whether every host would answer the two alike. */
 bool demand_equal(const struct demand *a, const struct demand *b);

@@ -4,6 +4,9 @@
 
 enum { RANKINGS_MAX = 16, SUGGESTIONS_MAX = 1000 };
 
+/* A judgement has a bit for each feature, and disk adds one to those that were named. */
+G_STATIC_ASSERT(DEMAND_FEATURES_MAX + 1 <= 64);
+
 struct heap_entry {
     double score;
     unsigned index; /* in fleet->hosts; breaks ties */
@@ -85,13 +88,16 @@ struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *deman
 {
     const struct template_sizes *sizes =
         demand->template ? g_hash_table_lookup(fleet->templates, demand->template) : NULL;
-    if (!sizes || !(demand->default_cpu || demand->default_memory))
+    if (!sizes || !(demand->default_cpu || demand->default_memory ||
+                    (demand->default_disk && sizes->disk_mb)))
         return demand_ref(demand);
     struct demand *sized = demand_copy(demand);
     if (demand->default_cpu)
         sized->size.millicpu = sizes->millicpu;
     if (demand->default_memory)
         sized->size.memory_mb = sizes->memory_mb;
+    if (demand->default_disk)
+        demand_limit_disk(sized, sizes->disk_mb);
     return sized;
 }
 
@@ -176,6 +182,8 @@ void judgement_add(struct judgement *judgement, struct host *host, const struct 
     if (demand->template && !judgement->template_is_offered)
         judgement->template_is_offered = host_has_artifact(host, demand->template) ||
                                          host_template_fault(host, demand->template);
+    for (unsigned i = 0; demand->features && demand->features[i]; i++)
+        judgement->declared_features |= (uint64_t)host_has_feature(host, demand->features[i]) << i;
     if (exclusion == ELIGIBLE)
         return;
     double distance = host_distance(host, demand, now_ms);
@@ -191,6 +199,15 @@ void judgement_clear(struct judgement *judgement)
     g_clear_pointer(&judgement->nearest_miss, host_unref);
 }
 
+const char *judgement_undeclared_feature(const struct judgement *judgement,
+                                         const struct demand *demand)
+{
+    for (unsigned i = 0; demand->features && demand->features[i]; i++)
+        if (!(judgement->declared_features >> i & 1))
+            return demand->features[i];
+    return NULL;
+}
+
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
 {
     struct ranking *ranking = find_ranking(fleet, demand);
@@ -200,19 +217,44 @@ const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
     return &ranking->judgement;
 }
 
-const char *fleet_similar_template(const struct fleet *fleet, const char *name)
+/* A set of the features that hosts declare, or else of their templates. */
+static GHashTable *offered_names(const struct fleet *fleet, bool features)
 {
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
     GHashTableIter all;
-    void *traits;
+    void *value;
     g_hash_table_iter_init(&all, fleet->traits);
-    for (int seen = 0; seen < SUGGESTIONS_MAX && g_hash_table_iter_next(&all, NULL, &traits);
-         seen++)
-        for (char **each = ((struct traits *)traits)->artifacts;
+    for (int seen = 0; seen < SUGGESTIONS_MAX && g_hash_table_iter_next(&all, NULL, &value);
+         seen++) {
+        const struct traits *traits = value;
+        for (char **each = features ? traits->features : traits->artifacts;
              each && *each && seen < SUGGESTIONS_MAX; each++, seen++)
             g_hash_table_add(names, *each);
+    }
+    return names;
+}
+
+static const char *most_similar(GHashTable *names, const char *name)
+{
     g_autofree const char **words = (const char **)g_hash_table_get_keys_as_array(names, NULL);
     return suggest(name, words);
+}
+
+const char *fleet_similar_template(const struct fleet *fleet, const char *name)
+{
+    g_autoptr(GHashTable) names = offered_names(fleet, false);
+    return most_similar(names, name);
+}
+
+const char *fleet_similar_feature(const struct fleet *fleet, const char *name)
+{
+    /* Without these, a fleet that lacks disk_limit would be told that it meant pids_limit. */
+    static const char *const usual[] = { "confirm",      "streams",    "cpu_limit",
+                                         "memory_limit", "pids_limit", "disk_limit" };
+    g_autoptr(GHashTable) names = offered_names(fleet, true);
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        g_hash_table_add(names, (char *)usual[i]);
+    return g_hash_table_contains(names, name) ? NULL : most_similar(names, name);
 }
 
 struct pending_placement *pending_placement_new(struct host *host, struct demand *demand)

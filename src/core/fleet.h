@@ -7,6 +7,7 @@
 
 struct template_sizes {
     int64_t millicpu, memory_mb;
+    int64_t disk_mb; /* 0 for no limit */
 };
 
 /* What every host says to one demand, by the database's figures alone. */
@@ -14,14 +15,19 @@ struct judgement {
     size_t counts[EXCLUSION_COUNT + 1]; /* indexed by enum exclusion */
     struct host *nearest_miss;          /* NULL if no host is excluded */
     double nearest_distance;
-    size_t heard_hosts;       /* that have made an offer */
-    bool template_is_offered; /* by any host, eligible or not */
+    size_t heard_hosts;         /* that have made an offer */
+    bool template_is_offered;   /* by any host, eligible or not */
+    uint64_t declared_features; /* likewise: a bit for each of the demand's, in order */
 };
 
 /* Adds one host to a judgement that began as all zero. */
 void judgement_add(struct judgement *judgement, struct host *host, const struct demand *demand,
                    int64_t now_ms);
 void judgement_clear(struct judgement *judgement);
+
+/* The first of the demand's features that none of the judged hosts declares, or NULL. */
+const char *judgement_undeclared_feature(const struct judgement *judgement,
+                                         const struct demand *demand);
 
 struct fleet {
     GPtrArray *hosts;
@@ -57,6 +63,10 @@ const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand);
 
 /* The name that hosts offer which is most like this one, or NULL. It looks at a bounded number. */
 const char *fleet_similar_template(const struct fleet *fleet, const char *name);
+
+/* The same for a feature, among those that hosts declare or tenure-agent can. NULL if the name is
+ * itself one of them. */
+const char *fleet_similar_feature(const struct fleet *fleet, const char *name);
 
 /* Room set aside on a host for a placement, until a read shows the placement or it has failed.
  * Without it, every request between two reads would choose the same host. */

@@ -5,8 +5,8 @@
 #define DEFAULT_TEMPLATE "base"
 
 const char *const exclusion_names[] = {
-    "draining",         "stale_heartbeat",       "expired_lease", "cannot_start", "constraint",
-    "missing_artifact", "insufficient_capacity", "eligible",      NULL,
+    "draining",        "stale_heartbeat",  "expired_lease",         "cannot_start", "constraint",
+    "missing_feature", "missing_artifact", "insufficient_capacity", "eligible",     NULL,
 };
 
 static const struct amounts nothing;
@@ -50,6 +50,11 @@ bool host_has_artifact(const struct host *host, const char *name)
     return contains(host->traits->artifacts, name);
 }
 
+bool host_has_feature(const struct host *host, const char *name)
+{
+    return contains(host->traits->features, name);
+}
+
 const char *host_template_fault(const struct host *host, const char *name)
 {
     name = name ? name : DEFAULT_TEMPLATE;
@@ -78,6 +83,27 @@ static struct unmet unmet_constraint(const struct host *host, const struct deman
     return (struct unmet){ 0 };
 }
 
+static bool lacks_feature(const struct host *host, const struct demand *demand)
+{
+    for (char **name = demand->features; name && *name; name++)
+        if (!host_has_feature(host, *name))
+            return true;
+    return false;
+}
+
+static char *describe_lacking_features(const struct host *host, const struct demand *demand)
+{
+    g_autoptr(GPtrArray) lacking = g_ptr_array_new();
+    for (char **name = demand->features; *name; name++)
+        if (!host_has_feature(host, *name) &&
+            !g_ptr_array_find_with_equal_func(lacking, *name, g_str_equal, NULL))
+            g_ptr_array_add(lacking, *name);
+    const char *lead = lacking->len > 1 ? "lacks the features " : "lacks the feature ";
+    g_ptr_array_add(lacking, NULL);
+    g_autofree char *names = g_strjoinv(", ", (char **)lacking->pdata);
+    return g_strconcat(lead, names, NULL);
+}
+
 static bool lacks_artifact(const struct host *host, const struct demand *demand)
 {
     return demand->template ? !host_has_artifact(host, demand->template)
@@ -100,6 +126,9 @@ static struct shortage find_shortage(const struct amounts *total, const struct a
     free = total->millicpu - used->millicpu - pending->millicpu;
     if (free < size->millicpu)
         return (struct shortage){ "CPU", free, size->millicpu, 1000 };
+    free = total->disk_mb - used->disk_mb - pending->disk_mb;
+    if (size->disk_mb && free < size->disk_mb)
+        return (struct shortage){ "MB of disk", free, size->disk_mb, 1 };
     free = total->net_slots - used->net_slots - pending->net_slots;
     if (free < size->net_slots)
         return (struct shortage){ "network slots", free, size->net_slots, 1 };
@@ -130,6 +159,8 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
         return EXCLUDED_CANNOT_START;
     if (unmet_constraint(host, demand).what)
         return EXCLUDED_CONSTRAINT;
+    if (lacks_feature(host, demand))
+        return EXCLUDED_MISSING_FEATURE;
     if (lacks_artifact(host, demand))
         return EXCLUDED_MISSING_ARTIFACT;
     return present_shortage(host, demand).name ? EXCLUDED_INSUFFICIENT_CAPACITY : ELIGIBLE;
@@ -177,8 +208,10 @@ double host_distance(const struct host *host, const struct demand *demand, int64
         distance += 20;
     if (lacks_artifact(host, demand))
         distance += host_template_fault(host, demand->template) ? 16 : 40;
+    if (lacks_feature(host, demand))
+        distance += 60;
     if (unmet_constraint(host, demand).what)
-        distance += 80;
+        distance += 160;
     return distance;
 }
 
@@ -204,6 +237,8 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
         return g_strconcat("cannot start sandboxes: ", host->traits->cannot_start, NULL);
     case EXCLUDED_CONSTRAINT:
         return g_strconcat(unmet.what, unmet.value, NULL);
+    case EXCLUDED_MISSING_FEATURE:
+        return describe_lacking_features(host, demand);
     case EXCLUDED_MISSING_ARTIFACT:
         if (host_template_fault(host, demand->template))
             return g_strconcat("withholds the template ",

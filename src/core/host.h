@@ -15,6 +15,7 @@ enum exclusion {
     EXCLUDED_EXPIRED_LEASE,
     EXCLUDED_CANNOT_START,
     EXCLUDED_CONSTRAINT,
+    EXCLUDED_MISSING_FEATURE,
     EXCLUDED_MISSING_ARTIFACT,
     EXCLUDED_INSUFFICIENT_CAPACITY,
     EXCLUSION_COUNT,
@@ -64,6 +65,7 @@ static inline bool host_is_fenced(const struct host *host, int64_t now_ms)
 enum exclusion host_exclusion(const struct host *host, const struct demand *demand, int64_t now_ms);
 
 bool host_has_artifact(const struct host *host, const char *name);
+bool host_has_feature(const struct host *host, const char *name);
 
 /* Why it withholds this template, or with NULL the default one. NULL if it does not. */
 const char *host_template_fault(const struct host *host, const char *name);

@@ -18,6 +18,7 @@ static void clear(void *box)
     g_strfreev(traits->template_faults);
     g_strfreev(traits->labels);
     g_strfreev(traits->artifacts);
+    g_strfreev(traits->features);
 }
 
 void traits_unref(struct traits *traits)

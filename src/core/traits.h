@@ -9,6 +9,7 @@ struct traits {
     char *region;
     char **labels; /* each "key=value"; NULL for none */
     char **artifacts;
+    char **features;        /* NULL for none */
     char *cannot_start;     /* why it can start nothing at present; NULL if it can */
     char **template_faults; /* each "name=what is wrong"; NULL for none */
     GHashTable *shared_in;

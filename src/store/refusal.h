@@ -40,6 +40,7 @@
     X(LEASE_EXPIRED, lease_expired) \
     X(STALE_GENERATION, stale_generation) \
     X(BAD_TRANSITION, bad_transition) \
+    X(MISSING_FEATURE, missing_feature) \
     /* From statements, about what a caller asked for. */ \
     X(UNKNOWN_HOST, unknown_host) \
     X(UNKNOWN_TEMPLATE, unknown_template) \

@@ -47,11 +47,13 @@ char **snapshot_parse_labels(json_t *labels)
     return list;
 }
 
-static char **parse_artifacts(json_t *artifacts)
+char **snapshot_parse_names(json_t *names)
 {
-    char **list = g_new0(char *, json_array_size(artifacts) + 1);
-    for (size_t i = 0; i < json_array_size(artifacts); i++)
-        list[i] = g_strdup(json_string_value(json_array_get(artifacts, i)));
+    if (!json_array_size(names))
+        return NULL;
+    char **list = g_new0(char *, json_array_size(names) + 1);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        list[i] = g_strdup(json_string_value(json_array_get(names, i)));
     return list;
 }
 
@@ -65,9 +67,10 @@ static void read_traits(struct fleet *fleet, struct host *host, const char *sour
     traits->source = g_strdup(source);
     traits->region = g_strdup(json_string_value(json_array_get(parts, 0)));
     traits->labels = snapshot_parse_labels(json_array_get(parts, 1));
-    traits->artifacts = parse_artifacts(json_array_get(parts, 2));
+    traits->artifacts = snapshot_parse_names(json_array_get(parts, 2));
     traits->cannot_start = g_strdup(json_string_value(json_array_get(parts, 5)));
     traits->template_faults = snapshot_parse_labels(json_array_get(parts, 6));
+    traits->features = snapshot_parse_names(json_array_get(parts, 7));
     traits_unref(host->traits);
     host->traits = traits_share(traits, fleet->traits);
     snapshot_parse_resources(&host->total, json_array_get(parts, 3));
@@ -87,6 +90,8 @@ static void read_agent(const struct snapshot *snapshot, struct row *row)
     host->used.millicpu = next_integer(row);
     host->total.memory_mb = next_integer(row);
     host->used.memory_mb = next_integer(row);
+    host->total.disk_mb = next_integer(row);
+    host->used.disk_mb = next_integer(row);
     host->total.net_slots = next_integer(row);
     host->used.net_slots = next_integer(row);
     host->sandboxes = next_integer(row);
@@ -114,6 +119,7 @@ static void read_templates(struct fleet *fleet, const char *text)
         struct template_sizes *sizes = g_new(struct template_sizes, 1);
         sizes->millicpu = amount_to_milli(json_object_get(template, "cpu"));
         sizes->memory_mb = field_integer(template, "memory_mb");
+        sizes->disk_mb = field_integer(template, "disk_mb");
         g_hash_table_insert(fleet->templates, g_strdup(field_text(template, "name")), sizes);
     }
 }

@@ -20,3 +20,4 @@ void snapshot_read(struct store *store, struct snapshot *snapshot);
 /* The parts of a host or a demand that are stored as JSON. */
 void snapshot_parse_resources(struct amounts *amounts, json_t *resources);
 char **snapshot_parse_labels(json_t *labels);
+char **snapshot_parse_names(json_t *names);

@@ -20,11 +20,12 @@ WITH history AS MATERIALIZED (
     WINDOW of_sandbox AS (PARTITION BY sandbox_id ORDER BY recorded)
 ), reserved AS MATERIALIZED (
     SELECT a.*, coalesce(s.cpu, 0) AS cpu, coalesce(s.memory_mb, 0) AS memory_mb,
+           coalesce(s.disk_mb, 0) AS disk_mb,
            coalesce(s.count, 0) AS net_slots, coalesce(s.resources, '{}') AS wanted, s.adopted
     FROM agents AS a
     LEFT JOIN (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb, count(*),
                       add_resources(sum_resources(resources), '{}') AS resources,
-                      bool_or(adopted) AS adopted
+                      sum(disk_mb) AS disk_mb, bool_or(adopted) AS adopted
                FROM sandboxes WHERE NOT has_ended(status) GROUP BY 1) AS s
         ON s.owner_agent_id = a.id
 ), violation (name, example) AS (
@@ -42,8 +43,9 @@ WITH history AS MATERIALIZED (
                   AND (term_ended > coalesce(term_started, 0) OR went_stale > coalesce(went_fresh, 0))
     UNION ALL
     SELECT 'reservations_match_rows', format('the reservations of %s differ from its rows', id)
-    FROM reserved WHERE (cpu_reserved, memory_mb_reserved, net_slots_reserved, resources_used)
-                        <> (cpu, memory_mb, net_slots, wanted)
+    FROM reserved
+    WHERE (cpu_reserved, memory_mb_reserved, disk_mb_reserved, net_slots_reserved, resources_used)
+          <> (cpu, memory_mb, disk_mb, net_slots, wanted)
     UNION ALL
     SELECT 'no_host_overbooked', format('%s has more reserved than it offers', id)
     FROM reserved AS a
@@ -55,6 +57,13 @@ WITH history AS MATERIALIZED (
                OR EXISTS (SELECT FROM jsonb_object_keys(s.resources) AS name
                           WHERE (wanted -> name)::numeric
                                 > coalesce((a.resources -> name)::numeric, 0))))
+    UNION ALL
+    SELECT 'no_host_overbooked', format('%s has more disk reserved than it offers', id)
+    FROM reserved AS a
+    WHERE NOT adopted AND a.disk_mb > disk_mb_total AND EXISTS (
+        SELECT FROM sandboxes AS s
+        WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status) AND s.disk_mb IS NOT NULL
+          AND s.placed_at > a.disk_shrank_at)
     UNION ALL
     SELECT 'legal_transitions', format('%s went from %s to %s', sandbox_id,
                                        coalesce(last_to_status, from_status), to_status)

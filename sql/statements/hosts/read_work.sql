@@ -48,7 +48,12 @@ LATERAL (
                           SELECT CASE WHEN had.is_brief AND s.status IN ('running', 'paused', 'stopping')
                                       THEN 150 ELSE sandbox_bytes(s) END AS bytes) AS size
                       WHERE s.owner_agent_id = r.agent_id AND s.holder = r.holder
-                        AND NOT has_ended(s.status)) AS owned
+                        AND NOT has_ended(s.status)
+                        -- The agent of Tenure 0.1.0 asks for `brief` without `changes`. It would start
+                        -- this with no limits, perhaps before its first heartbeat had given it away.
+                        AND NOT (r.brief IS TRUE AND r.changes IS NOT TRUE AND s.started_at IS NULL
+                                 AND s.status <> 'stopping'
+                                 AND needed_features(s.features, s.disk_mb) IS NOT NULL)) AS owned
                 -- A brief list takes large sandboxes a few at a time, since each is sent whole until it
                 -- runs. Leaving one out is safe: that never stops a copy.
                 WHERE NOT (had.is_brief AND status IN ('creating', 'lost') AND bytes > 4096

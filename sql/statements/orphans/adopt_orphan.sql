@@ -22,10 +22,10 @@ WITH request AS MATERIALIZED (
     WHERE l.agent_id = latest.agent_id
 ), inserted AS (
     INSERT INTO sandboxes (id, status, owner_agent_id, holder, lease_gen, fencing_token, cpu,
-                           memory_mb, grace_seconds, adopted, started_at, cause, actor)
+                           memory_mb, disk_mb, grace_seconds, adopted, started_at, cause, actor)
     SELECT sandbox_id, 'running', agent_id, holder, generation, coalesce(fencing_token, generation),
-           cpu, memory_mb, ($1 -> 0 ->> 'grace_seconds')::numeric, true, first_seen_at, 'adopted',
-           actor
+           cpu, memory_mb, disk_mb, ($1 -> 0 ->> 'grace_seconds')::numeric, true, first_seen_at,
+           'adopted', actor
     FROM adopted WHERE owner_agent_id IS NULL ORDER BY sandbox_id
 ), superseded AS (
     UPDATE sandboxes AS s

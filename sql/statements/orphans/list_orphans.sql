@@ -2,7 +2,8 @@
 SELECT '', NULL, page(
     array_agg(json_strip_nulls(json_build_object(
         'agent_id', agent_id, 'id', sandbox_id, 'fencing_token', fencing_token, 'cpu', cpu,
-        'memory_mb', memory_mb, 'stop_requested', stop_requested, 'first_seen_at', first_seen_at))
+        'memory_mb', memory_mb, 'disk_mb', disk_mb, 'stop_requested', stop_requested,
+        'first_seen_at', first_seen_at))
         ORDER BY agent_id, sandbox_id),
     array_agg(agent_id || '~' || sandbox_id ORDER BY agent_id, sandbox_id),
     ($1 -> 0 ->> 'limit')::integer)

@@ -19,7 +19,8 @@ WITH request AS MATERIALIZED (
                     AND coalesce(s.fencing_token = c.fencing_token, s.adopted), false) AS listed
     FROM request AS r
     CROSS JOIN ROWS FROM (json_to_recordset(r.sandboxes) AS (
-        id text, fencing_token bigint, cpu numeric, memory_mb bigint)) WITH ORDINALITY AS c
+        id text, fencing_token bigint, cpu numeric, memory_mb bigint, disk_mb bigint))
+        WITH ORDINALITY AS c
     LEFT JOIN sandboxes AS s ON s.id = c.id
     LEFT JOIN LATERAL (
         SELECT stop_requested FROM orphans AS o
@@ -30,11 +31,14 @@ WITH request AS MATERIALIZED (
     WHERE NOT superseded AND NOT listed AND objection IS NULL
     ORDER BY agent_id, id, fencing_token DESC NULLS LAST
 ), found AS (
-    INSERT INTO orphans AS o (agent_id, sandbox_id, holder, fencing_token, cpu, memory_mb)
-    SELECT agent_id, id, holder, fencing_token, coalesce(cpu, 0), coalesce(memory_mb, 0) FROM orphan
+    INSERT INTO orphans AS o (agent_id, sandbox_id, holder, fencing_token, cpu, memory_mb, disk_mb)
+    SELECT agent_id, id, holder, fencing_token, coalesce(cpu, 0), coalesce(memory_mb, 0),
+           nullif(disk_mb, 0)
+    FROM orphan
     ON CONFLICT (agent_id, sandbox_id) DO UPDATE
     SET holder = excluded.holder, fencing_token = excluded.fencing_token, cpu = excluded.cpu,
-        memory_mb = excluded.memory_mb, stop_requested = false, first_seen_at = DEFAULT
+        memory_mb = excluded.memory_mb, disk_mb = excluded.disk_mb, stop_requested = false,
+        first_seen_at = DEFAULT
     WHERE (o.holder, o.fencing_token) IS DISTINCT FROM (excluded.holder, excluded.fencing_token)
     RETURNING o.*
 ), recorded AS (

@@ -4,7 +4,7 @@ WITH request AS MATERIALIZED (
     SELECT r.*, s AS sandbox, s.holder,
            cause_to_move(s, owner, owner_lease) AS cause,
            -- A host's new holder may take over the room that the sandbox already has there.
-           s.owner_agent_id <> r.agent_id AS needs_room, s.cpu, s.memory_mb, s.resources
+           s.owner_agent_id <> r.agent_id AS needs_room, s.cpu, s.memory_mb, s.disk_mb, s.resources
     FROM json_to_recordset(locked($1)) AS r (id text, agent_id text, owner_agent_id text,
                                              lease_gen bigint)
     JOIN sandboxes AS s USING (id)
@@ -14,6 +14,7 @@ WITH request AS MATERIALIZED (
     SELECT r.*, count(*) OVER so_far AS nth, max(r.lease_gen) OVER same_host AS highest,
            coalesce(sum(r.cpu) FILTER (WHERE needs_room) OVER so_far, 0) AS all_cpu,
            coalesce(sum(r.memory_mb) FILTER (WHERE needs_room) OVER so_far, 0) AS all_memory_mb,
+           coalesce(sum(r.disk_mb) FILTER (WHERE needs_room) OVER so_far, 0) AS all_disk_mb,
            count(*) FILTER (WHERE needs_room) OVER so_far AS all_net_slots,
            sum_resources(r.resources) FILTER (WHERE needs_room) OVER so_far AS all_resources
     FROM request AS r
@@ -28,15 +29,17 @@ WITH request AS MATERIALIZED (
     JOIN agent_leases AS l USING (agent_id)
     WHERE host_suits(a, l, r.sandbox)
       AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.all_net_slots, r.all_resources)
+      AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))
       AND (r.needs_room OR r.holder IS DISTINCT FROM l.holder)
 ), moved AS (
     UPDATE sandboxes AS s
     SET status = 'creating', owner_agent_id = r.agent_id, holder = r.holder,
         lease_gen = r.generation, fencing_token = r.generation,
         moving = s.moving OR s.status <> 'creating', moves = s.moves + 1, adopted = false,
-        claim_by = CASE WHEN s.claim_by IS NOT NULL OR s.status <> 'creating' THEN
+        claim_by = CASE WHEN isfinite(s.claim_by) OR s.status <> 'creating' THEN
             statement_timestamp() + timing('claim_timeout')
-                * CASE WHEN s.status = 'creating' THEN 2 ^ least(s.moves + 1, 6) ELSE 1 END END,
+                * CASE WHEN s.status = 'creating' THEN 2 ^ least(s.moves + 1, 6) ELSE 1 END
+            ELSE s.claim_by END,
         placed_at = statement_timestamp(), started_at = NULL, boot_ms = NULL, exit_code = NULL,
         detail = NULL, cause = r.cause, actor = NULL
     FROM admitted AS r

@@ -2,28 +2,32 @@
 -- against the running total of this batch. No row means that the id exists or the recheck failed.
 WITH request AS MATERIALIZED (
     SELECT r.*, sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
+           sum(r.disk_mb) OVER so_far AS all_disk_mb, needed_features(r.features, r.disk_mb) AS needed,
            count(*) OVER so_far AS nth, sum_resources(r.resources) OVER so_far AS all_resources
     FROM json_to_recordset(locked($1)) AS r (
         id text, agent_id text, project text, all_projects boolean, actor text, request_digest text,
         awaited boolean, template text, cpu numeric, memory_mb bigint, default_cpu boolean,
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
-        grace_seconds numeric, metadata jsonb)
+        grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb)
     WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
     WINDOW so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
 ), admitted AS MATERIALIZED (
-    SELECT r.*, l.holder, next_generation(l.lease_gen) + r.nth - 1 AS generation
+    SELECT r.*, l.holder, next_generation(l.lease_gen) + r.nth - 1 AS generation,
+           bar_older_controllers(r.features, r.disk_mb)
     FROM request AS r
     JOIN agents AS a ON a.id = r.agent_id
     JOIN agent_leases AS l USING (agent_id)
-    WHERE host_suits(a, l, r.region, r.labels, r.template, r.stream_memory, r.on_host_loss)
+    WHERE host_suits(a, l, r.region, r.labels, r.template, r.stream_memory, r.on_host_loss, r.needed)
       AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.nth,
                         CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
+      AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))
       -- Sizes that came from the scheduler's copy of the templates must still be the template's.
       AND (r.template IS NULL OR (
           SELECT (r.default_cpu IS NULL OR r.cpu = coalesce(max(t.cpu), default_cpu()))
              AND (r.default_memory IS NULL
                   OR r.memory_mb = coalesce(max(t.memory_mb), default_memory_mb()))
+             AND (r.default_disk IS NULL OR r.disk_mb IS NOT DISTINCT FROM max(t.disk_mb))
           FROM templates AS t WHERE t.name = r.template))
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation, changed_xid = pg_current_xact_id()
@@ -33,12 +37,14 @@ WITH request AS MATERIALIZED (
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
-    grace_seconds, metadata, request_digest, request_bytes, claim_by, cause, actor)
+    grace_seconds, metadata, disk_mb, features, request_digest, request_bytes, claim_by, cause, actor)
 SELECT id, 'creating', agent_id, holder, generation, generation, project_for(project, all_projects),
        template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
-       ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, request_digest,
-       request_bytes(command, env, metadata, labels),
-       CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout') END, 'placed', actor
+       ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
+       request_digest, request_bytes(command, env, metadata, labels),
+       -- With a claim_by, however late, find_due.sql sees it if its host drops a feature.
+       CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout')
+            WHEN needed IS NOT NULL THEN 'infinity' END, 'placed', actor
 FROM admitted
 ORDER BY id
 ON CONFLICT (id) DO NOTHING

@@ -1,9 +1,10 @@
 -- The rows of agents that the last read could not see. Amounts of CPU are in thousandths.
 SELECT id, epoch_ms(heartbeat_at), draining, stale_noted, epoch_ms(penalised_until),
        (cpu_total * 1000)::bigint, (cpu_used * 1000)::bigint, memory_mb_total, memory_mb_used,
+       disk_mb_total, disk_mb_reserved + disk_mb_unaccounted,
        net_slots_total, net_slots_used, net_slots_reserved, stream_memory, can_freeze,
        concat('[', coalesce(to_json(region), 'null'), ',', labels, ',', artifacts, ',', resources,
               ',', resources_used, ',', coalesce(to_json(cannot_start), 'null'), ',',
-              coalesce(template_faults, '{}'), ']')
+              coalesce(template_faults, '{}'), ',', coalesce(features, '[]'), ']')
 FROM agents
 WHERE NOT pg_visible_in_snapshot(changed_xid, (SELECT current_setting('tenure.since')::pg_snapshot))

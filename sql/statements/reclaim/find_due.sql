@@ -23,8 +23,9 @@ WITH silent AS MATERIALIZED (
     JOIN sandboxes AS s ON s.owner_agent_id = f.agent_id AND s.holder = f.holder
     WHERE NOT has_ended(s.status)
     UNION
-    SELECT id FROM sandboxes
-    WHERE status = 'creating' AND claim_by IS NOT NULL AND claim_by <= statement_timestamp()
+    SELECT id FROM sandboxes AS s
+    WHERE status = 'creating' AND claim_by IS NOT NULL
+      AND (claim_by <= statement_timestamp() OR is_unclaimable(s))
     UNION
     SELECT id FROM sandboxes WHERE holder IS NULL AND NOT has_ended(status)
 ), due AS (

@@ -12,6 +12,7 @@ LATERAL (SELECT CASE
     WHEN s.owner_agent_id <> r.agent_id OR NOT is_copy_of(s, r.holder, r.fencing_token)
         THEN 'not_owner'
     ELSE coalesce(lease_objection(l, r.holder, r.lease_gen),
-                  CASE WHEN s.lease_gen > r.lease_gen THEN 'stale_generation' END,
+                  CASE WHEN s.lease_gen > r.lease_gen THEN 'stale_generation'
+                       WHEN is_unclaimable(s) THEN 'missing_feature' END,
                   'bad_transition')
 END AS reason) AS judged

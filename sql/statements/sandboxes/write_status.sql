@@ -31,6 +31,7 @@ WITH written AS (
       AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)
       AND s.lease_gen <= r.lease_gen
       AND lease_objection(l, r.holder, r.lease_gen) IS NULL
+      AND NOT is_unclaimable(s)
       AND (s.status = r.status OR EXISTS (
           SELECT FROM transitions AS t
           WHERE t.from_status = s.status AND t.to_status = r.status AND t.made_by = 'host'))

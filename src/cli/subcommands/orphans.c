@@ -30,6 +30,7 @@ static const struct column orphan_columns[] = {
     { "MEMORY_MB", "memory_mb" },
     { "FOUND", "first_seen_at", cell_ago },
     { "STOPPING", "stop_requested" },
+    { "DISK_MB", "disk_mb" },
     { NULL },
 };
 

@@ -17,9 +17,12 @@ const struct flag demand_flags[] = {
       .alias = "-t" },
     { "cpu", FLAG_NUMBER, "N", "CPUs; may be fractional", "cpu" },
     { "memory-mb", FLAG_NUMBER, "N", "Memory in MB", "memory_mb" },
+    { "disk-mb", FLAG_NUMBER, "N", "Disk in MB (default: the template's, or no limit)", "disk_mb" },
     { "resource", FLAG_AMOUNTS, "NAME=N", "A custom resource, such as gpu=1", "resources" },
     { "region", FLAG_TEXT, "REGION", "Only on a host in this region", "region" },
     { "label", FLAG_LABELS, "K=V", "Only on a host with this label", "labels" },
+    { "require", FLAG_NAMES, "FEATURE", "Only on a host with this feature, such as memory_limit",
+      "features" },
     { "stream-memory", FLAG_SWITCH, NULL, "Only on a host that streams memory", "stream_memory" },
     { NULL },
 };

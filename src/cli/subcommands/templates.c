@@ -12,6 +12,7 @@ static const struct column template_columns[] = {
     { "CPU", "cpu" },
     { "MEMORY_MB", "memory_mb" },
     { "HOSTS", "hosts", .alarming = "0" },
+    { "DISK_MB", "disk_mb" },
     { NULL },
 };
 

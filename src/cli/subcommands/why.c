@@ -21,7 +21,7 @@ static const struct column verdict_columns[] = {
     { "HOST", "id" },
     { "VERDICT", "verdict",
       .alarming = "draining|stale_heartbeat|expired_lease|cannot_start|constraint|"
-                  "missing_artifact|insufficient_capacity" },
+                  "missing_feature|missing_artifact|insufficient_capacity" },
     { "SCORE", "score" },
     { "DETAIL", "detail" },
     { NULL },

@@ -42,6 +42,9 @@ const struct field heartbeat_fields[] = {
     { "memory_mb_used",    FIELD_INTEGER, 0, AMOUNT_MAX },
     { "cpu_managed",       FIELD_MEASURE, 0, CPU_MAX },
     { "memory_mb_managed", FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "disk_mb_total",     FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "disk_mb_used",      FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "disk_mb_managed",   FIELD_INTEGER, 0, AMOUNT_MAX },
     { "net_slots_total",   FIELD_INTEGER, 0, AMOUNT_MAX },
     { "net_slots_used",    FIELD_INTEGER, 0, AMOUNT_MAX },
     { "net_slots_managed", FIELD_INTEGER, 0, AMOUNT_MAX },
@@ -91,6 +94,7 @@ static const struct field copy_fields[] = {
     { "fencing_token", FIELD_INTEGER, 0, FENCING_TOKEN_MAX },
     { "cpu",           FIELD_MEASURE, 0, CPU_MAX },
     { "memory_mb",     FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "disk_mb",       FIELD_INTEGER, 0, AMOUNT_MAX },
     { 0 },
 };
 
@@ -133,9 +137,11 @@ const struct field sandbox_fields[] = {
     { "template",      FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "cpu",           FIELD_AMOUNT, 0.001, CPU_MAX },
     { "memory_mb",     FIELD_INTEGER, 1, AMOUNT_MAX },
+    { "disk_mb",       FIELD_INTEGER, 1, AMOUNT_MAX },
     { "resources",     FIELD_RESOURCES, 0, 64 },
     { "region",        FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "labels",        FIELD_LABELS, 0, 256 },
+    { "features",      FIELD_NAMES, 0, DEMAND_FEATURES_MAX },
     { "stream_memory", FIELD_FLAG },
     { "command",       FIELD_ARGV, 1, 4096 },
     { "env",           FIELD_ENV, 0, 1024 },
@@ -181,6 +187,7 @@ const struct field lifecycle_fields[] = {
 const struct field template_fields[] = {
     { "cpu",       FIELD_AMOUNT, 0.001, CPU_MAX, .fallback = G_STRINGIFY(DEFAULT_CPU) },
     { "memory_mb", FIELD_INTEGER, 1, AMOUNT_MAX, .fallback = G_STRINGIFY(DEFAULT_MEMORY_MB) },
+    { "disk_mb",   FIELD_INTEGER, 1, AMOUNT_MAX },
     { 0 },
 };
 

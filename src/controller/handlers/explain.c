@@ -27,6 +27,17 @@ static json_t *no_host_in_words(const struct no_host *no_host)
             "no eligible host: no host has the template \"%s\"; GET /v1/templates lists "
             "those that hosts offer",
             no_host->unknown_template);
+    if (no_host->similar_feature)
+        return json_sprintf(
+            "no eligible host: no host declares the feature \"%s\"; did you mean \"%s\"?",
+            no_host->unknown_feature, no_host->similar_feature);
+    if (no_host->unknown_feature)
+        return json_sprintf(
+            "no eligible host: no host declares the feature \"%s\"%s; GET /v1/agents "
+            "lists each host's features",
+            no_host->unknown_feature,
+            g_str_equal(no_host->unknown_feature, FEATURE_DISK_LIMIT) ? ", which disk_mb needs"
+                                                                      : "");
     if (no_host->nearest_id)
         return json_sprintf("no eligible host among %zu; the nearest miss is %s, which %s",
                             no_host->hosts, no_host->nearest_id, no_host->nearest_detail);
@@ -40,7 +51,7 @@ void reply_with_no_host(struct request *request, const struct no_host *no_host)
     /* Within one interval every live host has been heard from again. */
     int64_t interval_ms = request->services->config->timing.renew_interval_ms;
     g_autofree char *seconds = g_strdup_printf("%d", (int)((interval_ms + 999) / 1000));
-    bool retryable = !no_host->unknown_template;
+    bool retryable = !no_host->unknown_template && !no_host->unknown_feature;
     if (retryable)
         call_add_header(request->call, "Retry-After", seconds);
     call_reply_json(request->call, 503,

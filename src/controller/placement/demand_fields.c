@@ -9,15 +9,18 @@ struct demand *demand_from_fields(json_t *fields)
     demand->template = g_strdup(field_text(fields, "template"));
     demand->region = g_strdup(field_text(fields, "region"));
     demand->labels = snapshot_parse_labels(json_object_get(fields, "labels"));
+    demand->features = snapshot_parse_names(json_object_get(fields, "features"));
     demand->stream_memory = field_flag(fields, "stream_memory");
     demand->needs_freeze = g_strcmp0(field_text(fields, "on_host_loss"), "replace") == 0;
     snapshot_parse_resources(&demand->size, json_object_get(fields, "resources"));
 
     demand->default_cpu = !json_object_get(fields, "cpu");
     demand->default_memory = !json_object_get(fields, "memory_mb");
+    demand->default_disk = !json_object_get(fields, "disk_mb");
     if (!demand->default_cpu)
         demand->size.millicpu = amount_to_milli(json_object_get(fields, "cpu"));
     if (!demand->default_memory)
         demand->size.memory_mb = field_integer(fields, "memory_mb");
+    demand_limit_disk(demand, field_integer(fields, "disk_mb"));
     return demand;
 }

@@ -49,10 +49,15 @@ void no_host_explain(struct no_host *no_host, const struct fleet *fleet,
     }
 
     /* A host that is between its first lease and its first heartbeat has not said what it has. */
-    if (nearest && demand->template && !judgement->template_is_offered && judgement->heard_hosts) {
+    if (!nearest || !judgement->heard_hosts)
+        return;
+    if (demand->template && !judgement->template_is_offered) {
         no_host->unknown_template = g_strdup(demand->template);
         no_host->similar_template = g_strdup(fleet_similar_template(fleet, demand->template));
     }
+    no_host->unknown_feature = g_strdup(judgement_undeclared_feature(judgement, demand));
+    if (no_host->unknown_feature)
+        no_host->similar_feature = g_strdup(fleet_similar_feature(fleet, no_host->unknown_feature));
 }
 
 void no_host_clear(struct no_host *no_host)
@@ -61,6 +66,8 @@ void no_host_clear(struct no_host *no_host)
     g_clear_pointer(&no_host->nearest_detail, g_free);
     g_clear_pointer(&no_host->unknown_template, g_free);
     g_clear_pointer(&no_host->similar_template, g_free);
+    g_clear_pointer(&no_host->unknown_feature, g_free);
+    g_clear_pointer(&no_host->similar_feature, g_free);
 }
 
 static bool is_new(const struct placement *placement)
@@ -235,6 +242,10 @@ static void submit(struct placement *placement, struct choice choice, struct dem
     if (is_new(placement)) {
         json_object_set_new(item, "cpu", amount_from_milli(demand->size.millicpu));
         json_object_set_new(item, "memory_mb", json_integer(demand->size.memory_mb));
+        if (demand->size.disk_mb)
+            json_object_set_new(item, "disk_mb", json_integer(demand->size.disk_mb));
+        else
+            json_object_del(item, "disk_mb"); /* an earlier try may have had its template's */
     }
     if (choice.kind == CHOICE_HOST)
         placement->pending = pending_placement_new(choice.host, demand);
@@ -277,6 +288,8 @@ void placer_place(struct placer *placer, const struct new_sandbox *sandbox, plac
         json_object_set_new(sandbox->record, "default_cpu", json_true());
     if (sandbox->demand->default_memory)
         json_object_set_new(sandbox->record, "default_memory", json_true());
+    if (sandbox->demand->default_disk)
+        json_object_set_new(sandbox->record, "default_disk", json_true());
     begin((struct placement){ placer, OP_PLACE, demand_ref(sandbox->demand),
                               json_incref(sandbox->record), done, caller, sandbox->may_be_repeat },
           false);

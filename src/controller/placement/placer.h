@@ -41,6 +41,7 @@ struct no_host {
 
     /* Set if there are hosts and none of them has the template, so that waiting will not help. */
     char *unknown_template, *similar_template;
+    char *unknown_feature, *similar_feature; /* likewise */
 };
 
 void no_host_explain(struct no_host *no_host, const struct fleet *fleet,

@@ -1,8 +1,8 @@
 #include "controller/status/counters.h"
 
 const enum refusal zero_row_reasons[] = { REFUSAL_UNKNOWN_SANDBOX, REFUSAL_NOT_OWNER,
-                                          REFUSAL_LEASE_EXPIRED, REFUSAL_STALE_GENERATION,
-                                          REFUSAL_BAD_TRANSITION };
+                                          REFUSAL_LEASE_EXPIRED,   REFUSAL_STALE_GENERATION,
+                                          REFUSAL_BAD_TRANSITION,  REFUSAL_MISSING_FEATURE };
 
 const double renew_bucket_seconds[] = { 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
                                         0.25,  0.5,    1,     2.5,  5,     10 };

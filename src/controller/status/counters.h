@@ -4,7 +4,7 @@
 #include "core/host.h"
 #include "store/refusal.h"
 
-enum { ZERO_ROW_REASON_COUNT = 5, RENEW_BUCKET_COUNT = 13 };
+enum { ZERO_ROW_REASON_COUNT = 6, RENEW_BUCKET_COUNT = 13 };
 
 extern const enum refusal zero_row_reasons[ZERO_ROW_REASON_COUNT];
 extern const double renew_bucket_seconds[RENEW_BUCKET_COUNT];

@@ -26,16 +26,17 @@ static json_t *host_document(const struct fleet *fleet, const struct host *host,
     enum exclusion verdict = summary_verdict(fleet, host, demand);
     g_autofree char *detail = host_describe(host, demand, now_ms);
     return json_pack(
-        "{s:s, s:s*, s:s, s:s, s:b, s:b, s:b, s:o*, s:o*, s:I, s:o, s:I}", "id", host->id, "region",
-        host->traits->region, "verdict", exclusion_names[verdict], "detail", detail, "stale",
-        host_is_stale(host, now_ms), "fenced", host_is_fenced(host, now_ms), "draining",
+        "{s:s, s:s*, s:s, s:s, s:b, s:b, s:b, s:o*, s:o*, s:I, s:o, s:I, s:I}", "id", host->id,
+        "region", host->traits->region, "verdict", exclusion_names[verdict], "detail", detail,
+        "stale", host_is_stale(host, now_ms), "fenced", host_is_fenced(host, now_ms), "draining",
         host->draining, "heartbeat_age_seconds",
         host->heartbeat_at_ms ? amount_from_milli(MAX(0, now_ms - host->heartbeat_at_ms)) : NULL,
         "lease_remaining_seconds",
         host->expires_at_ms ? amount_from_milli(host->expires_at_ms - now_ms) : NULL, "sandboxes",
         (json_int_t)host->sandboxes, "cpu_free",
         amount_from_milli(host->total.millicpu - host->used.millicpu), "memory_mb_free",
-        (json_int_t)(host->total.memory_mb - host->used.memory_mb));
+        (json_int_t)(host->total.memory_mb - host->used.memory_mb), "disk_mb_free",
+        (json_int_t)(host->total.disk_mb - host->used.disk_mb));
 }
 
 static void consider(void *caller, struct host *host)

@@ -53,9 +53,11 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
         cpu: float | None = None,
         memory_mb: int | None = None,
+        disk_mb: int | None = None,
         resources: Mapping[str, int] | None = None,
         region: str | None = None,
         labels: Mapping[str, str] | None = None,
+        features: Sequence[str] | None = None,
         stream_memory: bool | None = None,
         ttl_seconds: float | None = None,
         persistent: bool | None = None,
@@ -80,7 +82,8 @@ class Sandbox:
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
-            grace_seconds=grace_seconds, metadata=metadata, **fields,
+            grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
+            **fields,
         )
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:

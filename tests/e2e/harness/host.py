@@ -70,7 +70,7 @@ class Host:
 
     def inventory(self, *copies):
         """Reports copies that are not in its list. Returns the verdict for each id."""
-        fields = ("id", "fencing_token", "cpu", "memory_mb")
+        fields = ("id", "fencing_token", "cpu", "memory_mb", "disk_mb")
         listed = [{field: copy[field] for field in fields if field in copy} for copy in copies]
         reply = self.post("inventory", lease_gen=self.lease_gen, sandboxes=listed).expect()
         return {verdict["id"]: verdict["verdict"] for verdict in reply["verdicts"]}

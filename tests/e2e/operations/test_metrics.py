@@ -6,9 +6,9 @@ from harness import Host, run, wait_for
 from harness.fleet import age_heartbeat, expire_lease, join, wait_ticks
 
 EXCLUSIONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
-              "missing_artifact", "insufficient_capacity"]
+              "missing_feature", "missing_artifact", "insufficient_capacity"]
 ZERO_ROW_REASONS = ["unknown_sandbox", "not_owner", "lease_expired", "stale_generation",
-                    "bad_transition"]
+                    "bad_transition", "missing_feature"]
 LOG_LINE = re.compile(r'time=\S+ level=\w+( \w+=("([^"\\]|\\.)*"|[^ "]+))+')
 
 
@@ -77,7 +77,8 @@ def test_excluded_hosts_are_counted_by_reason_as_they_are_now(steady, database):
     age_heartbeat(database, "stale")
     expire_lease(database, "expired")
     wait_for(lambda: excluded(steady) == {
-        reason: 1 for reason in EXCLUSIONS if reason not in ("cannot_start", "constraint")})
+        reason: 1 for reason in EXCLUSIONS
+        if reason not in ("cannot_start", "constraint", "missing_feature")})
 
     steady.operate("drained", "undrain")
     steady.delete("/v1/templates/py")

@@ -10,9 +10,10 @@ from harness.fleet import age_heartbeat, expire_lease, in_parallel, join
 VERDICT_IN_SQL = """
     SELECT a.id, coalesce(
         host_exclusion(a, l, f.stale_after, s.region, s.labels, s.template, s.stream_memory,
-                       coalesce(s.on_host_loss, 'keep')),
+                       coalesce(s.on_host_loss, 'keep'), needed_features(s.features, s.disk_mb)),
         CASE WHEN host_has_room(a, coalesce(s.cpu, default_cpu()),
                                 coalesce(s.memory_mb, default_memory_mb()), 1, s.resources)
+                  AND host_has_disk(a, s.disk_mb)
              THEN 'eligible' ELSE 'insufficient_capacity' END) AS verdict
     FROM agents AS a JOIN agent_leases AS l ON l.agent_id = a.id, fleet AS f,
          json_populate_record(NULL::sandboxes, %s::json) AS s"""
@@ -25,12 +26,15 @@ OFFERS = {
     "artifacts": [[], ["x"], ["x", "y"]], "stream_memory": [False, True],
     "cannot_start": [*[None] * 9, "no shim"],
     "can_freeze": [False, True, True], "resources": [{}, {"gpu": 0.5}, {"gpu": 2, "tpu": 1}],
+    "disk_mb_total": [None, 99, 100, 200, 200], "disk_mb_used": [None, 0, 0, 100, 300],
+    "features": [None, ["f"], ["disk_limit"], *[["g", "disk_limit", "f"]] * 3],
 }
 REQUESTS = {
     "cpu": [0.001, 0.999, 1, 2], "memory_mb": [1, 512, 513, 1024], "region": ["eu", "mars"],
     "labels": [{"a": "1"}, {"a": "1", "b": ""}], "template": ["x", "y"],
     "stream_memory": [False, True], "on_host_loss": ["keep", "replace"],
     "resources": [{"gpu": 0.5}, {"gpu": 0.501}, {"gpu": 1, "tpu": 1}],
+    "disk_mb": [1, 100, 101, 200], "features": [[], ["f"], ["f", "g", "f"], ["disk_limit"]],
 }
 
 
@@ -56,7 +60,7 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
         in_c = by_id(steady.post("/v1/explain", request).expect()["hosts"])
         assert in_c == by_id(database.rows(VERDICT_IN_SQL, json.dumps(request))), request
         seen |= set(in_c.values())
-    assert len(seen) == 8
+    assert len(seen) == 9
 
     default = {"cpu": database.value("SELECT default_cpu()"),
                "memory_mb": database.value("SELECT default_memory_mb()")}

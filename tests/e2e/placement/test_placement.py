@@ -7,7 +7,7 @@ from harness import Host
 from harness.fleet import age_heartbeat, expire_lease, in_parallel, join, used
 
 REASONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
-           "missing_artifact", "insufficient_capacity"]
+           "missing_feature", "missing_artifact", "insufficient_capacity"]
 
 
 def only(reason, count=1):
@@ -35,14 +35,15 @@ def test_refusal_counts_each_host_under_its_first_reason(steady, database):
     join(steady, "h0", "h1", "h2", "h3", region="us", memory_mb_total=1, cannot_start="no shim")
     join(steady, "h4", region="us", memory_mb_total=1)
     join(steady, "h5", region="eu", memory_mb_total=1)
-    join(steady, "h6", region="eu", memory_mb_total=1, artifacts=["base"])
+    join(steady, "h6", region="eu", memory_mb_total=1, features=["f"])
+    join(steady, "h7", region="eu", memory_mb_total=1, features=["f"], artifacts=["base"])
     steady.operate("h0", "drain")
     for host_id in ("h0", "h1"):
         age_heartbeat(database, host_id)
     for host_id in ("h0", "h1", "h2"):
         expire_lease(database, host_id)
 
-    request = {"region": "eu", "template": "base"}
+    request = {"region": "eu", "template": "base", "features": ["f"]}
     refusal = steady.schedule(**request).expect(503, "no_eligible_host")
     assert refusal["excluded"] == dict.fromkeys(REASONS, 1)
     nearest = refusal["nearest_miss"]
@@ -61,6 +62,10 @@ def test_refusal_counts_each_host_under_its_first_reason(steady, database):
      {"labels": {"disk": "ssd", "os": "x", "more": "z"}}, "constraint"),
     ({"stream_memory": True}, {}, {"stream_memory": True}, "constraint"),
     ({"on_host_loss": "replace"}, {"can_freeze": False}, {}, "constraint"),
+    ({"features": ["f", "g"]}, {"features": ["f"]}, {"features": ["g", "h", "f"]},
+     "missing_feature"),
+    ({"disk_mb": 5}, {"disk_mb_total": 5}, {"disk_mb_total": 5, "features": ["disk_limit"]},
+     "missing_feature"),
     ({"template": "py"}, {"artifacts": ["python"]}, {"artifacts": ["a", "py"]}, "missing_artifact"),
     ({"cpu": 2.001}, {"cpu_total": 2}, {"cpu_total": 2.001}, "insufficient_capacity"),
     ({"memory_mb": 8193}, {}, {"memory_mb_total": 8193}, "insufficient_capacity"),

@@ -147,12 +147,14 @@ function showFleet({ version, sandboxes, orphans, brake, timing }) {
 function showHosts({ items, matched }) {
   const flag = (on, tone) => element("span", on ? tone : "faint", on ? "yes" : "no");
   fillTable("hosts", ["Host", "Region", "Verdict", "Why", "Stale", "Fenced", "Draining", "Heartbeat",
-                      "Lease left", "Sandboxes", "Free CPU", "Free MB"], items.map((host) => [
+                      "Lease left", "Sandboxes", "Free CPU", "Free MB",
+                      "Free disk MB"], items.map((host) => [
     hostLink(host.id), host.region ?? "",
     element("span", TONES[host.verdict] ?? "warn", host.verdict), host.detail,
     flag(host.stale, "bad"), flag(host.fenced, "bad"), flag(host.draining, "calm"),
     span(host.heartbeat_age_seconds), host.fenced ? "none" : span(host.lease_remaining_seconds),
-    count(host.sandboxes), count(host.cpu_free), count(host.memory_mb_free)]));
+    count(host.sandboxes), count(host.cpu_free), count(host.memory_mb_free),
+    count(host.disk_mb_free)]));
   byId("hosts-note").textContent = `${count(items.length)} of ${count(matched)} hosts, judged ` +
     "against a default request for every defined template.";
 }
