@@ -72,7 +72,8 @@ def test_refusal_counts_each_host_under_its_first_reason(steady, database):
     ({"resources": {"gpu": 2}}, {"resources": {"gpu": 1}}, {"resources": {"gpu": 2}},
      "insufficient_capacity"),
     ({}, {"net_slots_total": 0}, {"net_slots_total": 1}, "insufficient_capacity"),
-], ids=["region", "labels", "streaming", "freezing", "artifact", "cpu", "memory", "gpu", "slots"])
+], ids=["region", "labels", "streaming", "freezing", "features", "disk", "artifact", "cpu",
+        "memory", "gpu", "slots"])
 def test_request_goes_only_to_a_host_that_meets_it(steady, demand, short, enough, reason):
     join(steady, "short", **short)
     assert steady.schedule(**demand).expect(503, "no_eligible_host")["excluded"] == only(reason)
