@@ -284,3 +284,19 @@ def test_colour_is_only_for_a_terminal(tenure, troubled):
 def test_output_that_cannot_be_written_is_a_failure(tenure, racks):
     done = run("/bin/sh", "-c", '"$0" hosts > /dev/full', BUILD / "tenure", env=tenure.env)
     assert done.returncode == 1 and "cannot write" in done.stderr
+
+
+def test_disk_and_features_are_asked_for_and_shown(tenure, steady):
+    Host(steady, "a", features=["disk_limit", "cpu_limit"], disk_mb_total=900,
+         artifacts=["t"]).join()
+    steady.place(id="s", disk_mb=400, features=["cpu_limit"])
+    assert tenure.table("hosts")[0]["DISK_MB"] == "400/900"
+    assert re.search(r"Disk \(MB\):? +400/900.*Features:? +disk_limit, ?cpu_limit",
+                     tenure("host", "a").stdout, re.S)
+    assert re.search(r"Disk \(MB\):? +400\nRequires:? +cpu_limit", tenure("why", "s").stdout)
+    tenure("why", "--disk-mb", 500, "--require", "cpu_limit", "--check")
+    assert "500 MB of disk free" in tenure("why", "--disk-mb", 501).stdout
+    assert "lacks the features x, y, z" in tenure("why", "--require", "x,y", "--require=z").stdout
+    assert "--require needs FEATURE" in tenure("why", "--require", "x,", status=2).stderr
+    assert 'did you mean "cpu_limit"' in tenure("create", "--require", "cpu_limt", "--template",
+                                                "t", status=1).stderr

@@ -90,6 +90,10 @@ def test_refusals_become_their_own_exceptions(fleet):
     assert raised.value.body["excluded"]["missing_artifact"] == 1 and not raised.value.retryable
     with pytest.raises(tenure.ApiError, match="memory_mb"):
         Sandbox.create(memory_mb=-1)
+    with pytest.raises(tenure.ApiError, match="disk_mb must be"):
+        Sandbox.create(disk_mb=0)
+    with pytest.raises(tenure.NoEligibleHost, match='declares the feature "teleport"'):
+        Sandbox.create(features=("teleport",))
     with pytest.raises(tenure.NotFound):
         Sandbox.get("nothing")
 

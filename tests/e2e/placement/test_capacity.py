@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness.fleet import in_parallel, join, used
+from harness.fleet import age_heartbeat, in_parallel, join, used, wait_owner
 
 
 def burst(controllers, count, **request):
@@ -94,3 +94,76 @@ def test_host_may_shrink_below_what_it_already_runs(steady):
     steady.schedule(cpu=0.001).expect(503, "no_eligible_host")
     assert host.report(sandbox, "deleted")["applied"]
     steady.place(cpu=4)
+
+
+def with_disk(total, **offer):
+    return {"features": ["disk_limit"], "disk_mb_total": total, **offer}
+
+
+def test_burst_through_two_controllers_never_overbooks_disk(start_controller, database):
+    controllers = [start_controller(steady=True) for _ in range(2)]
+    join(controllers[0], *(f"h{number}" for number in range(5)),
+         **with_disk(1099, cpu_total=99, memory_mb_total=99999))
+    assert burst(controllers, 200, disk_mb=100) == {201: 50, "no_eligible_host": 150}
+    assert database.column("SELECT sum(disk_mb) FROM sandboxes GROUP BY owner_agent_id") \
+        == database.column("SELECT disk_mb_reserved FROM host_capacity") == [1000] * 5
+    assert controllers[0].violations() == {}
+
+
+def test_disk_is_accounted_like_memory_and_given_back(steady):
+    [host] = join(steady, "a", **with_disk(1000))
+    sandbox = host.run(steady.place(disk_mb=300))
+    steady.place(disk_mb=100)
+    for managed in 300, None:
+        host.heartbeat(disk_mb_used=350, disk_mb_managed=managed).expect()
+        assert steady.host("a")["disk_mb_used"] == 450
+    refusal = steady.schedule(disk_mb=551).expect(503, "no_eligible_host")
+    assert refusal["retryable"] and "has 550 MB of disk free, of 551 needed" in refusal["error"]
+    host.report(sandbox, "deleted")
+    steady.place(disk_mb=850)
+
+
+def test_disk_that_shrinks_keeps_out_only_sandboxes_that_want_some(steady, database):
+    [host] = join(steady, "a", **with_disk(1000))
+    steady.place(disk_mb=800)
+    host.heartbeat(disk_mb_total=500).expect()
+    steady.schedule(disk_mb=1).expect(503, "no_eligible_host")
+    assert "disk_mb" not in steady.place()
+    assert steady.violations() == {}
+
+    # The audit would notice an excess that no shrinking explains, and a wrong account.
+    database.execute("UPDATE agents SET disk_shrank_at = 'epoch', disk_mb_reserved = 1")
+    assert set(steady.violations()) == {"no_host_overbooked", "reservations_match_rows"}
+
+
+def test_template_gives_its_disk_only_to_later_requests_that_name_none(steady, database):
+    [host] = join(steady, "a", **with_disk(1000, artifacts=["t"]))
+    before = steady.place(id="before", template="t")
+    assert steady.put("/v1/templates/t", {"disk_mb": 200}).expect()["disk_mb"] == 200
+    assert host.run(steady.place(template="t"))["disk_mb"] == 200
+    assert host.run(steady.place(template="t", disk_mb=7))["disk_mb"] == 7
+    assert steady.schedule(id="before", template="t").expect(200) == before
+
+    join(steady, "diskless", artifacts=["t"])
+    age_heartbeat(database, "a")
+    assert "disk_mb" not in wait_owner(steady, "before", "diskless")
+    steady.schedule(template="t").expect(503, "no_eligible_host")
+    assert "disk_mb" not in steady.put("/v1/templates/t", {}).expect()
+    assert "disk_mb" not in steady.place(template="t")
+
+
+def test_templates_new_disk_is_not_missed_by_an_old_snapshot(steady, start_controller):
+    unaware = start_controller(steady=True, interval="10m")
+    join(steady, "a", **with_disk(1000, artifacts=["t"]))
+    for disk_mb in None, 200, 300, None:
+        steady.put("/v1/templates/t", {"disk_mb": disk_mb}).expect()
+        assert unaware.place(template="t").get("disk_mb") == disk_mb
+
+
+def test_adopted_orphan_keeps_its_disk(steady):
+    [host] = join(steady, "a", **with_disk(1000))
+    host.inventory({"id": "limited", "disk_mb": 400}, {"id": "unlimited", "disk_mb": 0})
+    assert [each.get("disk_mb") for each in steady.items("/v1/orphans")] == [400, None]
+    steady.post("/v1/orphans/adopt", {"all": True}).expect()
+    assert [steady.sandbox(name).get("disk_mb") for name in ("limited", "unlimited")] == [400, None]
+    assert steady.host("a")["disk_mb_used"] == 400

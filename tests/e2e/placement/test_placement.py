@@ -161,11 +161,16 @@ def test_cached_yes_is_rechecked_when_placing(steady, start_controller, database
         lambda host: host.heartbeat(memory_mb_total=600),
         lambda host: host.heartbeat(net_slots_total=1),
         lambda host: host.heartbeat(resources={"gpu": 1}),
+        lambda host: host.heartbeat(features=["f"]),
+        lambda host: host.heartbeat(features=["disk_limit"]),
+        lambda host: host.heartbeat(disk_mb_total=19),
     ]
     for number, spoil in enumerate(spoilers):
         shared = {"region": f"r{number}", "labels": {"a": "b"}, "stream_memory": True}
-        [host] = join(steady, f"h{number}", artifacts=["t"], resources={"gpu": 2}, **shared)
-        request = {"template": "t", "on_host_loss": "replace", "resources": {"gpu": 1}, **shared}
+        [host] = join(steady, f"h{number}", artifacts=["t"], resources={"gpu": 2},
+                      features=["f", "disk_limit"], disk_mb_total=20, **shared)
+        request = {"template": "t", "on_host_loss": "replace", "resources": {"gpu": 1},
+                   "features": ["f"], "disk_mb": 10, **shared}
         host.run(unaware.place(**request))
         spoil(host)
         assert unaware.schedule(**request).json.get("code") == "no_eligible_host", number

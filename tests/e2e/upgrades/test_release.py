@@ -110,6 +110,56 @@ def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(star
     host.join()
 
 
+def test_disk_and_features_wait_until_the_releases_controller_has_gone(start_old, start_new,
+                                                                       database):
+    old, new = start_old(), start_new()
+    [host] = join(new, "a", region="here", features=["disk_limit"], disk_mb_total=100)
+    wait_for(lambda: database.value("SELECT min(logic_version) FROM controllers") == 0)
+    requests = [{"disk_mb": 1}, {}, {"features": ["disk_limit"]}, {"features": []}]
+    replies = in_parallel(lambda request: new.schedule(region="here", **request), requests)
+    assert [reply.status for reply in replies] == [409, 201, 409, 201]
+    for reply, name in ((replies[0], "disk_mb"), (replies[2], "features"),
+                        (new.put("/v1/templates/t", {"disk_mb": 1}), "disk_mb")):
+        assert reply.expect(409, "older_controller")["error"].startswith(f"{name} cannot be used")
+
+    # Through the release, nothing tells this agent from a downgraded one.
+    host.client = old
+    host.heartbeat().expect()
+    assert "features" not in new.host("a") and new.host("a")["disk_mb_total"] == 0
+    host.client = new
+    host.heartbeat().expect()
+
+    old.pause()
+    wait_for(lambda: database.execute("UPDATE controllers SET seen_at = now() - interval '31 min'")
+             and new.schedule(region="here", disk_mb=1).status == 201)
+    old.resume()
+    old.schedule(region="here").expect(503)
+    old.wait_log("too old for disk_mb")
+
+
+def test_host_downgraded_to_the_releases_agent_starts_nothing_without_its_limit(steady, database,
+                                                                                start_agent):
+    agent = start_agent(steady, build=RELEASE_BUILD)
+
+    # Its record stays as a newer agent left it, as if no heartbeat of this one had yet landed.
+    database.execute("""
+        CREATE FUNCTION as_before() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            NEW.features := '["disk_limit"]';
+            NEW.disk_mb_total := 100;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER as_before BEFORE UPDATE ON agents
+        FOR EACH ROW EXECUTE FUNCTION as_before();
+        UPDATE agents SET features = NULL""")
+    steady.place(id="limited", disk_mb=10)
+    Sandbox(steady, id="later")
+    assert steady.status("limited") == "creating" and not agent.shims("limited")
+
+    database.execute("DROP TRIGGER as_before ON agents; UPDATE agents SET features = NULL")
+    join(steady, "able", features=["disk_limit"], disk_mb_total=100)
+    assert wait_owner(steady, "limited", "able")["cause"] == "missing_feature"
+
+
 def test_controller_that_a_feature_has_barred_does_not_start(steady, database):
     database.execute("UPDATE schema_logic SET least_version = 9999, required_by = 'quotas'")
     wait_for(lambda: "too old" in steady.get("/v1/sandboxes").text)

@@ -120,6 +120,33 @@ static void full_read_drops_a_forgotten_host_that_still_has_a_pending_placement(
     fleet_free(fleet);
 }
 
+static void demands_that_differ_in_disk_or_features_share_no_ranking(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    struct host *plain = add_host(fleet, "plain", 8), *small = add_host(fleet, "small", 4),
+                *large = add_host(fleet, "large", 2);
+    small->traits->features = g_strsplit("disk_limit", ",", -1);
+    large->traits->features = g_strsplit("disk_limit,streams", ",", -1);
+    small->total.disk_mb = 10;
+    large->total.disk_mb = 100;
+
+    g_autoptr(shared_demand) any = demand_new(), little = demand_new(), much = demand_new(),
+                             streaming = demand_new();
+    demand_limit_disk(little, 10);
+    demand_limit_disk(much, 11);
+    streaming->features = g_strsplit("streams", ",", -1);
+    assert_ptr_equal(fleet_pick(fleet, streaming, NULL, NOW_MS), large);
+    assert_ptr_equal(fleet_pick(fleet, much, NULL, NOW_MS), large);
+    assert_ptr_equal(fleet_pick(fleet, little, NULL, NOW_MS), small);
+    assert_ptr_equal(fleet_pick(fleet, any, NULL, NOW_MS), plain);
+
+    struct pending_placement *pending = pending_placement_new(small, little);
+    assert_ptr_equal(fleet_pick(fleet, little, NULL, NOW_MS), large);
+    pending_placement_free(pending);
+    fleet_free(fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +156,7 @@ int main(void)
         cmocka_unit_test(room_that_only_pending_placements_take_is_no_ground_for_a_refusal),
         cmocka_unit_test(nearest_miss_is_a_host_that_could_come_right),
         cmocka_unit_test(full_read_drops_a_forgotten_host_that_still_has_a_pending_placement),
+        cmocka_unit_test(demands_that_differ_in_disk_or_features_share_no_ranking),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
