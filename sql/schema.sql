@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 13, logic 5.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 13, logic 6.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1214,12 +1214,15 @@ $$;
 
 CREATE FUNCTION public.withdraw_features() RETURNS trigger
     LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
     AS $$
 BEGIN
-    NEW.features := NULL;
-    NEW.disk_mb_total := 0;
-    NEW.disk_mb_unaccounted := 0;
-    NEW.disk_shrank_at := statement_timestamp();
+    IF by_controller() THEN
+        NEW.features := NULL;
+        NEW.disk_mb_total := 0;
+        NEW.disk_mb_unaccounted := 0;
+        NEW.disk_shrank_at := statement_timestamp();
+    END IF;
     RETURN NEW;
 END $$;
 
@@ -1635,7 +1638,7 @@ CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agent_leases FOR EACH ROW WH
 
 CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agents FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
 
-CREATE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON public.agents FOR EACH ROW WHEN (((COALESCE(current_setting('tenure.logic_version'::text, true), ''::text) = ''::text) AND (current_setting('tenure.controller'::text, true) = 'on'::text))) EXECUTE FUNCTION public.withdraw_features();
+CREATE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON public.agents FOR EACH ROW WHEN ((COALESCE(current_setting('tenure.logic_version'::text, true), ''::text) = ''::text)) EXECUTE FUNCTION public.withdraw_features();
 
 ALTER TABLE ONLY public.command_output
     ADD CONSTRAINT command_output_command_id_fkey FOREIGN KEY (command_id) REFERENCES public.commands(id) ON DELETE CASCADE;

@@ -52,19 +52,21 @@ FOR EACH ROW WHEN (NEW.changed_xid <> pg_current_xact_id()) EXECUTE FUNCTION sta
 
 -- Tenure 0.1.0 passes on neither features nor disk. What the host declared before may have been said
 -- by an agent that has since been downgraded, so a heartbeat through that release withdraws it.
-CREATE OR REPLACE FUNCTION withdraw_features() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION withdraw_features() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    NEW.features := NULL;
-    NEW.disk_mb_total := 0;
-    NEW.disk_mb_unaccounted := 0;
-    NEW.disk_shrank_at := statement_timestamp();
+    IF by_controller() THEN
+        NEW.features := NULL;
+        NEW.disk_mb_total := 0;
+        NEW.disk_mb_unaccounted := 0;
+        NEW.disk_shrank_at := statement_timestamp();
+    END IF;
     RETURN NEW;
 END $$;
 
--- Every heartbeat meets this condition, so it calls no function of ours, which would be planned anew.
+-- The condition is planned anew for each batch of heartbeats, so it is kept as small as it can be.
 CREATE OR REPLACE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON agents
-FOR EACH ROW WHEN (coalesce(current_setting('tenure.logic_version', true), '') = ''
-                   AND current_setting('tenure.controller', true) = 'on')
+FOR EACH ROW WHEN (coalesce(current_setting('tenure.logic_version', true), '') = '')
 EXECUTE FUNCTION withdraw_features();
 
 -- A host that fails a start by its own fault, or ignores one, is scored last until then.
