@@ -97,10 +97,13 @@ PROBES = {
     "Custom resources": [
         route(lambda n: {"resources": entries(n, 1)}) for route in (schedule, heartbeat)],
     "Artifacts of a host": [heartbeat(lambda n: {"artifacts": list(entries(n, ""))})],
+    "Features of a host": [heartbeat(lambda n: {"features": list(entries(n, ""))})],
+    "Features that a request needs": [schedule(lambda n: {"features": list(entries(n, ""))})],
     "Copies in an inventory": [post(INVENTORY, lambda n: {"lease_gen": 99, "sandboxes": [
         {"id": name, "fencing_token": 1, "cpu": 1, "memory_mb": 1} for name in entries(n, "")]})],
     "CPU": [schedule(lambda n: {"cpu": n}), heartbeat(lambda n: {"cpu_total": n})],
-    "Memory in MB, or a custom resource": [
+    "Memory or disk in MB, or a custom resource": [
+        schedule(lambda n: {"disk_mb": n}), heartbeat(lambda n: {"disk_mb_total": n}),
         schedule(lambda n: {"memory_mb": n}), heartbeat(lambda n: {"memory_mb_total": n}),
         schedule(lambda n: {"resources": {"gpu": n}})],
     "Arguments of `command`": [schedule(lambda n: {"command": ["x"] * n})],

@@ -120,7 +120,8 @@ def test_faults_and_templates_are_shown(steady: Any, tenure: Cli) -> None:
     for name in ("web", "unoffered"):
         steady.put(f"/v1/templates/{name}", {"cpu": 2, "memory_mb": 64}).expect()
     assert [list(row.values()) for row in tenure.table("templates")] == [
-        ["base", "-", "-", "2", "-"], ["unoffered", "2", "64", "0", "-"], ["web", "2", "64", "1", "-"]]
+        ["base", "-", "-", "2", "-"], ["unoffered", "2", "64", "0", "-"],
+        ["web", "2", "64", "1", "-"]]
 
 
 def test_confirm_stopped_asks_and_takes_only_what_is_stopping(steady: Any, tenure: Cli) -> None:
