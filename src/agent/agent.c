@@ -40,6 +40,7 @@ static void add_copy(struct resource_totals *totals, const struct copy *copy)
 {
     totals->millicpu += llround(copy->cpu * 1000);
     totals->memory_mb += copy->memory_mb;
+    totals->disk_mb += copy->disk_mb;
     totals->net_slots++;
 }
 
@@ -60,9 +61,14 @@ static struct usage sample_usage(const struct agent *agent)
     return usage;
 }
 
-/* NULL unless it has failed its trial, or its runtime can neither start a copy nor stop it. */
+/* NULL unless this host lacks what it needs, it has failed its trial, or its runtime can neither
+ * start a copy nor stop it. */
 static char *find_runtime_fault(const struct agent *agent, const char *template_name)
 {
+    char *lack = driver_find_lack(agent->setup->driver,
+                                  g_hash_table_lookup(agent->reconciler.templates, template_name));
+    if (lack)
+        return lack;
     const struct copy *stuck = copies_find_stuck_start(&agent->copies, template_name);
     if (!stuck)
         stuck = copies_find_stuck_start(&agent->trials.own, template_name);
@@ -94,7 +100,10 @@ static json_t *current_offer(const struct agent *agent)
     json_t *offer = json_copy(agent->setup->options->offer);
     json_object_set_new(offer, "artifacts", artifacts);
     json_object_set_new(offer, "can_freeze", json_boolean(agent->setup->driver->can_freeze));
-    json_object_set_new(offer, "features", json_pack("[s]", "confirm"));
+    json_object_set_new(offer, "disk_mb_total", json_integer(agent->setup->driver->disk_mb));
+    json_t *features = json_pack("[ss]", "confirm", "streams");
+    driver_add_features(agent->setup->driver, features);
+    json_object_set_new(offer, "features", features);
     if (json_object_size(faults))
         json_object_set(offer, "template_faults", faults);
 

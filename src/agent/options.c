@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 
+#include <arpa/inet.h>
 #include <err.h>
 #include <glib.h>
 #include <sys/stat.h>
@@ -25,12 +26,16 @@ static const struct setting settings[] = {
       1e6 },
     { "memory-mb", SETTING_INTEGER, FIELD(memory_mb), "N", NULL,
       "memory to offer (default: the machine's)", 1, 1e9 },
+    { "disk-mb", SETTING_INTEGER, FIELD(disk_mb), "N", NULL,
+      "disk to offer (default: the size of the state directory's file system)", 0, 1e9 },
     { "net-slots", SETTING_INTEGER, FIELD(net_slots), "N", "16384",
       "network slots to offer; each sandbox takes one", 0, 1e6 },
     { "driver", SETTING_CHOICE, FIELD(driver), "NAME", "bubblewrap",
       "how sandboxes are isolated; process shares the host's files and network",
       .choices = driver_names },
     { "templates", SETTING_TEXT, FIELD(templates), "DIR", NULL, "a directory of NAME.conf files" },
+    { "network-allow", SETTING_LIST, FIELD(network_allow), "CIDR", NULL,
+      "a private or link-local IPv4 range that private networks may reach" },
     { "cgroup", SETTING_TEXT, FIELD(cgroup), "DIR", NULL,
       "a delegated cgroup v2 directory, in which to enforce CPU and memory limits" },
     { "label", SETTING_LIST, FIELD(labels), "K=V", NULL, "a label that requests can ask for" },
@@ -87,6 +92,34 @@ static json_t *make_offer(const struct agent_options *options)
     return offer;
 }
 
+static void append_range(GString *ranges, const char *text)
+{
+    enum { ADDRESS_BITS = 32 };
+    g_auto(GStrv) halves = g_strsplit(text, "/", 2);
+    struct in_addr address;
+    guint64 bits = ADDRESS_BITS;
+    if (inet_pton(AF_INET, halves[0], &address) != 1 ||
+        (halves[1] && !g_ascii_string_to_unsigned(halves[1], 10, 0, ADDRESS_BITS, &bits, NULL)))
+        errx(EXIT_MISUSE, "--network-allow takes an IPv4 range such as 10.1.0.0/16, not \"%s\"",
+             text);
+    address.s_addr &= htonl((uint32_t)(UINT64_MAX << (ADDRESS_BITS - bits)));
+    g_string_append_printf(ranges, "%s%s/%d", ranges->len ? ", " : "", inet_ntoa(address),
+                           (int)bits);
+}
+
+static char *join_ranges(char **given)
+{
+    GString *ranges = g_string_new(NULL);
+    for (; given && *given; given++) {
+        g_auto(GStrv) words = g_strsplit_set(*given, ", \t", 0);
+        for (char **word = words; *word; word++) {
+            if (**word)
+                append_range(ranges, *word);
+        }
+    }
+    return g_string_free(ranges, ranges->len == 0);
+}
+
 /* Shims and a template's hooks run in other directories. */
 static void make_absolute(char **path)
 {
@@ -112,6 +145,7 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
     *options = (struct agent_options){
         .cpu = g_get_num_processors(),
         .memory_mb = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20,
+        .disk_mb = -1,
     };
     settings_load(&program, argc, argv, options);
 
@@ -122,11 +156,13 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
     make_absolute(&options->state_dir);
     make_absolute(&options->templates);
     make_absolute(&options->cgroup);
+    options->allowed_ranges = join_ranges(options->network_allow);
     options->offer = make_offer(options);
 }
 
 void agent_options_free(struct agent_options *options)
 {
     json_decref(options->offer);
+    g_free(options->allowed_ranges);
     settings_free(&program, options);
 }

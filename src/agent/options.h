@@ -16,7 +16,10 @@ struct agent_options {
     char *region;
     double cpu;
     int64_t memory_mb;
+    int64_t disk_mb; /* -1 unless given */
     int64_t net_slots;
+    char **network_allow;
+    char *allowed_ranges; /* those, checked and joined by commas; or NULL */
     int driver;
     char *templates;
     char *cgroup;

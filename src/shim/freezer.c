@@ -1,7 +1,7 @@
 #include "shim/freezer.h"
 
-#include "shim/launch.h"
 #include "shim/protocol.h"
+#include "shim/setup.h"
 #include "shim/spawn.h"
 #include "shim/spec.h"
 #include "shim/tree.h"

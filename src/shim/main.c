@@ -7,8 +7,8 @@
  *     tenure-shim --version
  */
 #include "shim/init.h"
-#include "shim/launch.h"
 #include "shim/protocol.h"
+#include "shim/setup.h"
 #include "shim/spec.h"
 #include "shim/supervisor.h"
 

@@ -1,12 +1,17 @@
 #include "shim/spawn.h"
 
+#include "shim/setup.h"
 #include "shim/spec.h"
 
 #include <err.h>
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -35,6 +40,30 @@ static bool drop_privileges(void)
     return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
+bool spawn_filter(const char *digits)
+{
+    if (!digits)
+        return true;
+    size_t size = strlen(digits) / 2;
+    unsigned char *bytes = malloc(size);
+    for (size_t i = 0; bytes && i < size; i++)
+        bytes[i] = strtoul((char[]){ digits[2 * i], digits[2 * i + 1], '\0' }, NULL, 16);
+    struct sock_fprog filter = { size / sizeof(struct sock_filter), (void *)bytes };
+    bool loaded = bytes && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+    free(bytes);
+    return loaded;
+}
+
+/* An image may name a directory that it lacks. It is made as the workload, and inside. */
+static bool enter_workdir(const char *path)
+{
+    if (chdir(path) == 0)
+        return true;
+    if (spec_text("wrapper"))
+        make_directories(path);
+    return chdir(path) == 0;
+}
+
 bool spawn_enter(void)
 {
     sigset_t none;
@@ -47,7 +76,11 @@ bool spawn_enter(void)
         warn("cannot give up privileges");
         return false;
     }
-    if (chdir(spec_text("workdir")) < 0) {
+    if (!spawn_filter(spec_text("seccomp"))) {
+        warn("cannot filter system calls");
+        return false;
+    }
+    if (!enter_workdir(spec_text("workdir"))) {
         warn("cannot enter the working directory");
         return false;
     }

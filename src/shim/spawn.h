@@ -8,8 +8,12 @@
 /* The status that a shell would give: 128 + N for signal N. */
 int exit_code_of(int wait_status);
 
+/* Takes on a filter of system calls, as a spec has it; NULL is none. */
+bool spawn_filter(const char *digits);
+
 /* Takes a session of its own and the spec's user and directory, and gives up every privilege unless
- * the template brings its own runtime. Says why on standard error if it cannot. */
+ * the template brings its own runtime. Takes on the spec's filter of system calls. Says why on
+ * standard error if it cannot. */
 bool spawn_enter(void);
 
 /* Then executes argv with the spec's variables. Returns only if that fails, having said why on

@@ -8,6 +8,16 @@
  *     hide...              namespace: paths to cover
  *     cgroup, shim_cgroup  directories for the sandbox and for the shim, if any
  *     workdir, uid, env... for every process; no uid keeps the agent's
+ *     seccomp              a filter for every process: its instructions, in hexadecimal
+ *     work                 the copy's writable directory, on the host
+ *     disk_mb, mke2fs, fuse2fs   a disk to cover that with, and the programs for it; see disk.h
+ *     rootfs, shim         a tree to make the root of, and this program's path; see root.h
+ *     root_owner           with rootfs: the user to become; none keeps the agent's
+ *     hosts, resolver      with rootfs: the text of /etc/hosts and /etc/resolv.conf
+ *     fuse_overlayfs       with rootfs: the program to join the layers, if the kernel cannot
+ *     pasta, nft           present for a private network; see network.h
+ *     pasta_seccomp        a filter for pasta
+ *     network_user, network_allow   who pasta is, and the private ranges that may be reached
  *     arg...               the main process; none to idle
  *     ready                present if the main process says on descriptor 3 when it runs
  *     exec, freeze, thaw, stop   a template's hooks

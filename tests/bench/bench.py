@@ -18,6 +18,7 @@ import neighbours
 import outages
 import rates
 import sandboxes
+import starts
 from figures import Figure, save_plots
 from harness import BUILD
 from rig import describe_machine
@@ -48,6 +49,7 @@ CASES = [
           "controller_mb": 100}),
     Case("placements", "default", rates.placements, {"secure": 0, "hosts": 1000, **FLOOD}),
     Case("sandboxes", "default", sandboxes.latency, {"samples": 100}),
+    Case("starts", "default", starts.beside_plain, {"samples": 60, "files": 50_000, "mb": 500}),
     Case("density", "default", sandboxes.density, {"count": 500}),
     Case("promotion", "default", outages.promotion, {"hosts": 1000, "down_seconds": 5}),
 

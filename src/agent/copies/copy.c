@@ -314,10 +314,10 @@ static void look_at_shim(struct copy *copy)
 static bool write_claim_file(const struct copy *copy, GError **error)
 {
     g_autofree char *path = path_within(copy, "claim");
-    json_t *contents =
-        json_pack("{sf sI sb sb sb ss}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
-                  "freezes_by_command", copy->freezes_by_hook, "has_hooks", copy->has_hooks,
-                  "replace", copy->replace, "template", copy->template_name);
+    json_t *contents = json_pack(
+        "{sf sI sI sb sb sb ss}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
+        "disk_mb", (json_int_t)copy->disk_mb, "freezes_by_command", copy->freezes_by_hook,
+        "has_hooks", copy->has_hooks, "replace", copy->replace, "template", copy->template_name);
     bool written = g_mkdir_with_parents(copy->directory, S_IRWXU) == 0 &&
                    json_dump_file(contents, path, JSON_COMPACT) == 0;
     if (!written)
@@ -344,6 +344,7 @@ static void read_claim_file(struct copy *copy)
     json_auto_t *contents = json_load_file(path, 0, NULL);
     copy->cpu = field_number(contents, "cpu");
     copy->memory_mb = field_integer(contents, "memory_mb");
+    copy->disk_mb = field_integer(contents, "disk_mb");
     copy->freezes_by_hook = field_flag(contents, "freezes_by_command");
     copy->has_hooks = field_flag(contents, "has_hooks");
     copy->replace = field_flag(contents, "replace");
@@ -353,6 +354,7 @@ static void read_claim_file(struct copy *copy)
     if (copy->process.pid && !json_object_get(contents, "has_hooks")) {
         copy->cpu = number_in_spec(copy, "env=TENURE_CPU=");
         copy->memory_mb = (int64_t)number_in_spec(copy, "env=TENURE_MEMORY_MB=");
+        copy->disk_mb = (int64_t)number_in_spec(copy, "disk_mb=");
         copy->freezes_by_hook = spec_has(copy, "freeze=");
         copy->has_hooks = spec_has(copy, "exec=");
     }
@@ -387,6 +389,7 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
     g_autoptr(GError) error = NULL;
     copy->cpu = field_number(copy->sandbox, "cpu");
     copy->memory_mb = field_integer(copy->sandbox, "memory_mb");
+    copy->disk_mb = field_integer(copy->sandbox, "disk_mb");
     copy->freezes_by_hook = template && template->freeze;
     copy->has_hooks = template && template->start;
     note_template(copy);

@@ -37,7 +37,7 @@ struct copy {
 
     /* From the file `claim`, which is written before the claim is sent. */
     double cpu;
-    int64_t memory_mb;
+    int64_t memory_mb, disk_mb; /* a disk_mb of 0 is unlimited */
     bool freezes_by_hook, has_hooks;
     char *template_name; /* NULL if the file does not say */
 

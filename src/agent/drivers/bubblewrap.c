@@ -1,11 +1,13 @@
 #include "agent/drivers/bubblewrap.h"
 
+#include "shim/root.h"
+#include "shim/setup.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define INIT_PATH "/.tenure-init"
 #define RESOLV_CONF "/etc/resolv.conf"
 #define RESOLVED_DIRECTORY "/run/systemd/resolve"
 #define ADD(builder, ...) g_strv_builder_add_many(builder, __VA_ARGS__, NULL)
@@ -76,6 +78,16 @@ static void show_resolver(GStrvBuilder *arguments)
         ADD(arguments, "--dir", directory, "--ro-bind-try", file, place);
 }
 
+static void replace_resolver(GStrvBuilder *arguments, const char *file)
+{
+    g_autofree char *place = follow_inside(RESOLV_CONF);
+    g_autofree char *directory = g_path_get_dirname(place);
+    if (!is_shown(place))
+        ADD(arguments, "--dir", directory);
+    if (!is_shown(place) || g_file_test(place, G_FILE_TEST_EXISTS))
+        ADD(arguments, "--ro-bind", file, place);
+}
+
 /* A mount over one file comes off when someone replaces that file, as when a token is rotated. So
  * the file's whole directory is covered instead, unless that is one of the system's own. */
 static char *choose_cover(const char *path)
@@ -107,31 +119,53 @@ static void hide(GStrvBuilder *arguments, const GPtrArray *hidden)
     }
 }
 
+static void add_scratch(GStrvBuilder *arguments, int64_t memory_mb)
+{
+    g_autofree char *size = g_strdup_printf("%lld", (long long)MAX(memory_mb, 1) << 20);
+    ADD(arguments, "--proc", "/proc", "--dev", "/dev");
+    ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/dev/shm");
+    ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/tmp");
+    ADD(arguments, "--remount-ro", "/dev");
+}
+
+static void use_hosts_root(GStrvBuilder *arguments, const struct bubblewrap_options *options)
+{
+    if (geteuid() == 0) /* what init needs to start processes as another user, and to end them */
+        ADD(arguments, "--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID",
+            "--cap-add", "CAP_SETPCAP", "--cap-add", "CAP_KILL");
+    show_system(arguments);
+    hide(arguments, options->hidden);
+    add_scratch(arguments, options->memory_mb);
+    if (options->resolver)
+        replace_resolver(arguments, options->resolver);
+    else if (options->network)
+        show_resolver(arguments);
+    ADD(arguments, "--bind", options->workdir, BUBBLEWRAP_WORKDIR);
+    ADD(arguments, "--ro-bind", options->shim, INIT_PATH, "--remount-ro", "/");
+}
+
+/* Images expect to be run by root, and to own their files. */
+static void use_own_root(GStrvBuilder *arguments, const struct bubblewrap_options *options)
+{
+    ADD(arguments, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-drop", "ALL");
+    ADD(arguments, "--bind", ROOT_MOUNTED, "/");
+    add_scratch(arguments, options->memory_mb);
+    ADD(arguments, "--ro-bind", ROOT_SHIM, INIT_PATH);
+}
+
 GStrv bubblewrap_arguments(const struct bubblewrap_options *options, const char *argument)
 {
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     g_autofree char *hostname = g_strndup(options->hostname, HOST_NAME_MAX);
-    g_autofree char *size = g_strdup_printf("%lld", (long long)MAX(options->memory_mb, 1) << 20);
 
     ADD(arguments, options->bwrap, "--die-with-parent", "--as-pid-1", "--unshare-pid",
         "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", hostname);
-    if (geteuid() == 0) /* what init needs to start processes as another user, and to end them */
-        ADD(arguments, "--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID",
-            "--cap-add", "CAP_SETPCAP", "--cap-add", "CAP_KILL");
-
-    show_system(arguments);
-    hide(arguments, options->hidden);
     if (!options->network)
         ADD(arguments, "--unshare-net");
-
-    ADD(arguments, "--proc", "/proc", "--dev", "/dev");
-    ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/dev/shm");
-    ADD(arguments, "--perms", "1777", "--size", size, "--tmpfs", "/tmp");
-    if (options->network)
-        show_resolver(arguments);
-    ADD(arguments, "--bind", options->workdir, BUBBLEWRAP_WORKDIR);
-    ADD(arguments, "--ro-bind", options->shim, INIT_PATH);
-    ADD(arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/");
-    ADD(arguments, INIT_PATH, argument);
+    if (options->own_root)
+        use_own_root(arguments, options);
+    else
+        use_hosts_root(arguments, options);
+    ADD(arguments, "--chdir", "/", INIT_PATH, argument);
     return g_strv_builder_end(arguments);
 }

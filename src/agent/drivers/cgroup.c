@@ -2,8 +2,8 @@
 
 #include "agent/fail.h"
 #include "base/log.h"
-#include "shim/launch.h"
 #include "shim/protocol.h"
+#include "shim/setup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,16 @@
 #include "agent/drivers/driver.h"
 
 #include "agent/drivers/bubblewrap.h"
+#include "agent/drivers/disk_limit.h"
+#include "agent/drivers/seccomp.h"
 #include "base/log.h"
 #include "shim/launch.h"
 #include "shim/tree.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define CONFIG_DIRECTORY "/etc/tenure"
 
@@ -83,6 +88,11 @@ bool driver_open(struct driver *driver, const struct agent_options *options,
         log_warn("sandboxes cannot have a PID namespace here, so this host cannot freeze them and "
                  "takes none with on_host_loss=replace");
     cgroups_open(&driver->cgroups, options->cgroup);
+    tools_find(&driver->tools);
+    driver->disk_mb = options->disk_mb >= 0 ? options->disk_mb : disk_size_mb(state->copies);
+    driver->limits_disk = disk_limit_works(bubblewrap, &driver->tools, state->trash);
+    driver->seccomp = seccomp_compile();
+    driver->pasta_seccomp = seccomp_compile_for_pasta();
     return true;
 }
 
@@ -92,4 +102,63 @@ void driver_close(struct driver *driver)
     g_free(driver->bwrap);
     g_clear_pointer(&driver->hidden, g_ptr_array_unref);
     cgroups_close(&driver->cgroups);
+    tools_clear(&driver->tools);
+    g_free(driver->seccomp);
+    g_free(driver->pasta_seccomp);
+}
+
+static char *find_network_lack(const struct tools *tools)
+{
+    if (!tools->pasta || !tools->nft)
+        return g_strdup_printf("network = private needs %s, and a restart of the agent",
+                               tools->pasta ? "nft: install nftables" : "pasta: install passt");
+    if (access("/dev/net/tun", R_OK | W_OK) < 0)
+        return g_strdup_printf("network = private needs /dev/net/tun: %s", g_strerror(errno));
+    return NULL;
+}
+
+/* Only root can show one user's files as another's. */
+static char *find_root_lack(const char *rootfs)
+{
+    struct stat top;
+    if (stat(rootfs, &top) < 0)
+        return g_strdup_printf("cannot use rootfs (%s): %s", g_strerror(errno), rootfs);
+    if (!S_ISDIR(top.st_mode))
+        return g_strdup_printf(
+            "rootfs is no directory; `tenure template import` unpacks an image: %s", rootfs);
+    if (geteuid() != 0 && (top.st_uid != geteuid() || top.st_gid != getegid()))
+        return g_strdup_printf(
+            "rootfs must belong to the agent's user and group: chown -hR %u:%u %s", geteuid(),
+            getegid(), rootfs);
+    return NULL;
+}
+
+char *driver_find_lack(const struct driver *driver, const struct sandbox_template *template)
+{
+    if (!driver->bwrap && (template_needs_surroundings(template) || template->workdir))
+        return g_strdup_printf("%s needs the bubblewrap driver, and this host's is process",
+                               template->rootfs    ? "rootfs"
+                               : template->workdir ? "workdir"
+                                                   : "network = private");
+    if (template_filters_system_calls(template) && !driver->seccomp)
+        return g_strdup("libseccomp cannot make a filter of system calls here");
+    char *lack = template->rootfs ? find_root_lack(template->rootfs) : NULL;
+    return lack || template->network != NETWORK_PRIVATE ? lack : find_network_lack(&driver->tools);
+}
+
+void driver_add_features(const struct driver *driver, json_t *features)
+{
+    const struct {
+        const char *name;
+        bool enforced;
+    } limits[] = {
+        { "cpu_limit", driver->cgroups.limits_cpu },
+        { "memory_limit", driver->cgroups.limits_memory },
+        { "pids_limit", driver->cgroups.limits_pids },
+        { "disk_limit", driver->limits_disk },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        if (limits[i].enforced)
+            json_array_append_new(features, json_string(limits[i].name));
+    }
 }

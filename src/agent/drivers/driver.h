@@ -5,6 +5,8 @@
 #pragma once
 
 #include "agent/drivers/cgroup.h"
+#include "agent/drivers/template.h"
+#include "agent/drivers/tools.h"
 #include "agent/options.h"
 #include "agent/state.h"
 
@@ -17,6 +19,10 @@ struct driver {
     GPtrArray *hidden; /* paths that no sandbox may see */
     bool can_freeze;   /* sandboxes get a PID namespace */
     struct cgroups cgroups;
+    struct tools tools;
+    int64_t disk_mb;               /* on offer */
+    bool limits_disk;              /* a sandbox's disk_mb is enforced, and not only reserved */
+    char *seccomp, *pasta_seccomp; /* as a spec has them, or NULL if they could not be made */
 };
 
 /* Tries the driver out. Forks, so call it before there are threads. Either way, the caller closes
@@ -24,3 +30,10 @@ struct driver {
 bool driver_open(struct driver *driver, const struct agent_options *options,
                  const struct state_dir *state, GError **error);
 void driver_close(struct driver *driver);
+
+/* Why this host cannot give that template all that it asks for, or NULL. It only looks, so it is
+ * cheap. What shows only when a sandbox is built is left to a trial. */
+char *driver_find_lack(const struct driver *driver, const struct sandbox_template *template);
+
+/* Adds the name of each limit that is enforced to a heartbeat's features. */
+void driver_add_features(const struct driver *driver, json_t *features);

@@ -2,14 +2,18 @@
 
 #include "agent/drivers/bubblewrap.h"
 #include "base/json.h"
+#include "shim/addresses.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define PRIVATE_RESOLVER "nameserver " NETWORK_RESOLVER "\noptions edns0\n"
 
+enum { NETWORK_OVERHEAD_MB = 48 };        /* for pasta */
 enum { VARIABLE_MAX_BYTES = 128 * 1024 }; /* the kernel's limit */
 
 /* Leaves out a NULL value. */
@@ -68,19 +72,24 @@ static void set_identity(GStrv *env, const struct spec_inputs *inputs)
 
 /* The main process */
 
-static const char *main_line(const struct spec_inputs *inputs)
+static const json_t *main_process(const struct spec_inputs *inputs)
 {
     const json_t *given = json_object_get(inputs->sandbox, "command");
-    return given ? json_string_value(given) : inputs->template->main_line;
+    return given ? given : inputs->template->command;
 }
 
-/* A request gives its main process as a shell line or as an argv. This is empty for a line. */
+static const char *main_line(const struct spec_inputs *inputs)
+{
+    return json_string_value(main_process(inputs));
+}
+
+/* The main process is given as a shell line or as an argv. This is empty for a line. */
 static GStrv main_argv(const struct spec_inputs *inputs)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     size_t i;
     const json_t *word;
-    json_array_foreach (json_object_get(inputs->sandbox, "command"), i, word)
+    json_array_foreach (main_process(inputs), i, word)
         g_strv_builder_add(words, json_is_string(word) ? json_string_value(word) : "");
     return g_strv_builder_end(words);
 }
@@ -93,9 +102,9 @@ static void add_shell(GString *spec, const char *line)
 /* The built-in drivers */
 
 static void add_workload(GString *spec, const struct spec_inputs *inputs, const char *path,
-                         const char *workdir)
+                         const char *home)
 {
-    g_auto(GStrv) env = template_variables(inputs, path, workdir);
+    g_auto(GStrv) env = template_variables(inputs, path, home);
     const char *name;
     const json_t *value;
     json_object_foreach (json_object_get(inputs->sandbox, "env"), name, value) {
@@ -104,7 +113,9 @@ static void add_workload(GString *spec, const struct spec_inputs *inputs, const 
     }
     set_identity(&env, inputs);
     add_each(spec, "env", env);
-    add(spec, "workdir", workdir);
+    add(spec, "workdir", inputs->template->workdir ? inputs->template->workdir : home);
+    if (template_filters_system_calls(inputs->template))
+        add(spec, "seccomp", inputs->driver->seccomp);
 
     g_auto(GStrv) words = main_argv(inputs);
     add_each(spec, "arg", words);
@@ -112,9 +123,54 @@ static void add_workload(GString *spec, const struct spec_inputs *inputs, const 
         add_shell(spec, main_line(inputs));
 }
 
+/* Gives false if the disk is only reserved. */
+static bool add_disk(GString *spec, const struct spec_inputs *inputs)
+{
+    const struct tools *tools = &inputs->driver->tools;
+    int64_t disk_mb = field_integer(inputs->sandbox, "disk_mb");
+    if (disk_mb <= 0 || !inputs->driver->limits_disk)
+        return false;
+    add_number(spec, "disk_mb", disk_mb);
+    add(spec, "mke2fs", tools->mke2fs);
+    add(spec, "fuse2fs", geteuid() == 0 ? NULL : tools->fuse2fs);
+    return true;
+}
+
+static void add_root(GString *spec, const struct spec_inputs *inputs, bool on_disk)
+{
+    const struct sandbox_template *template = inputs->template;
+    g_autofree char *hosts = g_strdup_printf("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 %.*s\n",
+                                             HOST_NAME_MAX, field_text(inputs->sandbox, "id"));
+    g_autofree char *hosts_resolver = NULL;
+    if (template->network == NETWORK_HOST)
+        g_file_get_contents("/etc/resolv.conf", &hosts_resolver, NULL, NULL);
+    add(spec, "rootfs", template->rootfs);
+    add(spec, "shim", inputs->driver->shim);
+    add(spec, "hosts", hosts);
+    add(spec, "resolver", template->network == NETWORK_PRIVATE ? PRIVATE_RESOLVER : hosts_resolver);
+    if (geteuid() == 0)
+        add_number(spec, "root_owner", BUBBLEWRAP_UID);
+    else if (on_disk)
+        add(spec, "fuse_overlayfs", inputs->driver->tools.fuse_overlayfs);
+}
+
+static bool write_resolver(const char *path, GError **error)
+{
+    return g_file_set_contents_full(path, PRIVATE_RESOLVER, -1, G_FILE_SET_CONTENTS_NONE,
+                                    S_IRUSR | S_IWUSR, error) &&
+           (chmod(path, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH) == 0 || /* whatever the umask */
+            agent_fail(error, "cannot share %s: %s", path, g_strerror(errno)));
+}
+
 static bool add_bubblewrap(GString *spec, const struct spec_inputs *inputs, GError **error)
 {
     const struct driver *driver = inputs->driver;
+    const struct sandbox_template *template = inputs->template;
+    g_autofree char *resolver = template->network == NETWORK_PRIVATE && !template->rootfs
+                                    ? g_canonicalize_filename("../resolv.conf", inputs->workdir)
+                                    : NULL;
+    if (resolver && !write_resolver(resolver, error))
+        return false;
     struct bubblewrap_options options = {
         .bwrap = driver->bwrap,
         .shim = driver->shim,
@@ -122,13 +178,19 @@ static bool add_bubblewrap(GString *spec, const struct spec_inputs *inputs, GErr
         .workdir = inputs->workdir,
         .hostname = field_text(inputs->sandbox, "id"),
         .memory_mb = field_integer(inputs->sandbox, "memory_mb"),
-        .network = inputs->template->network,
+        .network = template->network != NETWORK_NONE,
+        .resolver = resolver,
+        .own_root = template->rootfs != NULL,
     };
     g_auto(GStrv) wrapper = bubblewrap_arguments(&options, "--init");
     add(spec, "isolation", "bubblewrap");
     add_each(spec, "wrapper", wrapper);
+    add(spec, "work", inputs->workdir);
+    bool on_disk = add_disk(spec, inputs);
+    if (template->rootfs)
+        add_root(spec, inputs, on_disk);
     add_workload(spec, inputs, SYSTEM_PATH, BUBBLEWRAP_WORKDIR);
-    if (geteuid() != 0)
+    if (geteuid() != 0 || template->rootfs)
         return true;
     add_number(spec, "uid", BUBBLEWRAP_UID);
     return chown(inputs->workdir, BUBBLEWRAP_UID, BUBBLEWRAP_UID) == 0 ||
@@ -198,6 +260,11 @@ static bool add_runtime(GString *spec, const struct spec_inputs *inputs, GError 
     set_variable(&env, "TENURE_TEMPLATE_DIR", "%s", inputs->driver->options->templates);
     set_variable(&env, "TENURE_COMMAND", "%s", line);
     set_variable(&env, "TENURE_ENV_FILE", "%s", env_file);
+    if (field_integer(inputs->sandbox, "disk_mb"))
+        set_variable(&env, "TENURE_DISK_MB", "%" JSON_INTEGER_FORMAT,
+                     field_integer(inputs->sandbox, "disk_mb"));
+    if (template->network == NETWORK_PRIVATE)
+        set_variable(&env, "TENURE_RESOLVER", NETWORK_RESOLVER);
 
     add(spec, "isolation", "none");
     add(spec, "workdir", inputs->workdir);
@@ -208,6 +275,7 @@ static bool add_runtime(GString *spec, const struct spec_inputs *inputs, GError 
     add(spec, "freeze", template->freeze);
     add(spec, "thaw", template->thaw);
     add(spec, "stop", template->stop);
+    add(spec, "helper", template->helper);
     return write_env_file(env_file, inputs, error);
 }
 
@@ -217,7 +285,8 @@ static bool add_cgroup(GString *spec, const struct spec_inputs *inputs, GError *
     if (!cgroups->root)
         return true;
     int64_t memory_mb = field_integer(inputs->sandbox, "memory_mb") +
-                        (inputs->template->start ? inputs->template->overhead_mb : 0);
+                        (inputs->template->start ? inputs->template->overhead_mb : 0) +
+                        (inputs->template->network == NETWORK_PRIVATE ? NETWORK_OVERHEAD_MB : 0);
     g_autofree char *path = cgroup_create(cgroups, inputs->name,
                                           field_number(inputs->sandbox, "cpu"), memory_mb, error);
     add(spec, "cgroup", path);
@@ -225,8 +294,23 @@ static bool add_cgroup(GString *spec, const struct spec_inputs *inputs, GError *
     return path != NULL;
 }
 
+static void add_private_network(GString *spec, const struct driver *driver)
+{
+    add(spec, "pasta", driver->tools.pasta);
+    add(spec, "pasta_seccomp", driver->pasta_seccomp);
+    add(spec, "nft", driver->tools.nft);
+    add(spec, "network_allow", driver->options->allowed_ranges);
+    if (geteuid() == 0)
+        add_number(spec, "network_user", BUBBLEWRAP_UID);
+}
+
 static bool add_isolation(GString *spec, const struct spec_inputs *inputs, GError **error)
 {
+    g_autofree char *lack = driver_find_lack(inputs->driver, inputs->template);
+    if (lack)
+        return agent_fail(error, "%s", lack);
+    if (inputs->template->network == NETWORK_PRIVATE)
+        add_private_network(spec, inputs->driver);
     if (inputs->template->start)
         return add_runtime(spec, inputs, error);
     if (inputs->driver->bwrap)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* The fields of /proc/PID/stat, counted from the one after the name. */
@@ -111,6 +112,19 @@ static int64_t bytes_under(const char *directory)
     return bytes;
 }
 
+/* A disk's file lags behind what is written to it, so its file system is asked, which only the
+ * sandbox's outermost process has mounted. Not so under fuse2fs, which may be frozen. */
+static int64_t disk_in_use(const char *directory, struct shim_process shim, pid_t outermost)
+{
+    g_autofree char *work = g_build_filename(directory, "work", NULL);
+    g_autofree char *size = geteuid() == 0 ? shim_process_read_spec(shim, "disk_mb=") : NULL;
+    g_autofree char *mounted = g_strdup_printf("/proc/%d/cwd/work", outermost);
+    struct statvfs disk;
+    if (size && statvfs(mounted, &disk) == 0)
+        return (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+    return bytes_under(work);
+}
+
 bool usage_read(const char *directory, const char *cgroup_root, bool with_disk,
                 struct copy_usage *usage)
 {
@@ -132,7 +146,7 @@ bool usage_read(const char *directory, const char *cgroup_root, bool with_disk,
         return false;
     if (cgroup_root)
         prefer_cgroup(usage, cgroup_root, name);
-    g_autofree char *work = g_build_filename(directory, "work", NULL);
-    usage->disk_bytes = with_disk ? bytes_under(work) : 0;
+    if (with_disk)
+        usage->disk_bytes = disk_in_use(directory, search.shim, g_array_index(pids, pid_t, 0));
     return true;
 }

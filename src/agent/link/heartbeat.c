@@ -32,9 +32,11 @@ static void add_totals(json_t *body, const char *kind, const struct resource_tot
 {
     g_autofree char *cpu = g_strconcat("cpu_", kind, NULL);
     g_autofree char *memory = g_strconcat("memory_mb_", kind, NULL);
+    g_autofree char *disk = g_strconcat("disk_mb_", kind, NULL);
     g_autofree char *slots = g_strconcat("net_slots_", kind, NULL);
     json_object_set_new(body, cpu, json_real((double)totals->millicpu / 1000));
     json_object_set_new(body, memory, json_integer(totals->memory_mb));
+    json_object_set_new(body, disk, json_integer(totals->disk_mb));
     json_object_set_new(body, slots, json_integer(totals->net_slots));
 }
 

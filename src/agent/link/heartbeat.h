@@ -7,7 +7,7 @@
 #include "agent/link/link.h"
 
 struct resource_totals {
-    int64_t millicpu, memory_mb, net_slots;
+    int64_t millicpu, memory_mb, disk_mb, net_slots;
 };
 
 /* What the live copies take up. `managed` is the part of `used` that the work list of `term` names.

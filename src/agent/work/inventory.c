@@ -35,6 +35,14 @@ static void on_reply(void *context, const struct tenure_reply *reply)
     inventory_review(inventory);
 }
 
+static json_t *describe(const struct copy *copy)
+{
+    return json_pack("{ss sI sf sI so*}", "id", copy->id, "fencing_token",
+                     (json_int_t)copy->fencing_token, "cpu", copy->cpu, "memory_mb",
+                     (json_int_t)copy->memory_mb, "disk_mb",
+                     copy->disk_mb ? json_integer(copy->disk_mb) : NULL);
+}
+
 static json_t *list_unlisted_copies(const struct copies *copies)
 {
     json_t *unlisted = json_array();
@@ -44,10 +52,7 @@ static json_t *list_unlisted_copies(const struct copies *copies)
     while (g_hash_table_iter_next(&all, NULL, &value)) {
         const struct copy *copy = value;
         if (plan_step(&copy->facts) == STEP_ASK)
-            json_array_append_new(unlisted,
-                                  json_pack("{ss sI sf sI}", "id", copy->id, "fencing_token",
-                                            (json_int_t)copy->fencing_token, "cpu", copy->cpu,
-                                            "memory_mb", (json_int_t)copy->memory_mb));
+            json_array_append_new(unlisted, describe(copy));
     }
     return unlisted;
 }

@@ -19,14 +19,14 @@ enum {
     LOG_SEARCHED_BYTES = 64 * 1024,
 };
 
-/* The driver, or a template with hooks. */
+/* The driver, a template with hooks, or one that needs surroundings. */
 struct subject {
     char *name;
     char *fault;
     int64_t failing_since_ms, due_ms;
     struct copy *trial; /* under way, or on its way out */
     int64_t began_ms;
-    bool judged;
+    bool judged, has_hooks;
 };
 
 static bool is_driver(const struct subject *subject)
@@ -79,12 +79,16 @@ static void begin(struct trials *trials, struct subject *subject,
     struct copy *trial = subject->trial = copies_get(&trials->own, TRIAL_ID, trials->last_token);
     subject->began_ms = monotonic_ms();
     subject->judged = false;
+    subject->has_hooks = template->start != NULL;
 
-    g_autofree char *line = is_driver(subject) ? g_strdup(":") : marking_line(trial);
+    /* A root of its own may hold no shell, so that sandbox only idles. */
+    g_autofree char *line = subject->has_hooks ? marking_line(trial) : g_strdup(":");
+    json_t *command = template->rootfs ? json_array() : json_string(line);
+    int64_t memory_mb = subject->has_hooks ? template->trial_mb : DRIVER_TRIAL_MB;
     trial->sandbox =
-        json_pack("{ss sI si sI ss ss}", "id", TRIAL_ID, "fencing_token",
-                  (json_int_t)trial->fencing_token, "cpu", 1, "memory_mb",
-                  (json_int_t) template->trial_mb, "command", line, "template", subject->name);
+        json_pack("{ss sI si sI so ss}", "id", TRIAL_ID, "fencing_token",
+                  (json_int_t)trial->fencing_token, "cpu", 1, "memory_mb", (json_int_t)memory_mb,
+                  "command", command, "template", subject->name);
     copy_prepare(trial, template);
     /* With a TTL, in case this agent dies first. */
     if (trial->facts.phase == COPY_PREPARED)
@@ -99,7 +103,7 @@ static char *find_fault(const struct subject *subject)
     const struct driver *driver = trial->copies->driver;
     if (trial->facts.ran)
         return NULL;
-    if (!is_driver(subject))
+    if (subject->has_hooks)
         return trial->blame != BLAME_NOT_HOST && !left_a_mark(trial) ? g_strdup(trial->detail)
                                                                      : NULL;
     if (access(driver->shim, F_OK) < 0)
@@ -144,6 +148,16 @@ static bool conclude(struct trials *trials, struct subject *subject, char *fault
     return is_news;
 }
 
+/* What the host is seen to lack needs no trial, and is said more plainly without one. */
+static bool takes_trials(const struct trials *trials, const struct sandbox_template *template)
+{
+    if (!template ||
+        !(template->start ? template->trial_mb : template_needs_surroundings(template)))
+        return false;
+    g_autofree char *lack = driver_find_lack(trials->own.driver, template);
+    return !lack;
+}
+
 static bool advance(struct trials *trials, struct subject *subject, GHashTable *templates)
 {
     bool is_news = false;
@@ -162,12 +176,12 @@ static bool advance(struct trials *trials, struct subject *subject, GHashTable *
         return is_news;
 
     g_autoptr(GPtrArray) no_variables = g_ptr_array_new();
-    struct sandbox_template plain = { .env = no_variables, .trial_mb = DRIVER_TRIAL_MB };
+    struct sandbox_template plain = { .env = no_variables };
     const struct sandbox_template *template =
         is_driver(subject) ? &plain : g_hash_table_lookup(templates, subject->name);
     if (subject->trial) /* the last one will not stop, and they must not pile up */
         return conclude(trials, subject, g_strdup(subject->fault)) || is_news;
-    if (!is_driver(subject) && !(template && template->start && template->trial_mb))
+    if (!is_driver(subject) && !takes_trials(trials, template))
         return conclude(trials, subject, NULL) || is_news;
     begin(trials, subject, template);
     return is_news;
@@ -181,12 +195,27 @@ static void take_failed_start(void *name, void *value, void *trials)
         get_subject(trials, copy->template_name)->due_ms = 0;
     else if (copy->wants_trial)
         get_subject(trials, DRIVER)->due_ms = 0;
+    /* The fault may be in its root or its network. */
+    struct subject *own =
+        copy->wants_trial && !copy->has_hooks
+            ? g_hash_table_lookup(((struct trials *)trials)->subjects, copy->template_name)
+            : NULL;
+    if (own)
+        own->due_ms = 0;
     copy->wants_trial = false;
+}
+
+/* A subject is due when it is new. */
+static void take_template(void *name, void *template, void *trials)
+{
+    if (template_needs_surroundings(template))
+        get_subject(trials, name);
 }
 
 bool trials_review(struct trials *trials, GHashTable *templates)
 {
     bool is_news = false;
+    g_hash_table_foreach(templates, take_template, trials);
     g_hash_table_foreach(trials->sandboxes->by_name, take_failed_start, trials);
     g_autoptr(GList) all = g_hash_table_get_values(trials->subjects);
     for (GList *node = all; node; node = node->next)

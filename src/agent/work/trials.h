@@ -3,7 +3,8 @@
  * soon as it runs. It takes nothing from any request, so its failure is the host's own.
  *
  * The driver is tried at start, after a start that failed by the host's fault, and now and then. A
- * template is tried only if it sets trial-mb, and only after its start hook has failed for a
+ * template that needs a root or a private network is tried when it is new, and after such a start.
+ * One with hooks is tried only if it sets trial-mb, and only after its start hook has failed for a
  * sandbox, whose report waits for the outcome. Whatever fails is tried again until it works. */
 #pragma once
 

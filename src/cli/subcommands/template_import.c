@@ -101,7 +101,7 @@ static bool copy_as(struct import *import, const char *transport)
         g_strconcat(transport, ":source", import->tag ? ":" : NULL, import->tag, NULL);
     return run_tool(import,
                     ARGV("skopeo", "--insecure-policy", "--tmpdir", import->version, "copy",
-                         "--quiet", "--dest-oci-accept-uncompressed-layers", from,
+                         "--quiet", "--dest-compress-format=gzip", "--dest-compress-level=1", from,
                          "oci:layout:image"),
                     NULL);
 }

@@ -56,7 +56,7 @@ def test_a_bad_setting_is_named(tmp_path, flags, complaint):
 
 def test_a_bad_template_is_named_and_withheld_alone(steady, start_agent, tmp_path):
     faulty = {
-        "base": ("\nnetwork = maybe", "base.conf:2: network takes true or false"),
+        "base": ("\nnetwork = maybe", "base.conf:2: network takes true, false or private"),
         "a": ("env = NAME", "env takes NAME=VALUE"),
         "b": ("start = true", "start and exec come together"),
         "c": ("start = true\nexec = true\nfreeze = true", "freeze and thaw come together"),

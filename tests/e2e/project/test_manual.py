@@ -12,6 +12,7 @@ RUN_ELSEWHERE = {
     "cli.md": "tests/e2e/clients/test_dev.py",
     "backup.md": "tests/e2e/database/test_restore.py",
     "fencing.md": "tests/e2e/protocol/test_fencing.py",
+    "templates.md": "tests/e2e/clients/test_template_import.py",
     "install.md": "tests/system/test_vm.py",
 }
 

@@ -59,9 +59,10 @@ static void the_main_process_is_the_requests_or_else_the_templates(void **state 
         { "{\"command\": \"a | b\"}", "\narg=/bin/sh\narg=-c\narg=--\narg=a | b\n" },
         { "{\"command\": [\"echo\", \"$HOME\"]}", "\narg=echo\narg=$HOME\n" },
     };
+    json_auto_t *serve = json_string("serve");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *spec =
-            spec_for((struct sandbox_template){ .main_line = "serve" }, cases[i][0]);
+            spec_for((struct sandbox_template){ .command = serve }, cases[i][0]);
         assert_string_equal(strstr(spec, "\narg="), cases[i][1]);
     }
     g_autofree char *idle = spec_for(plain, "{}");

@@ -1,0 +1,116 @@
+"""tenure template import, from images that the tests make."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT, run, wait_for
+from harness.images import give, make_tree, pack, write_docker_archive, write_oci_layout
+from harness.island import Island
+from harness.postgres import unprivileged as leave_root
+from harness.sandbox import Sandbox
+
+AWKWARD = "it's \"quoted\" # and ; more\n é "
+
+
+def tenure_import(source, templates, *flags, name="app", program="tenure", **options):
+    return run(program, "template", "import", name, source, "--templates", templates, *flags,
+               **options)
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return pack(make_tree(tmp_path_factory.mktemp("image") / "tree", files={"etc/gone": ""}))
+
+
+@pytest.mark.parametrize("write, unprivileged",
+                         [(write_oci_layout, False), (write_docker_archive, True)])
+def test_an_image_brings_its_files_variables_command_and_directory(steady, processes, cleanup, base,
+                                                                   write, unprivileged):
+    island = Island(processes, cleanup)
+    source = write(island.directory / "my app:1",
+                   [base, pack({"etc/.wh.gone": b"", "srv/note": b"upper\n"})],
+                   Env=["PATH=/bin", f"ODD={AWKWARD}"], WorkingDir="/srv",
+                   Entrypoint=["sh", "-c"], Cmd=["cat note; exec sleep 600"])
+    user = leave_root() if unprivileged else {}
+    if user:
+        give(island.templates, user["user"], user["group"])
+    done = tenure_import(source, island.templates, **user,
+                         program=shutil.copy(BUILD / "tenure", island.directory))
+    assert (done.stdout, done.stderr) == (f"{island.templates}/app.conf\n", "")
+
+    island.agent(steady, unprivileged=unprivileged)
+    box = Sandbox(steady, template="app")
+    wait_for(lambda: box.logs() == "upper\n")
+    assert box.out('echo more >> note; test ! -e /etc/gone && printf %s "$PWD $PATH $ODD"') == \
+        f"/srv /bin {AWKWARD}"
+
+
+def test_importing_again_spares_running_sandboxes_and_the_operators_lines(steady, start_agent, base,
+                                                                          tmp_path):
+    templates = tmp_path / "templates"
+
+    def bring(version):
+        source = write_oci_layout(tmp_path / version, [base, pack({"version": version.encode()})])
+        done = tenure_import(source, templates, "--json")
+        assert json.loads(done.stdout)["name"] == "app", done.stderr
+        return sorted(path.read_text() for path in templates.glob("images/app/*/rootfs/version"))
+
+    bring("1")
+    with open(templates / "app.conf", "a") as file:
+        file.write("env = MINE=kept\n")
+    agent = start_agent(steady, templates=templates)
+    old = Sandbox(steady, template="app")
+    assert [bring(version) for version in "234"][-1] == ["1", "3", "4"]
+    assert old.out("cat /version") == "1"
+    old.delete()
+
+    def newest():
+        box = Sandbox(steady, template="app")
+        seen = box.out("cat /version; echo $MINE")
+        box.delete()
+        return seen == "4kept\n"
+    wait_for(newest, every=0.3)
+    wait_for(lambda: not agent.shims())
+    assert "1" not in bring("5")
+
+
+def test_the_manuals_lines_make_a_template(tmp_path):
+    write_docker_archive(tmp_path / "app.tar", [pack({"file": b"text"})])
+    lines = re.search(r"```sh\ndocker save.*?\n(.*?)```", (ROOT / "docs/templates.md").read_text(),
+                      re.S)[1]
+    done = run("/bin/sh", "-ec", lines.replace("/srv/", ""), cwd=tmp_path,
+               env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "tenure-templates/app.conf").read_text().endswith("\nnetwork = private\n")
+
+
+def test_a_failed_import_says_why_and_leaves_nothing(tmp_path):
+    layer = pack({"file": b"text"})
+    good = write_oci_layout(tmp_path / "good", [layer])
+    damaged = write_oci_layout(tmp_path / "damaged", [layer])
+    max((damaged / "blobs/sha256").iterdir(), key=os.path.getsize).write_bytes(layer[::-1])
+    (tmp_path / "text").write_text("FROM debian\n")
+    templates = tmp_path / "templates"
+    for source, flags, words in [
+        (tmp_path / "absent", [], "No such file"),
+        (tmp_path, [], "no OCI layout"),
+        (tmp_path / "text", [], "no usable archive"),
+        (damaged, [], "igest did not match"),
+        (write_oci_layout(tmp_path / "junk", [b"no tar" * 200]), [], "umoci says"),
+        (good, ["--image", "v9"], "v9"),
+        (good, ["--owner", "no-such-user"], "no user"),
+    ]:
+        done = tenure_import(source, templates, *flags)
+        assert done.returncode != 0 and words in done.stderr, done.stderr
+        assert not templates.exists()
+
+    assert "name takes" in tenure_import(good, templates, name="../up").stderr
+    assert "install the packages" in tenure_import(good, templates, env={"PATH": "/none"}).stderr
+    templates.mkdir()
+    (templates / "app.conf").write_text("network = true\n")
+    assert "not made by an import" in tenure_import(good, templates).stderr
+    assert os.listdir(templates) == ["app.conf"]
