@@ -6,6 +6,7 @@
 MICROVM_ACCEL ?= tcg
 MICROVM_MEMORY_MB ?= 128
 MICROVM_CPUS ?= 1
+MICROVM_NETWORK ?= false
 MICROVM_FILES ?=
 NEEDS.microvm = qemu-system-x86 busybox-static cpio
 
@@ -18,8 +19,8 @@ MICROVM_SNAPSHOT := \
 
 microvm: $(MICROVM_SNAPSHOT)/devices
 	@sed -e 's/@ACCEL@/$(MICROVM_ACCEL)/' -e 's/@MEMORY_MB@/$(MICROVM_MEMORY_MB)/' \
-	    -e 's/@CPUS@/$(MICROVM_CPUS)/' src/microvm/microvm.conf.in \
-	    > $(BUILD)/templates/microvm.conf
+	    -e 's/@CPUS@/$(MICROVM_CPUS)/' -e 's/@NETWORK@/$(MICROVM_NETWORK)/' \
+	    src/microvm/microvm.conf.in > $(BUILD)/templates/microvm.conf
 	@echo "The template is ready: give an agent --templates $(BUILD)/templates"
 
 $(MICROVM_HOST): $(call objects,src/microvm/host) $(call objects,src/microvm/wire) \

@@ -13,10 +13,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 (cd "$scratch" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package")
 dpkg-deb --fsys-tarfile "$scratch"/*.deb |
-    tar -x -C "$scratch" --wildcards '*/vmlinuz-*' '*/virtio*.ko'
+    tar -x -C "$scratch" --wildcards '*/vmlinuz-*' '*/virtio*.ko' '*failover.ko'
 
 mkdir -p "$destination/modules"
-for module in virtio virtio_ring virtio_mmio virtio_console; do
+for module in virtio virtio_ring virtio_mmio virtio_console virtio_net net_failover failover; do
     find "$scratch" -name "$module.ko" -exec cp {} "$destination/modules/" \;
 done
 cp "$scratch"/boot/vmlinuz-* "$destination/vmlinuz"

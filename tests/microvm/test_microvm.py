@@ -4,6 +4,7 @@ import hashlib
 import os
 import random
 import re
+import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,9 @@ import pytest
 import tenure
 from harness import BUILD, holds_for, run, wait_for
 from harness.fleet import BRISK
+from harness.images import give
+from harness.island import HOST, PORT, PRIVATE, PUBLIC, Island
+from harness.sandbox import write_templates
 
 COUNTER = "n=0; while :; do n=$((n + 1)); echo $n > next; mv next count; echo $n; sleep 0.05; done"
 SPINNER = "while :; do :; done"
@@ -82,7 +86,7 @@ def test_exec_gives_both_streams_and_the_exit_code_from_another_kernel(create):
     assert (result.stdout_bytes, result.stderr, result.exit_code) == (b"out\0\xff", "err\n", 42)
     assert output(guest, "uname -r").endswith("-cloud-amd64")
     assert output(guest, "cat /proc/1/comm") == "microvm-guest"
-    assert output(guest, "ls /sys/class/net") == "lo"
+    assert output(guest, "ip route; ip -o link | grep ,UP | cut -d: -f2") == "lo"
     assert guest.exec("kill -TERM $$").exit_code == 128 + signal.SIGTERM
     assert guest.exec("no-such-program").exit_code == 127
     assert output(guest, "cat; pwd") == "/work"
@@ -254,3 +258,31 @@ def test_a_replace_guest_freezes_while_its_host_is_cut_off(start_controller, sta
     wait_for(lambda: not stands_still(pid) and guest.refresh().status == "running")
     assert_clock_is_right(guest)
     assert qemu_pid(guest) == pid
+
+
+@pytest.mark.parametrize("unprivileged", [False, True], ids=["own user", "unprivileged"])
+def test_a_guest_has_a_private_network_only_if_its_template_says_so(steady, processes, cleanup,
+                                                                    unprivileged):
+    island = Island(processes, cleanup)
+    shutil.copytree(BUILD / "templates", island.templates, dirs_exist_ok=True)
+    if unprivileged:
+        give(island.templates, 65534, 65534)
+    usual = (island.templates / "microvm.conf").read_text()
+    write_templates(island.templates, online=usual + "network = private",
+                    microvm=usual + "network = false")
+    island.agent(steady, unprivileged=unprivileged)
+    online, offline = (tenure.Sandbox.create(name, client=tenure.Client(steady.url))
+                       for name in ("online", "microvm"))
+
+    def dial(guest, address):
+        return guest.exec(f"sleep 1 | nc -w 3 {address} {PORT}").stdout
+
+    assert dial(online, "example.test") == "beyond"
+    for address in HOST, PRIVATE[0], "169.254.78.2", "169.254.77.1":
+        assert dial(online, address) == ""
+    online.pause()
+    online.resume()
+    assert dial(online, PUBLIC) == "beyond"
+
+    output(offline, "ip link set eth0 up && ip route add default via 169.254.78.2")
+    assert dial(offline, PUBLIC) == dial(offline, "169.254.78.2") == ""

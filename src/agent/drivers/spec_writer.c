@@ -265,6 +265,8 @@ static bool add_runtime(GString *spec, const struct spec_inputs *inputs, GError 
                      field_integer(inputs->sandbox, "disk_mb"));
     if (template->network == NETWORK_PRIVATE)
         set_variable(&env, "TENURE_RESOLVER", NETWORK_RESOLVER);
+    else /* a hook takes it as the sign that it is inside such a network */
+        env = g_environ_unsetenv(env, "TENURE_RESOLVER");
 
     add(spec, "isolation", "none");
     add(spec, "workdir", inputs->workdir);

@@ -7,6 +7,9 @@ set -e
 /bin/busybox --install -s
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
+mkdir /dev/pts /dev/shm
+mount -t devpts devpts /dev/pts
+mount -t tmpfs tmpfs /dev/shm
 ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/0 /dev/stdin
 ln -s /proc/self/fd/1 /dev/stdout
@@ -20,6 +23,8 @@ ip link set lo up
 mkdir -p /lib/modules
 mv /modules "/lib/modules/$(uname -r)"
 depmod
-modprobe -a virtio_mmio virtio_console
+modprobe -a virtio_mmio virtio_console virtio_net
+echo 1 > /proc/sys/net/ipv6/conf/eth0/disable_ipv6
+ip address add 169.254.78.15/24 dev eth0
 cd /work
 exec /sbin/microvm-guest /dev/vport0p1

@@ -1,6 +1,7 @@
 /* microvm-guest, the guest's first process. Every guest wakes from the same snapshot, with the
  * same clock and random state, so this sets both when the host tells it to. It also forks a
  * session for each shell line that the host sends. If it exits, the kernel panics and qemu ends. */
+#include "microvm/guest/network.h"
 #include "microvm/guest/session.h"
 #include "microvm/wire/mux.h"
 
@@ -38,6 +39,8 @@ static void apply_reset(const struct frame *frame)
     if (ioctl(random_device, RNDADDENTROPY, &entropy) < 0 ||
         ioctl(random_device, RNDRESEEDCRNG) < 0)
         err(1, "cannot reseed the random generator");
+    if (reset.resolver)
+        network_start((struct in_addr){ reset.resolver });
 }
 
 static int fork_session(void)

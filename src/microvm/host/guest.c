@@ -3,6 +3,7 @@
 #include "microvm/host/sockets.h"
 #include "microvm/wire/relay.h"
 
+#include <arpa/inet.h>
 #include <err.h>
 #include <glib.h>
 #include <sys/random.h>
@@ -25,6 +26,8 @@ int guest_send_reset(void)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct guest_reset reset = { now.tv_sec, now.tv_nsec };
+    const char *resolver = g_getenv("TENURE_RESOLVER");
+    reset.resolver = resolver ? inet_addr(resolver) : 0;
     if (getentropy(reset.seed, sizeof reset.seed) < 0)
         err(EXIT_RUNTIME, "cannot get a random seed");
     frame_send(channel, FRAME_RESET, 0, &reset, sizeof reset);

@@ -3,7 +3,8 @@
  * directory is the current one. Failures exit. */
 #pragma once
 
-/* Sends the time and a fresh random seed. Pass the result to guest_await_reset. */
+/* Sends the time, a fresh random seed, and the resolver if there is a network. Pass the result to
+ * guest_await_reset. */
 int guest_send_reset(void);
 void guest_await_reset(int channel);
 

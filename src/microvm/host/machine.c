@@ -36,6 +36,23 @@ static G_GNUC_PRINTF(3, 4) void add_option(GPtrArray *argv, const char *name, co
     va_end(values);
 }
 
+/* qemu makes a guest's connections again as its own, so it may do that only inside a private
+ * network. Otherwise the card's cable leads to a socket that nobody holds. */
+static void add_network_card(GPtrArray *argv, bool connected)
+{
+    int cable[2];
+    add_option(argv, "-device", "virtio-net-device,netdev=net,status=off");
+    if (connected) {
+        add_option(argv, "-netdev",
+                   "user,id=net,ipv6=off,net=" GUEST_NETWORK ",host=" GUEST_GATEWAY);
+        return;
+    }
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, cable) < 0)
+        err(EXIT_RUNTIME, "cannot make a socket");
+    close(cable[1]);
+    add_option(argv, "-netdev", "socket,id=net,fd=%d", cable[0]);
+}
+
 static GPtrArray *hardware(const struct machine_settings *settings)
 {
     GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
@@ -51,6 +68,7 @@ static GPtrArray *hardware(const struct machine_settings *settings)
     add_option(argv, "-smp", "%u", settings->cpus);
     add_option(argv, "-device", "virtio-serial-device,max_ports=2");
     add_option(argv, "-device", "virtserialport,chardev=link,nr=1");
+    add_network_card(argv, settings->has_network);
     add_option(argv, "-mon", "chardev=monitor,mode=control");
     return argv;
 }

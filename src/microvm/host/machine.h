@@ -4,11 +4,14 @@
  * exits if qemu does. One machine a process, in the current directory. Failures exit. */
 #pragma once
 
+#include <stdbool.h>
+
 /* A snapshot can only be restored with the settings that it was made with. */
 struct machine_settings {
     const char *accelerator;
     unsigned memory_mb;
     unsigned cpus;
+    bool has_network; /* this one may differ from the snapshot's */
 };
 
 /* Boots a kernel. Its memory is the file `memory`. */

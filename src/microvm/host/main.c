@@ -39,6 +39,7 @@ static struct machine_settings read_settings(void)
         .accelerator = variable("MICROVM_ACCEL"),
         .memory_mb = count_variable("MICROVM_MEMORY_MB"),
         .cpus = count_variable("MICROVM_CPUS"),
+        .has_network = g_getenv("TENURE_RESOLVER") != NULL,
     };
 }
 

@@ -36,7 +36,12 @@ struct guest_reset {
     int64_t seconds;
     int64_t nanoseconds;
     uint8_t seed[32];
+    uint64_t resolver; /* an IPv4 address in network order, or 0 for a guest with no network */
 };
+
+/* Between a guest and qemu. guest/init.sh takes an address in it. */
+#define GUEST_NETWORK "169.254.78.0/24"
+#define GUEST_GATEWAY "169.254.78.2"
 
 size_t frame_size(const struct frame *frame);
 
