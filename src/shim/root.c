@@ -61,8 +61,10 @@ static void lend_tree(int tree)
     if (top.st_uid == owner() && top.st_gid == owners_group())
         return;
     pid_t holder = fork_into(NULL, CLONE_NEWUSER);
-    while (holder == 0)
-        pause();
+    if (holder == 0) {
+        for (;;)
+            pause();
+    }
     map_ids(holder, top.st_uid, top.st_gid, owner(), owners_group());
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/ns/user", holder);

@@ -22,10 +22,8 @@
 
 enum { COMPLAINT_MAX_BYTES = 100 }; /* so that a sandbox's detail has room for it */
 
-void must(bool worked, const char *what)
+void give_up(const char *what)
 {
-    if (worked)
-        return;
     warn("cannot %s", what);
     _exit(EXIT_FAILURE);
 }

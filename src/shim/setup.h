@@ -17,8 +17,14 @@ pid_t fork_into(const char *cgroup, uint64_t flags);
 /* Like mkdir -p, for this user alone. */
 void make_directories(const char *path);
 
-/* Exits unless the step worked, with "cannot WHAT" and errno's text. */
-void must(bool worked, const char *what);
+/* Exits with "cannot WHAT" and errno's text. */
+_Noreturn void give_up(const char *what);
+
+static inline void must(bool worked, const char *what)
+{
+    if (!worked)
+        give_up(what);
+}
 
 /* Writes a file that exists, as under /proc, in one call. */
 bool write_setting(const char *path, const char *text);
