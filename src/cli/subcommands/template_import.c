@@ -25,6 +25,8 @@
 #define BLOCK_ENDS "# Your own lines go below. They win, and are kept."
 #define ARGV(...) ((const char *[]){ __VA_ARGS__, NULL })
 
+enum { KEPT_S = 60 };
+
 const struct flag template_flags[] = {
     { "templates", FLAG_TEXT, "DIR", "The directory that the agent is given as --templates",
       .variable = "TENURE_TEMPLATES" },
@@ -196,15 +198,32 @@ static bool write_template(struct import *import, const char *path, const json_t
             fail(import, "%s", error->message));
 }
 
-/* A sandbox holds a shared lock on its tree. The tree that the old file named stays too, since an
- * agent may be about to start a sandbox by that file. */
+static bool is_named_by_a_template(const char *templates, const char *version_name)
+{
+    g_autoptr(GDir) listing = g_dir_open(templates, 0, NULL);
+    for (const char *file; listing && (file = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(templates, file, NULL);
+        g_autofree char *text = NULL;
+        if (g_str_has_suffix(file, ".conf") && g_file_get_contents(path, &text, NULL, NULL) &&
+            strstr(text, version_name))
+            return true;
+    }
+    return false;
+}
+
+/* A sandbox holds a shared lock on its tree. An agent may also be about to start one by a file that
+ * has since been replaced, so a version is stamped when it is replaced, and then kept a while. */
 static void remove_old_versions(const struct import *import, const char *old_text)
 {
     g_autoptr(GDir) listing = g_dir_open(import->versions, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *version = g_build_filename(import->versions, name, NULL);
         g_autofree char *tree = g_build_filename(version, "rootfs", NULL);
-        if (g_str_equal(version, import->version) || (old_text && strstr(old_text, name)))
+        struct stat stamp;
+        if (old_text && strstr(old_text, name))
+            g_utime(version, NULL);
+        if (lstat(version, &stamp) < 0 || time(NULL) < stamp.st_mtime + KEPT_S ||
+            is_named_by_a_template(import->templates, name))
             continue;
         int fd = open(tree, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0 ? errno == ENOENT : flock(fd, LOCK_EX | LOCK_NB) == 0)

@@ -64,9 +64,10 @@ def test_importing_again_spares_running_sandboxes_and_the_operators_lines(steady
         file.write("env = MINE=kept\n")
     agent = start_agent(steady, templates=templates)
     old = Sandbox(steady, template="app")
-    assert [bring(version) for version in "234"][-1] == ["1", "3", "4"]
-    assert old.out("cat /version") == "1"
-    old.delete()
+    bring("2")
+    shutil.copy(templates / "app.conf", templates / "copy.conf")
+    bring("3")
+    assert bring("4") == ["1", "2", "3", "4"]
 
     def newest():
         box = Sandbox(steady, template="app")
@@ -74,8 +75,11 @@ def test_importing_again_spares_running_sandboxes_and_the_operators_lines(steady
         box.delete()
         return seen == "4kept\n"
     wait_for(newest, every=0.3)
-    wait_for(lambda: not agent.shims())
-    assert "1" not in bring("5")
+    wait_for(lambda: len(agent.shims()) == 1 and not any(agent.state_dir.glob("trials/*")))
+    for version in templates.glob("images/app/*"):
+        os.utime(version, (0, 0))
+    assert bring("5") == ["1", "2", "4", "5"]
+    assert old.out("cat /version") == "1"
 
 
 def test_the_manuals_lines_make_a_template(tmp_path):
