@@ -16,7 +16,7 @@ RUN_PACKAGES := postgresql curl
 TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy git
 
-MODULES := libpq libevent libevent_openssl jansson glib-2.0 inih libsystemd openssl libcurl jemalloc
+MODULES := libpq libevent jansson glib-2.0 inih libsystemd openssl libcurl jemalloc
 MODULE_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) 2>/dev/null))
 # An allocator would take over every program that it is offered to, so a program asks for it.
 MODULE_LIBS = $(shell pkg-config --libs $(filter-out jemalloc,$(MODULES)) 2>/dev/null) -lm -pthread

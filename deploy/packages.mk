@@ -9,9 +9,10 @@
 NEEDY_GOALS := $(patsubst NEEDS.%,%,$(filter NEEDS.%,$(.VARIABLES)))
 INSTALLING_GOALS := $(filter $(NEEDY_GOALS),$(MAKECMDGOALS))
 
-# A toolchain or a PostgreSQL that came some other way will do.
+# A toolchain or a PostgreSQL that came some other way will do. BUILD_FILES are the headers of
+# libraries that pkg-config does not know.
 can_build = $(shell command -v $(firstword $(CC)) >/dev/null && \
-	pkg-config --exists $(MODULES) 2>/dev/null && echo yes)
+	pkg-config --exists $(MODULES) 2>/dev/null && ls $(BUILD_FILES) >/dev/null 2>&1 && echo yes)
 has_postgres = $(wildcard /usr/lib/postgresql/1[5-9]/bin/postgres \
 	/usr/lib/postgresql/[2-9][0-9]/bin/postgres)$(shell command -v postgres)
 wanted_packages = $(if $(can_build),,$(BUILD_PACKAGES)) \

@@ -238,8 +238,8 @@ static char *serve_embedded(struct controller *controller)
     return error;
 }
 
-/* evhttp switches a socket's events several times for each request. The changelist tells the kernel
- * only the net result. A long run of ordinary events is broken off to look for renewals. */
+/* A stream switches its socket's events on and off, and the changelist tells the kernel only the
+ * net result. A long run of ordinary events is broken off to look for renewals. */
 static struct event_base *new_event_base(void)
 {
     struct timeval slice = timeval_from_ms(SLICE_MS);

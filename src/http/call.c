@@ -1,7 +1,7 @@
 #include "http/call.h"
 
-#include <event2/buffer.h>
 #include <event2/event.h>
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
@@ -9,33 +9,37 @@
 #include "http/body.h"
 #include "http/connection.h"
 #include "http/limits.h"
+#include "http/replies.h"
 #include "http/target.h"
 
 #define STREAM_COMMENT ":\n\n"
+#define LAST_CHUNK "0\r\n\r\n"
+
+enum { USUAL_HEAD_BYTES = 255 };
 
 /* 15 digits print 0.1 as it was typed. */
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
+enum framing { FRAMING_NONE_YET, FRAMING_LENGTH, FRAMING_CHUNKS, FRAMING_UNTIL_CLOSE };
+
 struct call {
-    struct turn turn; /* first, so that on_closed can find the call */
+    struct turn turn; /* first, so that its functions can find the call */
     struct event_base *base;
-    struct evhttp_request *request; /* outlives its connection, until it is answered */
     struct target target;
+    GString *headers; /* of the reply; NULL if there are none yet */
+    enum framing framing;
+    bool closes;
     struct event *timer; /* for a stream's comments, or a late report of a hangup */
     void *data;
     GDestroyNotify destroy;
     void (*gone)(void *argument);
     void *gone_argument;
+    struct call_flow flow;
 };
 
 static bool is_head(const struct call *call)
 {
-    return evhttp_request_get_command(call->request) == EVHTTP_REQ_HEAD;
-}
-
-static struct evbuffer *reply_buffer(const struct call *call)
-{
-    return evhttp_request_get_output_buffer(call->request);
+    return call->turn.message.method == HTTP_HEAD;
 }
 
 static void on_closed(struct turn *turn)
@@ -48,51 +52,66 @@ static void on_closed(struct turn *turn)
         gone(call->gone_argument);
 }
 
-static void call_free(struct call *call)
+static size_t on_received(struct turn *turn, const char *bytes, size_t size)
 {
+    const struct call_flow *flow = &((struct call *)turn)->flow;
+
+    return flow->received(flow->owner, bytes, size);
+}
+
+static void on_ended(struct turn *turn)
+{
+    const struct call_flow *flow = &((struct call *)turn)->flow;
+
+    flow->ended(flow->owner);
+}
+
+static void on_drained(struct turn *turn)
+{
+    const struct call_flow *flow = &((struct call *)turn)->flow;
+
+    if (flow->drained)
+        flow->drained(flow->owner);
+}
+
+static void finish(struct call *call)
+{
+    turn_end(&call->turn, call->closes);
     if (call->destroy)
         call->destroy(call->data);
     if (call->timer)
         event_free(call->timer);
+    if (call->headers)
+        g_string_free(call->headers, TRUE);
     target_clear(&call->target);
     g_free(call);
 }
 
-struct call *call_open(struct event_base *base, struct pool *pool, struct evhttp_request *request)
+struct call *call_open(struct event_base *base, struct connection *connection)
 {
-    struct call *call = g_new0(struct call, 1);
+    struct call *call = g_new(struct call, 1);
+    const struct message *message = &call->turn.message;
 
-    call->base = base;
-    call->request = request;
-    turn_begin(&call->turn, pool, request, on_closed);
-    /* evhttp does not read the body of a HEAD, and would take it for the next request. */
-    if (is_head(call) &&
-        (call_header(call, "Content-Length") || call_header(call, "Transfer-Encoding")))
-        call_add_header(call, "Connection", "close");
+    *call = (struct call){
+        { .closed = on_closed, .received = on_received, .ended = on_ended, .drained = on_drained },
+        base,
+    };
+    turn_begin(&call->turn, connection);
+    /* A proxy may have taken the body of a HEAD for the next request. */
+    call->closes = !message->keeps_alive || (is_head(call) && message->length != 0);
 
-    g_autofree char *problem = target_parse(evhttp_request_get_uri(request), &call->target);
+    g_autofree char *problem = target_parse(message->head->str, &call->target);
     if (!problem)
         return call;
-    call_fail(call, HTTP_BADREQUEST, "invalid_url", "%s", problem);
+    call_fail(call, 400, "invalid_url", "%s", problem);
     return NULL;
 }
 
+/* The request */
+
 const char *call_method(const struct call *call)
 {
-    switch (evhttp_request_get_command(call->request)) {
-    case EVHTTP_REQ_POST:
-        return "POST";
-    case EVHTTP_REQ_PUT:
-        return "PUT";
-    case EVHTTP_REQ_PATCH:
-        return "PATCH";
-    case EVHTTP_REQ_DELETE:
-        return "DELETE";
-    case EVHTTP_REQ_OPTIONS:
-        return "OPTIONS";
-    default:
-        return "GET";
-    }
+    return is_head(call) ? "GET" : llhttp_method_name(call->turn.message.method);
 }
 
 char *const *call_path(const struct call *call)
@@ -107,20 +126,18 @@ json_t *call_query(const struct call *call)
 
 const char *call_header(const struct call *call, const char *name)
 {
-    return evhttp_find_header(evhttp_request_get_input_headers(call->request), name);
+    return message_header(&call->turn.message, name);
 }
 
 size_t call_body_size(const struct call *call)
 {
-    return evbuffer_get_length(evhttp_request_get_input_buffer(call->request));
+    return call->turn.message.body ? call->turn.message.body->len : 0;
 }
 
 const void *call_body(struct call *call, size_t *size)
 {
-    struct evbuffer *body = evhttp_request_get_input_buffer(call->request);
-
-    *size = evbuffer_get_length(body);
-    return *size ? (const void *)evbuffer_pullup(body, -1) : "";
+    *size = call_body_size(call);
+    return *size ? call->turn.message.body->str : "";
 }
 
 json_t *call_json(struct call *call, size_t max_bytes)
@@ -129,7 +146,7 @@ json_t *call_json(struct call *call, size_t max_bytes)
     g_autofree char *problem = NULL;
 
     if (size > max_bytes) {
-        call_fail(call, HTTP_ENTITYTOOLARGE, "too_large",
+        call_fail(call, 413, "too_large",
                   "the body is too large: %zu bytes, and this route's limit is %zu", size,
                   max_bytes);
         return NULL;
@@ -137,7 +154,7 @@ json_t *call_json(struct call *call, size_t max_bytes)
     const char *text = call_body(call, &size);
     json_t *body = body_parse(text, size, &problem);
     if (!body)
-        call_fail(call, HTTP_BADREQUEST, "invalid_json", "%s", problem);
+        call_fail(call, 400, "invalid_json", "%s", problem);
     return body;
 }
 
@@ -158,26 +175,6 @@ void call_set_data(struct call *call, void *data, GDestroyNotify destroy)
     call->destroy = destroy;
 }
 
-/* Frames the chunk itself: evhttp would queue a buffer of 1 kB for even the shortest. */
-static void send_chunk(struct call *call, const char *text, size_t size)
-{
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(call->request);
-    bool chunked = evhttp_find_header(headers, "Transfer-Encoding") != NULL;
-
-    if (!call->turn.connection || is_head(call))
-        return;
-    if (call_stream_backlog(call) > HTTP_MAX_STREAM_BACKLOG_BYTES) {
-        connection_drop(call->turn.connection);
-        return;
-    }
-    struct evbuffer *output = connection_output(call->turn.connection);
-    if (chunked)
-        evbuffer_add_printf(output, "%zx\r\n", size);
-    evbuffer_add(output, text, size);
-    if (chunked)
-        evbuffer_add(output, "\r\n", 2);
-}
-
 static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
 {
     struct call *call = argument;
@@ -187,7 +184,7 @@ static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
         on_closed(&call->turn);
         return;
     }
-    send_chunk(call, STREAM_COMMENT, strlen(STREAM_COMMENT));
+    call_send(call, STREAM_COMMENT, strlen(STREAM_COMMENT));
 }
 
 static void wake_every(struct call *call, int64_t period_ms)
@@ -201,35 +198,37 @@ void call_watch(struct call *call, void (*gone)(void *argument), void *argument)
 {
     call->gone = gone;
     call->gone_argument = argument;
+    call->turn.watched = true;
     if (call->turn.connection)
-        connection_notice_hangup(call->turn.connection);
+        connection_resume(call->turn.connection);
     else
         wake_every(call, 1);
 }
 
 void call_forget_request(struct call *call)
 {
-    struct evkeyvalq *headers = evhttp_request_get_input_headers(call->request);
-    struct evbuffer *body = evhttp_request_get_input_buffer(call->request);
-    g_autofree char *connection = g_strdup(call_header(call, "Connection"));
-
-    evbuffer_drain(body, evbuffer_get_length(body));
+    message_clear(&call->turn.message);
     target_clear(&call->target);
     call->target = (struct target){ 0 };
-    evhttp_clear_headers(headers);
-    /* evhttp reads this one when it replies. */
-    if (connection)
-        evhttp_add_header(headers, "Connection", connection);
+}
+
+/* The reply */
+
+static void append_header(GString *text, const char *name, const char *value)
+{
+    g_string_append(g_string_append(text, name), ": ");
+    g_string_append(g_string_append(text, value), "\r\n");
 }
 
 void call_add_header(struct call *call, const char *name, const char *value)
 {
-    /* evhttp lets a line break through if a space follows it. */
-    if (!strpbrk(value, "\r\n"))
-        evhttp_add_header(evhttp_request_get_output_headers(call->request), name, value);
+    if (strpbrk(value, "\r\n"))
+        return;
+    if (!call->headers)
+        call->headers = g_string_new(NULL);
+    append_header(call->headers, name, value);
 }
 
-/* evhttp would format it for every reply. */
 static const char *date_now(void)
 {
     static char text[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
@@ -242,57 +241,72 @@ static const char *date_now(void)
     return text;
 }
 
-/* Sends what is in the reply buffer, and finishes the call. */
-static void send_reply(struct call *call, int status, const char *content_type)
+static void write_bytes(struct call *call, const void *bytes, size_t size)
 {
-    call_add_header(call, "Date", date_now());
-    if (content_type)
-        call_add_header(call, "Content-Type", content_type);
-    if (is_head(call) && status != HTTP_NOCONTENT) {
-        size_t size = evbuffer_get_length(reply_buffer(call));
-        g_autofree char *length = g_strdup_printf("%zu", size);
-
-        call_add_header(call, "Content-Length", length);
-        evbuffer_drain(reply_buffer(call), size);
-    }
-    turn_end(&call->turn, call->request);
-    evhttp_send_reply(call->request, status, NULL, NULL);
     if (call->turn.connection)
-        connection_send_soon(call->turn.connection);
-    call_free(call);
+        connection_write(call->turn.connection, bytes, size);
+}
+
+static void send_head(struct call *call, int status, const char *content_type, int64_t length)
+{
+    g_autoptr(GString) head = g_string_sized_new(USUAL_HEAD_BYTES);
+    char number[sizeof "HTTP/1.1 9223372036854775807"];
+
+    snprintf(number, sizeof number, "HTTP/1.1 %d ", status);
+    g_string_append(g_string_append(g_string_append(head, number), reply_phrase(status)), "\r\n");
+    append_header(head, "Date", date_now());
+    if (content_type) {
+        append_header(head, "Content-Type", content_type);
+        /* A browser must never take a sandbox's file for a page of ours. */
+        append_header(head, "X-Content-Type-Options", "nosniff");
+    }
+    snprintf(number, sizeof number, "%" PRId64, length);
+    if (call->framing == FRAMING_LENGTH && status != 204)
+        append_header(head, "Content-Length", number);
+    if (call->framing == FRAMING_CHUNKS)
+        append_header(head, "Transfer-Encoding", "chunked");
+    call->closes |= !call->turn.is_whole || call->framing == FRAMING_UNTIL_CLOSE;
+    if (status != 101 && (call->closes || call->turn.message.is_http_1_0))
+        append_header(head, "Connection", call->closes ? "close" : "keep-alive");
+    if (call->headers)
+        g_string_append(head, call->headers->str);
+    g_string_append(head, "\r\n");
+    write_bytes(call, head->str, head->len);
+    /* A chunk's size may start with any number of zeros. */
+    call->turn.probe = call->framing == FRAMING_CHUNKS && !is_head(call) ? '0' : '\0';
 }
 
 void call_reply(struct call *call, int status, const char *content_type, const void *body,
                 size_t size)
 {
-    if (size > 0) {
-        /* A browser must never take a sandbox's file for a page of ours. */
-        call_add_header(call, "X-Content-Type-Options", "nosniff");
-        evbuffer_add(reply_buffer(call), body, size);
-        if (g_strcmp0(content_type, "application/json") == 0)
-            evbuffer_add(reply_buffer(call), "\n", 1);
+    bool ends_line = size > 0 && g_strcmp0(content_type, "application/json") == 0;
+
+    call->framing = FRAMING_LENGTH;
+    send_head(call, status, content_type, (int64_t)size + ends_line);
+    if (!is_head(call) && size > 0) {
+        write_bytes(call, body, size);
+        write_bytes(call, "\n", ends_line);
     }
-    send_reply(call, status, content_type);
+    finish(call);
 }
 
 static int append(const char *text, size_t size, void *buffer)
 {
-    return evbuffer_add(buffer, text, size);
+    g_string_append_len(buffer, text, (gssize)size);
+    return 0;
 }
 
 void call_reply_json(struct call *call, int status, json_t *body)
 {
-    struct evbuffer *buffer = reply_buffer(call);
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    if (json_dump_callback(body, append, buffer, DUMP_FLAGS) != 0) {
-        evbuffer_drain(buffer, evbuffer_get_length(buffer));
-        evbuffer_add_printf(buffer, "{\"error\":\"the reply could not be written as JSON\","
-                                    "\"code\":\"internal\"}");
-        status = HTTP_INTERNAL;
+    if (json_dump_callback(body, append, text, DUMP_FLAGS) != 0) {
+        g_string_assign(text, "{\"error\":\"the reply could not be written as JSON\","
+                              "\"code\":\"internal\"}");
+        status = 500;
     }
     json_decref(body);
-    evbuffer_add(buffer, "\n", 1);
-    send_reply(call, status, "application/json");
+    call_reply(call, status, "application/json", text->str, text->len);
 }
 
 void call_fail(struct call *call, int status, const char *code, const char *format, ...)
@@ -306,19 +320,45 @@ void call_fail(struct call *call, int status, const char *code, const char *form
     call_reply_json(call, status, json_pack("{ssss}", "error", message, "code", code));
 }
 
+/* Replies in pieces */
+
+void call_body_start(struct call *call, int status, const char *content_type, int64_t length)
+{
+    bool can_chunk = !call->turn.message.is_http_1_0;
+
+    call->framing = length >= 0 ? FRAMING_LENGTH : can_chunk ? FRAMING_CHUNKS : FRAMING_UNTIL_CLOSE;
+    /* A HEAD is over with the headers, and its handler is told that the client has gone. */
+    call->closes |= is_head(call);
+    /* nginx would otherwise hold the pieces back until its buffer fills or the reply ends. */
+    call_add_header(call, "X-Accel-Buffering", "no");
+    call_add_header(call, "Cache-Control", "no-store");
+    send_head(call, status, content_type, length);
+    if (is_head(call) && call->turn.connection)
+        connection_close_when_sent(call->turn.connection);
+}
+
+void call_send(struct call *call, const void *bytes, size_t size)
+{
+    char line[sizeof "ffffffffffffffff\r\n"];
+
+    if (!call->turn.connection || size == 0)
+        return;
+    if (call_stream_backlog(call) > HTTP_MAX_STREAM_BACKLOG_BYTES) {
+        connection_drop(call->turn.connection);
+        return;
+    }
+    if (call->framing == FRAMING_CHUNKS)
+        write_bytes(call, line, (size_t)snprintf(line, sizeof line, "%zx\r\n", size));
+    write_bytes(call, bytes, size);
+    if (call->framing == FRAMING_CHUNKS)
+        write_bytes(call, "\r\n", 2);
+}
+
 void call_stream_start(struct call *call)
 {
-    if (!call->turn.connection)
-        return;
-    call_add_header(call, "Content-Type", "text/event-stream");
-    call_add_header(call, "Cache-Control", "no-store");
-    /* nginx would otherwise hold events back until its buffer fills or the stream ends. */
-    call_add_header(call, "X-Accel-Buffering", "no");
-    /* To its client a HEAD is over with the headers, but this connection stays taken. */
-    if (is_head(call))
-        call_add_header(call, "Connection", "close");
-    evhttp_send_reply_start(call->request, HTTP_OK, NULL);
-    wake_every(call, HTTP_STREAM_COMMENT_MS);
+    call_body_start(call, 200, "text/event-stream", -1);
+    if (call->turn.connection)
+        wake_every(call, HTTP_STREAM_COMMENT_MS);
 }
 
 void call_stream_send(struct call *call, const char *id, const char *name, const char *data)
@@ -330,19 +370,82 @@ void call_stream_send(struct call *call, const char *id, const char *name, const
     if (name)
         g_string_append_printf(event, "event: %s\n", name);
     g_string_append_printf(event, "data: %s\n\n", data);
-    send_chunk(call, event->str, event->len);
+    call_send(call, event->str, event->len);
 }
 
 size_t call_stream_backlog(const struct call *call)
 {
-    const struct connection *connection = call->turn.connection;
-
-    return connection ? evbuffer_get_length(connection_output(connection)) : 0;
+    return call->turn.connection ? connection_backlog(call->turn.connection) : 0;
 }
 
 void call_stream_end(struct call *call)
 {
-    turn_end(&call->turn, call->request);
-    evhttp_send_reply_end(call->request);
-    call_free(call);
+    if (call->framing == FRAMING_CHUNKS)
+        write_bytes(call, LAST_CHUNK, strlen(LAST_CHUNK));
+    finish(call);
+}
+
+void call_abort(struct call *call)
+{
+    if (call->turn.connection && call->framing == FRAMING_UNTIL_CLOSE)
+        connection_reset(call->turn.connection);
+    call->closes = true;
+    finish(call);
+}
+
+/* Flows */
+
+void call_set_flow(struct call *call, struct call_flow flow)
+{
+    call->flow = flow;
+    if (call->turn.connection)
+        connection_flow(call->turn.connection);
+}
+
+bool call_is_whole(const struct call *call)
+{
+    return call->turn.is_whole;
+}
+
+static void take_in(struct call *call, enum intake intake)
+{
+    if (call->turn.connection)
+        connection_take_in(call->turn.connection, intake);
+}
+
+void call_receive_body(struct call *call)
+{
+    take_in(call, INTAKE_PASS);
+}
+
+void call_gather_body(struct call *call, void (*done)(void *argument), void *argument)
+{
+    call->flow = (struct call_flow){ .ended = done, .owner = argument };
+    take_in(call, INTAKE_GATHER);
+}
+
+bool call_wants_protocol(const struct call *call, const char *protocol)
+{
+    const char *wanted = call_header(call, "Upgrade");
+
+    return wanted && g_ascii_strcasecmp(wanted, protocol) == 0 && call->turn.is_whole &&
+           call->turn.message.method == HTTP_GET;
+}
+
+void call_switch_protocols(struct call *call, const char *protocol)
+{
+    call->framing = FRAMING_UNTIL_CLOSE;
+    call_add_header(call, "Connection", "Upgrade");
+    call_add_header(call, "Upgrade", protocol);
+    send_head(call, 101, NULL, -1);
+    take_in(call, INTAKE_RAW);
+}
+
+void call_hold_input(struct call *call, bool held)
+{
+    bool resumes = call->turn.held && !held;
+
+    call->turn.held = held;
+    if (resumes && call->turn.connection)
+        connection_resume(call->turn.connection);
 }

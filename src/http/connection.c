@@ -1,19 +1,22 @@
 #include "http/connection.h"
 
 #include <event2/buffer.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/timer.h"
 #include "http/limits.h"
 #include "http/record.h"
-#include "http/wire.h"
+#include "http/replies.h"
+
+#define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 
 enum {
-    /* evhttp checks its own limits only while it parses, and never on a chunk's size line. */
-    MAX_INPUT_BYTES = HTTP_MAX_BODY_BYTES + 2 * HTTP_MAX_HEADER_BYTES,
-    /* evhttp takes a header line in two pieces, and makes three allocations for it. */
-    PIECE_OVERHEAD_BYTES = 64,
+    MAX_WAITING_BYTES = HTTP_MAX_BODY_BYTES + 2 * HTTP_MAX_HEADER_BYTES,
+    RESET_CHECK_MAX_MS = 1000,
 };
+
+/* Deadlines, ranks and memory */
 
 static void set_rank(struct connection *connection, enum rank rank)
 {
@@ -35,21 +38,23 @@ static void wake_within(struct connection *connection, int64_t delay_ms)
     timer_start(connection->timer, delay_ms);
 }
 
-/* Before any further I/O on this connection. */
-static void wake_now(struct connection *connection)
+static bool has_deadline(enum phase phase)
 {
-    event_active(connection->timer, EV_TIMEOUT, 0);
+    return phase != PHASE_HANDLING && phase != PHASE_UPLOADING && phase != PHASE_SWITCHED;
 }
 
 static int64_t allowance_ms(const struct connection *connection)
 {
-    int64_t moved_bytes = (int64_t)MIN(connection->moved_bytes, HTTP_MAX_BODY_BYTES);
+    uint64_t moved_bytes = connection->phase == PHASE_WRITING
+                               ? connection->wire.sent_bytes - connection->sent_before
+                               : connection->read_bytes;
 
     if (connection->phase == PHASE_IDLE)
         return connection->pool->idle_ms;
-    if (connection->phase == PHASE_REFUSED)
+    if (connection->phase == PHASE_CLOSING)
         return HTTP_LINGER_MS;
-    return HTTP_TRANSFER_DEADLINE_MS + moved_bytes * 1000 / HTTP_SLOWEST_BYTES_PER_SECOND;
+    return HTTP_TRANSFER_DEADLINE_MS +
+           (int64_t)MIN(moved_bytes, HTTP_MAX_BODY_BYTES) * 1000 / HTTP_SLOWEST_BYTES_PER_SECOND;
 }
 
 static void enter(struct connection *connection, enum phase phase)
@@ -58,17 +63,19 @@ static void enter(struct connection *connection, enum phase phase)
         return;
     connection->phase = phase;
     connection->phase_began_ms = monotonic_ms();
-    connection->moved_bytes = 0;
-    if (phase != PHASE_HANDLING)
-        wake_within(connection, allowance_ms(connection));
+    connection->read_bytes = 0;
+    connection->sent_before = connection->wire.sent_bytes;
+    if (!has_deadline(phase))
+        return;
+    wake_within(connection, allowance_ms(connection));
     enum rank rank = phase == PHASE_IDLE ? RANK_IDLE : RANK_BUSY;
     if (connection->rank != RANK_UNTRUSTED && connection->rank != rank)
         set_rank(connection, rank);
 }
 
-static size_t input_bytes(const struct connection *connection)
+static size_t waiting_bytes(const struct connection *connection)
 {
-    return evbuffer_get_length(bufferevent_get_input(connection->wire));
+    return connection->waiting ? evbuffer_get_length(connection->waiting) : 0;
 }
 
 static void recount(struct connection *connection)
@@ -77,156 +84,20 @@ static void recount(struct connection *connection)
     size_t before = connection->buffered_bytes;
     size_t now = 0;
 
-    if (connection->phase != PHASE_DROPPED)
-        now = connection->parsed_bytes + input_bytes(connection) +
-              evbuffer_get_length(connection_output(connection));
+    if (connection->rank != RANK_DROPPED)
+        now = message_bytes(&connection->parser.message) + waiting_bytes(connection);
+    if (connection->rank < RANK_FLOWING)
+        now += connection_backlog(connection);
     connection->buffered_bytes = now;
     pool->buffered_bytes = pool->buffered_bytes - before + now;
     if (now > before && now > HTTP_SMALL_BYTES && pool->buffered_bytes > HTTP_BUFFER_BUDGET_BYTES)
         event_active(pool->over_budget, EV_TIMEOUT, 0);
 }
 
-void connection_refuse(struct connection *connection, int status)
-{
-    enter(connection, PHASE_REFUSED);
-    wire_refuse(connection->wire, connection->session, status);
-}
-
 static void set_priority(struct connection *connection, bool urgent)
 {
-    int priority = urgent ? 0 : event_base_get_npriorities(connection->pool->base) / 2;
-
-    wire_set_priority(connection->wire, priority);
-    if (connection->keeper.event)
-        event_priority_set(connection->keeper.event, priority);
-}
-
-static void on_input(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer_cb_info *change,
-                     void *argument)
-{
-    struct connection *connection = argument;
-
-    if (connection->phase == PHASE_IDLE)
-        enter(connection, PHASE_READING);
-    if (connection->phase == PHASE_READING) {
-        connection->moved_bytes += change->n_added;
-        if (change->n_deleted > 0)
-            connection->parsed_bytes += change->n_deleted + PIECE_OVERHEAD_BYTES;
-    }
-    /* Only what could be a renewal keeps its precedence. */
-    if (connection->phase == PHASE_REFUSED || connection->moved_bytes > HTTP_SMALL_BYTES)
-        set_priority(connection, false);
-    /* A read watermark would do this too, but reaching one inside a request spins the loop. */
-    if (input_bytes(connection) > MAX_INPUT_BYTES)
-        connection_drop(connection);
-    recount(connection);
-}
-
-static void on_output(G_GNUC_UNUSED struct evbuffer *output, const struct evbuffer_cb_info *change,
-                      void *argument)
-{
-    struct connection *connection = argument;
-
-    if (connection->phase == PHASE_WRITING)
-        connection->moved_bytes += change->n_deleted;
-    /* evhttp is answering by itself, perhaps with a page of HTML. */
-    if (connection->phase == PHASE_READING && change->n_added > 0)
-        wake_now(connection);
-    recount(connection);
-}
-
-void connection_discard(struct connection *connection)
-{
-    struct pool *pool = connection->pool;
-
-    pool->buffered_bytes -= connection->buffered_bytes;
-    g_queue_unlink(&pool->ranks[connection->rank], &connection->link);
-    g_hash_table_remove(pool->by_wire, connection->wire);
-    evbuffer_remove_cb(bufferevent_get_input(connection->wire), on_input, connection);
-    evbuffer_remove_cb(bufferevent_get_output(connection->wire), on_output, connection);
-    bufferevent_decref(connection->wire);
-    poll_keeper_clear(&connection->keeper);
-    event_free(connection->timer);
-    g_free(connection);
-}
-
-static void on_closed(G_GNUC_UNUSED struct evhttp_connection *owner, void *argument)
-{
-    struct connection *connection = argument;
-    struct turn *turn = connection->turn;
-
-    wire_say_goodbye(connection->session);
-    connection_discard(connection);
-    if (turn) {
-        turn->connection = NULL;
-        turn->closed(turn);
-    }
-}
-
-static void check_deadline(struct connection *connection)
-{
-    int64_t left_ms = connection->phase_began_ms + allowance_ms(connection) - monotonic_ms();
-    bool reading = connection->phase == PHASE_READING;
-    int page = reading ? wire_error_page(connection->wire) : 0;
-
-    if (page)
-        connection_refuse(connection, page);
-    else if (left_ms > 0)
-        wake_within(connection, left_ms);
-    else if (reading)
-        connection_refuse(connection, 408);
-    else
-        connection_drop(connection);
-}
-
-static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
-{
-    struct connection *connection = argument;
-    struct evhttp_connection *owner = wire_owner(connection->wire);
-
-    connection->wake_at_ms = 0;
-    if (!owner) {
-        connection_discard(connection);
-        return;
-    }
-    /* evhttp has no accept hook, so the first wake is the first chance to ask for this. */
-    evhttp_connection_set_closecb(owner, on_closed, connection);
-    if (connection->phase == PHASE_ACCEPTED)
-        enter(connection, PHASE_IDLE);
-    else if (connection->phase == PHASE_DROPPED)
-        wire_break(connection->wire);
-    else if (connection->phase != PHASE_HANDLING)
-        check_deadline(connection);
-}
-
-static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *argument)
-{
-    struct connection *connection = argument;
-
-    enter(connection, input_bytes(connection) > 0 ? PHASE_READING : PHASE_IDLE);
-    poll_keeper_arm(&connection->keeper, connection->pool->base,
-                    bufferevent_getfd(connection->wire));
-}
-
-void connection_open(struct pool *pool, struct bufferevent *wire, SSL *session)
-{
-    struct connection *connection = g_new(struct connection, 1);
-
-    *connection = (struct connection){
-        .pool = pool,
-        .wire = wire,
-        .session = session,
-        .timer = evtimer_new(pool->base, on_timer, connection),
-        .link.data = connection,
-        .accepted_ms = monotonic_ms(),
-    };
-    event_priority_set(connection->timer, 0); /* even urgent I/O must not overtake it */
-    bufferevent_incref(wire);
-    evbuffer_add_cb(bufferevent_get_input(wire), on_input, connection);
-    evbuffer_add_cb(bufferevent_get_output(wire), on_output, connection);
-    g_hash_table_insert(pool->by_wire, wire, connection);
-    g_queue_push_tail_link(&pool->ranks[RANK_UNTRUSTED], &connection->link);
-    wake_now(connection);
+    wire_set_priority(&connection->wire,
+                      urgent ? 0 : event_base_get_npriorities(connection->pool->base) / 2);
 }
 
 /* The probe is an event of ordinary priority. For as long as it has not run, all such are waiting.
@@ -240,56 +111,45 @@ bool connections_take_turns(struct pool *pool)
     return monotonic_ms() - pool->probed_at_ms < HTTP_OVERTAKEN_MS;
 }
 
-void turn_begin(struct turn *turn, struct pool *pool, struct evhttp_request *request,
-                void (*closed)(struct turn *turn))
-{
-    struct evhttp_connection *owner = evhttp_request_get_connection(request);
-    struct bufferevent *wire = evhttp_connection_get_bufferevent(owner);
-    struct connection *connection = g_hash_table_lookup(pool->by_wire, wire);
-
-    *turn = (struct turn){ pool, connection, connection->parsed_bytes, closed };
-    connection->turn = turn;
-    connection->parsed_bytes = 0;
-    recount(connection);
-    pool->buffered_bytes += turn->request_bytes;
-    wire_mute(wire);
-    enter(connection, PHASE_HANDLING);
-}
-
-void turn_end(struct turn *turn, struct evhttp_request *request)
-{
-    struct evbuffer *body = evhttp_request_get_input_buffer(request);
-
-    turn->pool->buffered_bytes -= turn->request_bytes;
-    if (!turn->connection)
-        return;
-    /* evhttp would keep the body for as long as the client takes to read the reply. */
-    evbuffer_drain(body, evbuffer_get_length(body));
-    evhttp_request_set_on_complete_cb(request, on_reply_sent, turn->connection);
-    turn->connection->turn = NULL;
-    set_priority(turn->connection, turn->urgent && connections_take_turns(turn->pool));
-    enter(turn->connection, PHASE_WRITING);
-}
-
 void connection_trust(struct connection *connection)
 {
     if (connection->rank == RANK_UNTRUSTED)
         set_rank(connection, RANK_BUSY);
 }
 
-void connection_notice_hangup(struct connection *connection)
+void connection_flow(struct connection *connection)
 {
-    bufferevent_enable(connection->wire, EV_READ);
+    if (connection->rank >= RANK_FLOWING)
+        return;
+    set_rank(connection, RANK_FLOWING);
+    set_priority(connection, false);
+    wire_keep_alive(&connection->wire);
 }
 
-struct evbuffer *connection_output(const struct connection *connection)
+/* Closing */
+
+static void part_from_turn(struct connection *connection)
 {
-    return bufferevent_get_output(connection->wire);
+    struct turn *turn = g_steal_pointer(&connection->turn);
+
+    if (turn) {
+        turn->connection = NULL;
+        turn->closed(turn);
+    }
 }
 
-void connection_send_soon(struct connection *connection)
+void connection_discard(struct connection *connection)
 {
-    wire_send_soon(connection->wire, connection->session);
+    struct pool *pool = connection->pool;
+
+    pool->buffered_bytes -= connection->buffered_bytes;
+    g_queue_unlink(&pool->ranks[connection->rank], &connection->link);
+    part_from_turn(connection);
+    wire_close(&connection->wire);
+    message_clear(&connection->parser.message);
+    g_clear_pointer(&connection->waiting, evbuffer_free);
+    event_free(connection->timer);
+    g_free(connection);
 }
 
 void connection_drop(struct connection *connection)
@@ -297,6 +157,363 @@ void connection_drop(struct connection *connection)
     connection->phase = PHASE_DROPPED;
     set_rank(connection, RANK_DROPPED);
     recount(connection);
-    bufferevent_disable(connection->wire, EV_READ);
-    wake_now(connection);
+    wire_want_input(&connection->wire, false);
+    event_active(connection->timer, EV_TIMEOUT, 0);
+}
+
+void connection_reset(struct connection *connection)
+{
+    wire_reset_on_close(&connection->wire);
+    connection_drop(connection);
+}
+
+/* The turn is told from the loop, since its handler may be the one who has called. */
+void connection_close_when_sent(struct connection *connection)
+{
+    enter(connection, PHASE_CLOSING);
+    set_priority(connection, false);
+    connection_resume(connection);
+    wire_flush_soon(&connection->wire);
+    if (connection->turn)
+        event_active(connection->timer, EV_TIMEOUT, 0);
+}
+
+void connection_refuse(struct connection *connection, int status)
+{
+    g_autoptr(GString) reply = reply_refusal(status);
+
+    message_clear(&connection->parser.message);
+    if (!connection->turn || connection->turn->probe == reply->str[0])
+        connection_write(connection, reply->str, reply->len);
+    connection_close_when_sent(connection);
+}
+
+/* Output */
+
+void connection_write(struct connection *connection, const void *bytes, size_t size)
+{
+    size_t skipped = size > 0 && connection->sent_ahead;
+
+    if (connection->phase >= PHASE_CLOSING)
+        return;
+    connection->sent_ahead &= !skipped;
+    wire_write(&connection->wire, (const char *)bytes + skipped, size - skipped);
+    recount(connection);
+}
+
+size_t connection_backlog(const struct connection *connection)
+{
+    return wire_backlog(&connection->wire);
+}
+
+static void on_reply_sent(struct connection *connection)
+{
+    if (connection->closes) {
+        connection_close_when_sent(connection);
+        return;
+    }
+    parser_reset(&connection->parser);
+    enter(connection, PHASE_IDLE);
+    connection_resume(connection);
+}
+
+static void on_wrote(void *owner)
+{
+    struct connection *connection = owner;
+
+    if (connection->wire.broken)
+        connection_drop(connection);
+    recount(connection);
+    if (connection->phase == PHASE_DROPPED || connection_backlog(connection) > 0)
+        return;
+    if (connection->phase == PHASE_WRITING)
+        on_reply_sent(connection);
+    else if (connection->phase == PHASE_CLOSING)
+        wire_end_output(&connection->wire);
+    else if (connection->turn)
+        connection->turn->drained(connection->turn);
+}
+
+/* Input */
+
+static void ask_for_body(struct connection *connection, const struct message *message)
+{
+    if (message->length > HTTP_MAX_BODY_BYTES && connection->phase == PHASE_READING)
+        connection_refuse(connection, 413);
+    else if (message->awaits_continue)
+        connection_write(connection, CONTINUE, strlen(CONTINUE));
+}
+
+static void on_head(struct connection *connection)
+{
+    const struct arrivals *arrivals = &connection->pool->arrivals;
+    const struct message *message = &connection->parser.message;
+    bool is_small = message->length >= 0 && message->length <= HTTP_SMALL_BYTES;
+
+    if (!is_small && arrivals->goes_ahead(message, arrivals->context))
+        arrivals->arrived(connection, arrivals->context);
+    else
+        ask_for_body(connection, message);
+}
+
+static void count_request(struct turn *turn)
+{
+    turn->pool->buffered_bytes -= turn->request_bytes;
+    turn->request_bytes = message_bytes(&turn->message);
+    turn->pool->buffered_bytes += turn->request_bytes;
+}
+
+static void on_request(struct connection *connection)
+{
+    const struct arrivals *arrivals = &connection->pool->arrivals;
+    struct turn *turn = connection->turn;
+
+    if (connection->phase == PHASE_READING && !turn) {
+        arrivals->arrived(connection, arrivals->context);
+    } else if (turn) {
+        turn->is_whole = true;
+        turn->message.body = g_steal_pointer(&connection->parser.message.body);
+        count_request(turn);
+        enter(connection, PHASE_HANDLING);
+        turn->ended(turn);
+    }
+}
+
+static void pass_on(void *owner, const char *bytes, size_t size)
+{
+    struct connection *connection = owner;
+
+    if (connection->turn && size > 0)
+        connection->turn->received(connection->turn, bytes, size);
+}
+
+static bool takes_input(const struct connection *connection)
+{
+    if (connection->phase == PHASE_UPLOADING || connection->phase == PHASE_SWITCHED)
+        return !connection->turn->held;
+    return connection->phase <= PHASE_READING || connection->phase == PHASE_CLOSING;
+}
+
+/* Gives how many bytes it has left for later. */
+static size_t take(struct connection *connection, const char *bytes, size_t size)
+{
+    if (connection->phase == PHASE_IDLE)
+        enter(connection, PHASE_READING);
+    connection->read_bytes += size;
+    if (connection->phase == PHASE_CLOSING && connection->read_bytes > HTTP_LINGER_BYTES)
+        connection_drop(connection);
+    if (connection->phase >= PHASE_CLOSING)
+        return 0;
+    if (connection->phase == PHASE_SWITCHED)
+        return size - connection->turn->received(connection->turn, bytes, size);
+    while (connection->phase == PHASE_READING || connection->phase == PHASE_UPLOADING) {
+        enum parsed parsed = parser_feed(&connection->parser, &bytes, &size);
+        if (parsed == PARSED_HEAD) {
+            on_head(connection);
+            continue;
+        }
+        if (parsed == PARSED_REQUEST)
+            on_request(connection);
+        else if (parsed == PARSED_BADLY && connection->phase < PHASE_WRITING)
+            connection_refuse(connection, connection->parser.refusal);
+        break;
+    }
+    return size;
+}
+
+/* A client that has closed only its half looks like one that has gone, until we send it something.
+ * So a request that is waiting gets one byte early, which only the second answers with a reset. */
+static void on_input_ended(struct connection *connection)
+{
+    struct turn *turn = connection->turn;
+
+    wire_want_input(&connection->wire, false);
+    if (connection->phase == PHASE_CLOSING)
+        wire_flush(&connection->wire);
+    if (takes_input(connection)) {
+        connection_drop(connection);
+    } else if (turn && turn->watched && !connection->ended_at_ms) {
+        connection->ended_at_ms = monotonic_ms();
+        connection_write(connection, &turn->probe, turn->probe ? 1 : 0);
+        connection->sent_ahead = turn->probe == CONTINUE[0];
+        wake_within(connection, 1);
+    }
+}
+
+/* Reading on is the only way to see a hangup behind whatever else a client has sent. */
+static bool reads_ahead(const struct connection *connection)
+{
+    const struct turn *turn = connection->turn;
+
+    if (!turn)
+        return false;
+    return waiting_bytes(connection) == 0 ||
+           (turn->watched && turn->is_whole && connection->phase == PHASE_HANDLING);
+}
+
+static void keep_for_later(struct connection *connection, const char *bytes, size_t size)
+{
+    if (size == 0)
+        return;
+    if (!connection->waiting)
+        connection->waiting = evbuffer_new();
+    evbuffer_add(connection->waiting, bytes, size);
+    if (waiting_bytes(connection) > MAX_WAITING_BYTES)
+        connection_drop(connection);
+}
+
+static void read_wire(struct connection *connection, char *bytes, size_t size)
+{
+    ssize_t got = wire_read(&connection->wire, bytes, size);
+
+    if (got == WIRE_BROKEN) {
+        connection_drop(connection);
+    } else if (got == WIRE_ENDED) {
+        on_input_ended(connection);
+    } else if (got > 0) {
+        size_t left = takes_input(connection) ? take(connection, bytes, (size_t)got) : (size_t)got;
+        keep_for_later(connection, bytes + got - left, left);
+        if (left > 0 && takes_input(connection))
+            wire_poke(&connection->wire);
+    }
+}
+
+static void on_readable(void *owner)
+{
+    static char bytes[HTTP_READ_BYTES];
+    struct connection *connection = owner;
+    bool in_bulk = connection->parser.has_head || connection->phase >= PHASE_UPLOADING;
+    size_t size = in_bulk && takes_input(connection) ? sizeof bytes : HTTP_MAX_HEADER_BYTES;
+
+    if (takes_input(connection) && waiting_bytes(connection) > 0) {
+        size_t got = (size_t)evbuffer_copyout(connection->waiting, bytes, size);
+        evbuffer_drain(connection->waiting, got - take(connection, bytes, got));
+        wire_poke(&connection->wire);
+    } else if (takes_input(connection) || reads_ahead(connection)) {
+        read_wire(connection, bytes, size);
+    } else {
+        wire_want_input(&connection->wire, false);
+    }
+    /* Only what could be a renewal keeps its precedence. */
+    if (connection->read_bytes + waiting_bytes(connection) > HTTP_SMALL_BYTES)
+        set_priority(connection, false);
+    recount(connection);
+}
+
+void connection_resume(struct connection *connection)
+{
+    if (connection->phase == PHASE_DROPPED)
+        return;
+    wire_want_input(&connection->wire, true);
+    if (waiting_bytes(connection) > 0)
+        wire_poke(&connection->wire);
+}
+
+void connection_take_in(struct connection *connection, enum intake intake)
+{
+    static const enum phase phases[] = { PHASE_READING, PHASE_UPLOADING, PHASE_SWITCHED };
+
+    if (connection->phase != PHASE_HANDLING)
+        return;
+    enter(connection, phases[intake]);
+    if (intake == INTAKE_PASS) {
+        connection->parser.sink = pass_on;
+        connection->parser.owner = connection;
+    }
+    if (intake != INTAKE_RAW)
+        ask_for_body(connection, &connection->turn->message);
+    connection_resume(connection);
+}
+
+/* Its life */
+
+static void check_deadline(struct connection *connection)
+{
+    int64_t left_ms = connection->phase_began_ms + allowance_ms(connection) - monotonic_ms();
+
+    if (left_ms > 0)
+        wake_within(connection, left_ms);
+    else if (connection->phase == PHASE_READING)
+        connection_refuse(connection, 408);
+    else
+        connection_drop(connection);
+}
+
+/* Once input has ended the socket is always readable, so the loop cannot wait for a reset. */
+static void check_for_reset(struct connection *connection)
+{
+    if (wire_was_reset(&connection->wire))
+        connection_drop(connection);
+    else
+        wake_within(connection,
+                    CLAMP(monotonic_ms() - connection->ended_at_ms, 1, RESET_CHECK_MAX_MS));
+}
+
+static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
+{
+    struct connection *connection = argument;
+
+    connection->wake_at_ms = 0;
+    if (connection->phase == PHASE_CLOSING)
+        part_from_turn(connection);
+    if (connection->phase == PHASE_DROPPED)
+        connection_discard(connection);
+    else if (has_deadline(connection->phase))
+        check_deadline(connection);
+    else if (connection->ended_at_ms)
+        check_for_reset(connection);
+}
+
+void connection_open(struct pool *pool, int fd, SSL_CTX *tls)
+{
+    struct connection *connection = g_new(struct connection, 1);
+
+    *connection = (struct connection){
+        .pool = pool,
+        .wire = { .can_read = on_readable, .wrote = on_wrote, .owner = connection },
+        .timer = evtimer_new(pool->base, on_timer, connection),
+        .link.data = connection,
+        .accepted_ms = monotonic_ms(),
+    };
+    event_priority_set(connection->timer, 0); /* even urgent I/O must not overtake it */
+    wire_open(&connection->wire, pool->base, fd, tls);
+    parser_reset(&connection->parser);
+    g_queue_push_tail_link(&pool->ranks[RANK_UNTRUSTED], &connection->link);
+    enter(connection, PHASE_IDLE);
+}
+
+/* Turns */
+
+void turn_begin(struct turn *turn, struct connection *connection)
+{
+    struct message *message = &connection->parser.message;
+
+    turn->pool = connection->pool;
+    turn->connection = connection;
+    turn->message = *message;
+    turn->is_whole = !connection->parser.has_head;
+    turn->probe = CONTINUE[0];
+    message->head = message->body = NULL;
+    connection->turn = turn;
+    connection->ended_at_ms = 0;
+    recount(connection);
+    count_request(turn);
+    enter(connection, PHASE_HANDLING);
+}
+
+void turn_end(struct turn *turn, bool closes)
+{
+    struct connection *connection = turn->connection;
+
+    message_clear(&turn->message);
+    count_request(turn);
+    if (!connection)
+        return;
+    connection->turn = NULL;
+    if (connection->phase >= PHASE_CLOSING)
+        return;
+    connection->closes = closes;
+    set_priority(connection, turn->urgent && connections_take_turns(turn->pool));
+    enter(connection, PHASE_WRITING);
+    wire_flush_soon(&connection->wire);
 }

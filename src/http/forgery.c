@@ -13,8 +13,9 @@ static bool is_foreign_host(const char *host)
     return host && !(address_parse(host, &address) && address_is_loopback(&address));
 }
 
-static bool is_foreign_origin(const char *origin, const char *host)
+bool call_is_cross_origin(const struct call *call)
 {
+    const char *origin = call_header(call, "Origin"), *host = call_header(call, "Host");
     const char *authority = origin ? strstr(origin, "://") : NULL;
 
     if (!origin)
@@ -38,7 +39,7 @@ static const char *forged_header(const struct call *call)
 
     if (is_foreign_host(host))
         return "Host";
-    if (is_foreign_origin(call_header(call, "Origin"), host))
+    if (call_is_cross_origin(call))
         return "Origin";
     return is_foreign_fetch(call) ? "Sec-Fetch-Site" : NULL;
 }

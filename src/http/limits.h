@@ -13,8 +13,10 @@ enum {
     HTTP_TRANSFER_DEADLINE_MS = 10000,
     HTTP_SLOWEST_BYTES_PER_SECOND = 64 << 10,
     HTTP_LINGER_MS = 5000, /* for a refused client to stop sending and read why */
+    HTTP_LINGER_BYTES = 2 * HTTP_MAX_BODY_BYTES,
 
     /* One stream. */
+    HTTP_READ_BYTES = 128 << 10, /* at a time */
     HTTP_MAX_STREAM_BACKLOG_BYTES = 32 << 20, /* JSON can make an exec's output six times longer */
     HTTP_STREAM_COMMENT_MS = 15000,
 

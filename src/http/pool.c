@@ -19,9 +19,8 @@ static void shed(struct pool *pool, enum rank rank, size_t above_bytes)
         next = next->next;
         if (connection->buffered_bytes <= above_bytes)
             continue;
-        /* What evhttp has parsed is freed only with the connection. */
-        if (connection->phase == PHASE_READING && connection->parsed_bytes <= HTTP_SMALL_BYTES)
-            connection_refuse(connection, HTTP_SERVUNAVAIL);
+        if (connection->phase == PHASE_READING)
+            connection_refuse(connection, 503);
         else
             connection_drop(connection);
     }
@@ -45,33 +44,27 @@ static void on_probe(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
     ((struct pool *)argument)->probed_at_ms = 0;
 }
 
-struct pool *pool_new(struct event_base *base, int64_t idle_ms)
+struct pool *pool_new(struct event_base *base, int64_t idle_ms, struct arrivals arrivals)
 {
     struct pool *pool = g_new0(struct pool, 1);
 
     pool->base = base;
     pool->idle_ms = idle_ms;
-    pool->by_wire = g_hash_table_new(NULL, NULL);
+    pool->arrivals = arrivals;
     pool->over_budget = evtimer_new(base, on_over_budget, pool);
     pool->probe = evtimer_new(base, on_probe, pool);
     return pool;
 }
 
-void pool_flush(struct pool *pool)
-{
-    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
-        for (GList *link = pool->ranks[rank].head; link; link = link->next) {
-            struct connection *connection = link->data;
-            wire_flush(connection->wire, connection->session);
-        }
-}
-
 void pool_free(struct pool *pool)
 {
-    for (enum rank rank = 0; rank < RANK_COUNT; rank++)
-        while (pool->ranks[rank].head)
-            connection_discard(pool->ranks[rank].head->data);
-    g_hash_table_destroy(pool->by_wire);
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
+        while (pool->ranks[rank].head) {
+            struct connection *connection = pool->ranks[rank].head->data;
+            wire_flush(&connection->wire);
+            connection_discard(connection);
+        }
+    }
     event_free(pool->over_budget);
     event_free(pool->probe);
     g_free(pool);
@@ -79,7 +72,11 @@ void pool_free(struct pool *pool)
 
 int64_t pool_size(const struct pool *pool)
 {
-    return g_hash_table_size(pool->by_wire) - pool->ranks[RANK_DROPPED].length;
+    int64_t size = 0;
+
+    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
+        size += pool->ranks[rank].length;
+    return size;
 }
 
 bool pool_evict(struct pool *pool)

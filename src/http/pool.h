@@ -5,14 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct pool;
+#include "http/connection.h"
 
-struct pool *pool_new(struct event_base *base, int64_t idle_ms);
+struct pool *pool_new(struct event_base *base, int64_t idle_ms, struct arrivals arrivals);
 
-/* Sends what output it can at once. */
-void pool_flush(struct pool *pool);
-
-/* After evhttp_free. */
+/* Sends what output it can at once, and closes every connection. */
 void pool_free(struct pool *pool);
 
 /* Connections that are open and not being closed. */

@@ -4,28 +4,30 @@
 
 #include <event2/event.h>
 #include <glib.h>
-#include <openssl/types.h>
 #include <stdint.h>
 
-#include "http/poll_keeper.h"
+#include "http/connection.h"
+#include "http/parser.h"
+#include "http/wire.h"
 
 enum phase {
-    PHASE_ACCEPTED, /* evhttp has yet to make its own record */
     PHASE_IDLE,
-    PHASE_READING,
-    PHASE_HANDLING, /* the handler sets the deadline, if any */
+    PHASE_READING,  /* into memory */
+    PHASE_HANDLING, /* from here on the handler sets the deadline, if any */
+    PHASE_UPLOADING, /* the body goes to the handler as it comes */
+    PHASE_SWITCHED, /* and so does everything, in another protocol */
     PHASE_WRITING,
-    PHASE_REFUSED,
+    PHASE_CLOSING, /* input is thrown away: closing over it would reset, and lose the reply */
     PHASE_DROPPED,
 };
 
 /* In the order of closing. */
-enum rank { RANK_UNTRUSTED, RANK_IDLE, RANK_BUSY, RANK_DROPPED, RANK_COUNT };
+enum rank { RANK_UNTRUSTED, RANK_IDLE, RANK_BUSY, RANK_FLOWING, RANK_DROPPED, RANK_COUNT };
 
 struct pool {
     struct event_base *base;
     int64_t idle_ms;
-    GHashTable *by_wire;
+    struct arrivals arrivals;
     GQueue ranks[RANK_COUNT]; /* each with its oldest first */
     size_t buffered_bytes;
     struct event *over_budget;
@@ -35,17 +37,20 @@ struct pool {
 
 struct connection {
     struct pool *pool;
-    struct bufferevent *wire;
-    SSL *session;        /* the wire's; NULL if it is plain */
-    struct event *timer; /* also does what cannot be done inside evhttp's callbacks */
-    struct poll_keeper keeper;
+    struct wire wire;
+    struct parser parser;
+    struct evbuffer *waiting; /* input that came before its time; NULL until there is some */
+    struct event *timer;
     struct turn *turn;
     GList link;
     enum phase phase;
     enum rank rank;
     int64_t accepted_ms, phase_began_ms;
     int64_t wake_at_ms;    /* 0 if the timer is not set */
-    size_t moved_bytes;    /* of the request or reply under way */
-    size_t parsed_bytes;   /* what evhttp keeps of a request that is still arriving */
-    size_t buffered_bytes; /* that, and both buffers */
+    int64_t ended_at_ms;   /* when input ended under a request that was waiting; or 0 */
+    uint64_t sent_before;  /* this phase */
+    size_t read_bytes;     /* in this phase */
+    size_t buffered_bytes; /* its share of the pool's */
+    bool sent_ahead;       /* the first byte of the next reply has gone already */
+    bool closes;           /* once the reply has gone */
 };

@@ -18,11 +18,9 @@
 #include "http/limits.h"
 #include "http/pool.h"
 #include "http/tls.h"
-#include "http/wire.h"
+#include "http/target.h"
 
 enum {
-    METHODS = EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT |
-              EVHTTP_REQ_PATCH | EVHTTP_REQ_DELETE | EVHTTP_REQ_OPTIONS,
     /* libevent accepts until none is waiting, which under a flood is never. An evicted connection
      * keeps its descriptor until the batch ends, so a batch must fit well inside the reserve. */
     ACCEPT_BATCH = HTTP_RESERVED_DESCRIPTORS / 4,
@@ -33,8 +31,7 @@ enum {
 
 struct http_server {
     struct event_base *base;
-    struct evhttp *http;
-    struct evconnlistener *listener; /* belongs to http */
+    struct evconnlistener *listener;
     struct event *resume;
     struct pool *pool;
     int64_t max_connections;
@@ -43,11 +40,9 @@ struct http_server {
     char *url, *tls_cert, *tls_key;
     SSL_CTX *tls;
     void (*handle)(struct call *call, void *context);
+    bool (*streams_body)(const char *method, char *const *path);
     void *context;
 };
-
-/* libevent passes a listener's error callback evhttp's argument, with no room for one of ours. */
-static GHashTable *servers_by_listener;
 
 static void raise_descriptor_limit(void)
 {
@@ -106,10 +101,10 @@ static void on_resume(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what
 }
 
 /* The socket stays readable after EMFILE, so the loop would spin on it. */
-static void on_accept_error(struct evconnlistener *listener, G_GNUC_UNUSED void *http)
+static void on_accept_error(G_GNUC_UNUSED struct evconnlistener *listener, void *argument)
 {
     int cause = errno;
-    struct http_server *server = g_hash_table_lookup(servers_by_listener, listener);
+    struct http_server *server = argument;
 
     warn_crowded(server, g_strerror(cause));
     if (cause == EMFILE || cause == ENFILE)
@@ -117,22 +112,32 @@ static void on_accept_error(struct evconnlistener *listener, G_GNUC_UNUSED void 
     pause_accepting(server, ACCEPT_RETRY_MS);
 }
 
-static struct bufferevent *on_accept(struct event_base *base, void *argument)
+static void on_accept(G_GNUC_UNUSED struct evconnlistener *listener, evutil_socket_t fd,
+                      G_GNUC_UNUSED struct sockaddr *peer, G_GNUC_UNUSED int size, void *argument)
 {
     struct http_server *server = argument;
-    SSL *session;
-    struct bufferevent *wire = wire_new(base, server->tls, &session);
 
-    connection_open(server->pool, wire, session);
+    connection_open(server->pool, fd, server->tls);
     if (!make_room(server) || ++server->batch_size == ACCEPT_BATCH)
         pause_accepting(server, 0);
-    return wire;
 }
 
-static void on_request(struct evhttp_request *request, void *argument)
+static bool goes_ahead(const struct message *message, void *argument)
 {
     struct http_server *server = argument;
-    struct call *call = call_open(server->base, server->pool, request);
+    struct target target = { 0 };
+    g_autofree char *problem = target_parse(message->head->str, &target);
+    bool ahead = !problem && server->streams_body &&
+                 server->streams_body(llhttp_method_name(message->method), target.path);
+
+    target_clear(&target);
+    return ahead;
+}
+
+static void on_request(struct connection *connection, void *argument)
+{
+    struct http_server *server = argument;
+    struct call *call = call_open(server->base, connection);
 
     if (call)
         server->handle(call, server->context);
@@ -187,18 +192,7 @@ static void serve(struct http_server *server)
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     server->max_connections = connections_allowed();
-
-    evhttp_set_allowed_methods(server->http, METHODS);
-    evhttp_set_max_headers_size(server->http, HTTP_MAX_HEADER_BYTES);
-    evhttp_set_max_body_size(server->http, HTTP_MAX_BODY_BYTES);
-    evhttp_set_default_content_type(server->http, NULL);
-    evhttp_set_bevcb(server->http, on_accept, server);
-    evhttp_set_gencb(server->http, on_request, server);
-    evhttp_bind_listener(server->http, server->listener);
-
-    if (!servers_by_listener)
-        servers_by_listener = g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(servers_by_listener, server->listener, server);
+    evconnlistener_set_cb(server->listener, on_accept, server);
     evconnlistener_set_error_cb(server->listener, on_accept_error);
 }
 
@@ -235,12 +229,12 @@ struct http_server *http_server_open(struct event_base *base, const struct http_
 
     *server = (struct http_server){
         .base = base,
-        .http = evhttp_new(base),
         .resume = evtimer_new(base, on_resume, server),
-        .pool = pool_new(base, options->idle_ms),
+        .pool = pool_new(base, options->idle_ms, (struct arrivals){ goes_ahead, on_request, server }),
         .tls_cert = g_strdup(options->tls_cert),
         .tls_key = g_strdup(options->tls_key),
         .handle = options->handle,
+        .streams_body = options->streams_body,
         .context = options->context,
     };
     if (start(server, options->listen, error))
@@ -289,10 +283,7 @@ int64_t http_server_connections(const struct http_server *server)
 
 void http_server_close(struct http_server *server)
 {
-    if (server->listener)
-        g_hash_table_remove(servers_by_listener, server->listener);
-    pool_flush(server->pool);
-    evhttp_free(server->http);
+    g_clear_pointer(&server->listener, evconnlistener_free);
     pool_free(server->pool);
     event_free(server->resume);
     SSL_CTX_free(server->tls);

@@ -1,4 +1,4 @@
-/* An HTTP server on evhttp that stays up and bounded whatever its clients do. */
+/* An HTTP server on libevent that stays up and bounded whatever its clients do. */
 #pragma once
 
 #include <event2/event.h>
@@ -16,6 +16,9 @@ struct http_options {
     /* Gets each request whose path and query are well formed, and owns the call from then on. */
     void (*handle)(struct call *call, void *context);
     void *context;
+    /* Whether such a request is handed over before its body has come, which can then be of any size.
+     * May be NULL. See call_is_whole. */
+    bool (*streams_body)(const char *method, char *const *path);
 };
 
 /* Binds and listens. On failure gives NULL and a reason in *error, for the caller to g_free. */

@@ -1,5 +1,5 @@
-/* A request's path and query. evhttp's own parsers decode before they split, stop at %00 and
- * refuse a bare "?flag". */
+/* A request's path and query. They are split before they are decoded, so that %2F and %26 stay
+ * inside their parts. */
 #pragma once
 
 #include <jansson.h>

@@ -41,9 +41,11 @@ SSL_CTX *tls_load(const char *certificate_path, const char *key_path, char **err
     }
     if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
         SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
+    /* Every message says where it ends, so a client may close its half without telling TLS. */
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_read_ahead(context, 1);
     /* Most connections are quiet, and would each keep 34 kB of buffers. */
-    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     /* Tickets resume sessions with no state kept here. A client needs one; OpenSSL makes two. */
     SSL_CTX_set_num_tickets(context, 1);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);

@@ -1,187 +1,221 @@
 #include "http/wire.h"
 
+#include <errno.h>
 #include <event2/buffer.h>
-#include <event2/bufferevent_ssl.h>
-#include <event2/bufferevent_struct.h>
-#include <event2/event.h>
 #include <glib.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
-#include <string.h>
+#include <openssl/ssl.h>
+#include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-#include "http/limits.h"
+enum { RECORD_BYTES = SSL3_RT_MAX_PLAIN_LENGTH, KEEPALIVE_SECONDS = 20, KEEPALIVE_PROBES = 3 };
 
-struct error_page {
-    int status;
-    const char *phrase, *code, *message;
-    size_t limit; /* ends the message, unless it is 0 */
-};
-
-/* The first also stands for any status that is not listed. */
-static const struct error_page refusals[] = {
-    { 400, "Bad Request", "bad_request",
-      "the request is not valid HTTP, or its URL and headers are over the limit in bytes",
-      HTTP_MAX_HEADER_BYTES },
-    { 408, "Request Timeout", "request_timeout",
-      "the request arrived too slowly; send it whole within the limit in milliseconds",
-      HTTP_TRANSFER_DEADLINE_MS },
-    { 413, "Content Too Large", "too_large",
-      "the body is badly chunked, or too large for the limit in bytes", HTTP_MAX_BODY_BYTES },
-    { 417, "Expectation Failed", "bad_request", "the Expect header can only be 100-continue" },
-    { 501, "Not Implemented", "unknown_method",
-      "the method must be GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS" },
-    { 503, "Service Unavailable", "overloaded",
-      "too many large requests and replies are under way; try again shortly" },
-};
-
-struct bufferevent *wire_new(struct event_base *base, SSL_CTX *tls, SSL **session)
+/* The queue of errors is the thread's: what stayed there would be blamed on the next connection. */
+static int tls_failure(const struct wire *wire)
 {
-    struct bufferevent *wire = NULL;
+    int failure = SSL_get_error(wire->session, 0);
 
-    *session = tls ? SSL_new(tls) : NULL;
-    if (*session)
-        wire = bufferevent_openssl_socket_new(base, -1, *session, BUFFEREVENT_SSL_ACCEPTING,
-                                              BEV_OPT_CLOSE_ON_FREE);
-    else if (!tls)
-        wire = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
-    if (!wire)
+    ERR_clear_error();
+    return failure;
+}
+
+/* Reads on only while more is likely to be there, so that a small request costs one system call. */
+static ssize_t read_tls(struct wire *wire, char *bytes, size_t size)
+{
+    size_t total = 0, got;
+
+    while (SSL_read_ex(wire->session, bytes + total, size - total, &got)) {
+        total += got;
+        if (total < size && (got == RECORD_BYTES || SSL_has_pending(wire->session)))
+            continue;
+        if (SSL_has_pending(wire->session))
+            wire_poke(wire);
+        return (ssize_t)total;
+    }
+    int failure = tls_failure(wire);
+    wire->read_awaits_room = failure == SSL_ERROR_WANT_WRITE;
+    if (wire->read_awaits_room)
+        event_add(wire->writable, NULL);
+    bool waits = wire->read_awaits_room || failure == SSL_ERROR_WANT_READ;
+    wire->broken = !waits && failure != SSL_ERROR_ZERO_RETURN;
+    if (total > 0 && !waits)
+        wire_poke(wire);
+    if (total > 0)
+        return (ssize_t)total;
+    return wire->broken ? WIRE_BROKEN : waits ? WIRE_NOTHING_YET : WIRE_ENDED;
+}
+
+ssize_t wire_read(struct wire *wire, char *bytes, size_t size)
+{
+    if (wire->broken)
+        return WIRE_BROKEN;
+    if (wire->session)
+        return read_tls(wire, bytes, size);
+    ssize_t got = recv(wire->fd, bytes, size, 0);
+    wire->broken = got < 0 && errno != EAGAIN && errno != EINTR;
+    return got >= 0 ? got : wire->broken ? WIRE_BROKEN : WIRE_NOTHING_YET;
+}
+
+/* Each write is a record and a packet of its own, so small pieces are put together first. */
+static void flush_tls(struct wire *wire)
+{
+    for (size_t size, sent; (size = MIN(wire_backlog(wire), RECORD_BYTES)) > 0;) {
+        const void *bytes = evbuffer_pullup(wire->output, (ssize_t)size);
+        if (!SSL_write_ex(wire->session, bytes, size, &sent)) {
+            wire->broken = tls_failure(wire) != SSL_ERROR_WANT_WRITE;
+            return;
+        }
+        evbuffer_drain(wire->output, sent);
+    }
+}
+
+void wire_flush(struct wire *wire)
+{
+    size_t before = wire_backlog(wire);
+
+    if (before == 0 || wire->broken)
+        return;
+    if (wire->session)
+        flush_tls(wire);
+    else if (evbuffer_write(wire->output, wire->fd) < 0)
+        wire->broken = errno != EAGAIN && errno != EINTR;
+    wire->sent_bytes += before - wire_backlog(wire);
+    if (wire_backlog(wire) > 0 && !wire->broken)
+        event_add(wire->writable, NULL);
+}
+
+static void on_writable(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
+{
+    struct wire *wire = argument;
+
+    if (wire->read_awaits_room)
+        wire_poke(wire);
+    wire->read_awaits_room = false;
+    wire_flush(wire);
+    wire->wrote(wire->owner);
+}
+
+static void on_readable(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *argument)
+{
+    struct wire *wire = argument;
+
+    wire->can_read(wire->owner);
+}
+
+void wire_open(struct wire *wire, struct event_base *base, int fd, SSL_CTX *tls)
+{
+    wire->fd = fd;
+    wire->session = tls ? SSL_new(tls) : NULL;
+    wire->readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, wire);
+    wire->writable = event_new(base, fd, EV_WRITE, on_writable, wire);
+    wire->output = evbuffer_new();
+    if (tls && !(wire->session && SSL_set_fd(wire->session, fd)))
         g_error("out of memory for a new connection");
-    return wire;
+    if (tls)
+        SSL_set_accept_state(wire->session);
+    wire_want_input(wire, true);
 }
 
-struct evhttp_connection *wire_owner(struct bufferevent *wire)
+static void say_goodbye(struct wire *wire)
 {
-    void *owner = NULL;
+    SSL *session = wire->session;
 
-    bufferevent_getcb(wire, NULL, NULL, NULL, &owner);
-    return owner;
-}
-
-/* evhttp keeps the event callback, and so still closes the connection when the client does. */
-static void divert(struct bufferevent *wire, bufferevent_data_cb read, bufferevent_data_cb written)
-{
-    bufferevent_event_cb event = NULL;
-    void *owner = NULL;
-
-    bufferevent_getcb(wire, NULL, NULL, &event, &owner);
-    bufferevent_setcb(wire, read, written, event, owner);
-}
-
-void wire_mute(struct bufferevent *wire)
-{
-    divert(wire, NULL, NULL);
-}
-
-int wire_error_page(struct bufferevent *wire)
-{
-    struct evbuffer *output = bufferevent_get_output(wire);
-    const size_t status_at = strlen("HTTP/1.1 ");
-    const char *line = (char *)evbuffer_pullup(output, sizeof "HTTP/1.1 400");
-
-    if (!line || memcmp(line, "HTTP/", strlen("HTTP/")) != 0 || line[status_at + 3] != ' ')
-        return 0;
-    int status = (int)g_ascii_strtoll(line + status_at, NULL, 10);
-    return status >= HTTP_BADREQUEST ? status : 0;
-}
-
-static void discard_input(struct bufferevent *wire, G_GNUC_UNUSED void *owner)
-{
-    struct evbuffer *input = bufferevent_get_input(wire);
-
-    evbuffer_drain(input, evbuffer_get_length(input));
-}
-
-static void end_output(struct bufferevent *wire, G_GNUC_UNUSED void *owner)
-{
-    shutdown(bufferevent_getfd(wire), SHUT_WR);
-}
-
-static void end_tls_output(struct bufferevent *wire, void *owner)
-{
-    wire_say_goodbye(bufferevent_openssl_get_ssl(wire));
-    end_output(wire, owner);
-}
-
-/* A plain socket's bufferevent lets nobody else take from its output, and locks it again itself
- * after its next write. */
-static struct evbuffer *unlock_output(struct bufferevent *wire)
-{
-    struct evbuffer *output = bufferevent_get_output(wire);
-
-    evbuffer_unfreeze(output, 1);
-    return output;
-}
-
-static const struct error_page *find_refusal(int status)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
-        if (refusals[i].status == status)
-            return &refusals[i];
-    return &refusals[0];
-}
-
-void wire_refuse(struct bufferevent *wire, const SSL *session, int status)
-{
-    const struct error_page *refusal = find_refusal(status);
-    struct evbuffer *output = unlock_output(wire);
-    g_autoptr(GString) body = g_string_new(NULL);
-
-    g_string_printf(body, "{\"error\":\"%s", refusal->message);
-    if (refusal->limit)
-        g_string_append_printf(body, ", %zu", refusal->limit);
-    g_string_append_printf(body, "\",\"code\":\"%s\"}\n", refusal->code);
-
-    evbuffer_drain(output, evbuffer_get_length(output));
-    evbuffer_add_printf(output,
-                        "HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
-                        "Content-Length: %zu\r\n%sConnection: close\r\n\r\n%s",
-                        refusal->status, refusal->phrase, body->len,
-                        refusal->status == HTTP_SERVUNAVAIL ? "Retry-After: 1\r\n" : "", body->str);
-    discard_input(wire, NULL);
-    divert(wire, discard_input, session ? end_tls_output : end_output);
-    bufferevent_enable(wire, EV_READ | EV_WRITE);
-}
-
-void wire_break(struct bufferevent *wire)
-{
-    bufferevent_trigger_event(wire, BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
-}
-
-/* evhttp queues a reply's head and body apart, and would wait to hear that the socket has room.
- * Over TLS each piece is a record and a packet of its own. */
-void wire_send_soon(struct bufferevent *wire, const SSL *session)
-{
-    struct evbuffer *output = bufferevent_get_output(wire);
-
-    if (session && evbuffer_get_length(output) <= SSL3_RT_MAX_PLAIN_LENGTH)
-        evbuffer_pullup(output, -1);
-    event_base_active_by_fd(bufferevent_get_base(wire), bufferevent_getfd(wire), EV_WRITE);
-}
-
-/* bufferevent_priority_set refuses a TLS connection. */
-void wire_set_priority(struct bufferevent *wire, int priority)
-{
-    event_priority_set(&wire->ev_read, priority);
-    event_priority_set(&wire->ev_write, priority);
-}
-
-void wire_flush(struct bufferevent *wire, SSL *session)
-{
-    struct evbuffer *output = unlock_output(wire);
-    size_t size = evbuffer_get_length(output);
-
-    if (size > 0 && session)
-        SSL_write(session, evbuffer_pullup(output, -1), (int)size);
-    else if (size > 0)
-        evbuffer_write(output, bufferevent_getfd(wire));
-}
-
-void wire_say_goodbye(SSL *session)
-{
-    if (!session)
+    if (!session || wire->broken)
         return;
     if (SSL_is_init_finished(session) && !(SSL_get_shutdown(session) & SSL_SENT_SHUTDOWN))
         SSL_shutdown(session);
-    /* The queue is the thread's: what stayed there would be blamed on the next connection. */
     ERR_clear_error();
+}
+
+void wire_close(struct wire *wire)
+{
+    say_goodbye(wire);
+    SSL_free(wire->session);
+    event_free(wire->readable);
+    event_free(wire->writable);
+    evbuffer_free(wire->output);
+    close(wire->fd);
+}
+
+void wire_want_input(struct wire *wire, bool wanted)
+{
+    if (wanted == wire->wants_input)
+        return;
+    wire->wants_input = wanted;
+    if (!wanted) {
+        event_del(wire->readable);
+        return;
+    }
+    event_add(wire->readable, NULL);
+    if (wire->session && SSL_has_pending(wire->session))
+        wire_poke(wire);
+}
+
+/* event_add would not start watching the socket of an event that is already due to run. */
+void wire_poke(struct wire *wire)
+{
+    if (wire->wants_input)
+        event_active(wire->readable, EV_READ, 0);
+}
+
+void wire_flush_soon(struct wire *wire)
+{
+    event_active(wire->writable, EV_WRITE, 0);
+}
+
+void wire_write(struct wire *wire, const void *bytes, size_t size)
+{
+    if (size > 0 && wire_backlog(wire) == 0)
+        wire_flush_soon(wire);
+    evbuffer_add(wire->output, bytes, size);
+}
+
+size_t wire_backlog(const struct wire *wire)
+{
+    return evbuffer_get_length(wire->output);
+}
+
+void wire_end_output(struct wire *wire)
+{
+    say_goodbye(wire);
+    shutdown(wire->fd, SHUT_WR);
+}
+
+bool wire_was_reset(const struct wire *wire)
+{
+    return poll(&(struct pollfd){ wire->fd }, 1, 0) > 0;
+}
+
+void wire_reset_on_close(struct wire *wire)
+{
+    wire->broken = true;
+    setsockopt(wire->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
+               sizeof(struct linger));
+}
+
+static void set_option(const struct wire *wire, int level, int name, int value)
+{
+    setsockopt(wire->fd, level, name, &value, sizeof value);
+}
+
+void wire_keep_alive(struct wire *wire)
+{
+    set_option(wire, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(wire, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
+    set_option(wire, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_SECONDS);
+    set_option(wire, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+}
+
+void wire_set_priority(struct wire *wire, int priority)
+{
+    event_priority_set(wire->readable, priority);
+    if (event_priority_set(wire->writable, priority) == 0 ||
+        event_get_priority(wire->writable) == priority)
+        return;
+    event_del(wire->writable);
+    event_priority_set(wire->writable, priority);
+    wire_flush_soon(wire);
 }

@@ -1,44 +1,62 @@
-/* What the server does to a connection's bufferevent behind evhttp's back. All of it relies on
- * evhttp passing its connection as the argument of the bufferevent's callbacks.
- *
- * A `session` is the connection's TLS session, or NULL if it is plain. The caller keeps it because
- * later releases of libevent abort when a plain bufferevent is asked for one. */
+/* An accepted socket on the event loop, with or without TLS, and the output that the kernel has not
+ * yet taken. It knows nothing of HTTP. Its owner is called only from the loop, and must not free
+ * the wire inside such a call. */
 #pragma once
 
-#include <event2/bufferevent.h>
-#include <event2/http.h>
-#include <openssl/ssl.h>
+#include <event2/event.h>
+#include <openssl/types.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-/* For a socket that evhttp has just accepted; tls may be NULL. Never NULL, to which evhttp would
- * answer by serving plaintext. The bufferevent owns *session. */
-struct bufferevent *wire_new(struct event_base *base, SSL_CTX *tls, SSL **session);
+struct wire {
+    int fd;
+    SSL *session; /* NULL if it is plain */
+    struct event *readable, *writable;
+    struct evbuffer *output;
+    uint64_t sent_bytes;
+    bool wants_input, broken;
+    bool read_awaits_room; /* TLS has to write before it can read on */
 
-/* NULL if evhttp has given the connection up. */
-struct evhttp_connection *wire_owner(struct bufferevent *wire);
+    void (*can_read)(void *owner);
+    void (*wrote)(void *owner); /* some output has left, or the wire has broken */
+    void *owner;
+};
 
-/* Keeps input from evhttp until it next replies. It exits the process if it is told of input
- * while it awaits a reply, so this must come before reading is turned on. */
-void wire_mute(struct bufferevent *wire);
+enum { WIRE_ENDED = 0, WIRE_NOTHING_YET = -1, WIRE_BROKEN = -2 };
 
-/* The status of the error page that evhttp has queued and not begun to send; 0 if there is none. */
-int wire_error_page(struct bufferevent *wire);
+/* The last three members must be set. Takes the socket; tls may be NULL. Input is wanted. */
+void wire_open(struct wire *wire, struct event_base *base, int fd, SSL_CTX *tls);
+void wire_close(struct wire *wire);
 
-/* Sends the JSON error for that status in place of any queued output. Input is thrown away from
- * then on: closing with input unread would reset the connection, and lose the reply. */
-void wire_refuse(struct bufferevent *wire, const SSL *session, int status);
+/* A count of bytes, or one of the constants above. After WIRE_ENDED it can still be written to. */
+ssize_t wire_read(struct wire *wire, char *bytes, size_t size);
 
-/* Makes evhttp close the connection now, as if the client had gone. Unlike evhttp_connection_free,
- * that leaves an unanswered request to its handler. */
-void wire_break(struct bufferevent *wire);
+void wire_want_input(struct wire *wire, bool wanted);
 
-/* Gives the kernel as much queued output as it will take without waiting. */
-void wire_flush(struct bufferevent *wire, SSL *session);
+/* If input is wanted, has can_read called, whether or not anything has arrived. */
+void wire_poke(struct wire *wire);
 
-/* Tells a TLS client that nothing more will come. */
-void wire_say_goodbye(SSL *session);
+/* Queues bytes, which leave later in this pass of the loop. */
+void wire_write(struct wire *wire, const void *bytes, size_t size);
+size_t wire_backlog(const struct wire *wire);
 
-/* Writes a reply that evhttp has just queued, in this pass of the loop. */
-void wire_send_soon(struct bufferevent *wire, const SSL *session);
+/* Has the output flushed and `wrote` called in this pass of the loop. */
+void wire_flush_soon(struct wire *wire);
 
-/* An event that is due to run keeps the priority that it had. */
-void wire_set_priority(struct bufferevent *wire, int priority);
+/* Gives the kernel as much output as it will take without waiting. */
+void wire_flush(struct wire *wire);
+
+/* Tells the peer that nothing more will come. */
+void wire_end_output(struct wire *wire);
+
+/* Whether the peer has reset the connection. For use once input has ended. */
+bool wire_was_reset(const struct wire *wire);
+
+/* Makes wire_close reset the connection, so that the peer cannot take it for a proper end. */
+void wire_reset_on_close(struct wire *wire);
+
+/* Has the kernel notice a peer that vanishes while nothing is being sent. */
+void wire_keep_alive(struct wire *wire);
+
+/* Reading that is due to run keeps the priority that it had. */
+void wire_set_priority(struct wire *wire, int priority);

@@ -12,7 +12,7 @@ TEST_PROGRAMS += $(BUILD)/tests/bench/load
 
 $(BUILD)/tests/bench/load: $(call objects,tests/bench/load) $(BUILD)/obj/tests/bench/load/main.o \
 		$(call parts,base)
-$(BUILD)/tests/bench/bare_server: $(BUILD)/obj/tests/bench/bare_server.o
+$(BUILD)/tests/bench/bare_server: $(BUILD)/obj/tests/bench/bare_server.o $$(LLHTTP_OBJECTS)
 $(BENCH_PROGRAMS):
 	@mkdir -p $(@D)
 	@$(LINK) $(MODULE_LIBS)

@@ -80,7 +80,7 @@ def renewals_beside_bare(hosts, seconds, connections):
         bare = SimpleNamespace(port=free_port(), token=None, ca_file=None)
         rig.processes.start(BUILD / "tests/bench/bare_server", bare.port)
         wait_for(lambda: socket.create_connection(("127.0.0.1", bare.port))).close()
-        ceiling = yield from report_rate("bare evhttp and jansson",
+        ceiling = yield from report_rate("bare llhttp and jansson",
                                          flood(bare, "renew", warm_up=WARM_UP, **load))
     ours = yield from report_rate("Tenure, durable, no TLS", tenure_renewals(False, **load))
     yield Figure("Tenure / bare server", ours / ceiling, "x", ">= 0.5")

@@ -1,4 +1,4 @@
-"""What evhttp gets wrong when left to itself, and requests that a web page could forge."""
+"""The corners of HTTP, and requests that a web page could forge."""
 
 import contextlib
 import resource
@@ -69,6 +69,38 @@ def test_a_client_that_closes_its_half_still_gets_its_reply(steady):
         assert wire.reply().expect()["items"] == []
 
 
+def test_a_client_that_closes_its_half_is_not_taken_to_have_left(steady):
+    host = Host(steady, "h1").join()
+    with Wire(steady, held_poll(host)) as wire:
+        wire.shutdown(socket.SHUT_WR)
+        wait_for(wire.answered)  # the reply's first byte, which asks whether anyone is there
+        host.heartbeat().expect()
+        steady.place(id="awaited")
+        assert b"awaited" in wire.reply().body
+
+
+def test_a_request_typed_by_hand_is_understood(steady):
+    for request in (b"GET /healthz HTTP/1.0\n\n", b"\r\nGET /healthz HTTP/1.1\r\n\r\n",
+                    b"GET /healthz HTTP/1.1\nHost: localhost \nEmpty:\n\n"):
+        assert exchange(steady, request).status == 200, request
+
+
+def test_an_offer_of_another_protocol_is_passed_over(steady):
+    offer = head("POST", "/v1/agents/h1/lease", "Connection: Upgrade", "Upgrade: h2c", length=2)
+    with Wire(steady) as wire:
+        for _ in range(2):
+            wire.sendall(offer + b"{}")
+            wire.reply().expect()
+
+
+def test_a_request_whose_end_two_servers_could_place_differently_is_refused(steady):
+    for headers in (["Content-Length: 2", "Content-Length: 3"],
+                    ["Content-Length: 2", "Transfer-Encoding: chunked"],
+                    ["Transfer-Encoding: gzip"], ["Content-Length : 2"],
+                    ["Name: a\rxContent-Length: 2"], ["Name: a\0b"], ["Content-Length: 2x"]):
+        exchange(steady, head("POST", "/v1/agents/h1/lease", *headers) + b"{}").expect(400)
+
+
 def test_connections_queue_while_the_controller_is_busy(steady):
     steady.pause()
     with contextlib.ExitStack() as stack:
@@ -114,7 +146,7 @@ def test_a_bare_query_flag_does_not_hide_the_other_parameters(steady):
     assert steady.get(f"/v1/agents/h1/work?after&holder={host.holder}")["term"] == host.term
 
 
-def test_what_evhttp_refuses_by_itself_is_explained_in_json(steady):
+def test_what_the_server_refuses_by_itself_is_explained_in_json(steady):
     chunked = head("POST", "/v1/schedule", "Transfer-Encoding: chunked")
     for request, status, code in [
         (b"nonsense\r\n\r\n", 400, "bad_request"),

@@ -110,16 +110,16 @@ def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(s
         assert next(quiet_stream)["data"]["kind"] == "drain"
 
 
-@pytest.mark.parametrize("last_straw", [
-    pytest.param(head("POST", "/v1/schedule", length=MIB) + b" " * (MIB - 1), id="a body"),
-    # Only 28 kB on the wire, but three allocations a line.
-    pytest.param(b"GET /healthz HTTP/1.1\r\n" + b"a:\r\n" * 7000, id="tiny headers"),
+@pytest.mark.parametrize("last_straw, count", [
+    pytest.param(head("POST", "/v1/schedule", length=MIB) + b" " * (MIB - 1), 4, id="a body"),
+    pytest.param(b"GET /healthz HTTP/1.1\r\n" + b"a:\r\n" * 4000, 100, id="tiny headers"),
 ])
-def test_past_the_memory_budget_the_largest_uploads_are_refused(steady, connect, last_straw):
+def test_past_the_memory_budget_the_largest_uploads_are_refused(steady, connect, last_straw,
+                                                                count):
     unfinished = head("POST", "/v1/schedule", length=16 * MIB) + b" " * (15 * MIB)
     uploads = [connect(unfinished) for _ in range(17)]
     assert not any(wire.answered() for wire in uploads)
-    for _ in range(4):
+    for _ in range(count):
         connect(last_straw)
     uploads[0].reply().expect(503, "overloaded")
     assert newcomer(steady, "h1").term and not uploads[-1].answered()

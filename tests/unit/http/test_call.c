@@ -7,16 +7,14 @@
 #include <arpa/inet.h>
 #include <cmocka.h>
 #include <errno.h>
-#include <event2/buffer.h>
-#include <event2/bufferevent_ssl.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "http/limits.h"
+#include "http/replies.h"
 #include "http/server.h"
-#include "http/wire.h"
 
 enum { PATIENCE_MS = 30000, LONG_IDLE_MS = 600000, SHORT_IDLE_MS = 50 };
 
@@ -25,13 +23,6 @@ enum { PATIENCE_MS = 30000, LONG_IDLE_MS = 600000, SHORT_IDLE_MS = 50 };
 #define RUN_UNTIL(condition)                                                         \
     for (int64_t until_ms = monotonic_ms() + PATIENCE_MS; !(condition); turn_loop()) \
     assert_true(monotonic_ms() < until_ms)
-
-/* Takes the place of libevent's own. Every connection here is plain, and later releases of libevent
- * abort when asked for the session of one. */
-struct ssl_st *bufferevent_openssl_get_ssl(G_GNUC_UNUSED struct bufferevent *bufev)
-{
-    g_error("a plain connection was asked for its TLS session");
-}
 
 static struct {
     struct event_base *base;
@@ -172,6 +163,7 @@ static void a_watch_set_after_the_hangup_fires_from_the_loop(G_GNUC_UNUSED void 
     struct call *call = ask(GET);
 
     call_stream_start(call);
+    setsockopt(rig.client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1 }, sizeof(struct linger));
     hang_up();
     RUN_UNTIL(http_server_connections(rig.server) == 0);
     call_watch(call, count, &rig.hangups);
@@ -283,14 +275,9 @@ static void closing_sends_the_replies_already_made(G_GNUC_UNUSED void **state)
 
 static bool refusal_has_retry_after(int status)
 {
-    struct bufferevent *wire = bufferevent_socket_new(rig.base, -1, 0);
-    const char *header = "\r\nRetry-After: 1\r\n";
+    g_autoptr(GString) reply = reply_refusal(status);
 
-    wire_refuse(wire, NULL, status);
-    bool found =
-        evbuffer_search(bufferevent_get_output(wire), header, strlen(header), NULL).pos > 0;
-    bufferevent_free(wire);
-    return found;
+    return strstr(reply->str, "\r\nRetry-After: 1\r\n") != NULL;
 }
 
 static void only_overload_says_when_to_try_again(G_GNUC_UNUSED void **state)

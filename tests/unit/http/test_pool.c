@@ -13,7 +13,7 @@ static void urgency_lapses_until_ordinary_events_have_had_a_turn(void **state)
 {
     (void)state;
     struct event_base *base = event_base_new();
-    struct pool *pool = pool_new(base, 1000);
+    struct pool *pool = pool_new(base, 1000, (struct arrivals){ 0 });
     assert_true(connections_take_turns(pool));
 
     pool->probed_at_ms -= HTTP_OVERTAKEN_MS;
