@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -139,7 +140,9 @@ static _Noreturn void finish(int exit_code)
 
 static int become_helper(int program)
 {
-    char *argv[] = { "tenure-helper", NULL };
+    /* Only under bubblewrap is /dev/shm the sandbox's own, where the helper would keep its files. */
+    bool shares_host = strcmp(spec_text("isolation"), "bubblewrap") != 0;
+    char *argv[] = { "tenure-helper", shares_host ? ".tenure" : NULL, NULL };
     if (spec_text("exec"))
         return become_shell(spec_text("exec"), spec_text("helper"));
     if (spawn_enter() && fexecve(program, argv, spec_list("env")) < 0)

@@ -1,0 +1,82 @@
+/* A connection to a port of the sandbox's own loopback. Each direction has a process. */
+#include "helper/replies.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { CONNECT_WITHIN_SECONDS = 10 };
+
+static int connect_to(const void *address, socklen_t size)
+{
+    struct timeval limit = { CONNECT_WITHIN_SECONDS };
+    int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) < 0 ||
+        connect(fd, address, size) < 0)
+        return -1;
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ 0 }, sizeof limit);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    return fd;
+}
+
+/* A server that is told "localhost" may listen on either. */
+static int connect_to_port(uint16_t port)
+{
+    struct sockaddr_in four = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+    struct sockaddr_in6 six = { AF_INET6, htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+    int fd = connect_to(&four, sizeof four), cause = errno;
+    if (fd < 0)
+        fd = connect_to(&six, sizeof six);
+    errno = cause == EINPROGRESS ? ETIMEDOUT : cause;
+    return fd;
+}
+
+static _Noreturn void carry_input(int fd)
+{
+    const void *bytes;
+    ssize_t size;
+    while ((size = frame_await_input(STREAM_IN, &bytes)) > 0 && write_all(fd, bytes, (size_t)size))
+        continue;
+    /* Input that was cut short must not look to the server as if it had ended. */
+    if (size < 0) {
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1 }, sizeof(struct linger));
+        kill(0, SIGKILL);
+    } else {
+        shutdown(fd, SHUT_WR);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+json_t *serve_forward(const struct helper_job *job)
+{
+    static char bytes[FRAME_DATA_MAX_BYTES];
+    int port = (int)field_integer(job->request, "port");
+    int fd = connect_to_port((uint16_t)port);
+    if (fd < 0)
+        return frame_error("connect_failed", "cannot connect to port %d in the sandbox: %s", port,
+                           strerror(errno));
+    setpgid(0, 0);
+    pid_t carrier = fork();
+    if (carrier < 0)
+        return frame_error("command_failed", "the sandbox has no room for another process");
+    if (carrier == 0)
+        carry_input(fd);
+
+    say_started(json_object());
+    ssize_t got;
+    while ((got = read(fd, bytes, sizeof bytes)) > 0)
+        send_output(bytes, (size_t)got);
+    if (got < 0) {
+        json_t *last = frame_error("connect_failed", "the connection to port %d was lost: %s", port,
+                                   strerror(errno));
+        kill(carrier, SIGKILL);
+        return last;
+    }
+    send_output("", 0);
+    waitpid(carrier, NULL, 0);
+    return last_done();
+}

@@ -1,0 +1,25 @@
+/* Starts an exec's process, on pipes or on a terminal, in a session of its own. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct exec_process {
+    pid_t pid;
+    bool has_terminal;
+    int input;      /* these three do not block, and are -1 once closed */
+    int outputs[2]; /* a terminal has only the first */
+};
+
+/* whole_input is a file to be its standard input, or -1. Gives NULL, or the message of an error. A
+ * program that cannot be run is no error: it exits with 126 or 127, as under a shell. */
+json_t *process_start(struct exec_process *process, const json_t *request, int whole_input);
+
+/* From a message's `rows` and `cols`. */
+void process_resize(const struct exec_process *process, const json_t *size);
+
+/* To its process group. False for a name that is not a signal's, which has no "SIG" in front. */
+bool process_signal(const struct exec_process *process, const char *name);
+
+void process_end_input(struct exec_process *process);

@@ -1,0 +1,2 @@
+BUILD_PACKAGES += libarchive-dev
+MODULES += libarchive

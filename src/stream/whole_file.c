@@ -1,0 +1,56 @@
+#include "stream/whole_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool whole_file_open(struct whole_file *file, int directory)
+{
+    uint64_t random = 0;
+    *file = (struct whole_file){ -1, directory };
+    if (getentropy(&random, sizeof random) < 0)
+        return false;
+    snprintf(file->hidden_name, sizeof file->hidden_name, ".tenure-%016" PRIx64, random);
+
+    file->fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file->fd < 0 && errno == EOPNOTSUPP) {
+        file->fd = openat(directory, file->hidden_name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+                          S_IRUSR | S_IWUSR);
+        file->is_named = file->fd >= 0;
+    }
+    return file->fd >= 0;
+}
+
+bool whole_file_commit(struct whole_file *file, const char *name, mode_t mode)
+{
+    char self[sizeof "/proc/self/fd/2147483647"];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    if (fchmod(file->fd, mode) < 0 && errno != EPERM) /* as on a file system without modes */
+        return false;
+    if (!file->is_named &&
+        linkat(AT_FDCWD, self, file->directory, file->hidden_name, AT_SYMLINK_FOLLOW) < 0)
+        return false;
+    file->is_named = true;
+
+    /* Some file systems report a full disk only now. And no program can run while it is open. */
+    int fd = file->fd;
+    file->fd = -1;
+    if (close(fd) < 0 || renameat(file->directory, file->hidden_name, file->directory, name) < 0)
+        return false;
+    file->is_named = false;
+    return true;
+}
+
+void whole_file_close(struct whole_file *file)
+{
+    int cause = errno;
+    if (file->fd >= 0)
+        close(file->fd);
+    if (file->is_named)
+        unlinkat(file->directory, file->hidden_name, 0);
+    errno = cause;
+}
