@@ -132,6 +132,14 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Applied'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/streams/{id}:
+    get:
+      summary: A host's end of a stream, with the claim's ticket as its bearer token
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      responses:
+        '101': {description: Frames follow. host-protocol.md has them.}
+        default: {$ref: '#/components/responses/Error'}
   /v1/schedule:
     post:
       summary: Place a sandbox
@@ -216,6 +224,16 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Exec'}}}
+        '201':
+          description: It is detached, and has started
+          content: {application/json: {schema: {$ref: '#/components/schemas/ExecRecord'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      summary: Run a command, with input or a terminal
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      responses:
+        '101': {description: A WebSocket. streams.md has its messages.}
         default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes/{id}/exec/stream:
     post:
@@ -227,15 +245,76 @@ paths:
       responses:
         '200': {description: OK, content: {text/event-stream: {}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/execs:
+    get:
+      summary: List the execs that have an id
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ExecList'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/execs/{exec_id}:
+    get:
+      summary: Read an exec's record and recent output
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {$ref: '#/components/parameters/exec_id'}
+      - {name: encoding, in: query, schema: {enum: [text, base64], default: text}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ExecRecord'}}}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Kill an exec and forget it
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {$ref: '#/components/parameters/exec_id'}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/execs/{exec_id}/signal:
+    post:
+      summary: Signal an exec
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {$ref: '#/components/parameters/exec_id'}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/SignalRequest'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/execs/{exec_id}/attach:
+    get:
+      summary: Attach to an exec
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {$ref: '#/components/parameters/exec_id'}
+      responses:
+        '101': {description: A WebSocket. streams.md has its messages.}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/forward:
+    get:
+      summary: Connect to a port in the sandbox
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {name: port, in: query, required: true, schema: {type: integer, minimum: 1, maximum: 65535}}
+      responses:
+        '101': {description: A WebSocket. streams.md has its messages.}
+        default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes/{id}/fs:
     put:
-      summary: Write a file
+      summary: Write a file, or unpack a tree
       parameters:
       - {$ref: '#/components/parameters/id'}
       - name: path
         in: query
         required: true
         schema: {type: string, minLength: 1, maxLength: 4095}
+      - {name: format, in: query, schema: {enum: [tar]}}
+      - {name: mode, in: query, description: In octal, schema: {type: string, maxLength: 5}}
       requestBody: {content: {application/octet-stream: {}}}
       responses:
         '200':
@@ -243,7 +322,33 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/File'}}}
         default: {$ref: '#/components/responses/Error'}
     get:
-      summary: Read a file
+      summary: Read a file, or pack a tree
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - name: path
+        in: query
+        required: true
+        schema: {type: string, minLength: 1, maxLength: 4095}
+      - {name: format, in: query, schema: {enum: [tar]}}
+      responses:
+        '200': {description: OK, content: {application/octet-stream: {}, application/x-tar: {}}}
+        '206': {description: The Range that was asked for, content: {application/octet-stream: {}}}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Remove a file or a directory
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - name: path
+        in: query
+        required: true
+        schema: {type: string, minLength: 1, maxLength: 4095}
+      - {name: recursive, in: query, schema: {type: boolean}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/fs/dir:
+    get:
+      summary: List a directory
       parameters:
       - {$ref: '#/components/parameters/id'}
       - name: path
@@ -251,17 +356,44 @@ paths:
         required: true
         schema: {type: string, minLength: 1, maxLength: 4095}
       responses:
-        '200': {description: OK, content: {application/octet-stream: {}}}
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Directory'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/fs/stat:
+    get:
+      summary: Describe a file
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - name: path
+        in: query
+        required: true
+        schema: {type: string, minLength: 1, maxLength: 4095}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes/{id}/logs:
     get:
-      summary: Read the main process's output
+      summary: Read or follow the main process's output
       parameters:
       - {$ref: '#/components/parameters/id'}
       - {name: stream, in: query, schema: {enum: [stdout, stderr, both]}}
       - {name: follow, in: query, schema: {type: boolean}}
+      - {name: offset, in: query, schema: {type: integer, minimum: 0}}
       responses:
-        '200': {description: OK, content: {text/plain: {}}}
+        '200': {description: OK, content: {text/plain: {}, text/event-stream: {}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/stats:
+    get:
+      summary: See what a sandbox uses
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Stats'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes/{id}/lifecycle:
     get:
@@ -691,6 +823,11 @@ components:
       in: path
       required: true
       schema: {$ref: '#/components/schemas/Id'}
+    exec_id:
+      name: exec_id
+      in: path
+      required: true
+      schema: {$ref: '#/components/schemas/Id'}
     command_id:
       name: command_id
       in: path
@@ -717,7 +854,8 @@ components:
         released, fenced_by_operator, cursor_ahead, older_controller, events_pruned, too_large,
         internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
         store_unavailable, overloaded, not_claimed, outcome_unknown, not_stopping, deleted,
-        not_confirmed, host_away]
+        not_confirmed, host_away, bad_range, no_space, unknown_exec, connect_failed, no_stream,
+        too_many_streams, unknown_stream, upgrade_required, bad_message]
     SandboxStatus:
       description: A sandbox ends as deleted or failed.
       type: string
@@ -947,12 +1085,18 @@ components:
         id: {type: string}
         sandbox_id: {type: string}
         fencing_token: {type: integer}
-        kind: {enum: [exec, put_file, get_file, logs, pause, resume, confirm]}
+        kind: {enum: [exec, put_file, get_file, logs, pause, resume, confirm, stream, stats]}
       required: [id, sandbox_id, fencing_token, kind]
     Claim:
       description: A claim that applied comes with the arguments of the command's kind.
       type: object
       properties:
+        ticket: {type: string}
+        url: {type: string}
+        ping_seconds: {type: number}
+        follow: {type: boolean}
+        offset: {type: integer}
+        log: {enum: [stdout, stderr, both]}
         applied: {type: boolean}
         reason: {$ref: '#/components/schemas/WriteRefusal'}
         cmd: {type: string}
@@ -965,7 +1109,7 @@ components:
       required: [applied]
       if: {properties: {applied: {const: false}}}
       then: {required: [reason]}
-      else: {required: [max_output_bytes]}
+      else: {anyOf: [{required: [max_output_bytes]}, {required: [ticket]}]}
     Verdicts:
       type: object
       properties:
@@ -993,6 +1137,56 @@ components:
         timed_out: {type: boolean}
         truncated: {type: boolean}
       required: [stdout, stderr, exit_code, duration_ms, timed_out, truncated]
+    ExecRecord:
+      description: stdout and stderr come only when it is read by its id.
+      type: object
+      properties:
+        exec_id: {type: string}
+        cmd: {type: string}
+        pid: {type: integer}
+        tty: {type: boolean}
+        detach: {type: boolean}
+        attached: {type: boolean}
+        running: {type: boolean}
+        started_at: {type: string, format: date-time}
+        exit_code: {type: integer}
+        duration_ms: {type: integer}
+        timed_out: {type: boolean}
+        truncated: {type: boolean}
+        stdout: {type: string}
+        stderr: {type: string}
+      required: [exec_id, cmd, pid, tty, detach, attached, running, started_at]
+    ExecList:
+      type: object
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/ExecRecord'}}
+        next: {type: 'null'}
+      required: [items, next]
+    Entry:
+      type: object
+      properties:
+        name: {type: string}
+        path: {type: string}
+        is_dir: {type: boolean}
+        size: {type: integer}
+        mode: {type: string}
+        mtime: {type: integer}
+        link: {type: string}
+      required: [name, path, is_dir, size, mode, mtime]
+    Directory:
+      type: object
+      properties:
+        entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+      required: [entries]
+    Stats:
+      type: object
+      properties:
+        cpu_used: {type: number}
+        cpu_seconds: {type: number}
+        memory_mb_used: {type: number}
+        disk_mb_used: {type: number}
+        processes: {type: integer}
+      required: [cpu_used, cpu_seconds, memory_mb_used, disk_mb_used, processes]
     File:
       type: object
       properties:
@@ -1394,10 +1588,22 @@ components:
     ExecRequest:
       type: object
       properties:
-        cmd: {type: string, minLength: 1, maxLength: 131000}
-        timeout_seconds: {type: number, minimum: 0.001, maximum: 3600, default: 60}
+        cmd: {type: [string, array], minLength: 1, maxLength: 131000, items: {type: string}}
+        cwd: {type: string, minLength: 1, maxLength: 4095}
+        env: {type: object, additionalProperties: {type: string}}
+        stdin: {type: string}
+        tty: {type: boolean}
+        detach: {type: boolean}
+        timeout_seconds:
+          {description: '60 by default, and none if detached', type: number, minimum: 0.001, maximum: 3600}
         encoding: {enum: [text, base64], default: text}
       required: [cmd]
+    SignalRequest:
+      type: object
+      properties:
+        signal:
+          enum: [HUP, INT, QUIT, ABRT, KILL, USR1, USR2, ALRM, TERM, CONT, STOP, TSTP, WINCH]
+          default: TERM
     LifecycleRequest:
       type: object
       properties:

@@ -5,7 +5,7 @@ PROGRAMS += $(BUILD)/tenured
 ALLOCATOR = $(if $(SANITIZE),,$(shell pkg-config --libs jemalloc))
 
 $(BUILD)/tenured: $(BUILD)/obj/src/controller/main.o \
-		$(call parts,controller embedded store http core base)
+		$(call parts,controller embedded store stream http core base)
 	@$(LINK) $(ALLOCATOR) $(MODULE_LIBS)
 
 $(BUILD)/embedded/page_files.c: $(wildcard src/controller/status/page_files/*)

@@ -3,9 +3,11 @@
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "http/address.h"
 #include "http/server.h"
 
 #define AT(field) offsetof(struct config, field)
@@ -17,6 +19,8 @@ static const char *const strategies[] = { "spread", "pack", NULL };
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, AT(listen), "HOST:PORT", "127.0.0.1:7420",
       "Where to serve HTTP; port 0 takes any free one" },
+    { "advertise-url", SETTING_TEXT, AT(advertise_url), "URL", NULL,
+      "Where hosts reach this very controller, for streams; needed only behind a balancer" },
     { "database", SETTING_TEXT, AT(database), "CONNINFO", NULL,
       "Your own PostgreSQL, as a connection string or URI; it may list several hosts" },
     { "data-dir", SETTING_TEXT, AT(data_dir), "DIR", NULL,
@@ -48,6 +52,12 @@ static const struct setting settings[] = {
     { "tls-key", SETTING_TEXT, AT(tls_key), "FILE", NULL, "The certificate's private key" },
     { "tls-proxy", SETTING_SWITCH, AT(tls_proxy), NULL, NULL,
       "A proxy in front provides TLS, so plain HTTP may be served beyond loopback" },
+    { "allow-origin", SETTING_LIST, AT(allowed_origins), "ORIGIN", NULL,
+      "A site, such as https://app.example.com, whose pages may open WebSockets; repeats" },
+    { "max-streams", SETTING_INTEGER, AT(max_streams), "COUNT", "2048",
+      "How many execs, transfers, logs and ports may be open at once", 1, 50000 },
+    { "max-project-streams", SETTING_INTEGER, AT(max_project_streams), "COUNT", "512",
+      "How many of those one project may have", 1, 50000 },
     { "check", SETTING_SWITCH, AT(check), NULL, NULL,
       "Test the settings, the certificate and the database, rehearse any upgrade of the schema, "
       "change nothing, and exit" },
@@ -60,6 +70,62 @@ static const struct program program = {
     "tenured", "The Tenure controller: heartbeats, leases and placement, kept in PostgreSQL.",
     settings
 };
+
+/* NULL unless it is an http or https URL with nothing but a scheme, a host, a port and a path. */
+static GUri *parse_url(const char *text)
+{
+    g_autoptr(GUri) url = g_uri_parse(text, G_URI_FLAGS_ENCODED, NULL);
+    bool valid =
+        url && g_strv_contains((const char *[]){ "http", "https", NULL }, g_uri_get_scheme(url)) &&
+        g_uri_get_host(url) && *g_uri_get_host(url) && !strpbrk(text, "?#@ ");
+    return valid ? g_steal_pointer(&url) : NULL;
+}
+
+static void drop_final_slash(char *url)
+{
+    if (g_str_has_suffix(url, "/"))
+        url[strlen(url) - 1] = '\0';
+}
+
+static char *check_advertised(char *text)
+{
+    struct address address = { .port = ADDRESS_NO_PORT };
+    g_autoptr(GUri) url = parse_url(text);
+    if (!url)
+        return g_strdup_printf("--advertise-url %s is not like https://HOST:PORT", text);
+    g_strlcpy(address.host, g_uri_get_host(url), sizeof address.host);
+    if (g_str_equal(g_uri_get_scheme(url), "http") && !address_is_loopback(&address))
+        return g_strdup_printf("--advertise-url %s would never be used: agents dial it only if it "
+                               "is https, or on loopback",
+                               text);
+    drop_final_slash(text);
+    return NULL;
+}
+
+/* Rewrites it as a browser would send it. */
+static char *check_origin(char **text)
+{
+    drop_final_slash(*text);
+    g_autoptr(GUri) url = parse_url(*text);
+    if (!url || *g_uri_get_path(url))
+        return g_strdup_printf("--allow-origin %s is not like https://HOST or http://HOST:PORT",
+                               *text);
+    int usual_port = g_str_equal(g_uri_get_scheme(url), "http") ? 80 : 443;
+    g_autofree char *host = g_ascii_strdown(g_uri_get_host(url), -1);
+    g_free(*text);
+    *text =
+        g_uri_join(G_URI_FLAGS_ENCODED, g_uri_get_scheme(url), NULL, host,
+                   g_uri_get_port(url) == usual_port ? -1 : g_uri_get_port(url), "", NULL, NULL);
+    return NULL;
+}
+
+static char *check_urls(struct config *config)
+{
+    char *problem = config->advertise_url ? check_advertised(config->advertise_url) : NULL;
+    for (char **origin = config->allowed_origins; !problem && origin && *origin; origin++)
+        problem = check_origin(origin);
+    return problem;
+}
 
 static char *find_conflict(struct config *config)
 {
@@ -75,7 +141,8 @@ static char *find_conflict(struct config *config)
                                "token create`) and TLS: give --tls-cert and --tls-key, or "
                                "--tls-proxy if a proxy in front provides it",
                                config->listen);
-    return timing_complete(&config->timing);
+    char *problem = check_urls(config);
+    return problem ? problem : timing_complete(&config->timing);
 }
 
 void config_load(struct config *config, int argc, char **argv)

@@ -6,7 +6,9 @@
 #include "core/timing.h"
 
 struct config {
-    char *listen;
+    char *listen, *advertise_url;
+    char **allowed_origins;
+    int64_t max_streams, max_project_streams;
     char *database, *data_dir;
     char *tls_cert, *tls_key;
     bool tls_proxy, check;

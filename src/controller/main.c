@@ -18,6 +18,7 @@
 #include "controller/background/schema_upgrade.h"
 #include "controller/check.h"
 #include "controller/placement/fleet_scanner.h"
+#include "controller/streams/census.h"
 #include "embedded/embedded.h"
 #include "http/server.h"
 
@@ -171,6 +172,7 @@ static void make_parts(struct controller *controller)
     services->fleet_scanner = fleet_scanner_new(base, fleet);
     services->summary_scanner = fleet_scanner_new(base, fleet);
     services->placer = placer_new(store, fleet, services->fleet_reader, timing, services->counters);
+    services->streams = census_new(base);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
 
     services->fleet_clock = controller->fleet_clock =
@@ -204,6 +206,7 @@ static void free_parts(struct controller *controller)
     fleet_scanner_free(services->fleet_scanner);
     fleet_scanner_free(services->summary_scanner);
     placer_free(services->placer);
+    census_free(services->streams);
     g_hash_table_unref(services->idle_polls);
     fleet_free(services->fleet);
 }
@@ -268,9 +271,13 @@ int main(int argc, char **argv)
 
     g_autofree char *error = NULL;
     struct http_options options = {
-        config->listen,  config->tls_cert,
-        config->tls_key, MAX(IDLE_CONNECTION_MS, 2 * config->timing.renew_interval_ms),
-        dispatch,        &controller.services
+        config->listen,
+        config->tls_cert,
+        config->tls_key,
+        MAX(IDLE_CONNECTION_MS, 2 * config->timing.renew_interval_ms),
+        dispatch,
+        &controller.services,
+        dispatch_streams_body,
     };
     controller.services.http = http_server_open(controller.base, &options, &error);
     if (controller.services.http && config->database)

@@ -7,3 +7,5 @@ HELPER_STATIC := -static-pie -Wl,--gc-sections \
 
 $(BUILD)/tenure-helper: $(BUILD)/obj/src/helper/main.o $(call parts,helper stream shim base)
 	@$(LINK) $(if $(SANITIZE),,$(HELPER_STATIC)) -larchive -ljansson -lglib-2.0 -lm -pthread
+
+$(BUILD)/tenure-agent: $(call parts,stream http) | $(BUILD)/tenure-helper

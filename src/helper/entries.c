@@ -95,9 +95,9 @@ static int remove_one(const char *path, const struct stat *status, int kind, str
     (void)status, (void)kind, (void)place;
     if (remove(path) == 0 || errno == ENOENT)
         return 0;
-    removal_error = frame_error("bad_path", "cannot remove %s: %s", path,
-                                errno == ENOTEMPTY ? "it is not empty; use recursive=true"
-                                                   : strerror(errno));
+    removal_error =
+        frame_error("bad_path", "cannot remove %s: %s", path,
+                    errno == ENOTEMPTY ? "it is not empty; use recursive=true" : strerror(errno));
     return 1;
 }
 

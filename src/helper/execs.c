@@ -22,9 +22,9 @@ static int open_socket(const char *directory, const char *id, bool listens)
     int handle = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     int fd = handle < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", handle, id);
-    bool opened = fd >= 0 && (listens ? bind(fd, &address, sizeof address) == 0 &&
-                                            listen(fd, SOMAXCONN) == 0
-                                      : connect(fd, &address, sizeof address) == 0);
+    bool opened =
+        fd >= 0 && (listens ? bind(fd, &address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
+                            : connect(fd, &address, sizeof address) == 0);
     int cause = errno;
     close_fd(&handle);
     if (!opened)

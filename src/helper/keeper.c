@@ -40,8 +40,8 @@ static struct {
     int exit_code;
     int64_t began_ms, ended_ms;
     int64_t timeout_at_ms, kill_at_ms; /* 0 for never */
-    size_t room[2];   /* for more output, past which it is dropped */
-    size_t owed[2];   /* once it has exited: what it wrote and we have not read */
+    size_t room[2];                    /* for more output, past which it is dropped */
+    size_t owed[2];                    /* once it has exited: what it wrote and we have not read */
 } kept;
 
 /* Its state */
@@ -67,9 +67,9 @@ static json_t *as_message(const char *type, json_t *members)
 static json_t *describe(void)
 {
     json_t *record = json_copy(kept.record);
-    json_object_update_new(record, json_pack("{sb sb sb}", "running", !has_ended(), "detach",
-                                             kept.is_detached, "attached",
-                                             viewer_is_open(&kept.viewer)));
+    json_object_update_new(record,
+                           json_pack("{sb sb sb}", "running", !has_ended(), "detach",
+                                     kept.is_detached, "attached", viewer_is_open(&kept.viewer)));
     if (has_ended())
         json_object_update_new(record, ending());
     return record;
@@ -157,8 +157,8 @@ static void read_output(int i)
 {
     static char bytes[READ_BYTES];
     bool is_its_own = !kept.has_exited || kept.owed[i];
-    ssize_t got = read(kept.process.outputs[i], bytes, kept.owed[i] ? MIN(kept.owed[i], sizeof bytes)
-                                                                    : sizeof bytes);
+    ssize_t got = read(kept.process.outputs[i], bytes,
+                       kept.owed[i] ? MIN(kept.owed[i], sizeof bytes) : sizeof bytes);
     if (got == 0 || (got < 0 && errno != EAGAIN))
         close_fd(&kept.process.outputs[i]);
     if (kept.owed[i])
@@ -268,6 +268,7 @@ static void show_output(int out)
         return;
     g_autoptr(GString) frames = g_string_new(NULL);
     json_t *last = as_message("done", describe());
+    frame_append_message(frames, FRAME_MESSAGE, as_message("started", json_object()));
     json_object_set_new(last, "truncated", json_boolean(recent_start(&kept.recent) > 0));
     for (uint64_t at = recent_start(&kept.recent); at < kept.recent.end;)
         recent_append_frame(&kept.recent, &at, frames);
@@ -299,7 +300,8 @@ static void take_visit(void)
     char text[KEEPER_REQUEST_MAX_BYTES];
     struct shim_fds fds = { .count = 0 };
     int visitor = accept4(kept.listener, NULL, NULL, SOCK_CLOEXEC);
-    bool asked = visitor >= 0 && poll(&(struct pollfd){ visitor, POLLIN }, 1, ASKED_WITHIN_MS) > 0 &&
+    bool asked = visitor >= 0 &&
+                 poll(&(struct pollfd){ visitor, POLLIN }, 1, ASKED_WITHIN_MS) > 0 &&
                  shim_receive(visitor, text, sizeof text, &fds) == RECEIPT_MESSAGE;
     json_auto_t *request = asked ? json_loadb(text, strnlen(text, sizeof text), 0, NULL) : NULL;
     const char *type = fds.count == 2 ? field_text(request, "type") : NULL;
@@ -345,7 +347,17 @@ static int keep_time(void)
     return (int)wait_ms;
 }
 
-enum { ON_STDOUT, ON_STDERR, ON_STDIN, ON_CHILDREN, ON_LISTENER, ON_IN, ON_OUT, ON_TETHER, ON_COUNT };
+enum {
+    ON_STDOUT,
+    ON_STDERR,
+    ON_STDIN,
+    ON_CHILDREN,
+    ON_LISTENER,
+    ON_IN,
+    ON_OUT,
+    ON_TETHER,
+    ON_COUNT
+};
 
 static void take_turn(int wait_ms)
 {

@@ -3,8 +3,8 @@
  * the agent and the controller. A stream that is attached is its viewer, and it has one at most.
  *
  * A helper reaches a keeper on a SOCK_SEQPACKET socket, and sends its request with its own two
- * descriptors. The keeper then answers on the stream itself, and hangs up when that is over. Keepers
- * outlive upgrades, so a later helper must speak this too. */
+ * descriptors. The keeper then answers on the stream itself, and hangs up when that is over.
+ * Keepers outlive upgrades, so a later helper must speak this too. */
 #pragma once
 
 #include "helper/helper.h"

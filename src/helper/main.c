@@ -17,13 +17,13 @@ static const struct {
     const char *type;
     json_t *(*serve)(const struct helper_job *job);
 } jobs[] = {
-    { "exec", serve_exec },           { "list_execs", serve_execs },
-    { "attach", serve_kept_exec },    { "read_exec", serve_kept_exec },
-    { "signal", serve_kept_exec },    { "remove_exec", serve_kept_exec },
-    { "get_file", serve_get_file },   { "put_file", serve_put_file },
-    { "get_tree", serve_get_tree },   { "put_tree", serve_put_tree },
-    { "list", serve_list },           { "stat", serve_stat },
-    { "remove", serve_remove },       { "forward", serve_forward },
+    { "exec", serve_exec },         { "list_execs", serve_execs },
+    { "attach", serve_kept_exec },  { "read_exec", serve_kept_exec },
+    { "signal", serve_kept_exec },  { "remove_exec", serve_kept_exec },
+    { "get_file", serve_get_file }, { "put_file", serve_put_file },
+    { "get_tree", serve_get_tree }, { "put_tree", serve_put_tree },
+    { "list", serve_list },         { "stat", serve_stat },
+    { "remove", serve_remove },     { "forward", serve_forward },
 };
 
 static json_t *serve(const struct helper_job *job)

@@ -21,7 +21,8 @@ static char **arguments_of(const json_t *request)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     size_t i;
     if (json_is_string(command))
-        g_strv_builder_add_many(words, "/bin/sh", "-c", "--", json_string_value(command), "sh", NULL);
+        g_strv_builder_add_many(words, "/bin/sh", "-c", "--", json_string_value(command), "sh",
+                                NULL);
     json_array_foreach (command, i, word)
         g_strv_builder_add(words, json_string_value(word));
     return g_strv_builder_end(words);
@@ -106,7 +107,8 @@ json_t *process_start(struct exec_process *process, const json_t *request, int w
     for (int fd = 0; fd < 3; fd++)
         close(streams[fd]);
     if (process->pid < 0)
-        return frame_error("command_failed", "the sandbox or its host has no room for another process");
+        return frame_error("command_failed",
+                           "the sandbox or its host has no room for another process");
     return NULL;
 }
 

@@ -24,7 +24,8 @@ void recent_append_frame(const struct recent_output *recent, uint64_t *position,
     size_t at = *position % RECENT_BYTES;
     size_t size = MIN(MIN(recent->end - *position, RECENT_BYTES - at), FRAME_DATA_MAX_BYTES);
     const uint8_t *kinds = recent->kinds + at;
-    const uint8_t *other = memchr(kinds, *kinds == FRAME_STDOUT ? FRAME_STDERR : FRAME_STDOUT, size);
+    const uint8_t *other =
+        memchr(kinds, *kinds == FRAME_STDOUT ? FRAME_STDERR : FRAME_STDOUT, size);
     size = other ? (size_t)(other - kinds) : size;
 
     uint8_t header[FRAME_HEADER_BYTES];

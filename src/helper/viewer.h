@@ -5,7 +5,7 @@
 
 struct viewer {
     int in, out;
-    int tether; /* to its helper; -1 while there is no viewer */
+    int tether;        /* to its helper; -1 while there is no viewer */
     uint64_t position; /* in the recent output */
     bool is_leaving;   /* its last message is in the outbox */
     GString *outbox;

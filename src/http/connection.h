@@ -74,7 +74,8 @@ size_t connection_backlog(const struct connection *connection);
 void connection_drop(struct connection *connection);
 void connection_reset(struct connection *connection);
 
-/* Closes it once its output has gone. Nothing more can be written, and the turn is told `closed`. */
+/* Closes it once its output has gone. Nothing more can be written, and the turn is told `closed`.
+ */
 void connection_close_when_sent(struct connection *connection);
 
 /* Sends the error for that status, and then closes the connection. */

@@ -57,8 +57,8 @@ static int on_text(llhttp_t *state, const char *bytes, size_t size)
     return 0;
 }
 
-/* llhttp is told to be lenient, so that lines may end as they do when typed by hand. That would also
- * let any byte into a value. */
+/* llhttp is told to be lenient, so that lines may end as they do when typed by hand. That would
+ * also let any byte into a value. */
 static int on_value(llhttp_t *state, const char *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++) {

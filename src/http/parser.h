@@ -7,8 +7,8 @@
 #include <stdbool.h>
 
 struct message {
-    GString *head; /* the target, then each header's name and value, all ended by NUL */
-    GString *body; /* NULL while it is empty */
+    GString *head;  /* the target, then each header's name and value, all ended by NUL */
+    GString *body;  /* NULL while it is empty */
     int64_t length; /* of the body; -1 if it is chunked */
     uint8_t method;
     bool is_http_1_0, keeps_alive, awaits_continue;

@@ -12,10 +12,10 @@
 
 enum phase {
     PHASE_IDLE,
-    PHASE_READING,  /* into memory */
-    PHASE_HANDLING, /* from here on the handler sets the deadline, if any */
+    PHASE_READING,   /* into memory */
+    PHASE_HANDLING,  /* from here on the handler sets the deadline, if any */
     PHASE_UPLOADING, /* the body goes to the handler as it comes */
-    PHASE_SWITCHED, /* and so does everything, in another protocol */
+    PHASE_SWITCHED,  /* and so does everything, in another protocol */
     PHASE_WRITING,
     PHASE_CLOSING, /* input is thrown away: closing over it would reset, and lose the reply */
     PHASE_DROPPED,

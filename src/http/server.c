@@ -17,8 +17,8 @@
 #include "http/connection.h"
 #include "http/limits.h"
 #include "http/pool.h"
-#include "http/tls.h"
 #include "http/target.h"
+#include "http/tls.h"
 
 enum {
     /* libevent accepts until none is waiting, which under a flood is never. An evicted connection
@@ -230,7 +230,8 @@ struct http_server *http_server_open(struct event_base *base, const struct http_
     *server = (struct http_server){
         .base = base,
         .resume = evtimer_new(base, on_resume, server),
-        .pool = pool_new(base, options->idle_ms, (struct arrivals){ goes_ahead, on_request, server }),
+        .pool =
+            pool_new(base, options->idle_ms, (struct arrivals){ goes_ahead, on_request, server }),
         .tls_cert = g_strdup(options->tls_cert),
         .tls_key = g_strdup(options->tls_key),
         .handle = options->handle,

@@ -16,8 +16,8 @@ struct http_options {
     /* Gets each request whose path and query are well formed, and owns the call from then on. */
     void (*handle)(struct call *call, void *context);
     void *context;
-    /* Whether such a request is handed over before its body has come, which can then be of any size.
-     * May be NULL. See call_is_whole. */
+    /* Whether such a request is handed over before its body has come, which can then be of any
+     * size. May be NULL. See call_is_whole. */
     bool (*streams_body)(const char *method, char *const *path);
 };
 

@@ -140,7 +140,8 @@ static _Noreturn void finish(int exit_code)
 
 static int become_helper(int program)
 {
-    /* Only under bubblewrap is /dev/shm the sandbox's own, where the helper would keep its files. */
+    /* Only under bubblewrap is /dev/shm the sandbox's own, where the helper would keep its files.
+     */
     bool shares_host = strcmp(spec_text("isolation"), "bubblewrap") != 0;
     char *argv[] = { "tenure-helper", shares_host ? ".tenure" : NULL, NULL };
     if (spec_text("exec"))

@@ -39,6 +39,20 @@ uint64_t ring_written(int fd)
     return pread(fd, &written, HEADER_BYTES, 0) == HEADER_BYTES ? written : 0;
 }
 
+uint64_t ring_oldest(int fd)
+{
+    uint64_t written = ring_written(fd);
+    return written - MIN(written, RING_KEPT_BYTES);
+}
+
+ssize_t ring_read_from(int fd, uint64_t position, char *bytes, size_t size)
+{
+    uint64_t end = ring_written(fd);
+    size = before_wrap(position, MIN(size, end - MIN(end, position)));
+    ssize_t got = size ? pread(fd, bytes, size, offset_of(position)) : 0;
+    return position < ring_oldest(fd) ? -1 : MAX(got, 0);
+}
+
 size_t ring_read(int fd, char *bytes, size_t size)
 {
     uint64_t end = ring_written(fd);
@@ -51,8 +65,8 @@ size_t ring_read(int fd, char *bytes, size_t size)
     }
 
     /* The writer may have overtaken the oldest bytes meanwhile. */
-    uint64_t newest = ring_written(fd);
-    uint64_t intact = MIN(end, MAX(start, newest - MIN(newest, RING_KEPT_BYTES)));
+    uint64_t oldest = ring_oldest(fd);
+    uint64_t intact = MIN(end, MAX(start, oldest));
     memmove(bytes, bytes + (intact - start), end - intact);
     return end - intact;
 }

@@ -73,6 +73,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_READ_OUTPUT] = { LANE_COMMANDS, NULL, "withdraw_command read_output",
                          .no_row = REFUSAL_COMMAND_LOST },
     [OP_DROP_COMMAND] = { LANE_COMMANDS, "command_id", "drop_command" },
+    [OP_CHECK_COPY] = { LANE_COMMANDS, "command_id", "check_copy", .no_row = REFUSAL_NOT_RUNNING },
 
     /* Operators. */
     [OP_READ_HOST] = { LANE_READS, "agent_id", "read_host", .no_row = REFUSAL_UNKNOWN_HOST,

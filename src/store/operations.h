@@ -47,6 +47,7 @@ enum operation_id {
     OP_ADD_OUTPUT,
     OP_READ_OUTPUT,
     OP_DROP_COMMAND,
+    OP_CHECK_COPY,
 
     OP_READ_HOST,
     OP_LIST_HOSTS,

@@ -68,8 +68,17 @@
     X(TOO_LARGE, too_large) \
     X(UNSUPPORTED, unsupported) \
     X(COMMAND_FAILED, command_failed) \
+    X(BAD_RANGE, bad_range) \
+    X(NO_SPACE, no_space) \
+    X(UNKNOWN_EXEC, unknown_exec) \
+    X(CONNECT_FAILED, connect_failed) \
+    X(NO_STREAM, no_stream) \
+    X(TOO_MANY_STREAMS, too_many_streams) \
     /* From the controller. */ \
     X(STOPPING, stopping) \
+    X(UNKNOWN_STREAM, unknown_stream) \
+    X(UPGRADE_REQUIRED, upgrade_required) \
+    X(BAD_MESSAGE, bad_message) \
     X(PLACEMENT_UNKNOWN, placement_unknown) \
     X(DELETED, deleted) \
     X(NO_TOKEN, no_token) \

@@ -22,8 +22,8 @@ enum frame_kind {
 
 enum {
     FRAME_HEADER_BYTES = 4,
-    FRAME_DATA_MAX_BYTES = 128 << 10,   /* and of any frame from a host */
-    FRAME_NEWS_MAX_BYTES = 16 << 10,    /* a message from a host */
+    FRAME_DATA_MAX_BYTES = 128 << 10,  /* and of any frame from a host */
+    FRAME_NEWS_MAX_BYTES = 16 << 10,   /* a message from a host */
     FRAME_REQUEST_MAX_BYTES = 8 << 20, /* a message to one */
 };
 

@@ -31,7 +31,8 @@ static bool write_one(int fd, enum frame_kind kind, const char *bytes, size_t si
     uint8_t header[FRAME_HEADER_BYTES];
     frame_put_header(header, kind, size);
     struct iovec parts[] = { { header, sizeof header }, { (void *)bytes, size } };
-    size_t done = (size_t)MAX(writev(fd, parts, 2), 0);
+    ssize_t written = writev(fd, parts, 2);
+    size_t done = (size_t)MAX(written, 0);
     size_t of_header = MIN(done, sizeof header);
     return write_all(fd, header + of_header, sizeof header - of_header) &&
            write_all(fd, bytes + (done - of_header), size - (done - of_header));

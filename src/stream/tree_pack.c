@@ -113,8 +113,9 @@ static bool add(struct packing *packing, int parent, const char *name, const cha
         return true;
 
     errno = ENAMETOOLONG;
-    int fd = depth > DEPTH_MAX ? -1
-                               : openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = depth > DEPTH_MAX
+                 ? -1
+                 : openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOENT || tree_fail(packing->error, "read", path);
     bool added = fstat(fd, &status) == 0 ? add_header(packing, path, &status, NULL)

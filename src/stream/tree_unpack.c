@@ -110,8 +110,9 @@ static bool put_file(struct unpacking *unpacking, const struct place *place,
 {
     const char *path = archive_entry_pathname(entry);
     struct whole_file file;
-    bool put = whole_file_open(&file, place->directory) ? copy_contents(unpacking, file.fd, entry)
-                                                        : tree_fail(unpacking->error, "write", path);
+    bool put = whole_file_open(&file, place->directory)
+                   ? copy_contents(unpacking, file.fd, entry)
+                   : tree_fail(unpacking->error, "write", path);
     if (put && !whole_file_commit(&file, place->name, archive_entry_perm(entry) & ACCESSPERMS))
         put = tree_fail(unpacking->error, "write", path);
     whole_file_close(&file);
@@ -193,7 +194,8 @@ static bool put_all(struct unpacking *unpacking)
     struct archive_entry *entry;
     if (archive_read_open(unpacking->archive, unpacking, NULL, on_read, NULL) != ARCHIVE_OK)
         return refuse(unpacking, "the archive", "it is not an uncompressed tar file");
-    for (int result; (result = archive_read_next_header(unpacking->archive, &entry)) != ARCHIVE_EOF;) {
+    for (int result;
+         (result = archive_read_next_header(unpacking->archive, &entry)) != ARCHIVE_EOF;) {
         /* A warning is for a name that is not text, which is kept as the bytes that it is. */
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
             return is_damaged(unpacking, "the archive");

@@ -99,10 +99,9 @@ static bool ask(struct tunnel *tunnel, const struct tunnel_request *request, int
     g_autofree char *prefix = url_part(request->url, CURLUPART_PATH);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    g_string_printf(text,
-                    "GET %s%s HTTP/1.1\r\nHost: %s:%s\r\nConnection: Upgrade\r\nUpgrade: %s\r\n",
-                    g_str_equal(prefix, "/") ? "" : prefix, request->path, host, port,
-                    request->protocol);
+    g_string_printf(
+        text, "GET %s%s HTTP/1.1\r\nHost: %s:%s\r\nConnection: Upgrade\r\nUpgrade: %s\r\n",
+        g_str_equal(prefix, "/") ? "" : prefix, request->path, host, port, request->protocol);
     if (request->token && *request->token)
         g_string_append_printf(text, "Authorization: Bearer %s\r\n", request->token);
     g_string_append_printf(text, "%s\r\n", request->headers ? request->headers : "");

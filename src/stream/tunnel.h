@@ -9,8 +9,8 @@
 #include <stdint.h>
 
 struct tunnel_request {
-    const char *url;  /* of a controller, with no final slash */
-    const char *path; /* already percent-encoded */
+    const char *url;             /* of a controller, with no final slash */
+    const char *path;            /* already percent-encoded */
     const char *ca_file, *token; /* either may be NULL */
     const char *protocol;
     const char *headers; /* more of them, each ending in CRLF; or NULL */
@@ -19,9 +19,9 @@ struct tunnel_request {
 };
 
 struct tunnel {
-    int fd;     /* for poll alone */
-    int status; /* of the answer; 0 if none came */
-    char *error; /* the cause, if no answer came */
+    int fd;               /* for poll alone */
+    int status;           /* of the answer; 0 if none came */
+    char *error;          /* the cause, if no answer came */
     GString *head, *body; /* of the answer; the first is lines of "name: value" */
 
     CURLM *multi;

@@ -1,6 +1,6 @@
 /* A file that appears under its name whole, or not at all. Until then it has no name, so even a
- * process that is killed leaves nothing behind. A file system that cannot do that gets a hidden name
- * instead, which only whole_file_close removes. Failures are in errno. */
+ * process that is killed leaves nothing behind. A file system that cannot do that gets a hidden
+ * name instead, which only whole_file_close removes. Failures are in errno. */
 #pragma once
 
 #include <stdbool.h>

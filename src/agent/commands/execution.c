@@ -36,6 +36,7 @@ struct execution_kind {
     enum shim_order_kind order;
     enum shim_phase phase; /* that a pause or a resume leads to */
     enum row_status row;
+    enum stream_source source;
 };
 
 static json_t *failure(const char *code, const char *error)
@@ -184,7 +185,9 @@ static const struct execution_kind kinds[] = {
     { "exec", start_exec, exec_result, ORDER_EXEC },
     { "get_file", start_get, file_result, ORDER_EXEC },
     { "put_file", start_put, file_result, ORDER_EXEC },
-    { "logs", start_logs, logs_result },
+    { "logs", start_logs, logs_result, .source = SOURCE_LOG },
+    { "stream", .order = ORDER_SERVE, .source = SOURCE_HELPER },
+    { "stats", .source = SOURCE_STATS },
     { "confirm", NULL, empty_result },
     { "pause", start_order, phase_result, ORDER_PAUSE, SHIM_PAUSED, ROW_PAUSED },
     { "resume", start_order, phase_result, ORDER_RESUME, SHIM_RUNNING, ROW_RUNNING },
@@ -207,6 +210,7 @@ void execution_init(struct execution *execution, const char *kind)
 void execution_clear(struct execution *execution)
 {
     shim_call_free(execution->call);
+    g_clear_pointer(&execution->stream, host_stream_unref);
 }
 
 void execution_fail(struct execution *execution, const char *code, const char *error)
@@ -216,39 +220,65 @@ void execution_fail(struct execution *execution, const char *code, const char *e
     execution->error = error;
 }
 
-void execution_start(struct execution *execution, const struct copy *copy, const json_t *params,
-                     struct event *changed)
+/* False if it has failed instead. */
+static bool can_start(struct execution *execution, const struct copy *copy)
 {
+    const struct execution_kind *kind = execution->kind;
     execution->started_ms = monotonic_ms();
-    if (!execution->kind) {
+    if (!kind)
         execution_fail(execution, "unsupported", "this host's agent is too old for that command");
-    } else if (!execution->kind->start) {
-        return; /* a confirm only waits: see execution_review */
-    } else if (!copy && execution->kind->start == start_logs) {
+    else if (kind->result == empty_result)
+        return false; /* a confirm only waits: see execution_review */
+    else if (!copy && kind->source == SOURCE_LOG)
         execution_fail(execution, "not_found", "the host no longer keeps this sandbox's log");
-    } else if (!copy) {
+    else if (!copy || (kind->order == ORDER_SERVE && !plan_is_live(copy->facts.phase)))
         execution_fail(execution, "not_running", "the sandbox is not running");
-    } else if (copy->lost_socket && plan_is_live(copy->facts.phase) && execution->kind->order) {
+    else if (copy->lost_socket && plan_is_live(copy->facts.phase) && kind->order)
         execution_fail(
             execution, "command_failed",
             "the sandbox runs, but its socket on the host was deleted, so it can only be stopped");
-    } else {
-        int64_t max_bytes = field_integer(params, "max_output_bytes");
-        struct shim_call_order order = {
-            .kind = execution->kind->order,
-            .directory = copy->directory,
-            .timeout_ms = field_ms(params, "timeout_seconds", DEFAULT_TIMEOUT_MS),
-            .max_output_bytes = max_bytes > 0 ? (size_t)max_bytes : OUTPUT_MAX_BYTES,
-            .changed = changed,
-        };
+    return !execution->error;
+}
+
+void execution_start(struct execution *execution, const struct copy *copy, const json_t *params,
+                     struct event *changed)
+{
+    if (!can_start(execution, copy))
+        return;
+    int64_t max_bytes = field_integer(params, "max_output_bytes");
+    struct shim_call_order order = {
+        .kind = execution->kind->order,
+        .directory = copy->directory,
+        .timeout_ms = field_ms(params, "timeout_seconds", DEFAULT_TIMEOUT_MS),
+        .max_output_bytes = max_bytes > 0 ? (size_t)max_bytes : OUTPUT_MAX_BYTES,
+        .changed = changed,
+    };
+    if (execution->kind->start)
         execution->kind->start(execution, &order, copy, params);
-    }
+    else
+        execution_fail(execution, "command_failed", "that command needs a ticket");
+}
+
+void execution_start_stream(struct execution *execution, const struct copy *copy,
+                            const json_t *params, struct host_streams *streams, const char *id)
+{
+    if (!can_start(execution, copy))
+        return;
+    enum stream_source source = execution->kind->source;
+    const char *lack = host_streams_lack(streams, copy, source, params);
+    execution->stream = lack ? NULL : host_stream_start(streams, copy, source, id, params);
+    if (lack)
+        execution_fail(execution, "unsupported", lack);
+    else if (!execution->stream)
+        execution_fail(execution, "too_many_streams",
+                       "the sandbox's host has too many streams open");
 }
 
 /* A copy that the list has not yet shown will start with the lifetime that it then shows. */
 static bool awaits_lifetime(const struct execution *execution, const struct copy *copy)
 {
-    return !execution->error && !execution->kind->start && copy && !copy_has_its_lifetime(copy);
+    return !execution->error && execution->kind->result == empty_result && copy &&
+           !copy_has_its_lifetime(copy);
 }
 
 void execution_review(struct execution *execution, const struct copy *copy)
@@ -263,6 +293,8 @@ void execution_review(struct execution *execution, const struct copy *copy)
 
 bool execution_is_done(const struct execution *execution, const struct copy *copy)
 {
+    if (execution->stream && !execution->error)
+        return execution->stream->stage != STREAM_DIALLING;
     if (!execution->call->over || awaits_lifetime(execution, copy))
         return false;
     if (execution->error || !execution->kind->phase || !copy ||
@@ -275,6 +307,10 @@ bool execution_is_done(const struct execution *execution, const struct copy *cop
 
 json_t *execution_result(const struct execution *execution)
 {
-    return execution->error ? failure(execution->code, execution->error)
-                            : execution->kind->result(execution);
+    const struct host_stream *stream = execution->stream;
+    if (execution->error)
+        return failure(execution->code, execution->error);
+    if (stream)
+        return stream->failure ? failure("no_stream", stream->failure) : NULL;
+    return execution->kind->result(execution);
 }

@@ -1,10 +1,12 @@
 /* Carries out one command that has been claimed. Each kind is a row of a table in execution.c,
- * with a function that starts it and one that words its result. All kinds but logs and confirm
- * become a call to the copy's shim. Nothing here talks to the controller: runner.h does that. */
+ * with a function that starts it and one that words its result. Most kinds become a call to the
+ * copy's shim. One that comes with a ticket becomes a stream instead, and is done once that has
+ * connected. Nothing here talks to the controller: runner.h does that. */
 #pragma once
 
 #include "agent/commands/shim_call.h"
 #include "agent/copies/copy.h"
+#include "agent/streams/host_stream.h"
 
 #include <jansson.h>
 
@@ -13,6 +15,7 @@ struct execution_kind;
 struct execution {
     const struct execution_kind *kind; /* NULL for one that this agent does not know */
     struct shim_call *call;
+    struct host_stream *stream; /* NULL for none */
     int64_t started_ms;
     size_t input_size;
     const char *code, *error; /* of a failure that the call does not show */
@@ -29,6 +32,10 @@ void execution_clear(struct execution *execution);
 void execution_start(struct execution *execution, const struct copy *copy, const json_t *params,
                      struct event *changed);
 
+/* The same for a claim that has a ticket. The table's own `changed` tells of its progress. */
+void execution_start_stream(struct execution *execution, const struct copy *copy,
+                            const json_t *params, struct host_streams *streams, const char *id);
+
 /* Ends the call, and makes this the result. Both strings are constants. */
 void execution_fail(struct execution *execution, const char *code, const char *error);
 
@@ -40,5 +47,5 @@ void execution_review(struct execution *execution, const struct copy *copy);
  * the new status. A client that then reads the sandbox sees what it asked for. */
 bool execution_is_done(const struct execution *execution, const struct copy *copy);
 
-/* The fields of the result, but for the output. */
+/* The fields of the result, but for the output. NULL for a stream that has connected. */
 json_t *execution_result(const struct execution *execution);

@@ -116,6 +116,10 @@ static void send_output(struct relayed_command *command, int stream, json_t *dat
 static void send_result(struct relayed_command *command)
 {
     json_t *result = execution_result(&command->execution);
+    if (!result) {
+        finish(command);
+        return;
+    }
     for (int stream = 0; stream < 2; stream++)
         json_object_set_new(result, stream_names[stream], take_bytes(command, stream));
     begin_request(command, STAGE_RESULT, result);
@@ -156,11 +160,14 @@ static void run(struct relayed_command *command, const json_t *reply)
     command->streams = field_flag(reply, "stream");
     if (command->is_upload)
         event_active(command->runner->list->changed, 0, 0);
-    if (tenure_may_act(link_of(command)->leaser, NULL))
-        execution_start(&command->execution, copy_of(command), reply, command->changed);
-    else
+    if (!tenure_may_act(link_of(command)->leaser, NULL))
         execution_fail(&command->execution, "command_failed",
                        "the host lost its lease; nothing was run");
+    else if (field_text(reply, "ticket"))
+        execution_start_stream(&command->execution, copy_of(command), reply,
+                               &command->runner->streams, command->id);
+    else
+        execution_start(&command->execution, copy_of(command), reply, command->changed);
 }
 
 /* A request that got no answer is repeated. So is a claim refused as stale_generation: a renewal
@@ -269,6 +276,7 @@ void command_runner_review(struct command_runner *runner)
     struct tenure_lease lease;
     if (worklist_is_current(runner->list, &lease))
         claim_new(runner);
+    host_streams_review(&runner->streams);
 
     g_autoptr(GList) all = g_hash_table_get_values(runner->running);
     for (GList *node = all; node; node = node->next)
@@ -277,6 +285,7 @@ void command_runner_review(struct command_runner *runner)
 
 void command_runner_interrupt(struct command_runner *runner)
 {
+    host_streams_interrupt(&runner->streams);
     g_autoptr(GList) all = g_hash_table_get_values(runner->running);
     for (GList *node = all; node; node = node->next) {
         struct relayed_command *command = node->data;
@@ -290,17 +299,20 @@ void command_runner_interrupt(struct command_runner *runner)
 
 bool command_runner_is_idle(const struct command_runner *runner)
 {
-    return g_hash_table_size(runner->running) == 0;
+    return g_hash_table_size(runner->running) == 0 && runner->streams.open.length == 0;
 }
 
 void command_runner_open(struct command_runner *runner, struct worklist *list)
 {
     *runner = (struct command_runner){ list, .seen = new_set() };
     runner->running = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_command);
+    runner->streams = (struct host_streams){ list->link, list->copies, list->changed };
+    host_streams_open(&runner->streams);
 }
 
 void command_runner_close(struct command_runner *runner)
 {
     g_hash_table_unref(runner->running);
     g_hash_table_unref(runner->seen);
+    host_streams_close(&runner->streams);
 }

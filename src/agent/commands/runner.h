@@ -2,9 +2,10 @@
  * of a new lifetime, which a client has sent to the controller for a sandbox on this host. The
  * runner takes each one in the work list through three stages: claim it, so that it runs at most
  * once; send its output in numbered pieces; and send its result. What each kind does in between is
- * in execution.h. */
+ * in execution.h. A stream needs only the first, unless it cannot connect. */
 #pragma once
 
+#include "agent/streams/host_stream.h"
 #include "agent/work/worklist.h"
 
 struct command_runner {
@@ -12,6 +13,7 @@ struct command_runner {
     GHashTable *running; /* by id */
     GHashTable *seen;    /* ids that need no claim, though the list still has them */
     int upload_claims;
+    struct host_streams streams;
 };
 
 void command_runner_open(struct command_runner *runner, struct worklist *list);

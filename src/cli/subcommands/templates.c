@@ -8,12 +8,9 @@
 #include "cli/subcommands/table.h"
 
 static const struct column template_columns[] = {
-    { "TEMPLATE", "name" },
-    { "CPU", "cpu" },
-    { "MEMORY_MB", "memory_mb" },
-    { "HOSTS", "hosts", .alarming = "0" },
-    { "DISK_MB", "disk_mb" },
-    { NULL },
+    { "TEMPLATE", "name" },       { "CPU", "cpu" },
+    { "MEMORY_MB", "memory_mb" }, { "HOSTS", "hosts", .alarming = "0" },
+    { "DISK_MB", "disk_mb" },     { NULL },
 };
 
 /* Adds each item's fields to the row that has its name. */

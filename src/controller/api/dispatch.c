@@ -6,6 +6,7 @@
 #include "controller/api/route_fields.h"
 #include "controller/api/routes.h"
 #include "controller/api/turnstile.h"
+#include "http/websocket.h"
 
 /* Past this, clients are told to come back, so that hosts are still served on time. */
 enum { CLIENT_REQUESTS_MAX = 4096 };
@@ -47,13 +48,18 @@ static void refuse_unrouted(struct call *call)
     }
 }
 
-static const struct route *find_route(struct call *call)
+static const struct route *find_route(const char *method, char *const *path)
 {
-    const char *method = call_method(call);
     for (const struct route *route = routes; route->method; route++)
-        if (strcmp(route->method, method) == 0 && path_matches(route->path, call_path(call), NULL))
+        if (strcmp(route->method, method) == 0 && path_matches(route->path, path, NULL))
             return route;
     return NULL;
+}
+
+bool dispatch_streams_body(const char *method, char *const *path)
+{
+    const struct route *route = find_route(method, path);
+    return route && route->streams_body;
 }
 
 static char *check_path(struct request *request)
@@ -159,6 +165,22 @@ static void admit(struct request *request)
         dispatch_admitted(request);
 }
 
+static bool is_invited(const struct request *request)
+{
+    return request->route->takes_socket && request_has_allowed_origin(request);
+}
+
+/* A browser can give a WebSocket no header but its list of subprotocols. */
+static const char *find_authorization(struct request *request)
+{
+    const char *header = call_header(request->call, "Authorization");
+    if (header || !request->route->takes_socket)
+        return header;
+    g_autofree char *offer = websocket_offered(request->call, "bearer.");
+    request->authorization = offer ? g_strconcat("Bearer ", strchr(offer, '.') + 1, NULL) : NULL;
+    return request->authorization;
+}
+
 static void on_authenticated(void *caller, struct principal *principal, enum refusal refusal)
 {
     struct request *request = caller;
@@ -173,7 +195,7 @@ static void on_authenticated(void *caller, struct principal *principal, enum ref
 
     if (refusal || services->stopping)
         request_refuse(request, refusal ? refusal : REFUSAL_STOPPING);
-    else if (principal || !call_refuse_forged(request->call))
+    else if (principal || is_invited(request) || !call_refuse_forged(request->call))
         admit(request);
 }
 
@@ -185,6 +207,7 @@ static void request_free(void *pointer)
     if (request->summary)
         summary_clear(request->summary);
     g_free(request->summary);
+    g_free(request->authorization);
     json_decref(request->fields);
     json_decref(request->ignored);
     g_free(request);
@@ -193,7 +216,7 @@ static void request_free(void *pointer)
 void dispatch(struct call *call, void *context)
 {
     struct services *services = context;
-    const struct route *route = find_route(call);
+    const struct route *route = find_route(call_method(call), call_path(call));
     bool is_open = services->config->loopback && auth_is_known(services->auth) &&
                    !auth_is_required(services->auth);
     if ((!route || route->roles == ROLE_PUBLIC) && is_open && call_refuse_forged(call))
@@ -215,5 +238,5 @@ void dispatch(struct call *call, void *context)
     else if (!route->from_memory && store_trouble(services->store) == REFUSAL_TOO_OLD)
         request_refuse(request, REFUSAL_TOO_OLD);
     else
-        auth_check(services->auth, call_header(call, "Authorization"), on_authenticated, request);
+        auth_check(services->auth, find_authorization(request), on_authenticated, request);
 }

@@ -9,3 +9,6 @@ void dispatch(struct call *call, void *context);
 
 /* The rest of the way, for a request that is through the turnstile. */
 void dispatch_admitted(struct request *request);
+
+/* Fits http_options. */
+bool dispatch_streams_body(const char *method, char *const *path);

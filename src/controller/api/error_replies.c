@@ -128,6 +128,18 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_TOO_LARGE] = { 413, "too_large", "the file is over the limit" },
     [REFUSAL_UNSUPPORTED] = { 409, "unsupported", "the sandbox's driver cannot do this" },
     [REFUSAL_COMMAND_FAILED] = { 502, "command_failed", "the host could not run the command" },
+    [REFUSAL_BAD_RANGE] = { 416, "bad_range", "that is past the end" },
+    [REFUSAL_NO_SPACE] = { 507, "no_space", "the sandbox's disk is full" },
+    [REFUSAL_UNKNOWN_EXEC] = { 404, "unknown_exec", "the sandbox has no such exec" },
+    [REFUSAL_CONNECT_FAILED] = { 502, "connect_failed", "nothing listens on that port" },
+    [REFUSAL_NO_STREAM] = { 502, "no_stream", "the host cannot reach this controller" },
+    [REFUSAL_TOO_MANY_STREAMS] = { 429, "too_many_streams", "too many streams are open" },
+
+    [REFUSAL_UNKNOWN_STREAM] = { 404, "unknown_stream",
+      "no stream on this controller awaits that ticket" },
+    [REFUSAL_UPGRADE_REQUIRED] = { 426, "upgrade_required",
+      "this route is a WebSocket; see docs/streams.md, or use the command line" },
+    [REFUSAL_BAD_MESSAGE] = { 400, "bad_message", "that message cannot be understood" },
 };
 /* clang-format on */
 

@@ -11,7 +11,7 @@
 
 #define LETTERS_AND_DIGITS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS
 
-enum { HASH_DIGITS = 32 };
+enum { HASH_DIGITS = 32, LINE_MAX_BYTES = 131000 };
 
 static bool within(const struct field *field, double value)
 {
@@ -126,6 +126,12 @@ static json_t *read_argv(const struct field *field, json_t *value)
                : NULL;
 }
 
+static json_t *read_cmd(const struct field *field, json_t *value)
+{
+    return json_is_string(value) ? keep_if(is_text(value, 1, LINE_MAX_BYTES), value)
+                                 : read_argv(field, value);
+}
+
 static json_t *read_entry(enum field_type type, const char *key, json_t *value)
 {
     static const struct field amount = { .max = AMOUNT_MAX };
@@ -196,6 +202,8 @@ static const struct {
                                        "as {\"gpu\": 2}" },
     [FIELD_ARGV] = { read_argv, "a shell line, or a list of up to MAX arguments, each of up "
                                 "to 65536 bytes" },
+    [FIELD_CMD] = { read_cmd,
+                    "a shell line of 1 to 131000 bytes, or a list of up to MAX arguments" },
     [FIELD_RECORDS] = { read_records, "a list of up to MAX objects" },
 };
 

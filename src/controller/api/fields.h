@@ -22,6 +22,7 @@ enum field_type {
     FIELD_ENV,      /* an object of texts whose keys are variable names */
     FIELD_RESOURCES,
     FIELD_ARGV,    /* a shell line or a list of arguments */
+    FIELD_CMD,     /* the same, with a line as long as Linux takes */
     FIELD_RECORDS, /* a list of objects, each with the fields in `members` */
 };
 

@@ -12,6 +12,33 @@ bool request_is_revoked(const struct request *request)
                               : auth_is_required(request->services->auth);
 }
 
+bool request_has_allowed_origin(const struct request *request)
+{
+    const char *origin = call_header(request->call, "Origin");
+    const char *const *allowed = (const char *const *)request->services->config->allowed_origins;
+    return origin && allowed && g_strv_contains(allowed, origin);
+}
+
+bool request_wants_events(const struct request *request)
+{
+    const char *accept = call_header(request->call, "Accept");
+    return accept && strstr(accept, "text/event-stream");
+}
+
+bool request_resume_events(struct request *request, const char *field)
+{
+    const char *header = call_header(request->call, "Last-Event-ID");
+    gint64 id;
+    if (!header || !*header)
+        return true;
+    if (!g_ascii_string_to_signed(header, 10, 0, G_MAXINT64, &id, NULL)) {
+        request_reject_field(request, "Last-Event-ID must be the id of an event");
+        return false;
+    }
+    json_object_set_new(request->fields, field, json_integer(id));
+    return true;
+}
+
 static void on_read(void *caller, enum refusal refusal)
 {
     struct request *request = caller;
@@ -88,7 +115,8 @@ void request_refuse_with(struct request *request, enum refusal refusal, const ch
     const struct error_reply *reply = error_reply_for(refusal);
     if (reply->status == 401)
         call_add_header(request->call, "WWW-Authenticate", "Bearer realm=\"tenure\"");
-    if (reply->status == 503 && refusal != REFUSAL_COMMAND_LOST) /* which may have run */
+    /* A command that was lost may have run. */
+    if (reply->status == 429 || (reply->status == 503 && refusal != REFUSAL_COMMAND_LOST))
         call_add_header(request->call, "Retry-After", "1");
     request->services->counters->overloaded += refusal == REFUSAL_OVERLOADED;
     call_fail(request->call, reply->status, reply->code, "%s", message);

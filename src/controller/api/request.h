@@ -20,6 +20,8 @@ struct route {
     const struct field *body, *query; /* with no `body`, the body is not read */
     size_t body_max_bytes;            /* 0 for BODY_MAX_BYTES */
     bool from_memory;                 /* it can answer while the database is down */
+    bool streams_body;                /* its handler reads the body, which can be of any size */
+    bool takes_socket;                /* a WebSocket */
 };
 
 struct request {
@@ -27,6 +29,7 @@ struct request {
     struct call *call;
     const struct route *route;
     struct principal *principal; /* NULL while no token is needed */
+    char *authorization;         /* where that did not come as a header of its own */
     json_t *fields;              /* from the path, the query and the body: the item for the store */
     json_t *ignored;             /* names that a host sent and we do not know; NULL if none */
     void (*after_read)(struct request *request); /* see request_after_read */
@@ -37,6 +40,15 @@ struct request {
 /* Whether its token has been revoked since it was admitted. Requests that have waited ask before
  * they send. */
 bool request_is_revoked(const struct request *request);
+
+/* Whether it comes from a web page that --allow-origin names. */
+bool request_has_allowed_origin(const struct request *request);
+
+/* Whether it accepts server-sent events. */
+bool request_wants_events(const struct request *request);
+
+/* Makes any Last-Event-ID the value of that field. False if the request has been refused. */
+bool request_resume_events(struct request *request, const char *field);
 
 /* Goes on with `next` once the fleet has been read afresh, or finishes the request with the reason
  * why it could not be. */

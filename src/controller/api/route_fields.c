@@ -28,6 +28,10 @@ static const char *const hosts_endings[] = { "exited", "ttl", "out_of_memory", "
 static const char *const streams[] = { "stdout", "stderr", NULL };
 static const char *const log_streams[] = { "stdout", "stderr", "both", NULL };
 static const char *const encodings[] = { "text", "base64", NULL };
+static const char *const formats[] = { "tar", NULL };
+static const char *const controls[] = { "stdin_end", "resize", "signal", "detach", NULL };
+static const char *const signals[] = { "HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "ALRM",
+                                       "TERM", "CONT", "STOP", "TSTP", "WINCH", NULL };
 static const char *const brake_modes[] = { "auto", "hold", "release", NULL };
 
 const struct field no_fields[] = { { 0 } };
@@ -164,17 +168,58 @@ const struct field sandbox_filters[] = {
     LIMIT, { 0 },
 };
 
+#define CMD        { "cmd", FIELD_CMD, 1, 4096, .required = true }
+#define CWD        { "cwd", FIELD_TEXT, 1, 4095 }
+#define ENV        { "env", FIELD_ENV, 0, 1024 }
+#define ENCODING   { "encoding", FIELD_CHOICE, .fallback = "text", .choices = encodings }
+#define WINDOW     { "rows", FIELD_INTEGER, 1, 65535 }, { "cols", FIELD_INTEGER, 1, 65535 }
+#define PATH       { "path", FIELD_TEXT, 1, 4095, .required = true }
+#define FORMAT     { "format", FIELD_CHOICE, .choices = formats }
+
 const struct field exec_fields[] = {
-    { "cmd",             FIELD_TEXT, 1, 131000, .required = true }, /* Linux's limit on an argument */
-    { "timeout_seconds", FIELD_AMOUNT, 0.001, 3600, .fallback = "60" },
-    { "encoding",        FIELD_CHOICE, .fallback = "text", .choices = encodings },
+    CMD, CWD, ENV, ENCODING,
+    { "timeout_seconds", FIELD_AMOUNT, 0.001, 3600 },
+    { "stdin",           FIELD_TEXT, 0, BODY_MAX_BYTES },
+    { "tty",             FIELD_FLAG },
+    { "detach",          FIELD_FLAG },
     { 0 },
 };
 
-const struct field file_fields[] = { { "path", FIELD_TEXT, 1, 4095, .required = true }, { 0 } };
+const struct field socket_exec_fields[] = {
+    CMD, CWD, ENV, WINDOW,
+    { "timeout_seconds", FIELD_AMOUNT, 0.001, SECONDS_MAX },
+    { "tty",             FIELD_FLAG },
+    { "detach",          FIELD_FLAG },
+    { 0 },
+};
+
+const struct field control_fields[] = {
+    { "type",   FIELD_CHOICE, .required = true, .choices = controls },
+    { "signal", FIELD_CHOICE, .choices = signals },
+    WINDOW, { 0 },
+};
+
+const struct field signal_fields[] = {
+    { "signal", FIELD_CHOICE, .fallback = "TERM", .choices = signals }, { 0 },
+};
+
+const struct field encoding_fields[] = { ENCODING, { 0 } };
+
+const struct field port_fields[] = { { "port", FIELD_INTEGER, 1, 65535, .required = true }, { 0 } };
+
+const struct field file_fields[] = { PATH, { 0 } };
+
+const struct field upload_fields[] = { PATH, FORMAT, { "mode", FIELD_TEXT, 1, 5 }, { 0 } };
+
+const struct field download_fields[] = { PATH, FORMAT, { 0 } };
+
+const struct field removal_fields[] = { PATH, { "recursive", FIELD_FLAG }, { 0 } };
 
 const struct field log_fields[] = {
-    { "stream", FIELD_CHOICE, .choices = log_streams }, { "follow", FIELD_FLAG }, { 0 },
+    { "stream", FIELD_CHOICE, .choices = log_streams },
+    { "follow", FIELD_FLAG },
+    { "offset", FIELD_INTEGER, 0, GENERATION_MAX },
+    { 0 },
 };
 
 const struct field lifecycle_fields[] = {

@@ -17,3 +17,7 @@ extern const struct field no_fields[], heartbeat_fields[], lease_fields[], relea
     host_filters[], drain_fields[], undrain_fields[], reason_fields[], brake_fields[],
     orphan_filters[], orphan_fields[], event_filters[], token_fields[], join_fields[],
     standing_filters[];
+
+/* For streams. The first two are of the messages on an exec's WebSocket. */
+extern const struct field socket_exec_fields[], control_fields[], signal_fields[],
+    encoding_fields[], port_fields[], upload_fields[], download_fields[], removal_fields[];

@@ -3,6 +3,7 @@
 #include "controller/api/route_fields.h"
 #include "controller/handlers/handlers.h"
 #include "controller/status/status.h"
+#include "controller/streams/routes.h"
 
 #define WATCHERS (ROLE_READ_ONLY | ROLE_OPERATOR)
 #define ADMIN_ONLY 0
@@ -25,6 +26,7 @@ const struct route routes[] = {
       OP_ADD_OUTPUT, output_fields },
     { "POST", "/v1/agents/{agent_id}/commands/{command_id}/result", ROLE_HOST, handle_result,
       .body = result_fields, .body_max_bytes = LARGE_BODY_MAX_BYTES },
+    { "GET", "/v1/streams/{id}", ROLE_PUBLIC, handle_host_stream }, /* its ticket is the key */
 
     { "POST", "/v1/schedule", ROLE_CLIENT, handle_schedule, .body = sandbox_fields },
     { "POST", "/v1/sandboxes", ROLE_CLIENT, handle_create, .body = sandbox_fields },
@@ -35,9 +37,25 @@ const struct route routes[] = {
     { "POST", "/v1/sandboxes/{id}/exec", ROLE_CLIENT, handle_exec, .body = exec_fields },
     { "POST", "/v1/sandboxes/{id}/exec/stream", ROLE_CLIENT, handle_exec_stream,
       .body = exec_fields },
-    { "PUT", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_put_file, .query = file_fields },
-    { "GET", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_get_file, .query = file_fields },
+    { "GET", "/v1/sandboxes/{id}/exec", ROLE_CLIENT, handle_exec_socket, .takes_socket = true },
+    { "GET", "/v1/sandboxes/{id}/execs", ROLE_CLIENT, handle_list_execs },
+    { "GET", "/v1/sandboxes/{id}/execs/{exec_id}", ROLE_CLIENT, handle_read_exec,
+      .query = encoding_fields },
+    { "DELETE", "/v1/sandboxes/{id}/execs/{exec_id}", ROLE_CLIENT, handle_remove_exec },
+    { "POST", "/v1/sandboxes/{id}/execs/{exec_id}/signal", ROLE_CLIENT, handle_signal_exec,
+      .body = signal_fields },
+    { "GET", "/v1/sandboxes/{id}/execs/{exec_id}/attach", ROLE_CLIENT, handle_attach,
+      .takes_socket = true },
+    { "GET", "/v1/sandboxes/{id}/forward", ROLE_CLIENT, handle_forward, .query = port_fields,
+      .takes_socket = true },
+    { "PUT", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_put_file, .query = upload_fields,
+      .streams_body = true },
+    { "GET", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_get_file, .query = download_fields },
+    { "DELETE", "/v1/sandboxes/{id}/fs", ROLE_CLIENT, handle_remove_file, .query = removal_fields },
+    { "GET", "/v1/sandboxes/{id}/fs/dir", ROLE_CLIENT, handle_list_directory, .query = file_fields },
+    { "GET", "/v1/sandboxes/{id}/fs/stat", ROLE_CLIENT, handle_stat, .query = file_fields },
     { "GET", "/v1/sandboxes/{id}/logs", ROLE_CLIENT, handle_logs, .query = log_fields },
+    { "GET", "/v1/sandboxes/{id}/stats", ROLE_CLIENT | WATCHERS, handle_stats },
     { "GET", "/v1/sandboxes/{id}/lifecycle", ROLE_CLIENT | WATCHERS, request_relay,
       OP_READ_LIFECYCLE },
     { "PATCH", "/v1/sandboxes/{id}/lifecycle", ROLE_CLIENT, handle_set_lifecycle, OP_SET_LIFECYCLE,

@@ -22,6 +22,7 @@ struct services {
     struct housekeeping *housekeeping;
     const struct fleet_clock *fleet_clock;
     struct http_server *http;
+    struct stream_census *streams;
     struct counters *counters;
 
     /* What the requests that are under way have in common. */

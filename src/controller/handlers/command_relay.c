@@ -12,10 +12,7 @@ enum {
     LOOK_AGAIN_MS = 1000,
     SLOW_READER_MS = 20,
     BACKLOG_MAX_BYTES = 1 << 20,
-    GATHERED_MAX_BYTES = 256 << 20, /* by all commands together */
 };
-
-const char *const stream_names[] = { "stdout", "stderr" };
 
 /* Dropping the row tells the host, at its next output, that nobody is waiting. */
 static void command_free(struct command *command, struct services *services)
@@ -31,13 +28,6 @@ static void command_free(struct command *command, struct services *services)
     g_free(command);
 }
 
-void command_send_event(struct command *command, const char *name, json_t *event)
-{
-    g_autofree char *data = json_dumps(event, JSON_COMPACT);
-    call_stream_send(command->request->call, NULL, name, data);
-    json_decref(event);
-}
-
 /* `words` are the host's own, or NULL. */
 static void fail(struct command *command, enum refusal refusal, const char *words)
 {
@@ -51,8 +41,8 @@ static void fail(struct command *command, enum refusal refusal, const char *word
         words ? g_strdup(words) : error_reply_message(reply, request->fields);
 
     if (command->streaming) {
-        command_send_event(command, "error",
-                           json_pack("{s:s, s:s}", "error", message, "code", reply->code));
+        send_event(request, "error",
+                   json_pack("{s:s, s:s}", "error", message, "code", reply->code));
         call_stream_end(request->call);
     } else {
         request_refuse_with(request, refusal, message);
@@ -120,9 +110,7 @@ static void take_output(struct command *command, json_t *news)
     }
 
     if (command->request->services->command_bytes > GATHERED_MAX_BYTES && command->counted_bytes)
-        fail(command, REFUSAL_COMMAND_LOST,
-             "the controller holds too much output to gather this "
-             "command's, which may have run; stream it, or try later");
+        fail(command, REFUSAL_COMMAND_LOST, TOO_MUCH_GATHERED);
     else if (json_is_object(result))
         take_result(command, result);
     else

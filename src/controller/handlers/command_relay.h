@@ -2,11 +2,7 @@
  * once, and any controller may serve either end. */
 #pragma once
 
-#include "controller/api/request.h"
-
-enum { STREAM_STDOUT, STREAM_STDERR, STREAM_COUNT };
-
-extern const char *const stream_names[STREAM_COUNT];
+#include "controller/handlers/exec_output.h"
 
 struct command {
     struct request *request;
@@ -35,6 +31,3 @@ struct command_kind {
 /* Takes the reference to payload, which is what the host gets when it claims the command. */
 void command_start(struct request *request, const struct command_kind *kind, json_t *payload,
                    int64_t run_within_ms);
-
-/* Adds an event to a streamed reply. Takes the reference to it. */
-void command_send_event(struct command *command, const char *name, json_t *event);

@@ -97,29 +97,15 @@ static void on_woken(void *owner, enum wakening why)
                      feed);
 }
 
-/* False if the header is there and is no id. */
-static bool resume_from_header(struct request *request)
-{
-    const char *header = call_header(request->call, "Last-Event-ID");
-    gint64 id;
-    if (!header || !*header)
-        return true;
-    if (!g_ascii_string_to_signed(header, 10, 0, G_MAXINT64, &id, NULL))
-        return false;
-    json_object_set_new(request->fields, "after", json_integer(id));
-    json_object_del(request->fields, "last");
-    return true;
-}
-
 void handle_events(struct request *request)
 {
     struct services *services = request->services;
-    const char *accept = call_header(request->call, "Accept");
-    bool wants_stream = accept && strstr(accept, "text/event-stream");
-    if (!resume_from_header(request)) {
-        request_reject_field(request, "Last-Event-ID must be the id of an event");
+    bool wants_stream = request_wants_events(request);
+    const char *resumed = call_header(request->call, "Last-Event-ID");
+    if (!request_resume_events(request, "after"))
         return;
-    }
+    if (resumed && *resumed)
+        json_object_del(request->fields, "last");
     if (wants_stream && services->event_streams >= EVENT_STREAMS_MAX) {
         request_refuse(request, REFUSAL_OVERLOADED);
         return;

@@ -26,11 +26,12 @@ void handle_set_lifecycle(struct request *request);
 void handle_explain(struct request *request);
 
 /* commands.c */
-void handle_exec(struct request *request);
-void handle_exec_stream(struct request *request);
-void handle_put_file(struct request *request);
-void handle_get_file(struct request *request);
-void handle_logs(struct request *request);
+#define LOG_GAP_MARK "[tenure: earlier output was dropped]"
+void relay_exec(struct request *request, const char *why_not); /* these five: see stream_order */
+void relay_exec_stream(struct request *request, const char *why_not);
+void relay_put_file(struct request *request, const char *why_not);
+void relay_get_file(struct request *request, const char *why_not);
+void relay_logs(struct request *request, const char *why_not);
 void handle_pause(struct request *request);
 void handle_resume(struct request *request);
 

@@ -5,6 +5,7 @@
 #include "controller/background/fleet_clock.h"
 #include "controller/placement/fleet_reader.h"
 #include "controller/status/status.h"
+#include "controller/streams/census.h"
 #include "core/summary.h"
 #include "http/server.h"
 
@@ -136,6 +137,8 @@ static void write_plain(struct scrape *scrape, const struct services *services,
           "The --lease-ttl setting." },
         { "tenure_http_connections", (double)http_server_connections(services->http),
           "Open connections." },
+        { "tenure_streams", (double)census_count(services->streams),
+          "Execs, transfers, logs and ports that are open as streams." },
         { "tenure_tls_certificate_expiry_timestamp_seconds",
           (double)http_server_certificate_expiry(services->http),
           "When the certificate being served expires; 0 without TLS." },
