@@ -47,8 +47,8 @@ install: installables
 	@$(call put,644,$(ZSH_COMPLETION),$(ZSHDIR))
 	@$(call put_text,$(BASH_COMPLETION),$(PREFIX)/share/bash-completion/completions/tenure)
 	@$(call put_text,deploy/apparmor/tenure-agent,$(PREFIX)/share/tenure/apparmor/tenure-agent)
-	@set -e; for unit in tenured tenure-agent tenure-sandboxes; do \
-	    $(call put_text,deploy/systemd/$$unit.service,$(UNITDIR)/$$unit.service); done
+	@set -e; for unit in $(notdir $(wildcard deploy/systemd/*.service deploy/systemd/*.socket)); do \
+	    $(call put_text,deploy/systemd/$$unit,$(UNITDIR)/$$unit); done
 	@set -e; for name in tenured tenure-agent; do \
 	    $(call put_text,deploy/systemd/$$name.sysusers,$(PREFIX)/lib/sysusers.d/$$name.conf); done
 	@set -e; for name in tenured.conf agent.conf; do \

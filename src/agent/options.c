@@ -28,6 +28,8 @@ static const struct setting settings[] = {
       "memory to offer (default: the machine's)", 1, 1e9 },
     { "disk-mb", SETTING_INTEGER, FIELD(disk_mb), "N", NULL,
       "disk to offer (default: the size of the state directory's file system)", 0, 1e9 },
+    { "disk-socket", SETTING_TEXT, FIELD(disk_socket), "PATH", NULL,
+      "the service that makes disks for an agent that is not root; without it, FUSE does" },
     { "net-slots", SETTING_INTEGER, FIELD(net_slots), "N", "16384",
       "network slots to offer; each sandbox takes one", 0, 1e6 },
     { "driver", SETTING_CHOICE, FIELD(driver), "NAME", "bubblewrap",
@@ -156,6 +158,7 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
     make_absolute(&options->state_dir);
     make_absolute(&options->templates);
     make_absolute(&options->cgroup);
+    make_absolute(&options->disk_socket);
     options->allowed_ranges = join_ranges(options->network_allow);
     options->offer = make_offer(options);
 }

@@ -17,6 +17,7 @@ struct agent_options {
     double cpu;
     int64_t memory_mb;
     int64_t disk_mb; /* -1 unless given */
+    char *disk_socket;
     int64_t net_slots;
     char **network_allow;
     char *allowed_ranges; /* those, checked and joined by commas; or NULL */

@@ -137,7 +137,8 @@ static void build_surroundings(int network_ready)
         network_enter(network_ready);
     if (spec_text("disk_mb"))
         disk_mount(&(struct disk){ spec_text("work"), spec_number("disk_mb", 0),
-                                   spec_text("mke2fs"), spec_text("fuse2fs") });
+                                   spec_text("mke2fs"), spec_text("disk_service"),
+                                   spec_text("fuse2fs") });
     if (spec_text("rootfs"))
         root_mount();
 }

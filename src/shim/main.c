@@ -1,11 +1,13 @@
 /* tenure-shim. Sandboxes must outlive their agent and keep their deadlines without it, so each
  * copy has a small process of its own to watch over it. The same program is also the first
- * process inside the sandbox. Only tenure-agent runs it:
+ * process inside the sandbox. People do not run it:
  *
  *     tenure-shim DIRECTORY   supervise the copy there, in the background
  *     tenure-shim --init      be that copy's first process
+ *     tenure-shim --disk      make one disk for an agent that is not root; see disk.h
  *     tenure-shim --version
  */
+#include "shim/disk.h"
 #include "shim/init.h"
 #include "shim/protocol.h"
 #include "shim/setup.h"
@@ -27,6 +29,8 @@ int main(int argc, char **argv)
     const char *argument = argc == 2 ? argv[1] : "";
     if (strcmp(argument, "--init") == 0)
         init_run();
+    if (strcmp(argument, "--disk") == 0)
+        disk_serve();
     if (strcmp(argument, "--version") == 0) {
         dprintf(STDOUT_FILENO, "tenure-shim %s\n", TENURE_VERSION);
         _exit(EXIT_SUCCESS);

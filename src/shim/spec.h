@@ -10,7 +10,7 @@
  *     workdir, uid, env... for every process; no uid keeps the agent's
  *     seccomp              a filter for every process: its instructions, in hexadecimal
  *     work                 the copy's writable directory, on the host
- *     disk_mb, mke2fs, fuse2fs   a disk to cover that with, and the programs for it; see disk.h
+ *     disk_mb, mke2fs, disk_service, fuse2fs   a disk to cover that with, and how; see disk.h
  *     rootfs, shim         a tree to make the root of, and this program's path; see root.h
  *     root_owner           with rootfs: the user to become; none keeps the agent's
  *     hosts, resolver      with rootfs: the text of /etc/hosts and /etc/resolv.conf

@@ -42,28 +42,39 @@ static char *try_disk(const struct disk *disk)
     return *complaint ? g_strdup(g_strstrip(complaint)) : NULL;
 }
 
-static char *find_obstacle(bool bubblewrap, const struct tools *tools, const char *scratch)
+static char *find_obstacle(enum disk_means means, const struct agent_options *options,
+                           const struct tools *tools, const char *scratch)
 {
-    bool by_fuse = geteuid() != 0;
-    if (!bubblewrap)
+    if (options->driver != DRIVER_BUBBLEWRAP)
         return g_strdup("the process driver shares the host's files");
     if (!tools->mke2fs)
         return g_strdup("install e2fsprogs");
-    if (by_fuse && (!tools->fuse2fs || !tools->fuse_overlayfs))
+    if (means == DISK_BY_FUSE && (!tools->fuse2fs || !tools->fuse_overlayfs))
         return g_strdup("install fuse2fs and fuse-overlayfs");
     g_autofree char *directory = g_build_filename(scratch, "disk-XXXXXX", NULL);
     if (!g_mkdtemp(directory))
         return g_strdup_printf("cannot write in %s: %s", scratch, g_strerror(errno));
-    return try_disk(
-        &(struct disk){ directory, TRIAL_MB, tools->mke2fs, by_fuse ? tools->fuse2fs : NULL });
+    return try_disk(&(struct disk){ directory, TRIAL_MB, tools->mke2fs,
+                                    means == DISK_BY_SERVICE ? options->disk_socket : NULL,
+                                    means == DISK_BY_FUSE ? tools->fuse2fs : NULL });
 }
 
-bool disk_limit_works(bool bubblewrap, const struct tools *tools, const char *scratch)
+enum disk_means disk_find_means(const struct agent_options *options, const struct tools *tools,
+                                const char *scratch)
 {
-    g_autofree char *reason = find_obstacle(bubblewrap, tools, scratch);
+    enum disk_means means = geteuid() == 0         ? DISK_BY_LOOP
+                            : options->disk_socket ? DISK_BY_SERVICE
+                                                   : DISK_BY_FUSE;
+    g_autofree char *reason = find_obstacle(means, options, tools, scratch);
+    if (reason && means == DISK_BY_SERVICE) {
+        log_info("not using the disk service", "socket", options->disk_socket, "reason", reason);
+        g_free(reason);
+        means = DISK_BY_FUSE;
+        reason = find_obstacle(means, options, tools, scratch);
+    }
     if (reason)
         log_warn("disk limits are not enforced", "reason", reason);
     else
-        log_info("disk limits are enforced");
-    return !reason;
+        log_info("disk limits are enforced", "by", means == DISK_BY_FUSE ? "FUSE" : "loop devices");
+    return reason ? DISK_UNLIMITED : means;
 }

@@ -1,7 +1,6 @@
 #include "agent/drivers/driver.h"
 
 #include "agent/drivers/bubblewrap.h"
-#include "agent/drivers/disk_limit.h"
 #include "agent/drivers/seccomp.h"
 #include "base/log.h"
 #include "shim/launch.h"
@@ -90,7 +89,7 @@ bool driver_open(struct driver *driver, const struct agent_options *options,
     cgroups_open(&driver->cgroups, options->cgroup);
     tools_find(&driver->tools);
     driver->disk_mb = options->disk_mb >= 0 ? options->disk_mb : disk_size_mb(state->copies);
-    driver->limits_disk = disk_limit_works(bubblewrap, &driver->tools, state->trash);
+    driver->disk_means = disk_find_means(options, &driver->tools, state->trash);
     driver->seccomp = seccomp_compile();
     driver->pasta_seccomp = seccomp_compile_for_pasta();
     return true;
@@ -155,7 +154,7 @@ void driver_add_features(const struct driver *driver, json_t *features)
         { "cpu_limit", driver->cgroups.limits_cpu },
         { "memory_limit", driver->cgroups.limits_memory },
         { "pids_limit", driver->cgroups.limits_pids },
-        { "disk_limit", driver->limits_disk },
+        { "disk_limit", driver->disk_means != DISK_UNLIMITED },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         if (limits[i].enforced)

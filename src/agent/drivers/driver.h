@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/drivers/cgroup.h"
+#include "agent/drivers/disk_limit.h"
 #include "agent/drivers/template.h"
 #include "agent/drivers/tools.h"
 #include "agent/options.h"
@@ -20,8 +21,8 @@ struct driver {
     bool can_freeze;   /* sandboxes get a PID namespace */
     struct cgroups cgroups;
     struct tools tools;
-    int64_t disk_mb;               /* on offer */
-    bool limits_disk;              /* a sandbox's disk_mb is enforced, and not only reserved */
+    int64_t disk_mb; /* on offer */
+    enum disk_means disk_means;
     char *seccomp, *pasta_seccomp; /* as a spec has them, or NULL if they could not be made */
 };
 

@@ -123,20 +123,26 @@ static void add_workload(GString *spec, const struct spec_inputs *inputs, const 
         add_shell(spec, main_line(inputs));
 }
 
-/* Gives false if the disk is only reserved. */
-static bool add_disk(GString *spec, const struct spec_inputs *inputs)
+/* A host that declared the limit may have been restarted without it since. */
+static bool add_disk(GString *spec, const struct spec_inputs *inputs, GError **error)
 {
-    const struct tools *tools = &inputs->driver->tools;
+    const struct driver *driver = inputs->driver;
     int64_t disk_mb = field_integer(inputs->sandbox, "disk_mb");
-    if (disk_mb <= 0 || !inputs->driver->limits_disk)
-        return false;
+    if (disk_mb <= 0 || inputs->template->start)
+        return true;
     add_number(spec, "disk_mb", disk_mb);
-    add(spec, "mke2fs", tools->mke2fs);
-    add(spec, "fuse2fs", geteuid() == 0 ? NULL : tools->fuse2fs);
-    return true;
+    add(spec, "mke2fs", driver->tools.mke2fs);
+    if (driver->disk_means == DISK_BY_SERVICE)
+        add(spec, "disk_service", driver->options->disk_socket);
+    if (driver->disk_means == DISK_BY_FUSE) {
+        add(spec, "fuse2fs", driver->tools.fuse2fs);
+        add(spec, "fuse_overlayfs", driver->tools.fuse_overlayfs);
+    }
+    return driver->disk_means != DISK_UNLIMITED ||
+           agent_fail(error, "this host cannot enforce disk_mb");
 }
 
-static void add_root(GString *spec, const struct spec_inputs *inputs, bool on_disk)
+static void add_root(GString *spec, const struct spec_inputs *inputs)
 {
     const struct sandbox_template *template = inputs->template;
     g_autofree char *hosts = g_strdup_printf("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 %.*s\n",
@@ -150,8 +156,6 @@ static void add_root(GString *spec, const struct spec_inputs *inputs, bool on_di
     add(spec, "resolver", template->network == NETWORK_PRIVATE ? PRIVATE_RESOLVER : hosts_resolver);
     if (geteuid() == 0)
         add_number(spec, "root_owner", BUBBLEWRAP_UID);
-    else if (on_disk)
-        add(spec, "fuse_overlayfs", inputs->driver->tools.fuse_overlayfs);
 }
 
 static bool write_resolver(const char *path, GError **error)
@@ -186,9 +190,8 @@ static bool add_bubblewrap(GString *spec, const struct spec_inputs *inputs, GErr
     add(spec, "isolation", "bubblewrap");
     add_each(spec, "wrapper", wrapper);
     add(spec, "work", inputs->workdir);
-    bool on_disk = add_disk(spec, inputs);
     if (template->rootfs)
-        add_root(spec, inputs, on_disk);
+        add_root(spec, inputs);
     add_workload(spec, inputs, SYSTEM_PATH, BUBBLEWRAP_WORKDIR);
     if (geteuid() != 0 || template->rootfs)
         return true;
@@ -328,7 +331,8 @@ GString *spec_prepare(const struct spec_inputs *inputs, GError **error)
         return NULL;
     }
     g_autoptr(GString) spec = g_string_new(NULL);
-    if (!add_isolation(spec, inputs, error) || !add_cgroup(spec, inputs, error))
+    if (!add_disk(spec, inputs, error) || !add_isolation(spec, inputs, error) ||
+        !add_cgroup(spec, inputs, error))
         return NULL;
     return g_steal_pointer(&spec);
 }

@@ -117,10 +117,11 @@ static int64_t bytes_under(const char *directory)
 static int64_t disk_in_use(const char *directory, struct shim_process shim, pid_t outermost)
 {
     g_autofree char *work = g_build_filename(directory, "work", NULL);
-    g_autofree char *size = geteuid() == 0 ? shim_process_read_spec(shim, "disk_mb=") : NULL;
+    g_autofree char *size = shim_process_read_spec(shim, "disk_mb=");
+    g_autofree char *fuse2fs = shim_process_read_spec(shim, "fuse2fs=");
     g_autofree char *mounted = g_strdup_printf("/proc/%d/cwd/work", outermost);
     struct statvfs disk;
-    if (size && statvfs(mounted, &disk) == 0)
+    if (size && !fuse2fs && statvfs(mounted, &disk) == 0)
         return (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
     return bytes_under(work);
 }

@@ -334,7 +334,7 @@ int template_main(struct invocation *invocation)
     bool imported = import_into(&import, path);
     json_auto_t *result = json_pack("{ss ss}", "name", import.name, "file", path);
     if (!imported)
-        complain("cannot import %s: %s", source, import.fault);
+        complain("cannot import %s: %s", source, interrupted ? "interrupted" : import.fault);
     else if (invocation->json)
         print_json(result);
     else

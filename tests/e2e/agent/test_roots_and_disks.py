@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_for
+from harness import BUILD, wait_for
 from harness.agent import state_of
 from harness.images import give, make_tree
-from harness.island import Island
+from harness.island import IS_ROOT, Island
 from harness.sandbox import Sandbox, write_templates
 
 USERS = pytest.mark.parametrize("unprivileged", [False, True], ids=["own user", "unprivileged"])
@@ -83,10 +83,24 @@ def test_an_image_needs_no_shell(steady, island):
     assert steady.host("a")["artifacts"] == ["app", "base"]
 
 
-@USERS
-def test_a_sandbox_fills_only_its_own_disk(steady, island, unprivileged):
-    add_root(island, unprivileged, "network = private")
-    agent = island.agent(steady, unprivileged=unprivileged, disk_mb=100)
+def serve_disks(island):
+    """As tenure-disks.socket does, with the rights that its service has."""
+    path = island.directory / "disks"
+    island.processes.start("systemd-socket-activate", "--seqpacket", "--accept", "--inetd",
+                           "--listen", path, "setpriv", "--no-new-privs",
+                           "--bounding-set=-all,+sys_admin,+dac_override", BUILD / "tenure-shim",
+                           "--disk", cwd=island.directory).wait_log("Listening")
+    give(path, NOBODY, NOBODY)
+
+
+@pytest.mark.parametrize("means", ["FUSE", *["loop", "service"] * IS_ROOT])
+def test_a_sandbox_fills_only_its_own_disk(steady, island, means):
+    add_root(island, means != "loop", "network = private")
+    if means == "service":
+        serve_disks(island)
+    agent = island.agent(steady, unprivileged=means != "loop", disk_mb=100,
+                         disk_socket=island.directory / "disks")
+    assert ("by=FUSE" in agent.log()) == (means == "FUSE")
     assert "disk_limit" in steady.host("a")["features"], agent.log()
     plain = Sandbox(steady, id="plain", disk_mb=8)
     rooted = Sandbox(steady, id="rooted", template="app", disk_mb=8)
@@ -105,7 +119,10 @@ def test_a_sandbox_fills_only_its_own_disk(steady, island, unprivileged):
     for box in plain, rooted:
         [directory] = agent.state_dir.glob(f"copies/{box.id}@*")
         assert json.loads((directory / "claim").read_text())["disk_mb"] == 8
-        assert [file.stat().st_size for file in (directory / "work").iterdir()] == [8 << 20]
+        assert [file.stat().st_size for file in (directory / "work").iterdir()] == \
+            ([] if means == "service" else [8 << 20])
+    places = str(island.directory), str(agent.state_dir)
+    assert sum(map(loop_files().count, places)) == (0 if means == "FUSE" else 2)
     steady.schedule(disk_mb=85).expect(503)
     Sandbox(steady, disk_mb=84).delete()
 
@@ -115,7 +132,7 @@ def test_a_sandbox_fills_only_its_own_disk(steady, island, unprivileged):
     os.kill(*agent.shims(rooted.id).values(), signal.SIGKILL)
     rooted.wait("failed")
     wait_for(lambda: not any(map(state_of, pids)))
-    wait_for(lambda: str(agent.state_dir) not in loop_files())
+    wait_for(lambda: not any(place in loop_files() for place in places))
     assert str(agent.state_dir) not in island.shell("cat /proc/mounts")
 
 

@@ -10,7 +10,8 @@ import pytest
 
 from harness import BUILD, ROOT, Client, free_port, run, wait_for
 
-UNITS = ["tenured.service", "tenure-agent.service", "tenure-sandboxes.service"]
+UNITS = ["tenured.service", "tenure-agent.service", "tenure-sandboxes.service",
+         "tenure-disks.socket", "tenure-disks@.service"]
 
 
 def install(*variables):
