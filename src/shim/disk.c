@@ -26,14 +26,15 @@
 enum { BLOCK_BYTES = 4096, LOOP_TRIES = 1000, SIZE_MAX_MB = 1000000000, SERVICE_LIMIT_MS = 20000 };
 
 /* A disk does not outlive a reboot, so it needs no journal and no spare superblocks. Without those
- * it takes a few milliseconds to make, at any size. */
+ * it takes a few milliseconds to make, at any size. If no blocks were reserved, fuse2fs would hold
+ * back a tenth. */
 static void format(int image, int64_t size_mb, const char *mke2fs, uid_t uid, gid_t gid)
 {
     char extended[128];
     must(image >= 0 && ftruncate(image, size_mb << 20) == 0, "create the disk's file");
     snprintf(extended, sizeof extended,
              "lazy_itable_init=1,nodiscard,num_backup_sb=0,root_owner=%u:%u", uid, gid);
-    program_run((const char *[]){ mke2fs, "-qF", "-text4", "-b4096", "-I256", "-i8192", "-m0",
+    program_run((const char *[]){ mke2fs, "-qF", "-text4", "-b4096", "-I256", "-i8192", "-m0.1",
                                   "-O^has_journal,^resize_inode,sparse_super2", "-E", extended,
                                   "/proc/self/fd/0", NULL },
                 image, -1);

@@ -48,6 +48,9 @@ bool whole_file_commit(struct whole_file *file, const char *name, mode_t mode)
 void whole_file_close(struct whole_file *file)
 {
     int cause = errno;
+    /* Under fuse-overlayfs, a file that has filled the disk leaves no room to remove it. */
+    if (file->fd >= 0 && file->is_named && ftruncate(file->fd, 0) < 0)
+        errno = cause;
     if (file->fd >= 0)
         close(file->fd);
     if (file->is_named)

@@ -74,13 +74,15 @@ def test_a_root_is_private_writable_and_shows_nothing_of_the_host(steady, island
 
 def test_an_image_needs_no_shell(steady, island):
     add_root(island, False, 'command = ["echo", "a; b", "$HOME"]  # no shell', shell=False)
+    write_templates(island.templates, idle="rootfs = tree\ncommand = []")
     island.agent(steady)
+    assert Sandbox(steady, template="idle").out(["echo", "exec"]) == "exec\n"
     own = Sandbox(steady, template="app")
     assert own.wait("deleted")["exit_code"] == 0 and own.logs() == "a; b $HOME\n"
 
     refused = steady.post("/v1/sandboxes", {"id": "line", "template": "app", "command": "echo"})
     assert refused.status != 201 and "cannot run /bin/sh" in steady.sandbox("line")["detail"]
-    assert steady.host("a")["artifacts"] == ["app", "base"]
+    assert steady.host("a")["artifacts"] == ["app", "base", "idle"]
 
 
 def serve_disks(island):
@@ -111,12 +113,17 @@ def test_a_sandbox_fills_only_its_own_disk(steady, island, means):
         return f"dd if=/dev/zero of={path} bs=1M count={mb}"
 
     assert plain.out("ls -A") == ""
+    for box in plain, rooted:
+        box.write("sent", b"whole").expect()
+        assert box.write("sent", bytes(9 << 20)).status >= 400
+        assert box.out("cat sent; rm sent; ls -A") == "whole"
     assert "No space left" in plain.exec(fill("big", 9))["stderr"]
     plain.out(f"rm big && {fill('fits', 6)}")
     rooted.out(fill("/etc/half", 5))
     assert "No space left" in rooted.exec(fill("/workspace/half", 5))["stderr"]
     unlimited.out(fill("big", 9))
     for box in plain, rooted:
+        assert 5 <= steady.get(f"{box.path}/stats").expect()["disk_mb_used"] <= 8
         [directory] = agent.state_dir.glob(f"copies/{box.id}@*")
         assert json.loads((directory / "claim").read_text())["disk_mb"] == 8
         assert [file.stat().st_size for file in (directory / "work").iterdir()] == \

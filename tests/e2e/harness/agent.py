@@ -60,8 +60,9 @@ class Agent(Process):
         """Where that user can reach the programs, laid out as a package has them."""
         if user:
             os.chown(self.home, user["user"], user["group"])
-        for program, place in ("tenure-agent", "bin"), ("tenure-shim", "libexec/tenure"):
-            (self.home / place).mkdir(parents=True)
+        for program, place in [("tenure-agent", "bin"), ("tenure-shim", "libexec/tenure"),
+                               ("tenure-helper", "libexec/tenure")]:
+            (self.home / place).mkdir(parents=True, exist_ok=True)
             shutil.copy(BUILD / program, self.home / place)
         return self.home / "bin/tenure-agent"
 
