@@ -39,7 +39,9 @@ $(MICROVM_WORK)/vmlinuz: src/microvm/fetch-kernel.sh | packages
 	$< $(@D)
 
 # Packed every time, since MICROVM_FILES may have changed in any way, but kept if it is the same.
-$(MICROVM_WORK)/initrd: $(MICROVM_WORK)/microvm-guest $(MICROVM_WORK)/vmlinuz microvm-repack
+$(MICROVM_WORK)/initrd: $(MICROVM_WORK)/microvm-guest $(MICROVM_WORK)/vmlinuz $(BUILD)/tenure-helper \
+		microvm-repack
+	@cp $(BUILD)/tenure-helper $(@D)
 	@src/microvm/make-initrd.sh $< $(@D)/modules '$(MICROVM_FILES)' > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 

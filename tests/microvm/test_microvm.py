@@ -16,7 +16,8 @@ from harness import BUILD, holds_for, run, wait_for
 from harness.fleet import BRISK
 from harness.images import give
 from harness.island import HOST, PORT, PRIVATE, PUBLIC, Island
-from harness.sandbox import write_templates
+from harness.sandbox import Sandbox, write_templates
+from harness.websocket import Socket, open_exec
 
 COUNTER = "n=0; while :; do n=$((n + 1)); echo $n > next; mv next count; echo $n; sleep 0.05; done"
 SPINNER = "while :; do :; done"
@@ -286,3 +287,36 @@ def test_a_guest_has_a_private_network_only_if_its_template_says_so(steady, proc
 
     output(offline, "ip link set eth0 up && ip route add default via 169.254.78.2")
     assert dial(offline, PUBLIC) == dial(offline, "169.254.78.2") == ""
+
+
+@pytest.fixture
+def box(steady, host):
+    return Sandbox(steady, template="microvm")
+
+
+def test_a_terminal_takes_keys_a_new_size_and_an_interrupt(box):
+    with open_exec(box, ["sh"], tty=True, rows=24, cols=80) as terminal:
+        terminal.type(b"tty; stty size\n")
+        assert b"/dev/pts/" in terminal.read_until(b"24 80")
+        terminal.tell(type="resize", rows=50, cols=120)
+        terminal.type(b"sh -c 'stty size; exec sleep 600'\n")
+        terminal.read_until(b"50 120")
+        terminal.type(b"\x03")
+        terminal.read_until(b"# ")
+        terminal.type(b"exit 7\n")
+        assert terminal.message()["exit_code"] == 7
+
+
+def test_a_file_too_large_for_the_database_goes_in_and_out(box):
+    data = random.randbytes(20 << 20)
+    assert box.write("large", data).expect()["bytes"] == len(data)
+    assert box.out("md5sum < large").split()[0] == hashlib.md5(data).hexdigest()
+    assert box.read("large").body == data
+
+
+def test_a_port_is_forwarded_from_a_guest_with_no_network(steady, box):
+    box.out("echo from the guest > index.html; httpd -p 3000")
+    with Socket(steady, f"{box.path}/forward?port=3000") as port:
+        port.socket.send_binary(b"GET / HTTP/1.0\r\n\r\n")
+        reply = b"".join(iter(lambda: port.receive() or b"", b""))
+    assert reply.endswith(b"\r\n\r\nfrom the guest\n")

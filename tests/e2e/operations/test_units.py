@@ -68,7 +68,8 @@ def test_destdir_stages_the_files_and_appears_in_none(tmp_path):
     stage = tmp_path / "a stage"
     install(f"DESTDIR={stage}", "PREFIX=/usr")
     assert sorted(os.listdir(stage)) == ["etc", "usr"]
-    for program in ["bin/tenured", "bin/tenure-agent", "bin/tenure", "libexec/tenure/tenure-shim"]:
+    for program in ["bin/tenured", "bin/tenure-agent", "bin/tenure", "libexec/tenure/tenure-shim",
+                    "libexec/tenure/tenure-helper"]:
         assert os.access(stage / "usr" / program, os.X_OK)
     assert subprocess.run(["grep", "-rlF", stage, stage]).returncode == 1
 
