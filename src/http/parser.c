@@ -4,7 +4,9 @@
 
 #include "http/limits.h"
 
-enum { USUAL_HEAD_BYTES = 255 };
+/* Line endings do not count towards the limit. Each target, name and value earns a byte for them,
+ * which leaves three over. */
+enum { USUAL_HEAD_BYTES = 255, FRAMING_MAX_BYTES = HTTP_MAX_HEADER_BYTES + 3 };
 
 const char *message_header(const struct message *message, const char *name)
 {
@@ -58,7 +60,12 @@ static int on_text(llhttp_t *state, const char *bytes, size_t size)
 }
 
 /* llhttp is told to be lenient, so that lines may end as they do when typed by hand. That would
- * also let any byte into a value. */
+ * also let a space into a name, and any byte into a value. */
+static int on_name(llhttp_t *state, const char *bytes, size_t size)
+{
+    return memchr(bytes, ' ', size) ? -1 : on_text(state, bytes, size);
+}
+
 static int on_value(llhttp_t *state, const char *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
@@ -70,9 +77,12 @@ static int on_value(llhttp_t *state, const char *bytes, size_t size)
 
 static int on_text_end(llhttp_t *state)
 {
-    GString *head = parser_of(state)->message.head;
+    struct parser *parser = parser_of(state);
+    GString *head = parser->message.head;
 
-    while (head && (head->str[head->len - 1] == ' ' || head->str[head->len - 1] == '\t'))
+    parser->framing_bytes -= !parser->has_head;
+    while (!parser->has_head &&
+           (head->str[head->len - 1] == ' ' || head->str[head->len - 1] == '\t'))
         head->len--;
     return on_text(state, "", 1);
 }
@@ -145,7 +155,7 @@ static int on_request(llhttp_t *state)
 static const llhttp_settings_t settings = {
     .on_url = on_text,
     .on_url_complete = on_text_end,
-    .on_header_field = on_text,
+    .on_header_field = on_name,
     .on_header_field_complete = on_text_end,
     .on_header_value = on_value,
     .on_header_value_complete = on_text_end,
@@ -177,7 +187,7 @@ enum parsed parser_feed(struct parser *parser, const char **bytes, size_t *size)
     size_t offered = *size;
 
     if (!parser->has_head)
-        offered = MIN(offered, HTTP_MAX_HEADER_BYTES - parser->framing_bytes);
+        offered = MIN(offered, FRAMING_MAX_BYTES - parser->framing_bytes);
     parser->framing_bytes += offered;
     llhttp_errno_t result = llhttp_execute(&parser->state, *bytes, offered);
 
@@ -189,7 +199,7 @@ enum parsed parser_feed(struct parser *parser, const char **bytes, size_t *size)
         llhttp_resume(&parser->state);
         return parser->has_head ? PARSED_HEAD : PARSED_REQUEST;
     }
-    if (result == HPE_OK && parser->framing_bytes < HTTP_MAX_HEADER_BYTES) {
+    if (result == HPE_OK && parser->framing_bytes < FRAMING_MAX_BYTES) {
         *bytes += offered;
         *size -= offered;
         return PARSED_ALL;

@@ -19,6 +19,7 @@ import outages
 import rates
 import sandboxes
 import starts
+import streams
 from figures import Figure, save_plots
 from harness import BUILD
 from rig import describe_machine
@@ -50,6 +51,8 @@ CASES = [
     Case("placements", "default", rates.placements, {"secure": 0, "hosts": 1000, **FLOOD}),
     Case("sandboxes", "default", sandboxes.latency, {"samples": 100}),
     Case("starts", "default", starts.beside_plain, {"samples": 60, "files": 50_000, "mb": 500}),
+    Case("streams", "default", streams.measure,
+         {"mb": 1000, "rounds": 3, "samples": 2000, "hosts": 10_000, "count": 8, "seconds": 30}),
     Case("density", "default", sandboxes.density, {"count": 500}),
     Case("promotion", "default", outages.promotion, {"hosts": 1000, "down_seconds": 5}),
 

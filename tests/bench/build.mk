@@ -5,6 +5,7 @@
 CASES ?= default
 PEERS ?= $(BUILD)/peers
 NEEDS.bench = $(RUN_PACKAGES) python3-psycopg python3-psutil python3-matplotlib openssl \
+	python3-websocket socat \
 	busybox-static iproute2 socat
 BENCH_PROGRAMS := $(BUILD)/tests/bench/load $(BUILD)/tests/bench/bare_server
 BENCH_PYTHON = TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON)

@@ -29,6 +29,8 @@ HEADLINES = {
     "vs-nomad": r"Tenure|Nomad's",
     "microvm": r"Tenure, create to running|Tenure /",
     "sandboxes": r"create|exec",
+    "streams": r"\S",
+    "starts": r"\S",
     "density": r"processes for each|memory for each",
     "placements": r"placements",
     "fleet-10k": r"renewal p99|controller's peak",

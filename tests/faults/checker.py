@@ -14,7 +14,7 @@ import json
 import math
 import sys
 
-from .history import CONTROL
+from .history import CONTROL, FILE_BYTES
 
 ENDED = ("deleted", "failed")
 # A workload that is silent this long, while the control is not, has been frozen.
@@ -52,6 +52,7 @@ class Facts:
         for record in history:
             kinds[record["kind"]].append(record)
         self.exchanges, self.faults = kinds["exchange"], kinds["fault"]
+        self.execs, self.files = kinds["exec"], kinds["file"]
         self.final = kinds["final"][-1]
         self.rows = {row["id"]: row for row in self.final["sandboxes"]}
 
@@ -212,6 +213,19 @@ def overbooked(facts):
             yield f"{work['host']}: it had been given {given} {size} at {work['ended']:.3f}"
 
 
+def stream_misled(facts):
+    tokens = Highest(facts.listed("fencing_token"))
+    for run in facts.execs:
+        newest = tokens.before(run["began"], run["sandbox"])
+        if run["got"] != run["wanted"]:
+            yield f"{run['sandbox']}: an exec gave {run['got']}, and not {run['wanted']}"
+        elif run["token"] < newest:
+            yield f"{run['sandbox']}: an exec ran in copy {run['token']}, after copy {newest} began"
+    for file in facts.files:
+        if (file["size"], file["lines"]) != (FILE_BYTES, 1):
+            yield f"{file['sandbox']}: a file of {file['size']} bytes had {file['lines']} versions"
+
+
 def unsettled(facts):
     final = facts.final
     unfinished = [row for row in final["sandboxes"] if row["status"] not in ENDED]
@@ -239,7 +253,8 @@ def audit_failed(facts):
 
 
 CHECKS = [two_copies, ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
-          acknowledged_write_lost, keep_disturbed, overbooked, unsettled, audit_failed]
+          acknowledged_write_lost, keep_disturbed, overbooked, stream_misled, unsettled,
+          audit_failed]
 
 
 def check(history, checks=CHECKS):
@@ -266,6 +281,8 @@ def tally(history):
         "terms": len({grant["reply"]["term"] for grant in facts.grants}),
         "writes applied": len(facts.writes),
         "writes refused": len(facts.answered("/status")) - len(facts.writes),
+        "streams whole": len(facts.execs) + len(facts.files),
+        "streams refused or cut": sum(record["kind"] == "cut" for record in history),
         "journal lines": sum(len(copy.beats) for copies in facts.copies.values()
                              for copy in copies),
     }

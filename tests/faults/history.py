@@ -6,6 +6,10 @@ Every time is CLOCK_MONOTONIC in seconds, which all processes share and no fault
     end       a workload's process is gone: process, at
     exchange  a request: host (None for a client), method, route, body, began, ended, and
               status and reply, which are None if no answer came
+    exec      one that was answered with an exit: sandbox, began, and the stdout and exit_code that
+              it should have had (`wanted`) and had (`got`), apart from the copy's `token`
+    file      a download that seemed whole: sandbox, and its `size` and count of distinct `lines`
+    cut       either kind, if it had no such answer: sandbox, and status, or None
     fault     name, target, began, ended
     final     the fleet once it was left in peace: at, hosts, sandboxes, orphans, audit
 """
@@ -15,6 +19,8 @@ import threading
 
 # The name under which one workload runs outside Tenure, to show when the whole machine stalled.
 CONTROL = "control"
+# The size of every file that is uploaded. Each is one line, over and over.
+FILE_BYTES = 500_000
 
 
 class History(list):

@@ -5,9 +5,11 @@ import contextlib
 import itertools
 import random
 import threading
+import time
 
 from harness import Client
 
+from .history import FILE_BYTES
 from .wire import exchange
 
 PACE_S = 0.3
@@ -24,7 +26,8 @@ class Users:
         self.serial = itertools.count(1)
         self.wanted, self.unwanted = {}, collections.deque()
         self.leaving = threading.Event()
-        self.threads = [threading.Thread(target=self.work) for _ in range(2)]
+        self.threads = [threading.Thread(target=job)
+                        for job in (self.work, self.work, self.work_inside, self.work_inside)]
         for thread in self.threads:
             thread.start()
 
@@ -40,6 +43,38 @@ class Users:
         while not self.leaving.wait(PACE_S):
             self.chance.choices(list(actions), list(actions.values()))[0]()
             self.tidy()
+
+    def work_inside(self):
+        while not self.leaving.wait(PACE_S):
+            if sandbox := self.pick("keep", "replace"):
+                self.chance.choice([self.execute, self.transfer])(sandbox, next(self.serial))
+
+    def stream(self, sandbox, method, route, body=None):
+        """The reply, if it is a whole 200."""
+        reply = None
+        with contextlib.suppress(OSError):
+            reply = self.chance.choice(self.clients).request(
+                method, f"/v1/sandboxes/{sandbox}/{route}", body)
+        if reply and reply.status == 200:
+            return reply
+        self.fleet.history.record("cut", sandbox=sandbox, status=reply and reply.status)
+
+    def execute(self, sandbox, serial):
+        """With input, so that only a stream can serve it. It shows how often it has run."""
+        began, code = time.monotonic(), serial % 100
+        line = (f"echo $TENURE_FENCING_TOKEN >&2; cat >> ran.{serial}; sleep 0.2; cat ran.{serial};"
+                f"exit {code}")
+        if reply := self.stream(sandbox, "POST", "exec", {"cmd": line, "stdin": "once"}):
+            self.fleet.history.record(
+                "exec", sandbox=sandbox, began=began, token=int(reply["stderr"] or 0),
+                wanted=["once", code], got=[reply["stdout"], reply["exit_code"]])
+
+    def transfer(self, sandbox, serial):
+        """Whatever became of the upload, the file must be one whole version."""
+        self.stream(sandbox, "PUT", "fs?path=file&mode=600", b"%09d\n" % serial * (FILE_BYTES // 10))
+        if reply := self.stream(sandbox, "GET", "fs?path=file"):
+            self.fleet.history.record("file", sandbox=sandbox, size=len(reply.body),
+                                      lines=len(set(reply.body.splitlines())))
 
     def create(self):
         if len(self.wanted) >= CROWD:

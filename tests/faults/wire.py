@@ -6,6 +6,8 @@ import contextlib
 import http.server
 import json
 import random
+import select
+import socket
 import threading
 import time
 from urllib.parse import parse_qs, urlsplit
@@ -47,6 +49,8 @@ class Relay(http.server.BaseHTTPRequestHandler):
             return self.answer(502, b"<html>Bad Gateway</html>")
 
         wire.hold_if("delay_requests")
+        if "Upgrade" in self.headers:
+            return self.carry_stream()
         reply = wire.deliver(self.server.controller, self.command, self.path, body)
         wire.hold_if("delay_replies")
         if not reply or wire.trouble == "refuse":
@@ -56,6 +60,22 @@ class Relay(http.server.BaseHTTPRequestHandler):
         self.answer(reply.status, reply.body)
 
     do_GET = do_POST = relay
+
+    def carry_stream(self):
+        """Bytes that are lost leave the connection silent for good, as TCP would."""
+        self.hang_up()
+        wire, address = self.server.wire, urlsplit(self.server.controller.url)
+        with socket.create_connection((address.hostname, address.port), timeout=10) as controller:
+            lines = [self.requestline, *map(": ".join, self.headers.items()), "", ""]
+            controller.sendall("\r\n".join(lines).encode())
+            peers = {self.connection: controller, controller: self.connection}
+            while wire.trouble not in ("refuse", "bad_gateway"):
+                if wire.trouble in ("lose_requests", "lose_replies"):
+                    return self.connection.settimeout(10) or self.go_silent()
+                for end in select.select(list(peers), [], [], 0.1)[0]:
+                    if not (data := end.recv(65536)):
+                        return
+                    peers[end].sendall(data)
 
     def answer(self, status, body):
         self.wfile.write(f"HTTP/1.1 {status} -\r\nContent-Length: {len(body)}\r\n\r\n".encode()

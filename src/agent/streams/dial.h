@@ -4,7 +4,7 @@
  * sent. */
 #pragma once
 
-#include "agent/streams/host_stream.h"
+#include "agent/streams/record.h"
 #include "stream/tunnel.h"
 
 /* Gives NULL with the tunnel open, or else why not, for the caller to g_free. */

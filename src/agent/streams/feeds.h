@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "agent/streams/host_stream.h"
+#include "agent/streams/record.h"
 
 void feed_log(const struct host_stream *stream, int fd);
 void feed_stats(const struct host_stream *stream, int fd);

@@ -1,7 +1,7 @@
 /* What a stream is joined to on the host: something that speaks frames on a socket. */
 #pragma once
 
-#include "agent/streams/host_stream.h"
+#include "agent/streams/record.h"
 
 struct source {
     int fd; /* does not block; -1 if it could not be started, or has been closed */

@@ -185,7 +185,7 @@ def test_a_stopping_agent_answers_the_commands_that_it_cuts_short(steady, start_
     agent = start_agent(steady)
     box = Sandbox(steady)
     running = background(lambda: box.post("exec", cmd="exec sleep 600"))
-    wait_for(lambda: len(agent.pids(box.id)) == 3)
+    wait_for(lambda: ["sleep", "600"] in map(arguments_of, agent.pids(box.id)))
     assert agent.stop() == 0
     assert "agent stopped" in running.result(30).expect(502)["error"]
     wait_for(lambda: len(agent.pids(box.id)) == 2)

@@ -82,8 +82,6 @@ PROBES = {
     "JSON body of an inventory or a command's result": [
         post(INVENTORY, padded({"lease_gen": 1, "sandboxes": []})),
         post("/v1/agents/h1/commands/none/result", padded({"lease_gen": 1}))],
-    "File, in or out": [
-        Probe(lambda controller, n: controller.put(FILE + "a", bytes(n)), NO_SANDBOX)],
     "JSON nesting": [post(LEASE, lambda n: b'{"a":' * n + b"0" + b"}" * n)],
     "Values in a JSON body": [post(LEASE, lambda n: {"a": [0] * (n - 1)})],
     "Id": [schedule(lambda n: {"id": "x" * n}), get("/v1/agents/{text}", NO_HOST)],
@@ -116,6 +114,7 @@ PROBES = {
         schedule(lambda n: {"ttl_seconds": n}), schedule(lambda n: {"grace_seconds": n}),
         post(DRAIN, lambda n: {"deadline_seconds": n}, NO_HOST)],
     "Shell line of an exec": [post(EXEC, lambda n: {"cmd": "x" * n}, NO_SANDBOX)],
+    "Arguments of an exec": [post(EXEC, lambda n: {"cmd": ["x"] * n}, NO_SANDBOX)],
     "Timeout of an exec": [
         post(EXEC, lambda n: {"cmd": "true", "timeout_seconds": n}, NO_SANDBOX)],
     "Path of a file": [get(FILE + "{text}", NO_SANDBOX)],
@@ -129,8 +128,13 @@ PROBES = {
 
 # Reaching these exactly takes minutes or gigabytes. test_http_floods.py shows most of them at work.
 CONSTANTS = {
+    "File, in or out, [without a stream](streams.md#hosts-without-streams)": "TRANSFER_MAX_BYTES",
+    "Request on an exec's WebSocket": "REQUEST_MAX_BYTES",
+    "Any later text message there": "CONTROL_MAX_BYTES",
+    "Output that is kept of an exec with a record": "RECENT_BYTES",
+    "Streams of one host": "STREAMS_MAX",
     "Log that a host keeps for a sandbox": "RING_KEPT_BYTES",
-    "Unread bytes of one stream": "HTTP_MAX_STREAM_BACKLOG_BYTES",
+    "Unread bytes of one reply": "HTTP_MAX_STREAM_BACKLOG_BYTES",
     "To send a request, or read a reply": "HTTP_TRANSFER_DEADLINE_MS",
     "Bytes that earn it one more second": "HTTP_SLOWEST_BYTES_PER_SECOND",
     "Idle connection (at least two renewal intervals)": "IDLE_CONNECTION_MS",
@@ -144,7 +148,7 @@ CONSTANTS = {
 }
 
 EXEC_OUTPUT = "Exec output, each of stdout and stderr"
-STREAMED_OUTPUT = "Streamed exec output, each"
+STREAMED_OUTPUT = "Streamed exec output, each, without a stream"
 
 
 def test_every_row_is_checked():

@@ -1,5 +1,6 @@
 """docs/openapi.yaml describes the real replies, and the harness notices when it does not."""
 
+import contextlib
 import copy
 import json
 import re
@@ -12,6 +13,7 @@ from harness.fleet import age_heartbeat
 from harness.openapi import CONTRACT, DOCUMENT, JSON, Contract, Mismatch
 from harness.sandbox import Sandbox
 from harness.tokens import client_for, secure
+from harness.websocket import HANDSHAKE
 
 SCHEMAS = DOCUMENT["components"]["schemas"]
 API_PAGE = (ROOT / "docs/api.md").read_text()
@@ -27,6 +29,26 @@ def use_document(monkeypatch):
     return use
 
 
+def work_inside(controller, sandbox):
+    def switch(path, **headers):
+        with contextlib.closing(controller.connect()) as connection:
+            connection.request("GET", path, headers=headers)
+            response = connection.getresponse()
+            controller.check("GET", path, Reply(response.status, response.headers, b""))
+
+    server = sandbox.post("exec", cmd="/usr/bin/python3 -um http.server 8000", detach=True)
+    path = f"{sandbox.path}/execs/{server.expect(201)['exec_id']}"
+    wait_for(lambda: "Serving" in controller.get(path)["stdout"])
+    for route in f"{path}/attach", f"{sandbox.path}/exec", f"{sandbox.path}/forward?port=8000":
+        switch(route, **HANDSHAKE)
+    for route in "execs", "fs/dir?path=.", "fs/stat?path=note", "stats":
+        controller.get(f"{sandbox.path}/{route}").expect()
+    controller.post(f"{path}/signal").expect(204)
+    controller.delete(path).expect(204)
+    assert controller.get(f"{sandbox.path}/fs?path=note", headers={"Range": "bytes=1-"}).status == 206
+    controller.delete(f"{sandbox.path}/fs?path=note").expect(204)
+
+
 def use_a_sandbox(controller):
     controller.put("/v1/templates/base", {"cpu": 0.1, "memory_mb": 64}).expect()
     request = {"id": "real", "template": "base", "ttl_seconds": 600}
@@ -38,6 +60,7 @@ def use_a_sandbox(controller):
     sandbox.write("note", b"words").expect()
     assert sandbox.read("note").body == b"words"
     sandbox.logs()
+    work_inside(controller, sandbox)
     controller.get(f"{sandbox.path}/lifecycle").expect()
     controller.patch(f"{sandbox.path}/lifecycle", {"persistent": True}).expect()
     sandbox.post("pause").expect()
@@ -102,6 +125,7 @@ def test_every_documented_success_is_seen_and_checked(steady, start_agent, backg
     documented = {(method, path, int(status))
                   for (method, path), responses in contract.responses.items()
                   for status in responses if status != "default"}
+    documented.remove(("GET", "/v1/streams/{id}", 101))  # which only the agent sees
     assert {seen for seen in contract.seen if seen[2] < 400} == documented
 
 

@@ -34,7 +34,18 @@ ALLOWED = {
     "POST /v1/sandboxes/{id}/exec/stream": "client",
     "PUT /v1/sandboxes/{id}/fs": "client",
     "GET /v1/sandboxes/{id}/fs": "client",
+    "GET /v1/sandboxes/{id}/exec": "client",
+    "GET /v1/sandboxes/{id}/execs": "client",
+    "GET /v1/sandboxes/{id}/execs/{exec_id}": "client",
+    "DELETE /v1/sandboxes/{id}/execs/{exec_id}": "client",
+    "POST /v1/sandboxes/{id}/execs/{exec_id}/signal": "client",
+    "GET /v1/sandboxes/{id}/execs/{exec_id}/attach": "client",
+    "GET /v1/sandboxes/{id}/forward": "client",
+    "DELETE /v1/sandboxes/{id}/fs": "client",
+    "GET /v1/sandboxes/{id}/fs/dir": "client",
+    "GET /v1/sandboxes/{id}/fs/stat": "client",
     "GET /v1/sandboxes/{id}/logs": "client",
+    "GET /v1/sandboxes/{id}/stats": "client " + WATCHERS,
     "GET /v1/sandboxes/{id}/lifecycle": "client " + WATCHERS,
     "PATCH /v1/sandboxes/{id}/lifecycle": "client",
     "POST /v1/sandboxes/{id}/pause": "client",
@@ -67,6 +78,7 @@ ALLOWED = {
     "GET /v1/tokens": "",
     "DELETE /v1/tokens/{name}": "",
     "GET /version": " ".join(ROLES),
+    "GET /v1/streams/{id}": PUBLIC,  # but for its ticket
     "GET /": PUBLIC,
     "GET /page.css": PUBLIC,
     "GET /page.js": PUBLIC,
@@ -101,7 +113,7 @@ def test_each_route_admits_exactly_its_roles(secured):
         body = b"{" if method != "GET" else None
         for stranger in strangers:
             reply = stranger.request(method, path, body, **query)
-            assert reply.status == (200 if allowed is PUBLIC else 401), route
+            assert reply.status == (401 if allowed is not PUBLIC else 400 if query else 200), route
         for role, client in clients.items():
             status = client.request(method, path, body, **query).status
             may = allowed is PUBLIC or role == "admin" or role in allowed.split()

@@ -9,7 +9,7 @@ import re
 
 import psycopg
 import pytest
-from harness import Client, Host
+from harness import Client, Host, wait_for
 from harness.fleet import join, pass_grace, wait_owner
 from harness.source import OPERATIONS, ROUTES, STATEMENTS, fields_of, found, read
 from harness.tokens import client_for, secure
@@ -20,7 +20,7 @@ ENVELOPE = {"key", "actor", "project", "all_projects", "redacted"}
 SAMPLES = {"ID": "a", "TEXT": "a", "SECRET": "holder", "BASE64": "YQ==", "FLAG": True, "INTEGER": 1,
            "AMOUNT": 1, "MEASURE": 1, "DURATION": "0", "NAMES": ["a"], "LABELS": {"a": "a"},
            "STRINGS": {"a": "a"}, "ENV": {"A": "a"}, "RESOURCES": {"a": 1}, "ARGV": "true",
-           "RECORDS": []}
+           "CMD": "true", "RECORDS": []}
 
 
 def read_by(sql):
@@ -68,7 +68,7 @@ def call_every_route(clients, host):
         fields = {name: value for table in route.tables for name, value in whole(table).items()}
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
-            "mode": "auto", "expires_in_seconds": None}.items() if name in fields})
+            "mode": "auto", "stdin": "", "expires_in_seconds": None}.items() if name in fields})
         if path.endswith("/fs"):
             path, options = path + "?path=a", {}
         elif route.method in ("GET", "DELETE"):
@@ -80,6 +80,20 @@ def call_every_route(clients, host):
             del options["body"]["agent_id"]
         for client in clients:
             assert client.request(route.method, path, **options).status != 400, route
+
+
+def change_under_a_stream(controller, client, host):
+    """The stream is never claimed, but each change to its sandbox has it look at the copy."""
+    def looked():
+        before = controller.log().count("check_copy")
+        with contextlib.closing(client.connect()) as waiting:
+            waiting.request("GET", "/v1/sandboxes/streamed/stats",
+                            headers={"Authorization": f"Bearer {client.token}"})
+            for status in "paused", "running":
+                host.report(controller.sandbox("streamed"), status)
+            waiting.getresponse()
+        return controller.log().count("check_copy") > before
+    wait_for(looked)
 
 
 @pytest.fixture
@@ -98,6 +112,10 @@ def sent(start_controller, database):
     controller.patch("/v1/sandboxes/a/lifecycle", {"expires_in_seconds": 600}).expect()
     host.report(controller.sandbox("a"), "running", running_ms=1, end_reason="exited", exit_code=0)
     controller.put("/v1/sandboxes/a/fs?path=big", bytes(100000))
+    [streaming] = join(controller, "streaming", features=["streams"])
+    streaming.run(controller.place(id="streamed", features=["streams"]))
+    for client in controller, client_for(controller, "client"):
+        change_under_a_stream(controller, client, streaming)
     for action in "stop", "adopt":
         host.inventory({"id": action})
         controller.post(f"/v1/orphans/{action}", {"id": action}).expect()
@@ -175,8 +193,9 @@ def run_statements(connection, name, item):
 @pytest.mark.parametrize(
     "name", sorted(name for name, sql in STATEMENTS.items() if "may_see(" in sql))
 def test_item_that_names_no_project_finds_no_sandbox(steady, database, name):
-    join(steady, "a")[0].run(steady.place(id="secret"))
-    item = {"id": "secret", "limit": 9, "persistent": True, "kind": "exec", "payload": {},
+    join(steady, "a")[0].run(secret := steady.place(id="secret"))
+    item = {"fencing_token": secret["fencing_token"],
+            "id": "secret", "limit": 9, "persistent": True, "kind": "exec", "payload": {},
             "command_id": "secret", "claim_within_ms": 9999, "run_within_ms": 9999}
 
     def sees(**scope):

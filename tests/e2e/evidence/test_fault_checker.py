@@ -3,7 +3,7 @@
 import pytest
 
 from faults.checker import check
-from faults.history import CONTROL
+from faults.history import CONTROL, FILE_BYTES
 
 END = 10
 
@@ -48,6 +48,15 @@ def write(at, host, sandbox, token, generation, status="running", applied=True, 
     return exchange(at, f"/sandboxes/{sandbox}/status", host, reply={"applied": applied},
                     body={"status": status, "fencing_token": token, "lease_gen": generation},
                     **options)
+
+
+def executed(at, token, got=("once", 3)):
+    return {"kind": "exec", "sandbox": "moved", "began": at, "token": token, "got": list(got),
+            "wanted": ["once", 3]}
+
+
+def downloaded(size=FILE_BYTES, lines=1):
+    return {"kind": "file", "sandbox": "kept", "size": size, "lines": lines}
 
 
 class Story:
@@ -103,6 +112,7 @@ class Story:
 INNOCENT = {
     "nothing": lambda story: story,
     "write racing a takeover": lambda story: story.add(write(4.4, "a", "moved", 12, 12, took=1)),
+    "streams": lambda story: story.add(executed(3, 12), executed(6, 30), downloaded()),
     "slow grant": lambda story: story.add(grant(5, "a", 10, 13, took=3)),
     "create with no answer": lambda story: story.add(create("unsure", 13, "keep", status=None)),
     "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
@@ -115,6 +125,13 @@ INNOCENT = {
 }
 
 PLANTED = {
+    "stream_misled": {
+        "false exit": lambda story: story.add(executed(3, 12, ("once", 137))),
+        "exec run twice": lambda story: story.add(executed(3, 12, ("onceonce", 3))),
+        "exec in a replaced copy": lambda story: story.add(executed(6, 12)),
+        "short file": lambda story: story.add(downloaded(size=4096)),
+        "mixed file": lambda story: story.add(downloaded(lines=2)),
+    },
     "two_copies": {
         "late freeze": lambda story: story.add(*beats(2, "moved", 12, 4, 5.1)),
         "thaw after the move": lambda story: story.add(*beats(2, "moved", 12, 6, 6.05)),

@@ -5,7 +5,8 @@ import struct
 
 import websocket
 
-from .client import Reply
+HANDSHAKE = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13",
+             "Sec-WebSocket-Key": "A" * 22 + "=="}
 
 
 def socket_url(controller, path):
@@ -18,7 +19,7 @@ class Socket:
         self.socket = websocket.create_connection(
             socket_url(controller, path), timeout=60, origin=origin, suppress_origin=not origin,
             header=[f"Authorization: Bearer {token}"] if token else [], http_no_proxy=["*"],
-            **options)
+            sslopt={"ca_certs": controller.ca_file}, **options)
         self.output = {1: b"", 2: b""}
         self.close_code = None
 
@@ -69,7 +70,5 @@ def open_exec(box, cmd, token=None, **request):
     return socket
 
 
-def refused_handshake(controller, path, **headers) -> Reply:
-    return controller.get(path, headers={
-        "Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13",
-        "Sec-WebSocket-Key": "A" * 22 + "==", **headers})
+def refused_handshake(controller, path, **headers):
+    return controller.get(path, headers={**HANDSHAKE, **headers})

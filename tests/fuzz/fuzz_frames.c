@@ -1,0 +1,33 @@
+/* The frames that a sandbox can send a controller, which must not care where they are cut. */
+#include "fuzz.h"
+#include "stream/frame.h"
+
+static GString *read_in_pieces(const uint8_t *data, size_t size, size_t piece_size)
+{
+    struct frame_reader reader = { FRAME_NEWS_MAX_BYTES };
+    GString *found = g_string_new(NULL);
+    enum frame_found last = FRAME_NONE_YET;
+
+    for (size_t at = 0; at < size && last != FRAME_MALFORMED; at += piece_size) {
+        const char *bytes = (const char *)data + at;
+        for (size_t left = MIN(piece_size, size - at); left > 0 && last != FRAME_MALFORMED;) {
+            struct frame_piece piece;
+            last = frame_read(&reader, &bytes, &left, &piece);
+            if (last == FRAME_FOUND && piece.message)
+                frame_append_message(found, piece.kind, piece.message);
+            for (size_t i = 0; last == FRAME_FOUND && i < piece.size; i++)
+                g_string_append_c(g_string_append_c(found, (char)piece.kind), piece.bytes[i]);
+        }
+    }
+    frame_reader_clear(&reader);
+    return found;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(GString) whole = read_in_pieces(data, size, size);
+    g_autoptr(GString) cut = read_in_pieces(data, size, 1 + size % 7);
+
+    g_assert_true(g_string_equal(whole, cut));
+    return 0;
+}
