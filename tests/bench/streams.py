@@ -204,9 +204,9 @@ def measure(mb, rounds, samples, hosts, count, seconds):
         with growth({"controller": controller, "agent": agent}) as grown:
             paths = {"Tenure": Streamed(box, source), "socat": Relayed(rig, source)}
             with Wire(controller, head("GET", f"{box.path}/fs?path=source")) as stalled:
-                yield from rates({**paths, "socat, 128 KiB buffers": Relayed(rig, source, WIDE_BUFFER)},
-                                 mb, rounds)
+                wide = {"socat, 128 KiB buffers": Relayed(rig, source, WIDE_BUFFER)}
+                yield from rates({**paths, **wide}, mb, rounds)
                 assert stalled.recv(12) == b"HTTP/1.1 200" and controller.metric("tenure_streams")
-        yield from (Figure(f"{name}'s memory meanwhile, with a reader stalled", more, "MB more", "< 20")
-                    for name, more in grown.items())
+        for name, more in grown.items():
+            yield Figure(f"{name}'s memory meanwhile, a reader stalled", more, "MB more", "< 20")
         yield from renewals_beside(rig, controller, paths, hosts, count, seconds)

@@ -62,8 +62,8 @@ class Users:
     def execute(self, sandbox, serial):
         """With input, so that only a stream can serve it. It shows how often it has run."""
         began, code = time.monotonic(), serial % 100
-        line = (f"echo $TENURE_FENCING_TOKEN >&2; cat >> ran.{serial}; sleep 0.2; cat ran.{serial};"
-                f"exit {code}")
+        line = (f"echo $TENURE_FENCING_TOKEN >&2; cat >> ran.{serial}; sleep 0.2;"
+                f"cat ran.{serial}; exit {code}")
         if reply := self.stream(sandbox, "POST", "exec", {"cmd": line, "stdin": "once"}):
             self.fleet.history.record(
                 "exec", sandbox=sandbox, began=began, token=int(reply["stderr"] or 0),

@@ -1,7 +1,6 @@
 #include "agent/streams/feeds.h"
 
 #include "agent/drivers/usage.h"
-#include "agent/streams/source.h"
 #include "base/clock.h"
 #include "shim/ring.h"
 #include "stream/frame_io.h"
@@ -12,6 +11,14 @@
 #include <unistd.h>
 
 enum { LOOK_SOON_MS = 2, LOOK_AT_LEAST_EVERY_MS = 100, SAMPLE_MS = 250, MB = 1 << 20 };
+
+const char *feed_log_name(const json_t *order)
+{
+    const char *asked = field_text(order, "log");
+    if (g_strcmp0(asked, "stdout") == 0)
+        return SHIM_STDOUT_LOG;
+    return g_strcmp0(asked, "stderr") == 0 ? SHIM_STDERR_LOG : SHIM_LOG;
+}
 
 /* False if the stream has gone. All that comes in is pings. */
 static bool rest(int fd, int ms)
@@ -54,8 +61,7 @@ static json_t *send_log(const struct host_stream *stream, int fd, int log, uint6
 
 void feed_log(const struct host_stream *stream, int fd)
 {
-    g_autofree char *path =
-        g_build_filename(stream->directory, source_log_name(stream->order), NULL);
+    g_autofree char *path = g_build_filename(stream->directory, feed_log_name(stream->order), NULL);
     int log = open(path, O_RDONLY | O_CLOEXEC); /* one that is missing reads as empty */
     uint64_t asked = (uint64_t)field_integer(stream->order, "offset");
     uint64_t oldest = ring_oldest(log), written = ring_written(log);

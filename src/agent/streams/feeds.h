@@ -7,3 +7,6 @@
 
 void feed_log(const struct host_stream *stream, int fd);
 void feed_stats(const struct host_stream *stream, int fd);
+
+/* The file of the copy's that an order for a log asks for. */
+const char *feed_log_name(const json_t *order);

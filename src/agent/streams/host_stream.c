@@ -1,6 +1,7 @@
 #include "agent/streams/host_stream.h"
 
 #include "agent/streams/dial.h"
+#include "agent/streams/feeds.h"
 #include "agent/streams/pump.h"
 #include "agent/streams/source.h"
 #include "base/log.h"
@@ -100,7 +101,7 @@ static void on_news(evutil_socket_t fd, short events, void *context)
 const char *host_streams_lack(const struct host_streams *streams, const struct copy *copy,
                               enum stream_source source, const json_t *order)
 {
-    g_autofree char *log = g_build_filename(copy->directory, source_log_name(order), NULL);
+    g_autofree char *log = g_build_filename(copy->directory, feed_log_name(order), NULL);
     if (source == SOURCE_LOG && !g_str_has_suffix(log, SHIM_LOG) && access(log, F_OK) < 0)
         return "this sandbox's shim is older than streams, and keeps stdout and stderr together";
     if (source != SOURCE_HELPER)

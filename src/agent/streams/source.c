@@ -11,14 +11,6 @@
 
 enum { REPORT_WITHIN_MS = 1000, ENDS_WITHIN_MS = 250, COMPLAINT_MAX_BYTES = 300 };
 
-const char *source_log_name(const json_t *order)
-{
-    const char *asked = field_text(order, "log");
-    if (g_strcmp0(asked, "stdout") == 0)
-        return SHIM_STDOUT_LOG;
-    return g_strcmp0(asked, "stderr") == 0 ? SHIM_STDERR_LOG : SHIM_LOG;
-}
-
 static void start_helper(struct source *source, const struct host_stream *stream, int far_end)
 {
     int errors[2] = { -1, -1 }, nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);

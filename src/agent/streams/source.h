@@ -21,6 +21,3 @@ json_t *source_explain(struct source *source);
 
 /* Can be repeated. */
 void source_close(struct source *source);
-
-/* The file of the copy's that an order for a log asks for. */
-const char *source_log_name(const json_t *order);

@@ -45,8 +45,9 @@ def work_inside(controller, sandbox):
         controller.get(f"{sandbox.path}/{route}").expect()
     controller.post(f"{path}/signal").expect(204)
     controller.delete(path).expect(204)
-    assert controller.get(f"{sandbox.path}/fs?path=note", headers={"Range": "bytes=1-"}).status == 206
-    controller.delete(f"{sandbox.path}/fs?path=note").expect(204)
+    note = f"{sandbox.path}/fs?path=note"
+    assert controller.get(note, headers={"Range": "bytes=1-"}).status == 206
+    controller.delete(note).expect(204)
 
 
 def use_a_sandbox(controller):

@@ -113,11 +113,12 @@ def test_each_route_admits_exactly_its_roles(secured):
         body = b"{" if method != "GET" else None
         for stranger in strangers:
             reply = stranger.request(method, path, body, **query)
-            assert reply.status == (401 if allowed is not PUBLIC else 400 if query else 200), route
+            assert reply.status == (401 if allowed is not PUBLIC else 404 if query else 200), route
         for role, client in clients.items():
             status = client.request(method, path, body, **query).status
             may = allowed is PUBLIC or role == "admin" or role in allowed.split()
-            assert status in ((200, 400) if may else (403,)), (route, role)
+            admitted = (404,) if allowed is PUBLIC and query else (200, 400)
+            assert status in (admitted if may else (403,)), (route, role)
 
 
 def test_authorization_is_ignored_until_a_token_exists_and_http_cannot_make_the_first(steady):

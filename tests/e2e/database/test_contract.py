@@ -68,7 +68,8 @@ def call_every_route(clients, host):
         fields = {name: value for table in route.tables for name, value in whole(table).items()}
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
-            "mode": "auto", "stdin": "", "expires_in_seconds": None}.items() if name in fields})
+            "mode": "auto", "stdin": "", "detach": False,
+            "expires_in_seconds": None}.items() if name in fields})
         if path.endswith("/fs"):
             path, options = path + "?path=a", {}
         elif route.method in ("GET", "DELETE"):

@@ -21,7 +21,8 @@ def test_promises_hold_under_every_kind_of_fault(tmp_path):
     assert not found, (f"{checker.describe(found)}\nThe history is in {tmp_path}. "
                        f"Run it again with: make faults SEED={seed} FAULTS={FAULTS}")
     assert {record["name"] for record in history if record["kind"] == "fault"} == set(KINDS)
-    assert checker.tally(history)["sandboxes that ran"] > 0 < checker.tally(history)["streams whole"]
+    tally = checker.tally(history)
+    assert tally["sandboxes that ran"] > 0 and tally["streams whole"] > 0
 
 
 def test_jump_moves_the_wall_clock_and_no_other(cleanup):

@@ -210,7 +210,8 @@ def test_a_stalled_reader_holds_its_writer_back_and_loses_nothing(steady, box):
     count = "i=0; while [ $i -lt 64 ]; do head -c 1M /dev/zero; echo $((i += 1)) > sent; done"
     with open_exec(box, count) as stalled:
         seen = []
-        wait_for(lambda: seen.append(box.exec("cat sent")["stdout"]) or seen[-20:] == seen[-1:] * 20)
+        wait_for(lambda: seen.append(box.exec("cat sent")["stdout"])
+                 or seen[-20:] == seen[-1:] * 20)
         assert int(seen[-1] or 0) < 32
         total = 0
         while isinstance(piece := stalled.receive(), bytes):

@@ -42,7 +42,8 @@ def test_an_exec_takes_a_directory_variables_input_and_arguments(box):
 
 
 def test_an_exec_that_cannot_begin_says_why(box):
-    assert "/nowhere" in box.post("exec", cmd="true", cwd="/nowhere").expect(400, "bad_path")["error"]
+    refusal = box.post("exec", cmd="true", cwd="/nowhere").expect(400, "bad_path")
+    assert "/nowhere" in refusal["error"]
     missing = box.exec(["no-such-program"])
     assert missing["exit_code"] == 127 and "no-such-program" in missing["stderr"]
     box.post("exec", cmd="cat", stdin="not base64", encoding="base64").expect(400, "invalid_field")
@@ -127,7 +128,8 @@ def test_a_detached_exec_outlives_the_agent_and_the_controller(steady, agent, bo
         assert socket.message()["exit_code"] == 6
         assert socket.output == {1: b"early\ngot this\n", 2: b"aside\n"}
     ended = steady.get(path).expect()
-    assert (ended["running"], ended["exit_code"], ended["stdout"]) == (False, 6, "early\ngot this\n")
+    assert (ended["running"], ended["exit_code"]) == (False, 6)
+    assert ended["stdout"] == "early\ngot this\n"
     steady.post(f"{path}/signal").expect(409, "not_running")
     steady.delete(path).expect(204)
     steady.get(path).expect(404, "unknown_exec")
@@ -164,7 +166,7 @@ def test_a_bad_message_gets_an_error_that_names_it(box):
     def refusal(*messages):
         with Socket(box.controller, f"{box.path}/exec") as socket:
             for message in messages:
-                (socket.socket.send if isinstance(message, str) else socket.socket.send_binary)(message)
+                socket.socket.send(message, opcode=1 if isinstance(message, str) else 2)
             while (told := socket.message())["type"] != "error":
                 continue
             assert told["code"] == "bad_message"
