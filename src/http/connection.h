@@ -11,15 +11,6 @@
 struct connection;
 struct pool;
 
-struct arrivals {
-    /* Asked of a request with a body that is not small, once its head has come. If so, it is handed
-     * over at once, and the handler asks for the body. */
-    bool (*goes_ahead)(const struct message *message, void *context);
-    /* Must call turn_begin. */
-    void (*arrived)(struct connection *connection, void *context);
-    void *context;
-};
-
 /* Takes the socket; tls may be NULL. */
 void connection_open(struct pool *pool, int fd, SSL_CTX *tls);
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "http/connection.h"
+#include "http/arrivals.h"
 
 struct pool *pool_new(struct event_base *base, int64_t idle_ms, struct arrivals arrivals);
 

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "http/connection.h"
+#include "http/arrivals.h"
 #include "http/parser.h"
 #include "http/wire.h"
 

@@ -71,7 +71,8 @@ class Users:
 
     def transfer(self, sandbox, serial):
         """Whatever became of the upload, the file must be one whole version."""
-        self.stream(sandbox, "PUT", "fs?path=file&mode=600", b"%09d\n" % serial * (FILE_BYTES // 10))
+        version = b"%09d\n" % serial * (FILE_BYTES // 10)
+        self.stream(sandbox, "PUT", "fs?path=file&mode=600", version)
         if reply := self.stream(sandbox, "GET", "fs?path=file"):
             self.fleet.history.record("file", sandbox=sandbox, size=len(reply.body),
                                       lines=len(set(reply.body.splitlines())))

@@ -70,7 +70,7 @@ def call_every_route(clients, host):
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
             "mode": "auto", "stdin": "", "detach": False,
             "expires_in_seconds": None}.items() if name in fields})
-        if path.endswith("/fs"):
+        if "/fs" in path:
             path, options = path + "?path=a", {}
         elif route.method in ("GET", "DELETE"):
             options = {**fields, "labels": "a=a" if "labels" in fields else None}
