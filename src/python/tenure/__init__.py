@@ -1,34 +1,54 @@
-"""Create sandboxes on a Tenure fleet and run commands in them."""
+"""Create sandboxes on a Tenure fleet and work in them."""
 
 from .client import Client
 from .errors import (
     ApiError,
     AuthError,
+    BadArchive,
     CommandError,
     ConfigError,
+    Detached,
     NoEligibleHost,
     NotConfirmed,
     NotFound,
     OutcomeUnknown,
+    StreamCut,
     TenureError,
     Unreachable,
+    Unsupported,
 )
-from .results import ExecResult, Lifecycle
+from .execs import Exec, Process
+from .logs import Log
+from .ports import Connection, Forward
+from .results import ExecResult, FileInfo, Lifecycle, Output, RecentOutput, Stats
 from .sandbox import Sandbox
 
 __all__ = [
     "ApiError",
     "AuthError",
+    "BadArchive",
     "Client",
     "CommandError",
     "ConfigError",
+    "Connection",
+    "Detached",
+    "Exec",
     "ExecResult",
+    "FileInfo",
+    "Forward",
     "Lifecycle",
+    "Log",
     "NoEligibleHost",
     "NotConfirmed",
     "NotFound",
     "OutcomeUnknown",
+    "Output",
+    "Process",
+    "RecentOutput",
     "Sandbox",
+    "Stats",
+    "StreamCut",
     "TenureError",
     "Unreachable",
+    "Unsupported",
 ]

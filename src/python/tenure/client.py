@@ -7,12 +7,15 @@ been written to it, and nobody could then say whether the command ran.
 import os
 import random
 import re
+import socket
 import ssl
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from .errors import ApiError, ConfigError, OutcomeUnknown, TenureError, Unreachable, api_error
@@ -22,19 +25,25 @@ CONNECT_TIMEOUT_SECONDS = 5.0
 FIRST_PAUSE_SECONDS = 0.05
 LONGEST_PAUSE_SECONDS = 1.0
 PASSING_CODES = ("store_unavailable", "overloaded")
+PIECE_BYTES = 256 << 10
+KEEPALIVE = {"TCP_KEEPIDLE": 20, "TCP_KEEPINTVL": 20, "TCP_KEEPCNT": 3}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Request:
     method: str
     path: str
-    body: bytes | None = None
+    # Pieces are sent as they are made.
+    body: bytes | Iterable[bytes] | None = None
     content_type: str = "application/json"
     accept: str = "application/json"
     # How long the controller may hold the request on purpose.
     held_seconds: float = 0
     # Whether two of these do no more than one.
     repeatable: bool = False
+    byte_range: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ class Reply:
     body: bytes
     # Whether an earlier attempt reached a controller, so that this may answer a repeat.
     repeated: bool
+    headers: Message
 
 
 class Client:
@@ -76,13 +86,22 @@ class Client:
         return self.ask(request).body
 
     def ask(self, request: Request) -> Reply:
-        """A successful reply. Only a repeatable request is ever sent twice."""
+        """A successful reply, read whole."""
+        def attempt(repeated: bool) -> Reply:
+            with self.open(request) as response:
+                return Reply(response.status, _read(response), repeated, response.headers)
+
+        return self.repeating(request, attempt)
+
+    def repeating(self, request: Request, attempt: Callable[[bool], T]) -> T:
+        """The first attempt that succeeds. Only a repeatable request ever gets a second.
+
+        Each is told whether an earlier one reached a controller.
+        """
         failures: list[TenureError] = []
         for _ in self._attempts():
             try:
-                with self.open(request) as response:
-                    repeated = any(not isinstance(error, Unreachable) for error in failures)
-                    return Reply(response.status, _read(response), repeated)
+                return attempt(any(not isinstance(error, Unreachable) for error in failures))
             except TenureError as error:
                 if not (request.repeatable and _may_pass(error)):
                     raise
@@ -94,14 +113,29 @@ class Client:
     @contextmanager
     def open(self, request: Request) -> Iterator[HTTPResponse]:
         """Sends the request once, and gives the unread body of a successful reply."""
+        with self.exchange(request) as (_, response):
+            yield response
+
+    @contextmanager
+    def exchange(self, request: Request) -> Iterator[tuple[socket.socket, HTTPResponse]]:
+        """As `open`, with the socket that the body comes by."""
+        with self.connection() as (url, connection):
+            connected = connection.sock
+            with self._send(connection, url, request) as response:
+                if response.status >= 300:
+                    raise refusal(response)
+                yield connected, response
+
+    def credentials(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._token}"} if self._token else {}
+
+    @contextmanager
+    def connection(self) -> Iterator[tuple[str, HTTPConnection]]:
+        """A controller's URL and a connection to it. If it fails us, the next is preferred."""
         index, connection = self._connect()
         with closing(connection):
             try:
-                with self._exchange(connection, self.urls[index], request) as response:
-                    if response.status >= 300:
-                        retry_after = response.getheader("Retry-After", "")
-                        raise api_error(response.status, _read(response), retry_after)
-                    yield response
+                yield self.urls[index], connection
             except TenureError as error:
                 if _may_pass(error):
                     self._preferred = (index + 1) % len(self.urls)
@@ -144,19 +178,62 @@ class Client:
             "check TENURE_URL, and TENURE_CA_FILE if it has a private certificate"
         )
 
-    def _exchange(self, connection: HTTPConnection, url: str, request: Request) -> HTTPResponse:
-        headers = {"Accept": request.accept}
-        if request.body is not None:
-            headers["Content-Type"] = request.content_type
-        if self._token:
-            headers["Authorization"] = f"Bearer {self._token}"
+    def _send(self, connection: HTTPConnection, url: str, request: Request) -> HTTPResponse:
+        headers = {**_headers(request), **self.credentials()}
         connection.sock.settimeout(self.timeout_seconds + request.held_seconds)
+        target = urlsplit(url).path + request.path
+        if _is_taken(lambda: connection.request(request.method, target, None, headers)):
+            # A failure to make a piece is the caller's own, and leaves the body without its end.
+            for piece in _framed(request.body):
+                if not _is_taken(lambda: connection.send(piece)):
+                    break
         with awaiting_answer():
-            # A server that refuses a body hangs up before its end; the reply says why.
-            with suppress(ConnectionError, ssl.SSLEOFError):
-                target = urlsplit(url).path + request.path
-                connection.request(request.method, target, request.body, headers)
             return connection.getresponse()
+
+
+def _headers(request: Request) -> dict[str, str]:
+    headers = {"Accept": request.accept}
+    if request.byte_range:
+        headers["Range"] = request.byte_range
+    if request.body is not None:
+        headers["Content-Type"] = request.content_type
+        if isinstance(request.body, (bytes, bytearray, memoryview)):
+            headers["Content-Length"] = str(memoryview(request.body).nbytes)
+        else:
+            headers["Transfer-Encoding"] = "chunked"
+    return headers
+
+
+def _framed(body: bytes | Iterable[bytes] | None) -> Iterator[bytes]:
+    """In pieces even if it is all there, since a socket's timeout is for the whole of a send."""
+    if isinstance(body, (bytes, bytearray, memoryview)):
+        whole = memoryview(body).cast("B")
+        for start in range(0, len(whole), PIECE_BYTES):
+            yield bytes(whole[start:start + PIECE_BYTES])
+    elif body is not None:
+        for piece in filter(None, body):
+            yield b"%x\r\n%b\r\n" % (len(piece), piece)
+        yield b"0\r\n\r\n"
+
+
+def _is_taken(send: Callable[[], None]) -> bool:
+    """A server that refuses a body hangs up before its end; the reply says why."""
+    with awaiting_answer(), suppress(ConnectionError, ssl.SSLEOFError):
+        send()
+        return True
+    return False
+
+
+def keep_alive(connected: socket.socket) -> None:
+    """Has the kernel find out, in about 80 s, that a silent peer has gone."""
+    connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in KEEPALIVE.items():
+        if hasattr(socket, name):
+            connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+
+def refusal(response: HTTPResponse) -> ApiError:
+    return api_error(response.status, _read(response), response.getheader("Retry-After", ""))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ class TenureError(Exception):
 
 
 class ConfigError(TenureError):
-    """A URL, token or CA file cannot be used."""
+    """A URL, token or CA file cannot be used, or an optional package is missing."""
 
 
 class Unreachable(TenureError):
@@ -24,6 +24,20 @@ class Unreachable(TenureError):
 
 class OutcomeUnknown(TenureError):
     """The request was sent and its answer was lost: it may have taken effect."""
+
+
+class StreamCut(OutcomeUnknown):
+    """A stream stopped before its end. `code` is the controller's, if it could say why."""
+
+    code: str | None = None
+
+
+class Detached(TenureError):
+    """The exec runs on, but this connection to it is over."""
+
+
+class BadArchive(TenureError):
+    """A downloaded tree is damaged, or would have reached outside its target."""
 
 
 class CommandError(TenureError):
@@ -50,7 +64,11 @@ class AuthError(ApiError):
 
 
 class NotFound(ApiError):
-    """No such sandbox or file."""
+    """No such sandbox, exec or file."""
+
+
+class Unsupported(ApiError):
+    """The controller or the sandbox's host lacks what the call needs. Nothing changed."""
 
 
 class NoEligibleHost(ApiError):
@@ -72,6 +90,8 @@ _BY_CODE: dict[str, type[ApiError]] = {
     "no_eligible_host": NoEligibleHost,
     "not_confirmed": NotConfirmed,
     "outcome_unknown": ReportedOutcomeUnknown,
+    "unsupported": Unsupported,
+    "method_not_allowed": Unsupported,
 }
 _BY_STATUS: dict[int, type[ApiError]] = {401: AuthError, 403: AuthError, 404: NotFound}
 
@@ -89,11 +109,20 @@ def json_object(content: bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
+def unsupported(option: str) -> ApiError:
+    """For a reply that shows that an option was passed over."""
+    words = f"{option} needs a stream, which this controller or the sandbox's host did not give"
+    return api_error(409, json.dumps({"error": words, "code": "unsupported"}).encode(), "")
+
+
 def api_error(status: int, content: bytes, retry_after: str) -> ApiError:
     body = json_object(content) or {}
     code = body.get("code")
     kind = _BY_STATUS.get(status, ApiError)
     if isinstance(code, str) and "error" in body:
+        # A controller too old to have a route answers with the code of a missing file.
+        if code == "not_found" and str(body["error"]).startswith("there is no route "):
+            kind = Unsupported
         error = _BY_CODE.get(code, kind)(f"{body['error']} ({status} {code})")
     else:
         body, code = {}, None

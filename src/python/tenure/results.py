@@ -1,6 +1,7 @@
 """What calls on a sandbox return."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,55 @@ class ExecResult:
     @property
     def stderr(self) -> str:
         return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Output:
+    """A piece of a process's output, which may end inside a line or a character."""
+
+    stream: Literal["stdout", "stderr"]
+    data: bytes
+
+
+@dataclass(frozen=True)
+class RecentOutput:
+    """What a sandbox has kept of an exec's output. `truncated` if there was more before it."""
+
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+    truncated: bool
+
+    @property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    """A symbolic link is described by what it leads to, and has its own text in `link`."""
+
+    name: str
+    path: str
+    is_dir: bool
+    size: int
+    mode: int
+    mtime: int
+    link: str | None
+
+
+@dataclass(frozen=True)
+class Stats:
+    """What a sandbox is using. `cpu_used` is in cores, over a quarter of a second."""
+
+    cpu_used: float
+    cpu_seconds: float
+    memory_mb_used: float
+    disk_mb_used: float
+    processes: int
 
 
 @dataclass(frozen=True)

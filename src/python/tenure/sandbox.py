@@ -1,32 +1,31 @@
-"""A sandbox, and the routes that act on one."""
+"""A sandbox: making it, finding it and ending it. Each family of calls on one has a module."""
 
 from __future__ import annotations
 
 import builtins
 import json
-import shlex
 import uuid
-from base64 import b64decode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
 from .client import Client, Request
-from .errors import CommandError, NotFound, OutcomeUnknown, TenureError, excerpt, json_object
-from .events import read_events
-from .results import ExecResult, Lifecycle
+from .commands import CommandCalls
+from .errors import NotFound, TenureError
+from .fields import given, json_body, parsed
+from .files import FileCalls
+from .handle import COMMAND_SECONDS, CREATE_SECONDS, HOST_ANSWER_SECONDS
+from .logs import LogCalls
+from .ports import PortCalls
+from .results import Lifecycle, Stats
 
 SANDBOXES = "/v1/sandboxes"
-# The controller's defaults: the longest that it holds each kind of request.
-CREATE_SECONDS = 25
-COMMAND_SECONDS = 60
-HOST_ANSWER_SECONDS = 25
 ENDED_STATUSES = ("deleted", "failed")
 
 
-class Sandbox:
+class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
     """A handle on one sandbox. Leaving a `with` block kills it.
 
     `info` is the controller's record as last read; `refresh` reads it again.
@@ -40,8 +39,7 @@ class Sandbox:
         self.id: str = info["id"]
         self.info = info
         self.existed: bool | None = True
-        self._client = client
-        self._path = _sandbox_path(self.id)
+        super().__init__(client, _sandbox_path(self.id))
 
     @classmethod
     def create(
@@ -78,7 +76,7 @@ class Sandbox:
         client = client or Client()
         id_is_new = id is None
         id = str(uuid.uuid4()) if id is None else id
-        body = _json_body(
+        body = json_body(
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
@@ -88,7 +86,7 @@ class Sandbox:
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:
             reply = client.ask(request)
-            sandbox = cls(_parsed(reply.body, "id"), client)
+            sandbox = cls(parsed(reply.body, "id"), client)
         except TenureError as error:
             error.sandbox_id = id
             raise
@@ -102,7 +100,7 @@ class Sandbox:
     def get(cls, id: str, *, client: Client | None = None) -> Sandbox:
         client = client or Client()
         request = Request("GET", _sandbox_path(id), repeatable=True)
-        return cls(_parsed(client.fetch(request), "id"), client)
+        return cls(parsed(client.fetch(request), "id"), client)
 
     @classmethod
     def list(
@@ -117,14 +115,14 @@ class Sandbox:
     ) -> builtins.list[Sandbox]:
         """Every unfinished sandbox, or every ended one, or every one with the given status."""
         client = client or Client()
-        query = _given(
+        query = given(
             status=status, template=template, region=region, owner_agent_id=owner_agent_id,
             ended=json.dumps(ended) if status is None else None,
         )
         sandboxes = []
         while True:
             request = Request("GET", f"{SANDBOXES}?{urlencode(query)}", repeatable=True)
-            page = _parsed(client.fetch(request), "items")
+            page = parsed(client.fetch(request), "items")
             sandboxes += [cls(info, client) for info in page["items"]]
             if page.get("next") is None:
                 return sandboxes
@@ -155,95 +153,29 @@ class Sandbox:
         self.info = self.get(self.id, client=self._client).info
         return self
 
-    def exec(
-        self, cmd: str | Sequence[str], timeout_seconds: float | None = None, *, check: bool = False
-    ) -> ExecResult:
-        """Runs a shell line or an argument list, at most once."""
-        body = _json_body(cmd=_shell_line(cmd), timeout_seconds=timeout_seconds, encoding="base64")
-        held_seconds = _command_seconds(timeout_seconds)
-        request = Request("POST", f"{self._path}/exec", body, held_seconds=held_seconds)
-        reply = _parsed(self._client.fetch(request), "exit_code")
-        result = ExecResult(
-            exit_code=reply["exit_code"],
-            stdout_bytes=b64decode(reply["stdout"]),
-            stderr_bytes=b64decode(reply["stderr"]),
-            duration_ms=reply["duration_ms"],
-            timed_out=reply.get("timed_out", False),
-            truncated=reply.get("truncated", False),
+    def stats(self) -> Stats:
+        used = self._ask_host("/stats", "cpu_used")
+        return Stats(
+            used["cpu_used"], used["cpu_seconds"], used["memory_mb_used"], used["disk_mb_used"],
+            used["processes"],
         )
-        if check and result.exit_code != 0:
-            ending = "timed out" if result.timed_out else f"exited with {result.exit_code}"
-            error = CommandError(f"{cmd!r} {ending}: {excerpt(result.stderr_bytes) or 'no stderr'}")
-            error.result = result
-            raise error
-        return result
-
-    def exec_stream(
-        self,
-        cmd: str | Sequence[str],
-        timeout_seconds: float | None = None,
-        *,
-        on_stdout: Callable[[str], object] | None = None,
-        on_stderr: Callable[[str], object] | None = None,
-    ) -> int:
-        """Runs a command at most once, passes on its output as it comes, and gives its exit code.
-
-        An exception from a callback hangs up, which kills the command.
-        """
-        body = _json_body(cmd=_shell_line(cmd), timeout_seconds=timeout_seconds)
-        request = Request(
-            "POST", f"{self._path}/exec/stream", body,
-            accept="text/event-stream", held_seconds=_command_seconds(timeout_seconds),
-        )
-        callbacks = {"stdout": on_stdout, "stderr": on_stderr}
-        with self._client.open(request) as response:
-            for name, data in read_events(response):
-                if name == "exit":
-                    return int(_parsed(data, "exit_code")["exit_code"])
-                if name == "error":
-                    raise OutcomeUnknown(_parsed(data, "error")["error"])
-                if callback := callbacks.get(name):
-                    callback(_parsed(data, "chunk")["chunk"])
-        raise OutcomeUnknown("the stream ended before the command's exit code came")
-
-    def write_file(self, path: str, content: bytes | str) -> None:
-        # Not repeatable: a copy that arrived late could undo the caller's next write.
-        body = content.encode() if isinstance(content, str) else content
-        self._client.fetch(Request(
-            "PUT", self._file_path(path), body,
-            content_type="application/octet-stream", held_seconds=COMMAND_SECONDS,
-        ))
-
-    def read_file(self, path: str) -> bytes:
-        return self._client.fetch(Request(
-            "GET", self._file_path(path),
-            accept="application/octet-stream", held_seconds=COMMAND_SECONDS, repeatable=True,
-        ))
-
-    def logs(self) -> str:
-        """The main process's output so far."""
-        request = Request(
-            "GET", f"{self._path}/logs",
-            accept="text/plain", held_seconds=HOST_ANSWER_SECONDS, repeatable=True,
-        )
-        return self._client.fetch(request).decode(errors="replace")
 
     def lifecycle(self) -> Lifecycle:
         return self._lifecycle("GET", None)
 
     def extend(self, seconds: float) -> Lifecycle:
         """Makes the sandbox end this long from now, whatever time it had left."""
-        return self._lifecycle("PATCH", _json_body(expires_in_seconds=seconds))
+        return self._lifecycle("PATCH", json_body(expires_in_seconds=seconds))
 
     def set_ttl(self, ttl_seconds: float) -> Lifecycle:
         """Sets the whole lifetime, which counts from the sandbox's start.
 
         A sandbox that is already older than that ends at once. `extend` counts from now.
         """
-        return self._lifecycle("PATCH", _json_body(ttl_seconds=ttl_seconds))
+        return self._lifecycle("PATCH", json_body(ttl_seconds=ttl_seconds))
 
     def set_persistent(self, persistent: bool = True) -> Lifecycle:
-        return self._lifecycle("PATCH", _json_body(persistent=persistent))
+        return self._lifecycle("PATCH", json_body(persistent=persistent))
 
     def pause(self) -> None:
         self._change("pause")
@@ -265,49 +197,18 @@ class Sandbox:
     def __repr__(self) -> str:
         return f"<Sandbox {self.id} {self.status}>"
 
-    def _file_path(self, path: str) -> str:
-        return f"{self._path}/fs?path={quote(path, safe='')}"
-
     def _lifecycle(self, method: str, body: bytes | None) -> Lifecycle:
         request = Request(
             method, f"{self._path}/lifecycle", body,
             held_seconds=HOST_ANSWER_SECONDS if body else 0, repeatable=True,
         )
-        reply = _parsed(self._client.fetch(request), "persistent")
+        reply = parsed(self._client.fetch(request), "persistent")
         return Lifecycle(reply.get("ttl_seconds"), reply["persistent"], reply.get("expires_at"))
 
     def _change(self, verb: str) -> None:
         request = Request("POST", f"{self._path}/{verb}", held_seconds=COMMAND_SECONDS)
-        self.info = _parsed(self._client.fetch(request), "id")
+        self.info = parsed(self._client.fetch(request), "id")
 
 
 def _sandbox_path(id: str) -> str:
     return f"{SANDBOXES}/{quote(id, safe='')}"
-
-
-def _shell_line(cmd: str | Sequence[str]) -> str:
-    return cmd if isinstance(cmd, str) else shlex.join(cmd)
-
-
-def _command_seconds(timeout_seconds: float | None) -> float:
-    # A timeout out of range is left for the controller to refuse, in its own words.
-    return COMMAND_SECONDS if timeout_seconds is None else min(max(timeout_seconds, 0), 86400)
-
-
-def _given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _json_body(**fields: Any) -> bytes:
-    plain = {
-        name: dict(value) if isinstance(value, Mapping) else value
-        for name, value in _given(**fields).items()
-    }
-    return json.dumps(plain, allow_nan=False).encode()
-
-
-def _parsed(content: bytes, expected_field: str) -> dict[str, Any]:
-    reply = json_object(content)
-    if reply is None or expected_field not in reply:
-        raise TenureError(f"this is not a controller's reply; check TENURE_URL: {excerpt(content)}")
-    return reply

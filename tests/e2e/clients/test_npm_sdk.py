@@ -78,6 +78,36 @@ def test_streams_output_and_moves_files(node):
     """)
 
 
+def test_lists_describes_and_finds_files(node):
+    node(r"""
+      const box = await Sandbox.create({ template: "base" });
+      await box.exec("mkdir -p d/sub; printf abc > 'd/a é'; touch -d @1000000000 d/a*; >d/sub/x");
+      const files = box.filesystem;
+      assert.deepEqual([await files.exists("d/a é"), await files.exists("d/none")], [true, false]);
+
+      const file = { name: "a é", path: "d/a é", is_dir: false, size: 3, mode: "0644", mtime: 1e9 };
+      assert.deepEqual(await files.stat("d/a é"), file);
+      await assert.rejects(files.stat("d/none"), sdk.NotFoundError);
+      const [first, second, ...others] = await files.list("d");
+      assert.deepEqual([first, second.path, second.is_dir, others], [file, "d/sub", true, []]);
+      assert.deepEqual((await collect(files.walk("d"))).map((each) => each.dir), ["d", "d/sub"]);
+    """)
+
+
+def test_follows_a_log_until_the_sandbox_ends(node, steady):
+    steady.post("/v1/sandboxes", {
+        "id": "talker",
+        "command": "echo one; echo aside >&2; until [ -e go ]; do sleep 0.05; done; echo twö",
+    }).expect(201)
+    node(r"""
+      const box = await Sandbox.get("talker");
+      const lines = box.logs({ stream: "stdout", follow: true });
+      assert.equal((await lines.next()).value, "one");
+      await box.exec("touch go").catch(() => {});  // the sandbox may end before the answer
+      assert.deepEqual(await collect(lines), ["twö"]);
+    """)
+
+
 def test_reads_logs_changes_the_lifetime_and_pauses(node, steady):
     steady.post("/v1/sandboxes", {
         "id": "talker", "command": "echo one; echo two >&2; touch said; exec sleep 600",

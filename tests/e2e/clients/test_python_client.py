@@ -65,9 +65,6 @@ def test_files_keep_their_bytes_and_their_names(fleet):
         assert sandbox.read_file(name) == sandbox.exec(["cat", name]).stdout_bytes == content
     with pytest.raises(tenure.NotFound):
         sandbox.read_file("missing")
-    with pytest.raises(tenure.ApiError) as raised:
-        sandbox.write_file("huge", bytes(17 << 20))
-    assert raised.value.status == 413
 
 
 def test_logs_lifecycle_and_pause(fleet):

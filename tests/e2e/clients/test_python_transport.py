@@ -151,7 +151,7 @@ def test_an_exec_passes_over_a_controller_that_takes_no_connection(serve):
     server = serve(stream(b'event: exit\ndata: {"exit_code": 3}\n\n'))
     client = Client(f"http://127.0.0.1:{free_port()},{server.url}")
     assert Sandbox(RECORD, client).exec_stream(["echo", "a b"]) == 3
-    assert [json.loads(seen.body) for seen in server.seen] == [{"cmd": "echo 'a b'"}]
+    assert [json.loads(seen.body) for seen in server.seen] == [{"cmd": ["echo", "a b"]}]
 
 
 def test_a_silent_controller_is_left_for_the_next_and_not_asked_again(serve):
@@ -225,6 +225,35 @@ def test_a_callbacks_own_error_is_not_taken_for_the_networks(serve):
         handle(server).exec_stream("true", on_stdout=write)
 
 
+@pytest.mark.parametrize("call", [
+    lambda sandbox: sandbox.spawn("cat"),
+    lambda sandbox: sandbox.connect(80),
+    lambda sandbox: sandbox.forward(80),
+], ids=["spawn", "connect", "forward"])
+def test_a_two_way_call_names_the_package_that_it_lacks(serve, monkeypatch, call):
+    monkeypatch.setitem(sys.modules, "websocket", None)
+    server = serve(CREATED)
+    with pytest.raises(tenure.ConfigError, match="python3-websocket"):
+        call(handle(server))
+    assert server.seen == []
+
+
+def test_a_refused_handshake_is_read_as_any_other_refusal(serve):
+    elsewhere = serve(CREATED)
+    sandbox = handle(serve(reply(302, b"", f"Location: {elsewhere.url}\r\n"),
+                           refusal(429, "too_many_streams", "Retry-After: 3\r\n"),
+                           HANG_UP, b"nonsense\r\n\r\n"), token="t")
+    with pytest.raises(tenure.ApiError, match="302"):
+        sandbox.spawn("cat")
+    assert elsewhere.seen == []
+    with pytest.raises(tenure.ApiError, match="words for a person") as raised:
+        sandbox.spawn("cat")
+    assert raised.value.retry_after_seconds == 3
+    for _ in range(2):
+        with pytest.raises(tenure.OutcomeUnknown):
+            sandbox.spawn("cat")
+
+
 def test_list_reads_every_page(serve):
     server = serve(reply(200, {"items": [RECORD], "next": "a+b"}), reply(200, {"items": [RECORD]}))
     assert len(Sandbox.list(client=Client(server.url))) == 2
@@ -284,7 +313,9 @@ def test_pip_installs_it_offline_with_its_types_and_nothing_else(serve, tmp_path
     subprocess.run([sys.executable, "-m", "pip", "--isolated", "install", "--no-index",
                     "--no-build-isolation", "--no-cache-dir", "--target", site, source], check=True)
     assert (site / "tenure/py.typed").exists()
-    assert "Requires-Dist" not in next(site.glob("tenure-*/METADATA")).read_text()
+    metadata = next(site.glob("tenure-*/METADATA")).read_text().splitlines()
+    needed, = [line for line in metadata if line.startswith("Requires-Dist")]
+    assert "websocket-client" in needed and "extra ==" in needed
     # -S leaves only the standard library to import from.
     printed = subprocess.check_output(
         [sys.executable, "-S", "-c", "from tenure import Sandbox; print(Sandbox.create())"],
