@@ -6,7 +6,7 @@ RUN_PACKAGES += bubblewrap
 TEST_PACKAGES += systemd
 TEST_PROGRAMS += installables
 NEEDS.run = $(RUN_PACKAGES)
-NEEDS.deb = debhelper build-essential
+NEEDS.deb = debhelper dh-python build-essential
 
 run: all
 	@exec $(BUILD)/tenure dev --data-dir $(BUILD)/data
