@@ -104,6 +104,7 @@ static void close_terminal(void)
 {
     close_fd(&kept.process.input);
     close_fd(&kept.process.outputs[0]);
+    close_fd(&kept.process.far_end);
     kept.owed[0] = 0;
 }
 
@@ -122,6 +123,7 @@ static void kill_process(void)
 static void note_exit(int status)
 {
     kept.process.pid = 0;
+    close_fd(&kept.process.far_end);
     kept.has_exited = true;
     kept.ended_ms = monotonic_ms();
     kept.exit_code = WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);

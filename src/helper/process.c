@@ -68,6 +68,7 @@ static bool open_terminal(struct exec_process *process, int streams[3])
     process->outputs[0] = fcntl(process->input, F_DUPFD_CLOEXEC, 0);
     streams[1] = fcntl(streams[0], F_DUPFD_CLOEXEC, 0);
     streams[2] = fcntl(streams[0], F_DUPFD_CLOEXEC, 0);
+    process->far_end = fcntl(streams[0], F_DUPFD_CLOEXEC, 0);
     return fcntl(process->input, F_SETFL, O_NONBLOCK) == 0;
 }
 
@@ -89,7 +90,7 @@ json_t *process_start(struct exec_process *process, const json_t *request, int w
 {
     int streams[3];
     const char *directory = field_text(request, "cwd");
-    *process = (struct exec_process){ 0, field_flag(request, "tty"), -1, { -1, -1 } };
+    *process = (struct exec_process){ 0, field_flag(request, "tty"), -1, { -1, -1 }, -1 };
     if (directory && chdir(directory) < 0)
         return frame_error("bad_path", "cannot enter %s: %s", directory, strerror(errno));
     if (!(process->has_terminal ? open_terminal : open_pipes)(process, streams))

@@ -10,6 +10,9 @@ struct exec_process {
     bool has_terminal;
     int input;      /* these three do not block, and are -1 once closed */
     int outputs[2]; /* a terminal has only the first */
+    /* Its own end of the terminal, or -1; hold it until it exits. Otherwise a program that closes
+     * its streams first, as coreutils do, would end the output and be hung up on. */
+    int far_end;
 };
 
 /* whole_input is a file to be its standard input, or -1. Gives NULL, or the message of an error. A

@@ -95,6 +95,10 @@ def test_a_terminal_gives_all_its_output_before_the_exit(box):
         assert socket.output[1].split() == [b"%d" % n for n in range(1, 100001)]
 
 
+def test_a_command_that_closes_its_terminal_is_not_hung_up_on(box):
+    assert box.exec("exec <&- >&- 2>&-; sleep 0.2; exit 7", tty=True)["exit_code"] == 7
+
+
 def test_a_signal_reaches_the_process_and_a_timeout_kills_it(box):
     with open_exec(box, "trap 'exit 9' USR1; echo set; while :; do sleep 0.02; done") as socket:
         socket.read_until(b"set")
