@@ -102,9 +102,43 @@ static void set_flag(json_t *flags, const struct flag *flag, const char *text)
     }
 }
 
+static const struct flag *find_alias(const GPtrArray *flags, char letter)
+{
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = flags->pdata[i];
+        if (flag->alias && flag->alias[1] == letter)
+            return flag;
+    }
+    return NULL;
+}
+
+/* Takes "-it" as "-i -t". False if the argument is not such a run of aliases. */
+static bool take_switches(struct invocation *invocation, const char *typed)
+{
+    g_autoptr(GPtrArray) flags = subcommand_flags(invocation->subcommand);
+    bool has_tty = false;
+    for (guint i = 0; i < flags->len; i++)
+        has_tty = has_tty || g_str_equal(((const struct flag *)flags->pdata[i])->name, "tty");
+    for (const char *letter = typed + 1; *letter; letter++) {
+        if (!typed[2] || !find_alias(flags, *letter))
+            return false;
+    }
+    for (const char *letter = typed + 1; *letter; letter++) {
+        const struct flag *flag = find_alias(flags, *letter);
+        if (flag->type != FLAG_SWITCH)
+            quit(EXIT_MISUSE, "-%c is --%s here, which takes a value and cannot be part of %s%s",
+                 *letter, flag->name, typed,
+                 *letter == 't' && has_tty ? "; for a terminal, give --tty" : "");
+        json_object_set_new(invocation->flags, flag->name, json_true());
+    }
+    return true;
+}
+
 /* Gives the last argument that the flag used. */
 static char **take_flag(struct invocation *invocation, char **argument)
 {
+    if (take_switches(invocation, *argument))
+        return argument;
     g_auto(GStrv) parts = g_strsplit(*argument, "=", 2);
     const struct flag *flag = require_flag(invocation->subcommand, parts[0]);
     if (flag->type == FLAG_SWITCH && parts[1])

@@ -8,7 +8,7 @@ MAN_PAGES += $(BUILD)/man/tenure.1
 BASH_COMPLETION := $(BUILD)/completion/tenure
 ZSH_COMPLETION := $(BUILD)/completion/_tenure
 
-$(BUILD)/tenure: $(BUILD)/obj/src/cli/main.o $(call parts,cli client embedded store core base)
+$(BUILD)/tenure: $(BUILD)/obj/src/cli/main.o $(call parts,cli client embedded store stream http core base)
 	@$(LINK) $(MODULE_LIBS)
 
 $(BUILD)/man/tenure.1: $(BUILD)/tenure

@@ -1,10 +1,15 @@
 #include "cli/output.h"
 
+#include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/signals.h"
+
+enum { SIGNAL_CHECK_MS = 100 };
 enum { ALIGNED_MAX_WIDTH = 64, JSON_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
 
 char *escape_for_terminal(const char *text)
@@ -60,6 +65,29 @@ void quit(int status, const char *format, ...)
     print_line(stderr, "tenure: ", format, arguments);
     va_end(arguments);
     _exit(status);
+}
+
+bool write_output(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        errno = EINTR;
+        ssize_t written = interruption ? -1 : write(fd, (const char *)bytes + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){ fd, POLLOUT }, 1, SIGNAL_CHECK_MS);
+        else if (errno != EINTR || interruption)
+            return false;
+    }
+    return true;
+}
+
+int output_failure_status(int cause)
+{
+    if (interruption || cause == EPIPE)
+        return EXIT_SIGNAL_BASE + (interruption ? interruption : SIGPIPE);
+    complain("cannot write the output: %s", strerror(cause));
+    return EXIT_FAILURE;
 }
 
 void print_json(const json_t *value)

@@ -17,6 +17,13 @@ void say_blank(void);
 void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 G_NORETURN void quit(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* A workload's own output, untouched and unbuffered. False, with errno, if not all was written. */
+bool write_output(int fd, const void *bytes, size_t size);
+
+/* The status to exit with after a write that failed with this errno, which it reports. A reader
+ * that has left is no news, and gives the status of SIGPIPE. */
+int output_failure_status(int cause);
+
 void print_json(const json_t *value);
 void print_json_line(const json_t *value);
 

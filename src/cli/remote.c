@@ -6,6 +6,7 @@
 
 #include "base/id.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 
 enum { PAGE_ITEMS = 1000 };
 
@@ -43,6 +44,21 @@ bool refusal_is_final(const struct tenure_reply *reply)
     return json_is_false(json_object_get(reply->json, "retryable"));
 }
 
+/* A controller of Tenure 0.1.0 has no code of its own for a route or a field that it lacks. */
+static bool is_from_older_controller(const struct tenure_reply *reply)
+{
+    return reply->status == 405 ||
+           (reply->status == 404 && g_str_has_prefix(reply->error, "there is no route")) ||
+           (reply->status == 400 && g_str_has_prefix(reply->error, "unknown field"));
+}
+
+bool refusal_lacks_streams(const struct tenure_reply *reply)
+{
+    static const char *const codes[] = { "unsupported", "no_stream", "too_many_streams",
+                                         "upgrade_required", NULL };
+    return is_from_older_controller(reply) || g_strv_contains(codes, reply->code);
+}
+
 static const char *hint(const struct tenure_reply *reply)
 {
     if (reply->unsent && strstr(reply->error, "certificate"))
@@ -71,10 +87,25 @@ void remote_complain(const char *subject, const struct tenure_reply *reply)
         complain("%s", hint(reply));
 }
 
+int remote_failure_status(const char *what, const struct tenure_reply *reply)
+{
+    if (interruption)
+        return EXIT_SIGNAL_BASE + interruption;
+    if (!what || !refusal_lacks_streams(reply)) {
+        remote_complain(NULL, reply);
+        return reply->status == 400 ? EXIT_MISUSE : EXIT_FAILURE;
+    }
+    g_autofree char *subject = g_strconcat(what, " needs streams", NULL);
+    if (is_from_older_controller(reply))
+        complain("%s, which this controller lacks; upgrade it", subject);
+    else
+        remote_complain(subject, reply);
+    return EXIT_FAILURE;
+}
+
 void remote_quit(const struct tenure_reply *reply)
 {
-    remote_complain(NULL, reply);
-    _exit(reply->status == 400 ? EXIT_MISUSE : EXIT_FAILURE);
+    _exit(remote_failure_status(NULL, reply));
 }
 
 static json_t *object_of(const struct tenure_reply *reply)
@@ -89,6 +120,16 @@ json_t *remote_ask(struct invocation *invocation, const char *method, const char
     g_auto(Reply) reply = { 0 };
     if (!tenure_client_call(remote_client(invocation), &request, &reply))
         remote_quit(&reply);
+    return object_of(&reply);
+}
+
+json_t *remote_ask_stream(struct invocation *invocation, const char *what, const char *method,
+                          const char *path, const json_t *body)
+{
+    struct tenure_request request = { method, path, body, .timeout_ms = STREAM_ANSWER_MS };
+    g_auto(Reply) reply = { 0 };
+    if (!tenure_client_call(remote_client(invocation), &request, &reply))
+        _exit(remote_failure_status(what, &reply));
     return object_of(&reply);
 }
 
@@ -139,19 +180,25 @@ json_t *remote_list(struct invocation *invocation, const char *path, json_t *fil
 static char *id_path(const char *collection, const char *kind, const char *id, const char *suffix)
 {
     if (!is_id(id))
-        quit(EXIT_MISUSE, "\"%s\" is not a %s id: those are up to 128 letters, digits and . _ -",
-             id, kind);
+        quit(EXIT_MISUSE, "\"%s\" is not %s id: those are up to 128 letters, digits and . _ -", id,
+             kind);
     return g_strconcat(collection, id, suffix, NULL);
 }
 
 char *host_path(const char *id, const char *suffix)
 {
-    return id_path("/v1/agents/", "host", id, suffix);
+    return id_path("/v1/agents/", "a host", id, suffix);
 }
 
 char *sandbox_path(const char *id, const char *suffix)
 {
-    return id_path("/v1/sandboxes/", "sandbox", id, suffix);
+    return id_path("/v1/sandboxes/", "a sandbox", id, suffix);
+}
+
+char *exec_path(const char *sandbox, const char *id, const char *suffix)
+{
+    g_autofree char *execs = sandbox_path(sandbox, "/execs/");
+    return id_path(execs, "an exec", id, suffix);
 }
 
 static char *query_value(json_t *value)

@@ -9,12 +9,19 @@
 
 #define DEFAULT_URL "http://127.0.0.1:7420"
 
+/* A stream opens once its host has claimed it, which a controller waits for as it does a create. */
+enum { STREAM_CONNECT_MS = 10000, STREAM_ANSWER_MS = 10 * 60 * 1000 };
+
 /* Made on first use. Quits if the URL, token or CA file is unusable. */
 struct tenure_client *remote_client(struct invocation *invocation);
 
 /* Gives the reply's object (a new, empty one for a 204), or quits with the cause. */
 json_t *remote_ask(struct invocation *invocation, const char *method, const char *path,
                    const json_t *body);
+
+/* The same, for a route that needs streams. `what` is as in remote_failure_status. */
+json_t *remote_ask_stream(struct invocation *invocation, const char *what, const char *method,
+                          const char *path, const json_t *body);
 
 /* The same, but says the cause after the subject's name, and gives NULL. */
 json_t *remote_try(struct invocation *invocation, const char *subject,
@@ -32,13 +39,22 @@ bool listing_goes_on(const json_t *page, const json_t *after);
 /* Whether the controller says that repeating the request cannot help. */
 bool refusal_is_final(const struct tenure_reply *reply);
 
+/* Whether a request that needs a stream was refused for want of one: by a controller or a host that
+ * is too old, by a proxy, or for now. What can do without a stream may still work. */
+bool refusal_lacks_streams(const struct tenure_reply *reply);
+
 /* Says why the request failed, and what to do about it. subject may be NULL. */
 void remote_complain(const char *subject, const struct tenure_reply *reply);
 G_NORETURN void remote_quit(const struct tenure_reply *reply);
 
-/* Each gives a new string. The first two quit unless the id is well formed. */
+/* Says why the request failed, unless a signal ended it, and gives the status to exit with. `what`
+ * is the flag or the subcommand to name if the cause is a lack of streams, or NULL. */
+int remote_failure_status(const char *what, const struct tenure_reply *reply);
+
+/* Each gives a new string. The first three quit unless the id is well formed. */
 char *host_path(const char *id, const char *suffix);
 char *sandbox_path(const char *id, const char *suffix);
+char *exec_path(const char *sandbox, const char *id, const char *suffix);
 char *query_path(const char *path, json_t *query);
 
 typedef struct tenure_reply Reply;

@@ -286,6 +286,12 @@ const char *tenure_client_url(const struct tenure_client *client)
     return client->endpoint.urls[client->url].text;
 }
 
+const struct endpoint *endpoint_of(const struct tenure_client *client, size_t *url)
+{
+    *url = client->url;
+    return &client->endpoint;
+}
+
 void tenure_client_redial(struct tenure_client *client)
 {
     cache_leave(client->cache);

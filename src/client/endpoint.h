@@ -23,6 +23,10 @@ struct endpoint {
 bool endpoint_read(struct endpoint *endpoint, const struct tenure_endpoint *given,
                    char error[TENURE_ERROR_SIZE]);
 
+/* A client's own, and the index of the URL that it would try first. This is for the command line's
+ * streams, which make their own connections. */
+const struct endpoint *endpoint_of(const struct tenure_client *client, size_t *url);
+
 /* Copies a token without the white space around it. False, copying nothing, if it could not stand
  * in a header. */
 bool endpoint_copy_token(char token[ENDPOINT_TOKEN_SIZE], const char *given);

@@ -59,7 +59,7 @@ json_t *serve_exec(const struct helper_job *job)
     if (id)
         mkdir(job->execs, S_IRWXU);
     if (id && (listener = open_socket(job->execs, id, true)) < 0)
-        return frame_error("command_failed", "cannot keep track of the exec in %s: %s", job->execs,
+        return frame_error("unsupported", "cannot keep track of the exec in %s: %s", job->execs,
                            strerror(errno));
 
     g_autofree char *path = id ? g_build_filename(job->execs, id, NULL) : NULL;

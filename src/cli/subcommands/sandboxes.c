@@ -1,4 +1,4 @@
-/* tenure create, ls, logs, extend, rm, pause, resume and confirm-stopped. */
+/* tenure create, ls, extend, rm, pause, resume and confirm-stopped. */
 #include "cli/subcommands/sandboxes.h"
 
 #include <stdlib.h>
@@ -120,25 +120,6 @@ int ls_main(struct invocation *invocation)
     else
         for (size_t i = 0; i < json_array_size(sandboxes); i++)
             say("%s", text_or_empty(json_array_get(sandboxes, i), "id"));
-    return EXIT_SUCCESS;
-}
-
-int logs_main(struct invocation *invocation)
-{
-    g_autofree char *path = sandbox_path(operand(invocation, 0), "/logs");
-    struct tenure_request request = { .path = path,
-                                      .timeout_ms = HOST_ANSWER_TIMEOUT_MS,
-                                      .raw = true };
-    g_auto(Reply) reply = { 0 };
-    if (!tenure_client_call(remote_client(invocation), &request, &reply))
-        remote_quit(&reply);
-    if (invocation->json) {
-        g_autofree char *text = g_utf8_make_valid(reply.body, (gssize)reply.size);
-        json_auto_t *logs = json_pack("{ss}", "logs", text);
-        print_json(logs);
-    } else {
-        fwrite(reply.body, 1, reply.size, stdout);
-    }
     return EXIT_SUCCESS;
 }
 

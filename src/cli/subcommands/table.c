@@ -5,8 +5,10 @@
 
 #include "base/suggest.h"
 #include "cli/output.h"
+#include "cli/streams/attachment.h"
 
 #define SANDBOXES "Run sandboxes"
+#define INSIDE "Work inside a sandbox"
 #define INSPECT "Inspect the fleet"
 #define OPERATE "Operate hosts"
 #define SET_UP "Set up"
@@ -17,12 +19,10 @@ const struct subcommand subcommands[] = {
       "Run a program in a fresh sandbox, and exit with its status", { demand_flags, run_flags } },
     { "create", SANDBOXES, "[[--] ARGV...]", 0, ANY_NUMBER, create_main,
       "Start a sandbox, and print its id", { demand_flags, create_flags } },
-    { "exec", SANDBOXES, "SANDBOX [--] ARGV...", 2, ANY_NUMBER, exec_main,
-      "Run a program in a sandbox, and exit with its status", { exec_flags } },
-    { "logs", SANDBOXES, "SANDBOX", 1, 1, logs_main,
-      "Print the output of a sandbox's main process" },
     { "ls", SANDBOXES, "", 0, 0, ls_main,
       "List sandboxes", { ls_flags } },
+    { "top", SANDBOXES, "[SANDBOX...]", 0, ANY_NUMBER, top_main,
+      "Show the CPU, memory and disk that sandboxes are using" },
     { "extend", SANDBOXES, "SANDBOX DURATION", 2, 2, extend_main,
       "Make a sandbox end this long from now" },
     { "pause", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, pause_main,
@@ -31,6 +31,21 @@ const struct subcommand subcommands[] = {
       "Let paused sandboxes run again" },
     { "rm", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, rm_main,
       "Stop sandboxes" },
+
+    { "exec", INSIDE, "SANDBOX [--] ARGV...", 2, ANY_NUMBER, exec_main,
+      "Run a program in a sandbox, and exit with its status", { exec_flags, detach_flags } },
+    { "ps", INSIDE, "SANDBOX", 1, 1, ps_main,
+      "List a sandbox's execs" },
+    { "attach", INSIDE, "SANDBOX EXEC", 2, 2, attach_main,
+      "Go back to an exec, and exit with its status", { attach_flags, detach_flags } },
+    { "kill", INSIDE, "SANDBOX EXEC", 2, 2, kill_main,
+      "Send an exec a signal", { kill_flags } },
+    { "logs", INSIDE, "SANDBOX [EXEC]", 1, 2, logs_main,
+      "Print the output of a sandbox's main process, or of an exec", { logs_flags } },
+    { "cp", INSIDE, "[SANDBOX:]SOURCE [SANDBOX:]TARGET", 2, 2, cp_main,
+      "Copy a file or a directory into or out of a sandbox" },
+    { "forward", INSIDE, "SANDBOX [LOCAL:]PORT...", 2, ANY_NUMBER, forward_main,
+      "Make a sandbox's ports reachable on this machine", { forward_flags } },
 
     { "status", INSPECT, "", 0, 0, status_main,
       "Sum up hosts, sandboxes, the brake and timing" },

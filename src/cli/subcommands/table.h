@@ -17,11 +17,33 @@ const struct subcommand *subcommand_require(const char *name);
 typedef int subcommand_fn(struct invocation *invocation);
 
 /* run.c */
-subcommand_fn run_main, exec_main;
-extern const struct flag run_flags[], exec_flags[];
+subcommand_fn run_main;
+extern const struct flag run_flags[];
+
+/* exec.c */
+subcommand_fn exec_main;
+extern const struct flag exec_flags[];
+
+/* long_processes.c */
+subcommand_fn ps_main, attach_main, kill_main;
+extern const struct flag attach_flags[], kill_flags[];
+
+/* logs.c */
+subcommand_fn logs_main;
+extern const struct flag logs_flags[];
+
+/* cp.c */
+subcommand_fn cp_main;
+
+/* forward.c */
+subcommand_fn forward_main;
+extern const struct flag forward_flags[];
+
+/* top.c */
+subcommand_fn top_main;
 
 /* sandboxes.c */
-subcommand_fn create_main, ls_main, logs_main, rm_main, pause_main, resume_main;
+subcommand_fn create_main, ls_main, rm_main, pause_main, resume_main;
 subcommand_fn extend_main, confirm_stopped_main;
 extern const struct flag demand_flags[], create_flags[], ls_flags[], consent_flags[];
 

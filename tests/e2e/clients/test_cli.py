@@ -49,6 +49,18 @@ def listed_commands():
     (["run"], "too few arguments"),
     (["run", "--timeout", "2h", "true"], "at most 1h"),
     (["run", "echo", "\udcff"], "not UTF-8"),
+    (["run", "-it", "bash"], "for a terminal, give --tty"),
+    (["run", "-i", "--json", "cat"], "not both"),
+    (["exec", "-iz", "dev", "sh"], "unknown flag -iz"),
+    (["exec", "-d", "--timeout", "0s", "dev", "sh"], "above zero"),
+    (["exec", "--detach-keys", "ctrl-", "dev", "sh"], "--detach-keys needs keys"),
+    (["attach", "dev", "../x"], "is not an exec id"),
+    (["logs", "--stream", "out", "dev"], "stdout or stderr"),
+    (["logs", "-f", "dev", "1"], "`tenure attach` follows"),
+    (["cp", "a", "./b:c"], "one local path and one SANDBOX:PATH"),
+    (["cp", "a:", "b:"], "one local path and one SANDBOX:PATH"),
+    (["forward", "dev", "80:70000"], "such as 8080:3000"),
+    (["forward", "--address", "here", "dev", "0:80"], "needs an IP address"),
     (["host", "a", "b"], "too many arguments"),
     (["status", "--url", "localhost"], "not like http://"),
     (["status", "--ca-file", "/nonexistent"], "cannot read the CA file"),
@@ -61,7 +73,9 @@ def test_misuse_is_named_before_anything_is_sent(nowhere, arguments, words):
     assert words in done.stderr and "hunter2" not in done.stderr
 
 
-@pytest.mark.parametrize("arguments", [["status"], ["run", "true"], ["create"], ["events", "-f"]])
+@pytest.mark.parametrize("arguments", [
+    ["status"], ["run", "true"], ["create"], ["events", "-f"], ["exec", "dev", "true"],
+    ["logs", "-f", "dev"], ["cp", "dev:a", "b"], ["forward", "dev", "0:80"]])
 def test_a_controller_that_is_down_is_named(nowhere, arguments):
     done = run("tenure", *arguments, env=nowhere)
     assert (done.returncode, done.stdout) == (1, "")
@@ -119,6 +133,7 @@ def test_completion_offers_commands_flags_choices_and_ids(steady, shell):
     assert complete("un") == ["undrain", "unfence"]
     assert complete("") == [name for name, _ in listed_commands()]
     assert complete("drain", "--de") == ["--deadline"]
+    assert complete("logs", "--stream", "") == ["stdout", "stderr"]
     assert complete("brake", "") == ["hold", "release", "auto"]
     assert complete("create", "--on-host-loss", "r") == ["replace"]
     assert complete("fence", "ra") == complete("ls", "--host", "") == ["rack1-a"]

@@ -50,9 +50,9 @@ def test_run_tells_how_a_program_ended(tenure):
     assert (done.returncode, json.loads(done.stdout)["stdout"]) == (3, "1,2=3\n")
 
 
-def test_output_that_was_cut_short_is_no_success(tenure):
-    done = tenure("run", "head", "-c", 17 << 20, "/dev/zero", text=False)
-    assert (done.returncode, len(done.stdout)) == (1, 16 << 20) and b"cut short" in done.stderr
+def test_gathered_output_that_was_cut_short_is_no_success(tenure):
+    done = tenure("run", "--json", "seq", "400000")
+    assert done.returncode == 1 and "cut short" in done.stderr
 
 
 def test_a_slow_reader_gets_everything(env):
