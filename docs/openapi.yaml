@@ -346,6 +346,14 @@ paths:
       responses:
         '204': {description: Done}
         default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/kept-files:
+    delete:
+      summary: Free the kept files of an ended sandbox
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes/{id}/fs/dir:
     get:
       summary: List a directory
@@ -855,7 +863,7 @@ components:
         internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
         store_unavailable, overloaded, not_claimed, outcome_unknown, not_stopping, deleted,
         not_confirmed, host_away, bad_range, no_space, unknown_exec, connect_failed, no_stream,
-        too_many_streams, unknown_stream, upgrade_required, bad_message]
+        too_many_streams, unknown_stream, upgrade_required, bad_message, files_gone, not_ended]
     SandboxStatus:
       description: A sandbox ends as deleted or failed.
       type: string
@@ -881,7 +889,7 @@ components:
       enum: [host_registered, host_fresh, host_stale, host_flap, host_reclaimed, term_started,
         term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
         drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
-        token_revoked, brake]
+        token_revoked, brake, files_freed]
     Ignored:
       description: The fields of a host's request that the controller does not know.
       type: array
@@ -955,6 +963,8 @@ components:
         created_at: {type: string, format: date-time}
         started_at: {type: string, format: date-time}
         end_reason: {enum: [exited, deleted, ttl, drain, out_of_memory, host_lost, start_failed]}
+        keep_files_seconds: {type: number}
+        files_kept_until: {type: string, format: date-time}
         ended_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
       required: [id, status, owner_agent_id, lease_gen, fencing_token, project, cpu, memory_mb,
@@ -1076,6 +1086,14 @@ components:
             anyOf:
             - {$ref: '#/components/schemas/Sandbox'}
             - {$ref: '#/components/schemas/BriefSandbox'}
+        kept_files:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              fencing_token: {type: integer}
+            required: [id, fencing_token]
         commands: {type: array, items: {$ref: '#/components/schemas/Command'}}
         ignored: {$ref: '#/components/schemas/Ignored'}
       required: [term, cursor, commands]
@@ -1085,7 +1103,7 @@ components:
         id: {type: string}
         sandbox_id: {type: string}
         fencing_token: {type: integer}
-        kind: {enum: [exec, put_file, get_file, logs, pause, resume, confirm, stream, stats]}
+        kind: {enum: [exec, put_file, get_file, logs, pause, resume, confirm, stream, stats, read]}
       required: [id, sandbox_id, fencing_token, kind]
     Claim:
       description: A claim that applied comes with the arguments of the command's kind.
@@ -1522,6 +1540,7 @@ components:
         fault: {enum: [host]}
         end_reason: {enum: [exited, ttl, out_of_memory, start_failed, host_lost]}
         running_ms: {type: integer, minimum: 0, maximum: 315360000000}
+        files_kept_ms: {type: integer, minimum: 1, maximum: 604800000}
       required: [status, lease_gen]
     InventoryRequest:
       type: object
@@ -1580,6 +1599,7 @@ components:
         command: {type: [string, array], items: {type: string}}
         env: {type: object, maxProperties: 1024, additionalProperties: {type: string}}
         ttl_seconds: {type: number, minimum: 0.001, maximum: 315360000}
+        keep_files_seconds: {type: number, minimum: 0.001, maximum: 604800}
         persistent: {type: boolean}
         on_host_loss: {enum: [keep, replace], default: keep}
         grace_seconds: {type: number, minimum: 0, maximum: 315360000}

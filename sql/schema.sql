@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 13, logic 6.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 14, logic 7.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -41,6 +41,13 @@ CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint) RET
     AS $$
     SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
         5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
+$$;
+
+CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint, keep_files_seconds numeric) RETURNS void
+    LANGUAGE sql
+    AS $$
+    SELECT CASE WHEN keep_files_seconds IS NULL THEN bar_older_controllers(features, disk_mb)
+                ELSE require_logic_version(7, 'keep_files_seconds') END
 $$;
 
 CREATE TABLE public.sandboxes (
@@ -86,6 +93,7 @@ CREATE TABLE public.sandboxes (
     request_bytes integer,
     disk_mb bigint,
     features jsonb,
+    keep_files_seconds numeric,
     CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text])))
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
@@ -130,6 +138,7 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN host_faults SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_bytes SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN disk_mb SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN features SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN keep_files_seconds SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
@@ -173,6 +182,7 @@ COMMENT ON COLUMN public.sandboxes.host_faults IS 'Hosts that have given it back
 COMMENT ON COLUMN public.sandboxes.request_bytes IS 'The size of its larger fields as text, so that replies are bounded without reading them.';
 COMMENT ON COLUMN public.sandboxes.disk_mb IS 'Reserved on its owner until it ends; NULL for no limit.';
 COMMENT ON COLUMN public.sandboxes.features IS 'Required of its host, beside the disk_limit that disk_mb implies.';
+COMMENT ON COLUMN public.sandboxes.keep_files_seconds IS 'How long its files stay readable after its end; NULL for not at all.';
 
 CREATE FUNCTION public.brief_document(s public.sandboxes) RETURNS text
     LANGUAGE sql STABLE
@@ -335,7 +345,7 @@ COMMENT ON COLUMN public.agents.cannot_start IS 'Why it can start no sandbox at 
 COMMENT ON COLUMN public.agents.template_faults IS 'The templates that it withholds, each with what is wrong.';
 COMMENT ON COLUMN public.agents.features IS 'The optional parts of the host protocol that its agent has, and the limits that it enforces.';
 COMMENT ON COLUMN public.agents.disk_mb_total IS 'Disk offered; 0 if its heartbeat names none.';
-COMMENT ON COLUMN public.agents.disk_mb_reserved IS 'By its unfinished sandboxes that have a disk_mb.';
+COMMENT ON COLUMN public.agents.disk_mb_reserved IS 'By its unfinished sandboxes that have a disk_mb, and by its kept_files.';
 COMMENT ON COLUMN public.agents.disk_mb_unaccounted IS 'Used on the host by something else.';
 COMMENT ON COLUMN public.agents.disk_shrank_at IS 'As shrank_at, for disk, whose offer may shrink with every heartbeat.';
 
@@ -350,7 +360,7 @@ CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l publ
             WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
             WHEN NOT is_live(l) THEN 'host_fenced'
             WHEN NOT is_fresh(a) THEN 'host_stale'
-            WHEN lacks_features(a, needed_features(s.features, s.disk_mb)) THEN 'missing_feature'
+            WHEN lacks_features(a, needed_features(s.features, s.disk_mb, s.keep_files_seconds)) THEN 'missing_feature'
             WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
         WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
             CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
@@ -375,7 +385,8 @@ CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
-        'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features)
+        'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
+        'keep_files_seconds', s.keep_files_seconds)
 $$;
 
 CREATE FUNCTION public.drain_by_hand() RETURNS trigger
@@ -403,6 +414,14 @@ END $$;
 CREATE FUNCTION public.epoch_ms(moment timestamp with time zone) RETURNS bigint
     LANGUAGE sql STABLE
     RETURN floor((date_part('epoch'::text, moment) * (1000)::double precision));
+
+CREATE FUNCTION public.files_kept_until(s public.sandboxes) RETURNS timestamp with time zone
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT k.kept_until FROM kept_files AS k
+    WHERE (k.sandbox_id, k.fencing_token) = (s.id, s.fencing_token) AND has_ended(s.status)
+      AND k.kept_until > statement_timestamp()
+$$;
 
 CREATE FUNCTION public.fleet_clock_ms() RETURNS bigint
     LANGUAGE plpgsql STABLE
@@ -637,7 +656,7 @@ CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, s publ
     LANGUAGE sql STABLE
     AS $$
     SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
-                      needed_features(s.features, s.disk_mb))
+                      needed_features(s.features, s.disk_mb, s.keep_files_seconds))
 $$;
 
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS boolean
@@ -722,7 +741,7 @@ CREATE FUNCTION public.is_too_bulky(bytes bigint) RETURNS boolean
 CREATE FUNCTION public.is_unclaimable(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT s.status = 'creating' AND needed_features(s.features, s.disk_mb) IS NOT NULL
+    SELECT s.status = 'creating' AND needed_features(s.features, s.disk_mb, s.keep_files_seconds) IS NOT NULL
        AND owner_lacks_features(s)
 $$;
 
@@ -770,6 +789,15 @@ CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
                            THEN s.started_at + s.ttl_seconds * interval '1 second' END))
 $$;
 
+CREATE FUNCTION public.lose_kept_files() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    DELETE FROM kept_files WHERE agent_id = OLD.agent_id;
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION public.may_see(project text, all_projects boolean, s public.sandboxes) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -779,6 +807,10 @@ $$;
 CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint) RETURNS jsonb
     LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN (disk_mb IS NULL) THEN NULLIF(features, '[]'::jsonb) ELSE (COALESCE(features, '[]'::jsonb) || '["disk_limit"]'::jsonb) END;
+
+CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint, keep_files_seconds numeric) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE
+    RETURN public.needed_features(CASE WHEN (keep_files_seconds IS NULL) THEN features ELSE (COALESCE(features, '[]'::jsonb) || '["keep_files"]'::jsonb) END, disk_mb);
 
 CREATE FUNCTION public.negate_resources(a jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT
@@ -842,7 +874,7 @@ END $$;
 CREATE FUNCTION public.owner_lacks_features(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT lacks_features(a, needed_features(s.features, s.disk_mb))
+    SELECT lacks_features(a, needed_features(s.features, s.disk_mb, s.keep_files_seconds))
     FROM agents AS a WHERE a.id = s.owner_agent_id
 $$;
 
@@ -977,6 +1009,17 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.reserve_kept_files() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    UPDATE agents AS a
+    SET disk_mb_reserved = a.disk_mb_reserved + coalesce(NEW.disk_mb, -OLD.disk_mb)
+    WHERE a.id = coalesce(NEW.agent_id, OLD.agent_id) AND coalesce(NEW.disk_mb, OLD.disk_mb) > 0;
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION public.reserve_updated() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
@@ -1035,6 +1078,9 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         json_member('created_at', s.created_at), json_member('started_at', s.started_at),
         json_member('end_reason', s.end_reason),
         json_member('ended_at', CASE WHEN has_ended(s.status) THEN coalesce(s.ended_at, s.updated_at) END),
+        CASE WHEN s.keep_files_seconds IS NOT NULL THEN concat(
+            ',"keep_files_seconds":', s.keep_files_seconds,
+            json_member('files_kept_until', files_kept_until(s))) END,
         json_member('updated_at', s.updated_at),
         '}')
 $$;
@@ -1088,6 +1134,7 @@ CREATE FUNCTION public.takes_command(s public.sandboxes, kind text) RETURNS bool
     AS $$
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
+                WHEN kind = 'read' THEN s.status IN ('running', 'stopping') OR has_ended(s.status)
                 WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
                 WHEN kind IN ('pause', 'resume', 'stats') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
@@ -1385,6 +1432,20 @@ CREATE VIEW public.host_standing AS
           WHERE (NOT (a.artifacts ? t.name))) lacking;
 COMMENT ON VIEW public.host_standing IS 'Each host as stale, fenced and draining, with its verdict on a default request for every defined template.';
 
+CREATE TABLE public.kept_files (
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    fencing_token bigint NOT NULL,
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    disk_mb bigint,
+    kept_until timestamp with time zone NOT NULL
+);
+COMMENT ON TABLE public.kept_files IS 'Ended copies whose files are still on their host. A host removes any that are not here.';
+COMMENT ON COLUMN public.kept_files.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.kept_files.fencing_token IS 'The copy.';
+COMMENT ON COLUMN public.kept_files.agent_id IS 'The host.';
+COMMENT ON COLUMN public.kept_files.disk_mb IS 'Reserved on the host while this row lasts; NULL if the sandbox had no limit.';
+COMMENT ON COLUMN public.kept_files.kept_until IS 'No sooner than the host''s own time for removing them.';
+
 CREATE TABLE public.left_copies (
     agent_id text NOT NULL COLLATE pg_catalog."C",
     sandbox_id text NOT NULL COLLATE pg_catalog."C",
@@ -1530,6 +1591,9 @@ ALTER TABLE ONLY public.fleet
 ALTER TABLE ONLY public.former_holders
     ADD CONSTRAINT former_holders_pkey PRIMARY KEY (agent_id, holder);
 
+ALTER TABLE ONLY public.kept_files
+    ADD CONSTRAINT kept_files_pkey PRIMARY KEY (sandbox_id, fencing_token);
+
 ALTER TABLE ONLY public.left_copies
     ADD CONSTRAINT left_copies_pkey PRIMARY KEY (agent_id, sandbox_id, fencing_token);
 
@@ -1576,6 +1640,10 @@ CREATE INDEX events_of_kind ON public.events USING btree (kind, id) WHERE ((id I
 
 CREATE INDEX events_of_sandbox ON public.events USING btree (sandbox_id) WHERE (id IS NOT NULL);
 
+CREATE INDEX kept_files_by_end ON public.kept_files USING btree (kept_until);
+
+CREATE INDEX kept_files_of_host ON public.kept_files USING btree (agent_id);
+
 CREATE INDEX left_copies_of_sandbox ON public.left_copies USING btree (sandbox_id);
 
 CREATE INDEX sandboxes_awaited ON public.sandboxes USING btree (claim_by) WHERE ((status = 'creating'::text) AND (claim_by IS NOT NULL));
@@ -1600,6 +1668,8 @@ CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WH
 
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
 
+CREATE TRIGGER forget_kept_files AFTER DELETE ON public.agent_leases FOR EACH ROW EXECUTE FUNCTION public.lose_kept_files();
+
 CREATE TRIGGER guard_inserted_generations AFTER INSERT ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
 
 CREATE TRIGGER guard_one_owner AFTER UPDATE ON public.sandboxes REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.guard_one_owner();
@@ -1607,6 +1677,8 @@ CREATE TRIGGER guard_one_owner AFTER UPDATE ON public.sandboxes REFERENCING OLD 
 CREATE TRIGGER guard_sandbox BEFORE UPDATE ON public.sandboxes FOR EACH ROW EXECUTE FUNCTION public.guard_sandbox();
 
 CREATE TRIGGER guard_updated_generations AFTER UPDATE ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
+
+CREATE TRIGGER lose_kept_files AFTER UPDATE OF holder ON public.agent_leases FOR EACH ROW WHEN ((new.holder <> old.holder)) EXECUTE FUNCTION public.lose_kept_files();
 
 CREATE TRIGGER note_ending BEFORE UPDATE OF status ON public.sandboxes FOR EACH ROW WHEN ((public.has_ended(new.status) <> public.has_ended(old.status))) EXECUTE FUNCTION public.note_ending();
 
@@ -1620,6 +1692,8 @@ CREATE TRIGGER refuse_change BEFORE UPDATE ON public.tokens FOR EACH ROW WHEN ((
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.drain_holds FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('agents.draining would no longer match the holds', 'Use POST /v1/agents/{id}/drain and /undrain.');
 
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.kept_files FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
+
 CREATE TRIGGER refuse_going_back BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN (((new.lease_gen < old.lease_gen) OR (new.horizon_ms < old.horizon_ms))) EXECUTE FUNCTION public.refuse('a generation or a horizon never goes back', 'End a lease with POST /v1/agents/{id}/fence.');
 
 CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.agent_leases FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('a host may still be acting on its lease', 'End a lease with POST /v1/agents/{id}/fence.');
@@ -1631,6 +1705,8 @@ CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.sandboxes FOR 
 CREATE TRIGGER refuse_removal BEFORE DELETE OR TRUNCATE ON public.tokens FOR EACH STATEMENT EXECUTE FUNCTION public.refuse('controllers would go on accepting the token', 'Use `tenure token revoke NAME`.');
 
 CREATE TRIGGER reserve_inserted AFTER INSERT ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.reserve_inserted();
+
+CREATE TRIGGER reserve_kept_files AFTER INSERT OR DELETE ON public.kept_files FOR EACH ROW EXECUTE FUNCTION public.reserve_kept_files();
 
 CREATE TRIGGER reserve_updated AFTER UPDATE ON public.sandboxes REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.reserve_updated();
 

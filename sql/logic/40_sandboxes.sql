@@ -9,11 +9,12 @@ RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
 $$;
 
 -- Logs can be read once a copy has run, and after it has ended. A lifetime can be confirmed before the
--- copy has started. The rest need a live copy.
+-- copy has started. A `read` is of files that outlast the copy. The rest need a live copy.
 CREATE OR REPLACE FUNCTION takes_command(s sandboxes, kind text)
 RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
+                WHEN kind = 'read' THEN s.status IN ('running', 'stopping') OR has_ended(s.status)
                 WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
                 WHEN kind IN ('pause', 'resume', 'stats') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
@@ -58,6 +59,9 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         json_member('created_at', s.created_at), json_member('started_at', s.started_at),
         json_member('end_reason', s.end_reason),
         json_member('ended_at', CASE WHEN has_ended(s.status) THEN coalesce(s.ended_at, s.updated_at) END),
+        CASE WHEN s.keep_files_seconds IS NOT NULL THEN concat(
+            ',"keep_files_seconds":', s.keep_files_seconds,
+            json_member('files_kept_until', files_kept_until(s))) END,
         json_member('updated_at', s.updated_at),
         '}')
 $$;

@@ -25,6 +25,11 @@ FOR EACH STATEMENT WHEN (NOT by_controller() AND pg_trigger_depth() = 0) EXECUTE
     'agents.draining would no longer match the holds',
     'Use POST /v1/agents/{id}/drain and /undrain.');
 
+CREATE OR REPLACE TRIGGER refuse_direct_change
+BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON kept_files
+FOR EACH STATEMENT WHEN (NOT by_controller() AND pg_trigger_depth() = 0) EXECUTE FUNCTION refuse(
+    'the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
+
 CREATE OR REPLACE TRIGGER refuse_going_back BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.lease_gen < OLD.lease_gen OR NEW.horizon_ms < OLD.horizon_ms)
 EXECUTE FUNCTION refuse('a generation or a horizon never goes back',

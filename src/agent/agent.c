@@ -17,6 +17,9 @@
 
 enum { HOUSEKEEPING_MS = LOOK_EVERY_MS, SHUTDOWN_WAIT_MS = 1000, CANNOT_START_MAX_BYTES = 1024 };
 
+/* Each copy whose files are kept holds a few processes, and no slot counts those. */
+enum { KEPT_FILES_MAX = 1000 };
+
 struct agent {
     const struct agent_setup *setup;
     struct controller_link link;
@@ -44,6 +47,24 @@ static void add_copy(struct resource_totals *totals, const struct copy *copy)
     totals->net_slots++;
 }
 
+static void add_kept_files(struct usage *usage, const struct copy *copy)
+{
+    usage->used.disk_mb += copy->disk_mb + weighing_mb(copy->weighing);
+    if (copy->listed_as != ROW_UNLISTED || copy->listed_as_kept)
+        usage->managed.disk_mb += copy->disk_mb;
+}
+
+static int count_kept_files(const struct agent *agent)
+{
+    int count = 0;
+    GHashTableIter all;
+    void *copy;
+    g_hash_table_iter_init(&all, agent->copies.by_name);
+    while (g_hash_table_iter_next(&all, NULL, &copy))
+        count += copy_has_kept_files(copy);
+    return count;
+}
+
 static struct usage sample_usage(const struct agent *agent)
 {
     struct usage usage = { .term = agent->list.term };
@@ -52,6 +73,8 @@ static struct usage sample_usage(const struct agent *agent)
     g_hash_table_iter_init(&all, agent->copies.by_name);
     while (g_hash_table_iter_next(&all, NULL, &value)) {
         const struct copy *copy = value;
+        if (copy_has_kept_files(copy))
+            add_kept_files(&usage, copy);
         if (!plan_is_live(copy->facts.phase))
             continue;
         add_copy(&usage.used, copy);
@@ -102,6 +125,8 @@ static json_t *current_offer(const struct agent *agent)
     json_object_set_new(offer, "can_freeze", json_boolean(agent->setup->driver->can_freeze));
     json_object_set_new(offer, "disk_mb_total", json_integer(agent->setup->driver->disk_mb));
     json_t *features = json_pack("[ss]", "confirm", "streams");
+    if (count_kept_files(agent) < KEPT_FILES_MAX)
+        json_array_append_new(features, json_string("keep_files"));
     driver_add_features(agent->setup->driver, features);
     json_object_set_new(offer, "features", features);
     if (json_object_size(faults))

@@ -40,15 +40,20 @@ void demand_unref(struct demand *demand)
     g_rc_box_release_full(demand, clear);
 }
 
+void demand_require(struct demand *demand, const char *feature)
+{
+    unsigned count = demand->features ? g_strv_length(demand->features) : 0;
+    demand->features = g_renew(char *, demand->features, count + 2);
+    demand->features[count] = g_strdup(feature);
+    demand->features[count + 1] = NULL;
+}
+
 void demand_limit_disk(struct demand *demand, int64_t disk_mb)
 {
     if (!disk_mb)
         return;
-    unsigned count = demand->features ? g_strv_length(demand->features) : 0;
     demand->size.disk_mb = disk_mb;
-    demand->features = g_renew(char *, demand->features, count + 2);
-    demand->features[count] = g_strdup(FEATURE_DISK_LIMIT);
-    demand->features[count + 1] = NULL;
+    demand_require(demand, FEATURE_DISK_LIMIT);
 }
 
 static bool lists_equal(char *const *a, char *const *b)

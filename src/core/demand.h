@@ -10,6 +10,7 @@
 #define DEFAULT_MEMORY_MB 512
 
 #define FEATURE_DISK_LIMIT "disk_limit"
+#define FEATURE_KEEP_FILES "keep_files"
 
 enum { DEMAND_FEATURES_MAX = 32 }; /* that a request may name */
 
@@ -30,6 +31,9 @@ struct demand *demand_new(void);
 struct demand *demand_copy(const struct demand *demand);
 struct demand *demand_ref(struct demand *demand);
 void demand_unref(struct demand *demand);
+
+/* Adds a feature that one of its fields implies. */
+void demand_require(struct demand *demand, const char *feature);
 
 /* Gives it that much disk, and so a need for the feature disk_limit. 0 changes nothing. */
 void demand_limit_disk(struct demand *demand, int64_t disk_mb);

@@ -1,12 +1,14 @@
 #include "shim/init.h"
 
 #include "shim/freezer.h"
+#include "shim/keeping.h"
 #include "shim/protocol.h"
 #include "shim/ring.h"
 #include "shim/spawn.h"
 #include "shim/spec.h"
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -34,6 +36,7 @@ static struct pollfd watched[WATCH_EXECS + 2 * EXECS_MAX];
 static struct running_exec execs[EXECS_MAX];
 static size_t exec_count;
 static pid_t main_pid;
+static bool only_files_remain;
 static struct ring log_ring = { SHIM_LOG_FD };
 static struct ring halves[] = { { SHIM_STDOUT_LOG_FD }, { SHIM_STDERR_LOG_FD } };
 static char buffer[RING_WRITE_MAX_BYTES];
@@ -110,6 +113,14 @@ static bool spawn_main(int output, int errors, int ready)
     return executed;
 }
 
+static void tell_running(void)
+{
+    struct shim_report report = { SHIM_RUNNING };
+    struct shim_fds fds = spec_text("keep_files_ms") ? keeping_introduce() : (struct shim_fds){ 0 };
+    shim_send(SHIM_SOCKET_FD, &report, sizeof report, fds.count ? &fds : NULL);
+    shim_fds_close(&fds);
+}
+
 static void start_main(void)
 {
     bool runs = true;
@@ -123,19 +134,26 @@ static void start_main(void)
         close_fd(&ready);
     }
     if (runs)
-        tell(SHIM_SOCKET_FD, SHIM_RUNNING, CAUSE_NONE, 0);
+        tell_running();
 }
 
-static _Noreturn void finish(int exit_code)
+/* Bounded, since something that the main process left behind may write for ever. */
+static void copy_last_output(void)
 {
-    /* Bounded, since something that the main process left behind may write for ever. */
     for (int watch = WATCH_STDOUT; watch <= WATCH_STDERR; watch++) {
         for (size_t total = 0, size = 1; size > 0 && total < PIPE_MAX_BYTES; total += size)
             size = copy_output(watch);
     }
+}
+
+static void finish(int exit_code)
+{
+    copy_last_output();
     check_ready();
     tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_EXITED, exit_code);
-    _exit(EXIT_SUCCESS);
+    if (!spec_text("keep_files_ms"))
+        _exit(EXIT_SUCCESS);
+    main_pid = 0;
 }
 
 static int become_helper(int program)
@@ -144,6 +162,8 @@ static int become_helper(int program)
      */
     bool shares_host = strcmp(spec_text("isolation"), "bubblewrap") != 0;
     char *argv[] = { "tenure-helper", shares_host ? ".tenure" : NULL, NULL };
+    if (only_files_remain)
+        argv[1] = "--read-only";
     if (spec_text("exec"))
         return become_shell(spec_text("exec"), spec_text("helper"));
     if (spawn_enter() && fexecve(program, argv, spec_list("env")) < 0)
@@ -192,6 +212,34 @@ static void start_exec(const struct shim_order *order, int *fd)
     };
 }
 
+static void await_start(void)
+{
+    struct shim_order order = { 0 };
+    while (shim_receive(SHIM_SOCKET_FD, &order, sizeof order, NULL) == RECEIPT_NOTHING_YET)
+        poll(&watched[WATCH_SHIM], 1, -1);
+    if (order.kind != ORDER_START)
+        _exit(EXIT_FAILURE);
+}
+
+/* Init's part of keeping.h. The callers of execs are hung up on, as at any other end. */
+static void outlive_workload(void)
+{
+    for (; exec_count > 0; exec_count--) {
+        struct running_exec *exec = &execs[exec_count - 1];
+        close_fd(&exec->caller);
+        close_fd(&exec->outputs[0]);
+        close_fd(&exec->outputs[1]);
+    }
+    while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
+        continue;
+    copy_last_output();
+    main_pid = 0;
+    only_files_remain = true;
+    tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_STOPPED, 0);
+    await_start();
+    keeping_free_memory();
+}
+
 static void hear_shim(void)
 {
     struct shim_order order;
@@ -202,7 +250,9 @@ static void hear_shim(void)
             poll(NULL, 0, freezer_retry_ms(failures));
         _exit(EXIT_FAILURE);
     }
-    if (fds.count == EXEC_FD_COUNT)
+    if (order.kind == ORDER_KEEP)
+        outlive_workload();
+    else if (fds.count == EXEC_FD_COUNT)
         start_exec(&order, fds.fd);
     shim_fds_close(&fds);
 }
@@ -288,15 +338,6 @@ static void prepare(void)
         fail("cannot watch for children");
 }
 
-static void await_start(void)
-{
-    struct shim_order order = { 0 };
-    while (shim_receive(SHIM_SOCKET_FD, &order, sizeof order, NULL) == RECEIPT_NOTHING_YET)
-        poll(&watched[WATCH_SHIM], 1, -1);
-    if (order.kind != ORDER_START)
-        _exit(EXIT_FAILURE);
-}
-
 void init_run(void)
 {
     prepare();
@@ -313,9 +354,10 @@ void init_run(void)
         }
         if (watched[WATCH_READY].revents)
             check_ready();
-        if (watched[WATCH_CHILDREN].revents)
-            reap_children();
+        /* ORDER_KEEP comes first, lest the kill that follows it pass for an exec's own exit. */
         if (watched[WATCH_SHIM].revents)
             hear_shim();
+        if (watched[WATCH_CHILDREN].revents)
+            reap_children();
     }
 }

@@ -43,6 +43,8 @@ enum shim_order_kind {
     ORDER_EXEC,   /* answered when the shell exits; hanging up before that kills it */
     ORDER_START,  /* with the first limits, from the first caller, which then watches */
     ORDER_SERVE,  /* like ORDER_EXEC, but runs tenure-helper, which EXEC_LINE then holds */
+    ORDER_KEEP,   /* from a shim to init: see keeping.h */
+    ORDER_DROP,   /* stop keeping the files of a copy that has ended */
 };
 
 struct shim_limits {
@@ -97,6 +99,7 @@ struct shim_report {
     int32_t nothing_ran;   /* it ended before its main process, or start hook, could be executed */
     int32_t stop_failures; /* of the stop hook; the copy keeps its phase until that succeeds */
     int64_t serves;        /* whether it takes ORDER_SERVE */
+    int64_t kept_until_ms; /* on CLOCK_BOOTTIME: it has ended, and serves its files until then */
 };
 
 struct shim_fds {

@@ -18,6 +18,7 @@
  *     pasta, nft           present for a private network; see network.h
  *     pasta_seccomp        a filter for pasta
  *     network_user, network_allow   who pasta is, and the private ranges that may be reached
+ *     keep_files_ms        how long to keep the files after the end; see keeping.h
  *     arg...               the main process; none to idle
  *     ready                present if the main process says on descriptor 3 when it runs
  *     exec, freeze, thaw, stop   a template's hooks

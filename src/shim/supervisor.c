@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "shim/freezer.h"
+#include "shim/keeping.h"
 #include "shim/launch.h"
 #include "shim/protocol.h"
 #include "shim/spec.h"
@@ -42,6 +43,7 @@ static struct {
     bool overruled; /* the next try of the stop hook is the last */
     enum freezer frozen_by;
     int wakings;
+    pid_t init; /* known only if its files are to be kept */
 } copy;
 
 /* The record keeps its size, so a disk that fills up meanwhile still has room for the last one. */
@@ -98,6 +100,32 @@ static bool is_ending(void)
     return copy.report.cause != CAUSE_NONE;
 }
 
+static bool is_keeping(void)
+{
+    return copy.report.kept_until_ms != 0;
+}
+
+/* A copy that is past its deadline may have been replaced, so nothing of it is thawed or kept. */
+static bool begin_keeping(void)
+{
+    enum shim_cause cause = copy.report.cause;
+    bool is_orderly = cause == CAUSE_EXITED || cause == CAUSE_TTL || cause == CAUSE_STOPPED;
+    if (!is_orderly || is_overdue() ||
+        !keeping_begin(watched[WATCH_INIT].fd, copy.init, copy.frozen_by))
+        return false;
+    copy.report.kept_until_ms = boottime_ms() + spec_number("keep_files_ms", 0);
+    return true;
+}
+
+static void stop_keeping(void)
+{
+    if (!is_keeping())
+        return;
+    freezer_end(false);
+    copy.report.kept_until_ms = 0;
+    record();
+}
+
 /* The copy has not ended until its template's stop hook has succeeded. */
 static void try_to_end(void)
 {
@@ -112,7 +140,7 @@ static void try_to_end(void)
     if (may_overrun && may_run && !(freezable && freeze()))
         tree_kill();
 
-    if (freezer_end(!report->nothing_ran) || copy.overruled) {
+    if (begin_keeping() || freezer_end(!report->nothing_ran) || copy.overruled) {
         report->phase = SHIM_ENDED;
         record();
     } else {
@@ -156,6 +184,8 @@ static int64_t start_limit_ms(void)
 /* Brings the copy into line with the clock, its limits and its phase. */
 static void enforce(void)
 {
+    if (boottime_ms() >= copy.report.kept_until_ms)
+        stop_keeping();
     if (has_ended())
         return;
     if (is_ending()) {
@@ -188,7 +218,7 @@ static void set_timer(void)
         next_ms = copy.frozen_by == FREEZER_SIGNALS ? boottime_ms() + RECHECK_MS : SHIM_NEVER;
     next_ms = MIN(next_ms, MIN(end_of_life_ms(), start_limit_ms()));
     if (is_ending())
-        next_ms = copy.retry_at_ms;
+        next_ms = is_keeping() ? copy.report.kept_until_ms : copy.retry_at_ms;
 
     struct itimerspec at = { 0 };
     if (next_ms != SHIM_NEVER)
@@ -199,11 +229,17 @@ static void set_timer(void)
 static void hear_init(void)
 {
     struct shim_report report;
-    enum shim_receipt receipt = shim_receive(watched[WATCH_INIT].fd, &report, sizeof report, NULL);
+    struct shim_fds fds;
+    enum shim_receipt receipt = shim_receive(watched[WATCH_INIT].fd, &report, sizeof report, &fds);
     if (receipt == RECEIPT_NOTHING_YET)
         return;
+    if (!copy.report.ran)
+        copy.init = keeping_identify(&fds);
+    shim_fds_close(&fds);
 
-    if (report.phase == SHIM_STARTING) {
+    if (is_keeping()) {
+        stop_keeping(); /* init has nothing more to say, so it has died */
+    } else if (report.phase == SHIM_STARTING) {
         copy.executing = true;
     } else if (report.phase == SHIM_RUNNING && !copy.report.ran) {
         copy.report.phase = SHIM_RUNNING;
@@ -230,6 +266,7 @@ static void hear_signal(void)
         copy.retry_at_ms = 0;
     } else if (signal.ssi_signo == SIGTERM) {
         end_copy(CAUSE_KILLED, 0);
+        stop_keeping();
     }
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
@@ -274,7 +311,9 @@ static void set_paused(bool paused)
 static void pass_exec_on(int *caller, const struct shim_order *order, struct shim_fds *fds)
 {
     struct shim_report refusal = { SHIM_ENDED, CAUSE_NOT_RUNNING };
-    if (copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue() && !is_ending()) {
+    bool runs =
+        copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue() && !is_ending();
+    if (runs || (is_keeping() && order->kind == ORDER_SERVE)) {
         refusal.cause = CAUSE_BUSY;
         if (fds->count == EXEC_CALLER) {
             struct shim_fds passed = *fds;
@@ -300,6 +339,9 @@ static void obey(int caller, const struct shim_order *order, struct shim_fds *fd
         break;
     case ORDER_STOP:
         end_copy(CAUSE_STOPPED, 0);
+        break;
+    case ORDER_DROP:
+        stop_keeping();
         break;
     case ORDER_PAUSE:
     case ORDER_RESUME:
@@ -419,7 +461,7 @@ void supervisor_run(void)
         return;
     }
     start_copy();
-    while (!has_ended()) {
+    while (!has_ended() || is_keeping()) {
         take_turn();
         enforce();
     }

@@ -91,13 +91,18 @@ static void visit(struct walk *walk, pid_t pid, int signal)
 }
 
 /* The caller frees the pids. */
-static struct walk walk_tree(int signal)
+static struct walk walk_below(pid_t ancestor, int signal)
 {
     struct walk walk = { 0 };
-    visit(&walk, getpid(), 0);
+    visit(&walk, ancestor, 0);
     for (size_t i = 0; i < walk.count; i++)
         visit(&walk, walk.pids[i], signal);
     return walk;
+}
+
+static struct walk walk_tree(int signal)
+{
+    return walk_below(getpid(), signal);
 }
 
 bool tree_is_visible(void)
@@ -136,6 +141,11 @@ void tree_continue(void)
     for (size_t i = walk.count; i > 0; i--)
         kill(walk.pids[i - 1], SIGCONT);
     free(walk.pids);
+}
+
+void tree_kill_below(pid_t ancestor)
+{
+    free(walk_below(ancestor, SIGKILL).pids);
 }
 
 void tree_kill(void)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 enum tree_stop { TREE_WAS_STOPPED, TREE_STOPPED, TREE_STILL_RUNS };
 
@@ -15,6 +16,9 @@ bool tree_is_visible(void);
 enum tree_stop tree_stop(void);
 
 void tree_continue(void);
+
+/* Sends SIGKILL to the descendants that one walk finds below that process, which is spared. */
+void tree_kill_below(pid_t ancestor);
 
 /* Kills and reaps until none is left, or for ten seconds. */
 void tree_kill(void);

@@ -44,6 +44,8 @@ const struct operation operations[OPERATION_COUNT] = {
                      .no_row = REFUSAL_NOT_APPLIED, .changes_hosts = true },
     [OP_STOP] = { LANE_WRITES, "id", "lock_all stop_sandbox find_sandbox announce",
                   .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
+    [OP_FREE_FILES] = { LANE_WRITES, "id", "lock_all free_files announce",
+                        .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
     [OP_CONFIRM_STOPPED] = { LANE_WRITES, "id", "lock_all confirm_stopped announce",
                              .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
     [OP_READ_SANDBOX] = { LANE_READS, "id", "read_sandbox", .no_row = REFUSAL_UNKNOWN_SANDBOX,
@@ -135,7 +137,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_PRUNE_EVENTS] = { LANE_CHORES, NULL, "lock_numbering prune_events",
                           .no_row = REFUSAL_NOT_APPLIED },
     [OP_PRUNE_SANDBOXES] = { LANE_CHORES, NULL,
-                             "prune_commands prune_holders prune_silences prune_sandboxes",
+                             "prune_commands prune_holders prune_silences expire_files "
+                             "prune_sandboxes",
                              .no_row = REFUSAL_NOT_APPLIED },
 };
 /* clang-format on */

@@ -31,6 +31,7 @@ enum operation_id {
     OP_FIND_REPEAT,
     OP_ABANDON,
     OP_STOP,
+    OP_FREE_FILES,
     OP_CONFIRM_STOPPED,
     OP_READ_SANDBOX,
     OP_LIST_SANDBOXES,

@@ -61,6 +61,8 @@
     X(NOT_CLAIMED, not_claimed) \
     X(NOT_CONFIRMED, not_confirmed) \
     X(HOST_AWAY, host_away) \
+    X(FILES_GONE, files_gone) \
+    X(NOT_ENDED, not_ended) \
     X(COMMAND_LOST, command_lost) \
     /* From a host, about a command. */ \
     X(NOT_FOUND, not_found) \

@@ -20,7 +20,8 @@ WITH history AS MATERIALIZED (
     WINDOW of_sandbox AS (PARTITION BY sandbox_id ORDER BY recorded)
 ), reserved AS MATERIALIZED (
     SELECT a.*, coalesce(s.cpu, 0) AS cpu, coalesce(s.memory_mb, 0) AS memory_mb,
-           coalesce(s.disk_mb, 0) AS disk_mb,
+           coalesce(s.disk_mb, 0) + (SELECT coalesce(sum(k.disk_mb), 0) FROM kept_files AS k
+                                     WHERE k.agent_id = a.id) AS disk_mb,
            coalesce(s.count, 0) AS net_slots, coalesce(s.resources, '{}') AS wanted, s.adopted
     FROM agents AS a
     LEFT JOIN (SELECT owner_agent_id, sum(cpu) AS cpu, sum(memory_mb) AS memory_mb, count(*),

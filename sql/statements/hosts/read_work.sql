@@ -1,4 +1,4 @@
--- A holder's term, unfinished sandboxes and unclaimed commands, from one snapshot.
+-- A holder's term, unfinished sandboxes, kept files and unclaimed commands, from one snapshot.
 --
 -- The cursor is a digest of what the list asks of the host, and 'unchanged' means that it equals
 -- `after`. The sandboxes are dealt into 32 parts by fencing token, each with a digest of its own. A
@@ -9,7 +9,7 @@ SELECT r.key,
        CASE WHEN is_too_bulky(listed.due_bytes) THEN 'bulky'
             WHEN made.cursor = r.after THEN 'unchanged' END,
        CASE WHEN NOT is_too_bulky(listed.due_bytes) THEN format(
-           '{"term":%s,"cursor":"%s",%s%s"commands":[%s]}', coalesce(l.term::text, 'null'), made.cursor,
+           '{"term":%s,"cursor":"%s",%s%s%s"commands":[%s]}', coalesce(l.term::text, 'null'), made.cursor,
            CASE WHEN had.parts IS NOT NULL AND NOT listed.is_same THEN format('"parts":%s,', to_json(ARRAY(
                SELECT DISTINCT left(part, 2)::integer FROM unnest(had.parts || listed.parts) AS part
                WHERE part <> ALL (had.parts) OR part <> ALL (listed.parts) ORDER BY 1))) END,
@@ -19,7 +19,7 @@ SELECT r.key,
                         THEN brief_document(s) ELSE sandbox_document(s) END,
                    ',' ORDER BY s.fencing_token, s.id))
                FROM sandboxes AS s WHERE s.id = ANY (listed.due_ids)) END,
-           asked.documents) END
+           kept.member, asked.documents) END
 FROM json_to_recordset($1) AS r (key text, agent_id text, holder text, after text, brief boolean,
                                  changes boolean)
 LEFT JOIN agent_leases AS l ON l.agent_id = r.agent_id AND l.holder = r.holder,
@@ -53,7 +53,7 @@ LATERAL (
                         -- this with no limits, perhaps before its first heartbeat had given it away.
                         AND NOT (r.brief IS TRUE AND r.changes IS NOT TRUE AND s.started_at IS NULL
                                  AND s.status <> 'stopping'
-                                 AND needed_features(s.features, s.disk_mb) IS NOT NULL)) AS owned
+                                 AND needed_features(s.features, s.disk_mb, s.keep_files_seconds) IS NOT NULL)) AS owned
                 -- A brief list takes large sandboxes a few at a time, since each is sent whole until it
                 -- runs. Leaving one out is safe: that never stops a copy.
                 WHERE NOT (had.is_brief AND status IN ('creating', 'lost') AND bytes > 4096
@@ -71,8 +71,13 @@ LATERAL (
     FROM commands AS c
     WHERE c.agent_id = r.agent_id AND c.holder = r.holder AND c.claim_gen IS NULL) AS asked,
 LATERAL (
+    SELECT '"kept_files":[' || string_agg(
+               format('{"id":%s,"fencing_token":%s}', to_json(k.sandbox_id), k.fencing_token),
+               ',' ORDER BY k.fencing_token, k.sandbox_id) || '],' AS member
+    FROM kept_files AS k WHERE k.agent_id = l.agent_id) AS kept,
+LATERAL (SELECT short_digest(concat(kept.member, asked.documents), 16) AS digest OFFSET 0) AS rest,
+LATERAL (
     SELECT CASE WHEN r.changes
-                THEN array_to_string(concat(l.term, '-', short_digest(asked.documents, 16))
-                                     || listed.parts, '.')
-                ELSE listed.digest || short_digest(asked.documents, 16) END AS cursor
+                THEN array_to_string(concat(l.term, '-', rest.digest) || listed.parts, '.')
+                ELSE listed.digest || rest.digest END AS cursor
     OFFSET 0) AS made

@@ -2,19 +2,21 @@
 -- against the running total of this batch. No row means that the id exists or the recheck failed.
 WITH request AS MATERIALIZED (
     SELECT r.*, sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
-           sum(r.disk_mb) OVER so_far AS all_disk_mb, needed_features(r.features, r.disk_mb) AS needed,
+           sum(r.disk_mb) OVER so_far AS all_disk_mb,
+           needed_features(r.features, r.disk_mb, r.keep_files_seconds) AS needed,
            count(*) OVER so_far AS nth, sum_resources(r.resources) OVER so_far AS all_resources
     FROM json_to_recordset(locked($1)) AS r (
         id text, agent_id text, project text, all_projects boolean, actor text, request_digest text,
         awaited boolean, template text, cpu numeric, memory_mb bigint, default_cpu boolean,
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
-        grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb)
+        grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb,
+        keep_files_seconds numeric)
     WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
     WINDOW so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
 ), admitted AS MATERIALIZED (
     SELECT r.*, l.holder, next_generation(l.lease_gen) + r.nth - 1 AS generation,
-           bar_older_controllers(r.features, r.disk_mb)
+           bar_older_controllers(r.features, r.disk_mb, r.keep_files_seconds)
     FROM request AS r
     JOIN agents AS a ON a.id = r.agent_id
     JOIN agent_leases AS l USING (agent_id)
@@ -37,10 +39,12 @@ WITH request AS MATERIALIZED (
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
+    keep_files_seconds,
     grace_seconds, metadata, disk_mb, features, request_digest, request_bytes, claim_by, cause, actor)
 SELECT id, 'creating', agent_id, holder, generation, generation, project_for(project, all_projects),
        template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
-       ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
+       ttl_seconds, persistent IS TRUE, on_host_loss, keep_files_seconds,
+       grace_seconds, metadata, disk_mb, features,
        request_digest, request_bytes(command, env, metadata, labels),
        -- With a claim_by, however late, find_due.sql sees it if its host drops a feature.
        CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout')

@@ -6,6 +6,7 @@ WITH old AS MATERIALIZED (
       AND updated_at < statement_timestamp()
                        - ($1 -> 0 ->> 'retention_ms')::bigint * interval '1 millisecond'
       AND NOT EXISTS (SELECT FROM left_copies AS c WHERE c.sandbox_id = s.id)
+      AND NOT EXISTS (SELECT FROM kept_files AS k WHERE k.sandbox_id = s.id)
     ORDER BY updated_at LIMIT 1000
     FOR UPDATE SKIP LOCKED
 ), removed AS (

@@ -1,6 +1,7 @@
 -- A host's write to a sandbox. It lands only from the owner, under a live lease, with a generation
 -- of the current term that is no older than the row's. No row is normal: explain_status.sql says why.
 -- A copy that a drain had stopped leaves a sandbox that waits for a host, with no holder.
+-- The write that ends a sandbox also records the files that its host keeps; a repeat of it does not.
 WITH written AS (
     UPDATE sandboxes AS s
     SET status = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted') THEN 'lost'
@@ -25,7 +26,8 @@ WITH written AS (
     FROM json_to_recordset(locked($1)) AS r (id text, agent_id text, holder text, status text,
                                              lease_gen bigint, fencing_token bigint,
                                              exit_code integer, detail text, fault text,
-                                             end_reason text, running_ms bigint)
+                                             end_reason text, running_ms bigint,
+                                             files_kept_ms bigint)
     JOIN agent_leases AS l USING (agent_id)
     WHERE s.id = r.id
       AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)
@@ -36,7 +38,17 @@ WITH written AS (
           SELECT FROM transitions AS t
           WHERE t.from_status = s.status AND t.to_status = r.status AND t.made_by = 'host'))
     RETURNING s.id, s.owner_agent_id,
-              r.fault = 'host' AND s.status = 'failed' AND s.started_at IS NULL AS at_fault
+              r.fault = 'host' AND s.status = 'failed' AND s.started_at IS NULL AS at_fault,
+              s.fencing_token, s.disk_mb,
+              CASE WHEN s.ended_xid = pg_current_xact_id() AND s.keep_files_seconds IS NOT NULL
+                        AND r.files_kept_ms IS NOT NULL
+                   THEN least(r.files_kept_ms, 1000 * s.keep_files_seconds) END AS kept_ms
+), kept AS (
+    INSERT INTO kept_files (sandbox_id, fencing_token, agent_id, disk_mb, kept_until)
+    SELECT id, fencing_token, owner_agent_id, disk_mb,
+           statement_timestamp() + kept_ms * interval '1 millisecond'
+    FROM written WHERE kept_ms IS NOT NULL
+    ON CONFLICT DO NOTHING
 ), penalised AS (
     UPDATE agents AS a SET penalised_until = penalty_end()
     WHERE a.id = ANY (ARRAY(SELECT owner_agent_id FROM written WHERE at_fault))

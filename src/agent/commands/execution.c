@@ -37,6 +37,7 @@ struct execution_kind {
     enum shim_phase phase; /* that a pause or a resume leads to */
     enum row_status row;
     enum stream_source source;
+    bool reads_kept_files;
 };
 
 static json_t *failure(const char *code, const char *error)
@@ -187,6 +188,7 @@ static const struct execution_kind kinds[] = {
     { "put_file", start_put, file_result, ORDER_EXEC },
     { "logs", start_logs, logs_result, .source = SOURCE_LOG },
     { "stream", .order = ORDER_SERVE, .source = SOURCE_HELPER },
+    { "read", .order = ORDER_SERVE, .source = SOURCE_HELPER, .reads_kept_files = true },
     { "stats", .source = SOURCE_STATS },
     { "confirm", NULL, empty_result },
     { "pause", start_order, phase_result, ORDER_PAUSE, SHIM_PAUSED, ROW_PAUSED },
@@ -220,6 +222,11 @@ void execution_fail(struct execution *execution, const char *code, const char *e
     execution->error = error;
 }
 
+static bool can_serve(const struct execution_kind *kind, const struct copy *copy)
+{
+    return plan_is_live(copy->facts.phase) || (kind->reads_kept_files && copy_has_kept_files(copy));
+}
+
 /* False if it has failed instead. */
 static bool can_start(struct execution *execution, const struct copy *copy)
 {
@@ -231,7 +238,7 @@ static bool can_start(struct execution *execution, const struct copy *copy)
         return false; /* a confirm only waits: see execution_review */
     else if (!copy && kind->source == SOURCE_LOG)
         execution_fail(execution, "not_found", "the host no longer keeps this sandbox's log");
-    else if (!copy || (kind->order == ORDER_SERVE && !plan_is_live(copy->facts.phase)))
+    else if (!copy || (kind->order == ORDER_SERVE && !can_serve(kind, copy)))
         execution_fail(execution, "not_running", "the sandbox is not running");
     else if (copy->lost_socket && plan_is_live(copy->facts.phase) && kind->order)
         execution_fail(

@@ -17,6 +17,9 @@
 /* An ended copy is kept for its log. */
 enum { KEPT_MS = 60 * 60 * 1000, KEPT_MAX = 1000 };
 
+/* For a shim to go, once the time of its kept files is up. */
+enum { DROP_PATIENCE_MS = 2000 };
+
 enum { DETAIL_MAX_BYTES = 400, SEARCH_SPACING_MS = 500 };
 
 static char *path_within(const struct copy *copy, const char *name)
@@ -44,6 +47,23 @@ static void discard_sandbox(const struct copy *copy)
     g_autofree char *workdir = path_within(copy, "work");
     cgroup_remove(&copy->copies->driver->cgroups, copy->name);
     state_discard(copy->copies->state, workdir);
+}
+
+static void keep_sandbox(struct copy *copy, int64_t until_ms)
+{
+    g_autofree char *workdir = path_within(copy, "work");
+    copy->kept_until_ms = until_ms;
+    if (!copy->disk_mb)
+        copy->weighing = weighing_start(workdir);
+}
+
+static void release_sandbox(struct copy *copy)
+{
+    unwatch(copy);
+    discard_sandbox(copy);
+    copy->kept_until_ms = 0;
+    g_clear_pointer(&copy->weighing, weighing_free);
+    event_active(copy->copies->changed, 0, 0);
 }
 
 static void set_phase(struct copy *copy, enum copy_phase phase)
@@ -78,10 +98,12 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     copy->facts.awaits_trial = copy->blame == BLAME_TEMPLATE_OR_REQUEST;
     copy->wants_trial = copy->blame != BLAME_NOT_HOST;
 
-    unwatch(copy);
     dismiss_unstarted(copy);
     g_clear_pointer(&copy->sandbox, json_decref);
-    discard_sandbox(copy);
+    if (ending.kept_until_ms && copy->watcher)
+        keep_sandbox(copy, ending.kept_until_ms);
+    else
+        release_sandbox(copy);
     set_phase(copy, COPY_ENDED);
 }
 
@@ -163,6 +185,8 @@ static void read_what_shim_left(struct copy *copy)
 {
     struct shim_report report = { 0 };
     bool began = shims_read_record(copy->directory, &report) || copy->heard.phase;
+    if (report.kept_until_ms) /* nothing can reach those files now */
+        signal_shim(copy, SIGTERM);
     if (signal_shim(copy, 0)) {
         if (!copy->lost_socket)
             log_warn("a copy runs on, but its shim's socket has gone", "copy", copy->name);
@@ -210,6 +234,8 @@ static void take_answer(struct copy *copy)
 
 static void take_report(struct copy *copy, struct shim_report report)
 {
+    if (copy->facts.phase == COPY_ENDED)
+        return;
     struct shim_report before = copy->heard;
     copy->heard = report;
     copy->facts.ran = report.ran;
@@ -240,7 +266,9 @@ static void on_shim_readable(evutil_socket_t fd, short events, void *context)
     enum shim_receipt receipt = shim_receive(fd, &report, sizeof report, NULL);
     if (receipt == RECEIPT_MESSAGE)
         take_report(copy, report);
-    if (receipt == RECEIPT_CLOSED) {
+    if (receipt == RECEIPT_CLOSED && copy->kept_until_ms) {
+        release_sandbox(copy);
+    } else if (receipt == RECEIPT_CLOSED) {
         unwatch(copy);
         watch(copy);
     }
@@ -307,6 +335,16 @@ static void look_at_shim(struct copy *copy)
         signal_shim(copy, SIGCONT);
     else if (remedy == REMEDY_KILL)
         kill_shim(copy);
+}
+
+static void look_at_kept_files(struct copy *copy)
+{
+    if (boottime_ms() < copy->kept_until_ms + DROP_PATIENCE_MS)
+        return;
+    if (signal_shim(copy, SIGKILL))
+        log_warn("killed a silent shim, to remove the files that it kept", "copy", copy->name);
+    else
+        release_sandbox(copy);
 }
 
 /* Acting */
@@ -424,7 +462,7 @@ void copy_start(struct copy *copy, const struct sandbox_template *template,
 
 void copy_set_limits(struct copy *copy, struct shim_limits limits)
 {
-    if (memcmp(&limits, &copy->limits_sent, sizeof limits) == 0 ||
+    if (copy->kept_until_ms || memcmp(&limits, &copy->limits_sent, sizeof limits) == 0 ||
         !send_order(copy, (struct shim_order){ ORDER_LIMITS, limits }))
         return;
     copy->limits_sent = limits;
@@ -445,6 +483,20 @@ void copy_stop(struct copy *copy)
     }
 }
 
+bool copy_has_kept_files(const struct copy *copy)
+{
+    return copy->kept_until_ms > boottime_ms();
+}
+
+void copy_drop_files(struct copy *copy)
+{
+    if (!copy_has_kept_files(copy))
+        return;
+    log_info("removing kept files early", "copy", copy->name);
+    copy->kept_until_ms = boottime_ms();
+    send_order(copy, (struct shim_order){ ORDER_DROP });
+}
+
 bool copy_has_its_lifetime(const struct copy *copy)
 {
     if (copy->facts.phase == COPY_ENDED)
@@ -462,6 +514,7 @@ static void free_copy(void *data)
     struct copy *copy = data;
     unwatch(copy);
     close_fd(&copy->start_fd);
+    g_clear_pointer(&copy->weighing, weighing_free);
     json_decref(copy->sandbox);
     g_free(copy->name);
     g_free(copy->id);
@@ -576,7 +629,9 @@ void copies_tidy(struct copies *copies, bool list_is_current)
             watch(copy);
         if (plan_is_live(copy->facts.phase))
             look_at_shim(copy);
-        if (!live && list_is_current && copy->facts.row == ROW_UNLISTED && !copy->report) {
+        if (copy->kept_until_ms) {
+            look_at_kept_files(copy);
+        } else if (!live && list_is_current && copy->facts.row == ROW_UNLISTED && !copy->report) {
             /* A shim that was dismissed in an earlier pass has gone by now. */
             if (copy->dismissed && copy->start_fd < 0)
                 discard_sandbox(copy);

@@ -9,6 +9,7 @@
 
 #include "agent/copies/ending.h"
 #include "agent/copies/plan.h"
+#include "agent/copies/weighing.h"
 #include "agent/drivers/driver.h"
 #include "agent/drivers/shim_process.h"
 #include "agent/drivers/template.h"
@@ -44,7 +45,8 @@ struct copy {
     /* From the work list. */
     enum row_status listed_as; /* facts.row also follows replies; this does not */
     bool replace;
-    json_t *sandbox; /* kept only until the copy starts */
+    bool listed_as_kept; /* the controller knows of its kept files, and has reserved their disk */
+    json_t *sandbox;     /* kept only until the copy starts */
     int64_t grace_ms, ttl_ms;
 
     struct copy_facts facts;
@@ -53,6 +55,10 @@ struct copy {
     struct shim_report ending;
     char *detail; /* why it ended, unless an exit code says it all */
     const char *end_reason;
+
+    /* While the shim of an ended copy keeps its files: see shim/keeping.h. */
+    int64_t kept_until_ms;     /* on CLOCK_BOOTTIME; otherwise 0 */
+    struct weighing *weighing; /* of them, if it has no disk_mb */
 
     /* For work/trials.c, after a start that failed. */
     enum blame blame;
@@ -113,6 +119,12 @@ void copy_start(struct copy *copy, const struct sandbox_template *template,
 /* These two may not get through, and cost nothing to repeat. */
 void copy_set_limits(struct copy *copy, struct shim_limits limits);
 void copy_stop(struct copy *copy);
+
+/* Whether it has ended and its files can still be read. */
+bool copy_has_kept_files(const struct copy *copy);
+
+/* Ends that early. */
+void copy_drop_files(struct copy *copy);
 
 /* Whether the lifetime in the work list is known to be the one that the copy has, will start with,
  * or has reached the end of. */

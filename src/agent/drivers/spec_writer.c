@@ -142,6 +142,22 @@ static bool add_disk(GString *spec, const struct spec_inputs *inputs, GError **e
            agent_fail(error, "this host cannot enforce disk_mb");
 }
 
+/* A runtime's files are out of the shim's reach once its stop hook has run. */
+static bool add_keeping(GString *spec, const struct spec_inputs *inputs, GError **error)
+{
+    int64_t keep_ms = field_ms(inputs->sandbox, "keep_files_seconds", 0);
+    if (keep_ms <= 0)
+        return true;
+    if (inputs->template->start) {
+        g_set_error(error, REQUEST_ERROR, 0,
+                    "this template cannot keep files, since it has a runtime of its own: leave out "
+                    "keep_files_seconds, or use another template");
+        return false;
+    }
+    add_number(spec, "keep_files_ms", keep_ms);
+    return true;
+}
+
 static void add_root(GString *spec, const struct spec_inputs *inputs)
 {
     const struct sandbox_template *template = inputs->template;
@@ -331,8 +347,8 @@ GString *spec_prepare(const struct spec_inputs *inputs, GError **error)
         return NULL;
     }
     g_autoptr(GString) spec = g_string_new(NULL);
-    if (!add_disk(spec, inputs, error) || !add_isolation(spec, inputs, error) ||
-        !add_cgroup(spec, inputs, error))
+    if (!add_keeping(spec, inputs, error) || !add_disk(spec, inputs, error) ||
+        !add_isolation(spec, inputs, error) || !add_cgroup(spec, inputs, error))
         return NULL;
     return g_steal_pointer(&spec);
 }

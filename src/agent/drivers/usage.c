@@ -92,7 +92,7 @@ static void prefer_cgroup(struct copy_usage *usage, const char *root, const char
 
 /* The disk */
 
-static int64_t bytes_under(const char *directory)
+int64_t usage_bytes_under(const char *directory)
 {
     g_autoptr(GHashTable) linked = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     FTS *walk = fts_open((char *[]){ (char *)directory, NULL },
@@ -123,7 +123,7 @@ static int64_t disk_in_use(const char *directory, struct shim_process shim, pid_
     struct statvfs disk;
     if (size && !fuse2fs && statvfs(mounted, &disk) == 0)
         return (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
-    return bytes_under(work);
+    return usage_bytes_under(work);
 }
 
 bool usage_read(const char *directory, const char *cgroup_root, bool with_disk,

@@ -13,3 +13,6 @@ struct copy_usage {
  * no processes. Counting the disk can be slow, so it is left 0 unless with_disk. */
 bool usage_read(const char *directory, const char *cgroup_root, bool with_disk,
                 struct copy_usage *usage);
+
+/* What the files below a directory take of its file system. It can be slow. */
+int64_t usage_bytes_under(const char *directory);

@@ -177,13 +177,19 @@ static int64_t unmanaged_copies(const struct usage *usage)
     return usage->used.net_slots - usage->managed.net_slots;
 }
 
+static int64_t unmanaged_disk_mb(const struct usage *usage)
+{
+    return usage->used.disk_mb - usage->managed.disk_mb;
+}
+
 void heartbeat_set_usage(struct heartbeat *heartbeat, const struct usage *usage)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heartbeat->lock);
     /* The controller counts managed copies itself, as it places and ends them, so a change in those
      * can wait for the next heartbeat. Any other change is news, and is sent at once. */
     if (usage->term != heartbeat->usage.term ||
-        unmanaged_copies(usage) != unmanaged_copies(&heartbeat->usage))
+        unmanaged_copies(usage) != unmanaged_copies(&heartbeat->usage) ||
+        unmanaged_disk_mb(usage) != unmanaged_disk_mb(&heartbeat->usage))
         eventfd_write(heartbeat->wake, 1);
     heartbeat->usage = *usage;
 }

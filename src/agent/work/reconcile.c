@@ -78,6 +78,9 @@ static void add_ending(json_t *body, const struct copy *copy)
         detail = "this host has no copy of it";
     if (copy->ending.cause == CAUSE_EXITED)
         json_object_set_new(body, "exit_code", json_integer(copy->ending.exit_code));
+    if (copy_has_kept_files(copy))
+        json_object_set_new(body, "files_kept_ms",
+                            json_integer(MAX(copy->kept_until_ms - boottime_ms(), 1)));
     /* A row that is stopping already has a reason, from whoever asked for the stop: keep that. */
     if (copy->facts.row == ROW_STOPPING)
         return;
@@ -168,6 +171,13 @@ static void take_step(struct reconciler *reconciler, struct copy *copy,
     }
 }
 
+/* A list names a copy among its sandboxes until the end is recorded, and from that same moment
+ * among its kept files. In neither, it has been moved or given up, or a client has freed them. */
+static bool has_unwanted_files(const struct copy *copy)
+{
+    return copy->kept_until_ms && copy->listed_as == ROW_UNLISTED && !copy->listed_as_kept;
+}
+
 void reconcile(struct reconciler *reconciler)
 {
     struct tenure_lease lease;
@@ -175,6 +185,8 @@ void reconcile(struct reconciler *reconciler)
     void *copy;
     g_hash_table_iter_init(&all, reconciler->list->copies->by_name);
     while (g_hash_table_iter_next(&all, NULL, &copy)) {
+        if (has_unwanted_files(copy) && worklist_is_current(reconciler->list, &lease))
+            copy_drop_files(copy);
         if (((struct copy *)copy)->facts.row == ROW_UNLISTED)
             continue;
         if (!worklist_is_current(reconciler->list, &lease))

@@ -86,6 +86,25 @@ static void apply_listed_status(void *name, void *value, void *unused)
     copy->facts.row = copy->listed_as;
 }
 
+static void unlist_files(void *name, void *value, void *unused)
+{
+    (void)name, (void)unused;
+    ((struct copy *)value)->listed_as_kept = false;
+}
+
+static void take_kept_files(struct worklist *list, const json_t *kept)
+{
+    g_hash_table_foreach(list->copies->by_name, unlist_files, NULL);
+    size_t i;
+    const json_t *item;
+    json_array_foreach (kept, i, item) {
+        struct copy *copy =
+            copies_find(list->copies, field_text(item, "id"), field_integer(item, "fencing_token"));
+        if (copy)
+            copy->listed_as_kept = true;
+    }
+}
+
 static void take_list(struct worklist *list, const json_t *reply)
 {
     const json_t *sandboxes = json_object_get(reply, "sandboxes");
@@ -93,6 +112,7 @@ static void take_list(struct worklist *list, const json_t *reply)
     if (sandboxes)
         take_sandboxes(list, sandboxes, parts_of(reply));
     g_hash_table_foreach(list->copies->by_name, apply_listed_status, NULL);
+    take_kept_files(list, json_object_get(reply, "kept_files"));
 
     json_decref(list->commands);
     list->commands = json_incref(json_object_get(reply, "commands"));

@@ -115,7 +115,13 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "the new lifetime of sandbox {id} is recorded, but its host has not confirmed it, and keeps to "
       "the old one until it hears; try again" },
     [REFUSAL_HOST_AWAY] = { 503, "host_away",
-      "the log of sandbox {id} is on its host, which is not in touch; try again when it is back" },
+      "the log and any kept files of sandbox {id} are on its host, which is not in touch; try again "
+      "when it is back" },
+    [REFUSAL_FILES_GONE] = { 410, "files_gone",
+      "the files of sandbox {id} are gone: its keep_files_seconds have passed, they were freed, or "
+      "its host could not keep them" },
+    [REFUSAL_NOT_ENDED] = { 409, "not_ended",
+      "sandbox {id} has not ended, so its files are in use; delete it, and wait for its end" },
     [REFUSAL_NOT_CLAIMED] = { 503, "not_claimed",
       "no host claimed this for sandbox {id} in time, so it did not run; check its host's agent" },
     [REFUSAL_COMMAND_LOST] = { 503, "outcome_unknown",
@@ -132,7 +138,9 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_NO_SPACE] = { 507, "no_space", "the sandbox's disk is full" },
     [REFUSAL_UNKNOWN_EXEC] = { 404, "unknown_exec", "the sandbox has no such exec" },
     [REFUSAL_CONNECT_FAILED] = { 502, "connect_failed", "nothing listens on that port" },
-    [REFUSAL_NO_STREAM] = { 502, "no_stream", "the host cannot reach this controller" },
+    [REFUSAL_NO_STREAM] = { 502, "no_stream",
+      "this needs a stream, and there is none: the host cannot reach this controller, or too many "
+      "are open" },
     [REFUSAL_TOO_MANY_STREAMS] = { 429, "too_many_streams", "too many streams are open" },
 
     [REFUSAL_UNKNOWN_STREAM] = { 404, "unknown_stream",

@@ -8,7 +8,8 @@
 #define GENERATION_MAX 9.2e18
 /* Leaves room above a fencing token that a host reports and an operator adopts. */
 #define FENCING_TOKEN_MAX 9e15
-#define SECONDS_MAX 315360000 /* ten years */
+#define SECONDS_MAX 315360000         /* ten years */
+#define KEEP_FILES_MAX_SECONDS 604800 /* a week */
 #define CPU_MAX 1000000
 
 /* clang-format off */
@@ -90,6 +91,7 @@ const struct field status_fields[] = {
     { "fault",         FIELD_CHOICE, .choices = faults },
     { "end_reason",    FIELD_CHOICE, .choices = hosts_endings },
     { "running_ms",    FIELD_INTEGER, 0, SECONDS_MAX * 1000.0 },
+    { "files_kept_ms", FIELD_INTEGER, 1, KEEP_FILES_MAX_SECONDS * 1000.0 },
     { 0 },
 };
 
@@ -150,6 +152,7 @@ const struct field sandbox_fields[] = {
     { "command",       FIELD_ARGV, 1, 4096 },
     { "env",           FIELD_ENV, 0, 1024 },
     { "ttl_seconds",   FIELD_AMOUNT, 0.001, SECONDS_MAX },
+    { "keep_files_seconds", FIELD_AMOUNT, 0.001, KEEP_FILES_MAX_SECONDS },
     { "persistent",    FIELD_FLAG },
     { "on_host_loss",  FIELD_CHOICE, .fallback = "keep", .choices = policies },
     { "grace_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },

@@ -34,6 +34,7 @@ const struct route routes[] = {
       .query = sandbox_filters },
     { "GET", "/v1/sandboxes/{id}", ROLE_CLIENT | WATCHERS, request_relay, OP_READ_SANDBOX },
     { "DELETE", "/v1/sandboxes/{id}", ROLE_CLIENT, request_relay, OP_STOP },
+    { "DELETE", "/v1/sandboxes/{id}/kept-files", ROLE_CLIENT, request_relay, OP_FREE_FILES },
     { "POST", "/v1/sandboxes/{id}/exec", ROLE_CLIENT, handle_exec, .body = exec_fields },
     { "POST", "/v1/sandboxes/{id}/exec/stream", ROLE_CLIENT, handle_exec_stream,
       .body = exec_fields },

@@ -22,5 +22,7 @@ struct demand *demand_from_fields(json_t *fields)
     if (!demand->default_memory)
         demand->size.memory_mb = field_integer(fields, "memory_mb");
     demand_limit_disk(demand, field_integer(fields, "disk_mb"));
+    if (field_number(fields, "keep_files_seconds") > 0)
+        demand_require(demand, FEATURE_KEEP_FILES);
     return demand;
 }

@@ -155,6 +155,7 @@ void handle_get_file(struct request *request)
 {
     static const struct stream_kind kind = {
         .state_bytes = sizeof(struct download),
+        .reads_files = true,
         .started = start_download,
         .output = pass_download,
         .ended = end_download,

@@ -32,8 +32,10 @@ static void take_result(struct stream *stream, const json_t *result)
 {
     enum refusal refusal = refusal_from_word(field_text(result, "code"));
     const char *words = field_text(result, "error");
-    if (refusal == REFUSAL_NOT_FOUND || refusal == REFUSAL_NOT_RUNNING ||
-        refusal == REFUSAL_COMMAND_FAILED)
+    if (refusal == REFUSAL_NOT_RUNNING && stream->may_read_kept)
+        stream_fail(stream, REFUSAL_FILES_GONE, NULL);
+    else if (refusal == REFUSAL_NOT_FOUND || refusal == REFUSAL_NOT_RUNNING ||
+             refusal == REFUSAL_COMMAND_FAILED)
         stream_fail(stream, refusal, words);
     else if (refusal == REFUSAL_NO_STREAM || refusal == REFUSAL_TOO_MANY_STREAMS)
         relay_or_fail(stream, refusal, words);
@@ -78,6 +80,7 @@ static void on_added(void *caller, const struct answer *answer)
     struct stream *stream = caller;
     json_auto_t *added = answer->document ? json_loads(answer->document, 0, NULL) : NULL;
     stream->fencing_token = field_integer(added, "fencing_token");
+    stream->may_read_kept = field_flag(added, "may_read_kept");
 
     if (!stream->request || stream->is_ending) {
         ; /* it has been closed meanwhile */
@@ -119,6 +122,8 @@ static void add_command(struct stream *stream)
     if (stream->order.claim)
         json_object_update(payload, stream->order.claim);
     json_t *item = request_sandbox_item(stream->request);
+    if (stream->order.kind->reads_files)
+        json_object_set_new(item, "reads_files", json_true());
     json_object_update_new(item, json_pack("{s:s, s:s, s:s, s:o, s:I, s:i}", "command_id",
                                            stream->id, "kind", command ? command : "stream",
                                            "feature", "streams", "payload", payload,

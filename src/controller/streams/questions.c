@@ -22,6 +22,13 @@ static const struct stream_kind document = {
     .ended = end_body,
 };
 
+static const struct stream_kind file_document = {
+    .reads_files = true,
+    .started = start_document,
+    .output = pass_output,
+    .ended = end_body,
+};
+
 void handle_list_execs(struct request *request)
 {
     ask(request, &document, "list_execs");
@@ -29,12 +36,12 @@ void handle_list_execs(struct request *request)
 
 void handle_list_directory(struct request *request)
 {
-    ask(request, &document, "list");
+    ask(request, &file_document, "list");
 }
 
 void handle_stat(struct request *request)
 {
-    ask(request, &document, "stat");
+    ask(request, &file_document, "stat");
 }
 
 void handle_remove_file(struct request *request)

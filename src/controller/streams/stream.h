@@ -18,6 +18,7 @@ struct stream_kind {
     const char *command; /* its kind in the work list; NULL is "stream" */
     size_t state_bytes;
     size_t piece_max_bytes; /* of output at a time; 0 for no limit */
+    bool reads_files;       /* and does no more, so it may be served from kept files */
 
     void (*connected)(struct stream *stream);
     void (*started)(struct stream *stream, const json_t *message); /* once, before any output */
@@ -61,6 +62,7 @@ struct stream {
     struct frame_reader reader;
     int64_t give_up_at_ms, silent_ms, pinged_at_ms;
     bool has_connected, has_started, holds_host, is_ending;
+    bool may_read_kept; /* it reads files, of a sandbox that has keep_files_seconds */
 };
 
 /* Takes the references in the order. */

@@ -59,6 +59,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         stream_memory: bool | None = None,
         ttl_seconds: float | None = None,
         persistent: bool | None = None,
+        keep_files_seconds: float | None = None,
         on_host_loss: Literal["keep", "replace"] | None = None,
         grace_seconds: float | None = None,
         metadata: Mapping[str, str] | None = None,
@@ -81,7 +82,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
             grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
-            **fields,
+            keep_files_seconds=keep_files_seconds, **fields,
         )
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:
@@ -187,6 +188,10 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         """Returns once the stop is recorded. Harmless on a sandbox that has ended."""
         with suppress(NotFound):
             self._client.fetch(Request("DELETE", self._path, repeatable=True))
+
+    def free_files(self) -> None:
+        """Gives up the files that `keep_files_seconds` has kept. The sandbox must have ended."""
+        self._client.fetch(Request("DELETE", f"{self._path}/kept-files", repeatable=True))
 
     def __enter__(self) -> Sandbox:
         return self

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, wait_for
+from harness import wait_for
 from harness.agent import state_of
 from harness.images import give, make_tree
-from harness.island import IS_ROOT, Island
+from harness.island import IS_ROOT, NOBODY, Island
 from harness.sandbox import Sandbox, write_templates
 
 USERS = pytest.mark.parametrize("unprivileged", [False, True], ids=["own user", "unprivileged"])
-NOBODY = 65534
 
 
 @pytest.fixture
@@ -85,21 +84,11 @@ def test_an_image_needs_no_shell(steady, island):
     assert steady.host("a")["artifacts"] == ["app", "base", "idle"]
 
 
-def serve_disks(island):
-    """As tenure-disks.socket does, with the rights that its service has."""
-    path = island.directory / "disks"
-    island.processes.start("systemd-socket-activate", "--seqpacket", "--accept", "--inetd",
-                           "--listen", path, "setpriv", "--no-new-privs",
-                           "--bounding-set=-all,+sys_admin,+dac_override", BUILD / "tenure-shim",
-                           "--disk", cwd=island.directory).wait_log("Listening")
-    give(path, NOBODY, NOBODY)
-
-
 @pytest.mark.parametrize("means", ["FUSE", *["loop", "service"] * IS_ROOT])
 def test_a_sandbox_fills_only_its_own_disk(steady, island, means):
     add_root(island, means != "loop", "network = private")
     if means == "service":
-        serve_disks(island)
+        island.serve_disks()
     agent = island.agent(steady, unprivileged=means != "loop", disk_mb=100,
                          disk_socket=island.directory / "disks")
     assert ("by=FUSE" in agent.log()) == (means == "FUSE")
@@ -152,7 +141,7 @@ def test_a_host_withholds_what_it_cannot_honour(steady, start_agent, tmp_path):
     start_agent(steady, driver="process", templates=tmp_path)
     host = steady.host("a")
     assert host["artifacts"] == ["base", "filtered", "test"]
-    assert host["features"] == ["confirm", "streams"]
+    assert host["features"] == ["confirm", "streams", "keep_files"]
     for name, words in {"rooted": "rootfs needs the bubblewrap driver",
                         "online": "network = private needs the bubblewrap driver",
                         "typo": "true, false or private", "lost": "absolute path",

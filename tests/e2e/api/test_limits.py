@@ -113,6 +113,7 @@ PROBES = {
     "TTL, grace or drain deadline": [
         schedule(lambda n: {"ttl_seconds": n}), schedule(lambda n: {"grace_seconds": n}),
         post(DRAIN, lambda n: {"deadline_seconds": n}, NO_HOST)],
+    "Time for which files are kept": [schedule(lambda n: {"keep_files_seconds": n})],
     "Shell line of an exec": [post(EXEC, lambda n: {"cmd": "x" * n}, NO_SANDBOX)],
     "Arguments of an exec": [post(EXEC, lambda n: {"cmd": ["x"] * n}, NO_SANDBOX)],
     "Timeout of an exec": [
@@ -133,6 +134,7 @@ CONSTANTS = {
     "Any later text message there": "CONTROL_MAX_BYTES",
     "Output that is kept of an exec with a record": "RECENT_BYTES",
     "Streams of one host": "STREAMS_MAX",
+    "Ended sandboxes whose files it keeps": "KEPT_FILES_MAX",
     "Log that a host keeps for a sandbox": "RING_KEPT_BYTES",
     "Unread bytes of one reply": "HTTP_MAX_STREAM_BACKLOG_BYTES",
     "To send a request, or read a reply": "HTTP_TRANSFER_DEADLINE_MS",

@@ -67,6 +67,7 @@ def use_a_sandbox(controller):
     sandbox.post("pause").expect()
     sandbox.post("resume").expect()
     sandbox.delete()
+    controller.delete(f"{sandbox.path}/kept-files").expect(204)
 
 
 def be_a_host(controller, background):

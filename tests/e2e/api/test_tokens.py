@@ -42,6 +42,7 @@ ALLOWED = {
     "GET /v1/sandboxes/{id}/execs/{exec_id}/attach": "client",
     "GET /v1/sandboxes/{id}/forward": "client",
     "DELETE /v1/sandboxes/{id}/fs": "client",
+    "DELETE /v1/sandboxes/{id}/kept-files": "client",
     "GET /v1/sandboxes/{id}/fs/dir": "client",
     "GET /v1/sandboxes/{id}/fs/stat": "client",
     "GET /v1/sandboxes/{id}/logs": "client",

@@ -20,6 +20,7 @@ PRIVATE = ["10.1.2.3", "100.64.0.9", "169.254.9.9", "172.16.0.9", "192.168.0.9"]
 RESOLVER = "127.0.0.53"
 IP_PKTINFO = 8
 IS_ROOT = os.geteuid() == 0
+NOBODY = 65534
 
 # An agent that is not root needs these two devices as udev makes them, which a container's are not.
 DEVICES = """
@@ -78,6 +79,17 @@ class Island:
         for ends in ([], f"UNIX-LISTEN:{path},fork", f"TCP:127.0.0.1:{port},nodelay"), \
                 (self.enter, f"TCP-LISTEN:{port},bind=127.0.0.1,fork,nodelay", f"UNIX:{path}"):
             self.processes.start(*ends[0], "socat", "-d", "-d", *ends[1:]).wait_log("listening")
+
+    def serve_disks(self):
+        """As tenure-disks.socket does, with the rights that its service has."""
+        from .process import BUILD
+
+        path = self.directory / "disks"
+        self.processes.start("systemd-socket-activate", "--seqpacket", "--accept", "--inetd",
+                             "--listen", path, "setpriv", "--no-new-privs",
+                             "--bounding-set=-all,+sys_admin,+dac_override", BUILD / "tenure-shim",
+                             "--disk", cwd=self.directory).wait_log("Listening")
+        os.chown(path, NOBODY, NOBODY)
 
     def agent(self, controller, *flags, unprivileged=False, **options):
         """An eligible Agent on the host, with self.templates."""

@@ -113,12 +113,14 @@ def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(star
 def test_disk_and_features_wait_until_the_releases_controller_has_gone(start_old, start_new,
                                                                        database):
     old, new = start_old(), start_new()
-    [host] = join(new, "a", region="here", features=["disk_limit"], disk_mb_total=100)
+    [host] = join(new, "a", region="here", features=["disk_limit", "keep_files"],
+                  disk_mb_total=100)
     wait_for(lambda: database.value("SELECT min(logic_version) FROM controllers") == 0)
     requests = [{"disk_mb": 1}, {}, {"features": ["disk_limit"]}, {"features": []}]
     replies = in_parallel(lambda request: new.schedule(region="here", **request), requests)
     assert [reply.status for reply in replies] == [409, 201, 409, 201]
     for reply, name in ((replies[0], "disk_mb"), (replies[2], "features"),
+                        (new.schedule(region="here", keep_files_seconds=1), "keep_files_seconds"),
                         (new.put("/v1/templates/t", {"disk_mb": 1}), "disk_mb")):
         assert reply.expect(409, "older_controller")["error"].startswith(f"{name} cannot be used")
 
