@@ -142,6 +142,7 @@ static const struct column sandbox_record[] = {
     { "Created", "created_at", cell_ago },
     { "Changed", "updated_at", cell_ago },
     { "Ended", "ended_at", cell_ago },
+    { "Files go", "files_kept_until", cell_ago },
     { NULL },
 };
 

@@ -19,6 +19,7 @@ enum {
 };
 
 const struct flag run_flags[] = {
+    { "id", FLAG_TEXT, "ID", "The id of its sandbox, by which to fetch kept files", "id" },
     { "interactive", FLAG_SWITCH, NULL, "Pass on standard input", .alias = "-i" },
     { "tty", FLAG_SWITCH, NULL, "Run it on a terminal" },
     { "workdir", FLAG_TEXT, "DIR", "Run it in this directory", .alias = "-w" },
@@ -85,6 +86,16 @@ static void discard(struct tenure_client *client, const char *id)
         complain("sandbox %s is left until its TTL ends: %s", id, reply.error);
 }
 
+/* It waits for the end, which would cut a copy that had begun before it. */
+static void tell_of_kept_files(struct tenure_client *client, const char *id)
+{
+    json_auto_t *sandbox = sandbox_await_end(client, id);
+    if (sandbox && !json_object_get(sandbox, "files_kept_until"))
+        complain("the files of sandbox %s could not be kept", id);
+    else
+        complain("its files are kept: tenure cp %s:PATH .", id);
+}
+
 int run_main(struct invocation *invocation)
 {
     json_auto_t *body = sandbox_request(invocation);
@@ -103,9 +114,12 @@ int run_main(struct invocation *invocation)
 
     bool may_exist = false;
     int status = start(client, body, &may_exist);
-    if (status == EXIT_SUCCESS)
+    bool has_run = status == EXIT_SUCCESS;
+    if (has_run)
         status = exec_program(invocation, &order);
     if (may_exist)
         discard(client, order.sandbox);
+    if (has_run && flag_given(invocation, "keep-files"))
+        tell_of_kept_files(client, order.sandbox);
     return status;
 }

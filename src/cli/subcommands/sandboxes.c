@@ -6,11 +6,14 @@
 
 #include "base/duration.h"
 #include "cli/remote.h"
+#include "cli/signals.h"
 #include "cli/subcommands/table.h"
 #include "cli/views.h"
 
 /* Longer than a controller waits for a host to answer. */
 enum { HOST_ANSWER_TIMEOUT_MS = 60000 };
+
+enum { END_WAIT_MS = 15000, END_LOOK_MS = 50 };
 
 const struct flag demand_flags[] = {
     { "template", FLAG_TEXT, "NAME", "The template; run and create default to base", "template",
@@ -23,6 +26,8 @@ const struct flag demand_flags[] = {
     { "label", FLAG_LABELS, "K=V", "Only on a host with this label", "labels" },
     { "require", FLAG_NAMES, "FEATURE", "Only on a host with this feature, such as memory_limit",
       "features" },
+    { "keep-files", FLAG_DURATION, "DURATION", "Keep its files readable this long after it ends",
+      "keep_files_seconds" },
     { "stream-memory", FLAG_SWITCH, NULL, "Only on a host that streams memory", "stream_memory" },
     { NULL },
 };
@@ -46,6 +51,11 @@ const struct flag ls_flags[] = {
     { "host", FLAG_TEXT, "HOST", "Only those on this host", "owner_agent_id" },
     { "template", FLAG_TEXT, "NAME", "Only those of this template", "template" },
     { "region", FLAG_TEXT, "REGION", "Only those that asked for this region", "region" },
+    { NULL },
+};
+
+const struct flag rm_flags[] = {
+    { "files", FLAG_SWITCH, NULL, "Also free the files that --keep-files keeps" },
     { NULL },
 };
 
@@ -166,9 +176,41 @@ static int for_each_sandbox(struct invocation *invocation, const char *method, c
     return json_array_size(done) == invocation->operands->len ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+json_t *sandbox_await_end(struct tenure_client *client, const char *id)
+{
+    g_autofree char *path = sandbox_path(id, "");
+    struct tenure_request request = { .path = path, .timeout_ms = END_WAIT_MS };
+    for (int64_t until_ms = tenure_now_ms() + END_WAIT_MS;; g_usleep(END_LOOK_MS * 1000)) {
+        g_auto(Reply) reply = { 0 };
+        if (!tenure_client_call(client, &request, &reply))
+            return NULL;
+        if (json_object_get(reply.json, "ended_at"))
+            return json_incref(reply.json);
+        if (interruption || tenure_now_ms() >= until_ms)
+            return NULL;
+    }
+}
+
+/* Whatever fails here shows when the files cannot be freed. */
+static void end_sandboxes(struct invocation *invocation)
+{
+    for (char **id = operands_from(invocation, 0); *id; id++)
+        g_free(sandbox_path(*id, ""));
+    for (char **id = operands_from(invocation, 0); *id; id++) {
+        g_autofree char *path = sandbox_path(*id, "");
+        struct tenure_request request = { "DELETE", path };
+        g_auto(Reply) reply = { 0 };
+        if (tenure_client_call(remote_client(invocation), &request, &reply))
+            json_decref(sandbox_await_end(remote_client(invocation), *id));
+    }
+}
+
 int rm_main(struct invocation *invocation)
 {
-    return for_each_sandbox(invocation, "DELETE", "", NULL);
+    if (!flag_given(invocation, "files"))
+        return for_each_sandbox(invocation, "DELETE", "", NULL);
+    end_sandboxes(invocation);
+    return for_each_sandbox(invocation, "DELETE", "/kept-files", NULL);
 }
 
 int pause_main(struct invocation *invocation)

@@ -21,3 +21,7 @@ struct tenure_reply;
 
 /* Whether a create may have been lost on the way, so that it is worth repeating. */
 bool create_is_in_doubt(const struct tenure_reply *reply);
+
+/* The record of a sandbox that is being stopped, once it has ended. NULL if it has not after some
+ * seconds, or at Ctrl-C. */
+json_t *sandbox_await_end(struct tenure_client *client, const char *id);

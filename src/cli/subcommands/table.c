@@ -30,7 +30,7 @@ const struct subcommand subcommands[] = {
     { "resume", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, resume_main,
       "Let paused sandboxes run again" },
     { "rm", SANDBOXES, "SANDBOX...", 1, ANY_NUMBER, rm_main,
-      "Stop sandboxes" },
+      "Stop sandboxes", { rm_flags } },
 
     { "exec", INSIDE, "SANDBOX [--] ARGV...", 2, ANY_NUMBER, exec_main,
       "Run a program in a sandbox, and exit with its status", { exec_flags, detach_flags } },

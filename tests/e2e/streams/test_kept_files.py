@@ -202,6 +202,22 @@ def test_a_read_waits_for_a_host_that_is_slow_to_claim_it(steady, agent, databas
     assert reading.result().text == "result\n"
 
 
+def test_command_line_keeps_copies_and_frees_files(steady, agent, tmp_path):
+    def tenure(*arguments):
+        return run("tenure", *arguments, env={"TENURE_URL": steady.url})
+
+    done = tenure("run", "--id", "job", "--keep-files", "10m", "--", "sh", "-c", f"{JOB}; exit 3")
+    assert done.returncode == 3 and "tenure cp job:" in done.stderr, done
+    assert tenure("rm", "job").returncode == 0
+    assert tenure("cp", "job:out", tmp_path).returncode == 0
+    assert (tmp_path / "out/file").read_text() == "result\n"
+
+    assert tenure("create", "--id", "idle", "--keep-files", "10m").returncode == 0
+    assert tenure("rm", "--files", "job", "idle").stdout == "job\nidle\n"
+    for name in "job", "idle":
+        assert "are gone" in tenure("cp", f"{name}:out", tmp_path).stderr
+
+
 def test_python_reads_and_frees_kept_files(steady, agent):
     done = run(sys.executable, "-c", """if True:
         import tenure
