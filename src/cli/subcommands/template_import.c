@@ -244,18 +244,28 @@ static bool make_version(struct import *import)
     return true;
 }
 
+/* What follows the block, or NULL. An image can put the same words in a value, but cannot begin a
+ * line with them. */
+static const char *find_own_lines(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, BLOCK_ENDS)); at++) {
+        if (at == text || at[-1] == '\n')
+            return at + strlen(BLOCK_ENDS);
+    }
+    return NULL;
+}
+
 static bool import_into(struct import *import, const char *path)
 {
     g_autofree char *old_text = NULL;
     g_file_get_contents(path, &old_text, NULL, NULL);
-    const char *block_end = old_text ? strstr(old_text, BLOCK_ENDS) : NULL;
-    if (!block_end && g_file_test(path, G_FILE_TEST_EXISTS))
+    const char *own_lines = old_text ? find_own_lines(old_text) : NULL;
+    if (!own_lines && g_file_test(path, G_FILE_TEST_EXISTS))
         return fail(import, "%s was not made by an import; move it away, or choose another name",
                     path);
 
     json_auto_t *image = make_version(import) ? unpack(import) : NULL;
-    if (image &&
-        write_template(import, path, image, block_end ? block_end + strlen(BLOCK_ENDS) : NULL)) {
+    if (image && write_template(import, path, image, own_lines)) {
         remove_old_versions(import, old_text);
         return true;
     }

@@ -118,3 +118,13 @@ def test_a_failed_import_says_why_and_leaves_nothing(tmp_path):
     (templates / "app.conf").write_text("network = true\n")
     assert "not made by an import" in tenure_import(good, templates).stderr
     assert os.listdir(templates) == ["app.conf"]
+
+
+def test_an_image_cannot_pass_its_lines_off_as_the_operators(base, tmp_path):
+    marker = "# Your own lines go below. They win, and are kept."
+    templates = tmp_path / "templates"
+    for name, variables in ("old", [f"A={marker}", "STALE=1"]), ("new", []):
+        done = tenure_import(write_oci_layout(tmp_path / name, [base], Env=variables), templates)
+        assert done.returncode == 0, done.stderr
+    text = (templates / "app.conf").read_text()
+    assert "STALE" not in text and text.endswith(f"\n{marker}\n")
