@@ -144,10 +144,10 @@ static bool put_link(struct unpacking *unpacking, const struct place *place,
     const char *hard = archive_entry_hardlink(entry), *soft = archive_entry_symlink(entry);
     if (hard && !find_place(unpacking, hard, &original))
         return false;
-    bool put = (unlinkat(place->directory, place->name, 0) == 0 || errno == ENOENT) &&
-               (hard ? linkat(original.directory, original.name, place->directory, place->name, 0)
-                     : symlinkat(soft ? soft : "", place->directory, place->name)) == 0;
-    return put || tree_fail(unpacking->error, "make the link", archive_entry_pathname(entry));
+    const char *target = hard ? original.name : soft;
+    return whole_file_link(original.directory, target ? target : "", place->directory,
+                           place->name) ||
+           tree_fail(unpacking->error, "make the link", archive_entry_pathname(entry));
 }
 
 static bool put_entry(struct unpacking *unpacking, struct archive_entry *entry)

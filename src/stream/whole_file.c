@@ -8,13 +8,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool whole_file_open(struct whole_file *file, int directory)
+static bool choose_hidden_name(struct whole_file *file)
 {
     uint64_t random = 0;
-    *file = (struct whole_file){ -1, directory };
     if (getentropy(&random, sizeof random) < 0)
         return false;
     snprintf(file->hidden_name, sizeof file->hidden_name, ".tenure-%016" PRIx64, random);
+    return true;
+}
+
+bool whole_file_open(struct whole_file *file, int directory)
+{
+    *file = (struct whole_file){ -1, directory };
+    if (!choose_hidden_name(file))
+        return false;
 
     file->fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file->fd < 0 && errno == EOPNOTSUPP) {
@@ -56,4 +63,17 @@ void whole_file_close(struct whole_file *file)
     if (file->is_named)
         unlinkat(file->directory, file->hidden_name, 0);
     errno = cause;
+}
+
+bool whole_file_link(int target_directory, const char *target, int directory, const char *name)
+{
+    struct whole_file link = { -1, directory };
+    link.is_named = choose_hidden_name(&link) &&
+                    (target_directory < 0
+                         ? symlinkat(target, directory, link.hidden_name)
+                         : linkat(target_directory, target, directory, link.hidden_name, 0)) == 0;
+    bool linked = link.is_named && renameat(directory, link.hidden_name, directory, name) == 0;
+    /* Even a rename that succeeds leaves the hidden name, if both were of one file. */
+    whole_file_close(&link);
+    return linked;
 }

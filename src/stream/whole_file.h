@@ -21,3 +21,7 @@ bool whole_file_commit(struct whole_file *file, const char *name, mode_t mode);
 
 /* Leaves errno as it was. */
 void whole_file_close(struct whole_file *file);
+
+/* Makes a link in the same way, so that a failure leaves what had that name. It is a hard link to
+ * `target` in target_directory, or a symbolic one if that is -1. */
+bool whole_file_link(int target_directory, const char *target, int directory, const char *name);

@@ -187,3 +187,11 @@ def test_a_damaged_archive_or_an_unreadable_tree_is_named(box):
     assert "tar" in put_tree(box, "t", b"not an archive" * 100).expect(400, "bad_path")["error"]
     assert box.out("ls -A t; touch t/secret; chmod 0 t/secret") == ""
     assert "secret" in fs(box, "GET", "t", format="tar").expect(400, "bad_path")["error"]
+
+
+def test_a_link_that_is_needless_or_cannot_be_made_destroys_nothing(box):
+    put_tree(box, "t", archive(("a", tarfile.REGTYPE, b"kept"),
+                               ("a", tarfile.LNKTYPE, "a"))).expect()
+    for link in ("a", tarfile.LNKTYPE, "missing"), ("a", tarfile.SYMTYPE, "x" * 5000):
+        put_tree(box, "t", archive(link)).expect(400, "bad_path")
+    assert box.out("ls -A t; cat t/a") == "a\nkept"
