@@ -398,6 +398,8 @@ void call_abort(struct call *call)
 void call_set_flow(struct call *call, struct call_flow flow)
 {
     call->flow = flow;
+    if (!flow.ended)
+        turn_forget_body(&call->turn);
     if (call->turn.connection)
         connection_flow(call->turn.connection);
 }

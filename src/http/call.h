@@ -108,6 +108,7 @@ struct call_flow {
     void *owner;
 };
 
+/* A flow without `ended` has no use for the request's body, which is freed. */
 void call_set_flow(struct call *call, struct call_flow flow);
 
 /* False for a request that was handed over ahead of its body, until that has come. A reply before

@@ -67,6 +67,8 @@ static void enter(struct connection *connection, enum phase phase)
     connection->sent_before = connection->wire.sent_bytes;
     if (!has_deadline(phase))
         return;
+    if (connection->has_switched)
+        connection->undelivered_bytes = wire_undelivered(&connection->wire);
     wake_within(connection, allowance_ms(connection));
     enum rank rank = phase == PHASE_IDLE ? RANK_IDLE : RANK_BUSY;
     if (connection->rank != RANK_UNTRUSTED && connection->rank != rank)
@@ -117,6 +119,15 @@ void connection_trust(struct connection *connection)
         set_rank(connection, RANK_BUSY);
 }
 
+/* A stream may last for days and is the last to be shed, so it may keep little. */
+static void drop_if_too_far_ahead(struct connection *connection)
+{
+    bool flows = connection->rank == RANK_FLOWING;
+
+    if (waiting_bytes(connection) > (flows ? HTTP_MAX_BEHIND_STREAM_BYTES : MAX_WAITING_BYTES))
+        connection_drop(connection);
+}
+
 void connection_flow(struct connection *connection)
 {
     if (connection->rank >= RANK_FLOWING)
@@ -124,6 +135,7 @@ void connection_flow(struct connection *connection)
     set_rank(connection, RANK_FLOWING);
     set_priority(connection, false);
     wire_keep_alive(&connection->wire);
+    drop_if_too_far_ahead(connection);
 }
 
 /* Closing */
@@ -358,8 +370,7 @@ static void keep_for_later(struct connection *connection, const char *bytes, siz
     if (!connection->waiting)
         connection->waiting = evbuffer_new();
     evbuffer_add(connection->waiting, bytes, size);
-    if (waiting_bytes(connection) > MAX_WAITING_BYTES)
-        connection_drop(connection);
+    drop_if_too_far_ahead(connection);
 }
 
 static void read_wire(struct connection *connection, char *bytes, size_t size)
@@ -416,6 +427,7 @@ void connection_take_in(struct connection *connection, enum intake intake)
     if (connection->phase != PHASE_HANDLING)
         return;
     enter(connection, phases[intake]);
+    connection->has_switched = intake == INTAKE_RAW;
     if (intake == INTAKE_PASS) {
         connection->parser.sink = pass_on;
         connection->parser.owner = connection;
@@ -427,6 +439,15 @@ void connection_take_in(struct connection *connection, enum intake intake)
 
 /* Its life */
 
+/* In another protocol the peer sends pings. Once we have closed, the kernel answers one with a
+ * reset and drops what it has yet to deliver. So we stay for as long as the peer is taking that. */
+static bool is_still_delivering(const struct connection *connection)
+{
+    size_t left = connection->has_switched ? wire_undelivered(&connection->wire) : 0;
+
+    return left > 0 && left < connection->undelivered_bytes;
+}
+
 static void check_deadline(struct connection *connection)
 {
     int64_t left_ms = connection->phase_began_ms + allowance_ms(connection) - monotonic_ms();
@@ -435,6 +456,8 @@ static void check_deadline(struct connection *connection)
         wake_within(connection, left_ms);
     else if (connection->phase == PHASE_READING)
         connection_refuse(connection, 408);
+    else if (is_still_delivering(connection))
+        enter(connection, connection->phase);
     else
         connection_drop(connection);
 }
@@ -499,6 +522,13 @@ void turn_begin(struct turn *turn, struct connection *connection)
     recount(connection);
     count_request(turn);
     enter(connection, PHASE_HANDLING);
+}
+
+void turn_forget_body(struct turn *turn)
+{
+    if (turn->message.body)
+        g_string_free(g_steal_pointer(&turn->message.body), TRUE);
+    count_request(turn);
 }
 
 void turn_end(struct turn *turn, bool closes)

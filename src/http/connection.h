@@ -37,6 +37,9 @@ struct turn {
 /* The four functions must be set, and the turn must stay where it is until turn_end. */
 void turn_begin(struct turn *turn, struct connection *connection);
 
+/* Frees it, and gives its share of the budget back. */
+void turn_forget_body(struct turn *turn);
+
 /* Once the last of the reply has been written. */
 void turn_end(struct turn *turn, bool closes);
 

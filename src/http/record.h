@@ -46,11 +46,13 @@ struct connection {
     enum phase phase;
     enum rank rank;
     int64_t accepted_ms, phase_began_ms;
-    int64_t wake_at_ms;    /* 0 if the timer is not set */
-    int64_t ended_at_ms;   /* when input ended under a request that was waiting; or 0 */
-    uint64_t sent_before;  /* this phase */
-    size_t read_bytes;     /* in this phase */
-    size_t buffered_bytes; /* its share of the pool's */
-    bool sent_ahead;       /* the first byte of the next reply has gone already */
-    bool closes;           /* once the reply has gone */
+    int64_t wake_at_ms;       /* 0 if the timer is not set */
+    int64_t ended_at_ms;      /* when input ended under a request that was waiting; or 0 */
+    uint64_t sent_before;     /* this phase */
+    size_t read_bytes;        /* in this phase */
+    size_t buffered_bytes;    /* its share of the pool's */
+    size_t undelivered_bytes; /* when this phase began, if it has switched */
+    bool has_switched;        /* to another protocol */
+    bool sent_ahead;          /* the first byte of the next reply has gone already */
+    bool closes;              /* once the reply has gone */
 };

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <glib.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -176,6 +178,14 @@ void wire_write(struct wire *wire, const void *bytes, size_t size)
 size_t wire_backlog(const struct wire *wire)
 {
     return evbuffer_get_length(wire->output);
+}
+
+size_t wire_undelivered(const struct wire *wire)
+{
+    int queued = 0;
+
+    ioctl(wire->fd, SIOCOUTQ, &queued);
+    return wire_backlog(wire) + (size_t)queued;
 }
 
 void wire_end_output(struct wire *wire)

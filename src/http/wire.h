@@ -40,6 +40,9 @@ void wire_poke(struct wire *wire);
 void wire_write(struct wire *wire, const void *bytes, size_t size);
 size_t wire_backlog(const struct wire *wire);
 
+/* The backlog, and what the kernel holds that the peer has not acknowledged. */
+size_t wire_undelivered(const struct wire *wire);
+
 /* Has the output flushed and `wrote` called in this pass of the loop. */
 void wire_flush_soon(struct wire *wire);
 

@@ -382,8 +382,10 @@ void stream_connect(struct stream *stream, struct call *host)
     call_set_flow(host, (struct call_flow){ on_host_bytes, NULL, on_host_drained, stream });
     call_watch(host, on_host_gone, stream);
     call_switch_protocols(host, STREAM_PROTOCOL);
-    call_set_flow(request->call, (struct call_flow){ on_client_bytes, on_client_ended,
-                                                     on_client_drained, stream });
+    bool takes_body = stream->order.kind->input_ended != NULL;
+    call_set_flow(request->call,
+                  (struct call_flow){ on_client_bytes, takes_body ? on_client_ended : NULL,
+                                      on_client_drained, stream });
     if (cut_if_revoked(stream))
         return;
     if (stream->order.request)

@@ -34,3 +34,10 @@ def holds_for(condition, seconds, what=None, every=0.05):
         if time.monotonic() > deadline:
             return
         time.sleep(every)
+
+
+def wait_until_steady(look):
+    """Gives what `look` gives, once that has been the same many times running."""
+    seen = []
+    wait_for(lambda: seen.append(look()) or seen[-20:] == seen[-1:] * 20)
+    return seen[-1]

@@ -13,8 +13,9 @@ from harness import BUILD, Host, wait_for
 from harness.fleet import pass_grace, run_on, wait_owner
 from harness.release import RELEASE_BUILD
 from harness.sandbox import Sandbox, write_templates
-from harness.sockets import MIB, Wire, head
+from harness.sockets import MIB, Wire, head, unread_bytes
 from harness.tokens import client_for, secure
+from harness.waiting import wait_until_steady
 from harness.websocket import Socket, open_exec, refused_handshake
 
 
@@ -48,9 +49,13 @@ def claimed(steady):
         yield claim
 
 
+def handshake(route, ticket):
+    return head("GET", route, "Connection: Upgrade", "Upgrade: tenure-stream",
+                f"Authorization: Bearer {ticket}")
+
+
 def dial(controller, route, ticket):
-    wire = Wire(controller, head("GET", route, "Connection: Upgrade", "Upgrade: tenure-stream",
-                                 f"Authorization: Bearer {ticket}"))
+    wire = Wire(controller, handshake(route, ticket))
     wire.status = int(wire.recv(12, socket.MSG_WAITALL)[9:])
     return wire
 
@@ -209,10 +214,7 @@ def test_streams_are_bounded_for_a_project_and_for_the_controller(
 def test_a_stalled_reader_holds_its_writer_back_and_loses_nothing(steady, box):
     count = "i=0; while [ $i -lt 64 ]; do head -c 1M /dev/zero; echo $((i += 1)) > sent; done"
     with open_exec(box, count) as stalled:
-        seen = []
-        wait_for(lambda: seen.append(box.exec("cat sent")["stdout"])
-                 or seen[-20:] == seen[-1:] * 20)
-        assert int(seen[-1] or 0) < 32
+        assert int(wait_until_steady(lambda: box.exec("cat sent")["stdout"]) or 0) < 32
         total = 0
         while isinstance(piece := stalled.receive(), bytes):
             total += len(piece) - 1
@@ -246,3 +248,24 @@ def test_without_streams_what_was_released_works_and_the_rest_names_the_lack(
     log = steady.get(f"{box.path}/logs", stream="stderr")
     assert (log.text, log.headers["Tenure-Stream"]) == (
         ("err\n", None) if lacking == "helper" else ("out\nerr\n", "both"))
+
+
+@pytest.mark.parametrize("is_early", [True, False], ids=["before it opens", "once it is open"])
+def test_little_may_wait_behind_the_request_of_a_stream(steady, claimed, is_early):
+    client, route, claim = claimed(head("GET", "/v1/sandboxes/s/logs?follow=true"))
+    if is_early:
+        client.sendall(b"x" * MIB)
+        wait_for(lambda: unread_bytes(client.getsockname()[1]) == 0)
+    with Wire(steady, handshake(route, claim["ticket"])) as host:
+        wait_for(host.answered)
+        if not is_early:
+            client.offer(b"x" * MIB)
+        wait_for(client.hung_up, timeout=5)
+
+
+def test_open_streams_do_not_keep_bodies_that_they_have_no_use_for(steady, claimed):
+    request = head("GET", "/v1/sandboxes/s/logs?follow=true", length=16 * MIB) + bytes(16 * MIB)
+    with contextlib.ExitStack() as stack:
+        for _ in range(17):  # more than the controller's budget
+            _, route, claim = claimed(request)
+            assert stack.enter_context(dial(steady, route, claim["ticket"])).status == 101
