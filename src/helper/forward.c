@@ -4,12 +4,20 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
 enum { CONNECT_WITHIN_SECONDS = 10 };
+
+/* Input that was cut short must not look to the server as if it had ended. We may be killed at any
+ * moment, so closing resets the connection until the input's end has come. */
+static void set_reset_on_close(int fd, bool resets)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ resets }, sizeof(struct linger));
+}
 
 static int connect_to(const void *address, socklen_t size)
 {
@@ -20,6 +28,8 @@ static int connect_to(const void *address, socklen_t size)
         return -1;
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ 0 }, sizeof limit);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ 1 }, sizeof(int)); /* see deliver */
+    set_reset_on_close(fd, true);
     return fd;
 }
 
@@ -35,17 +45,23 @@ static int connect_to_port(uint16_t port)
     return fd;
 }
 
+/* Waits until the kernel has sent it all. Once the client has closed, the agent judges by what we
+ * take from the stream whether the server is still reading, and when it has had everything. */
+static bool deliver(int fd, const void *bytes, size_t size)
+{
+    return write_all(fd, bytes, size) && poll(&(struct pollfd){ fd, POLLOUT }, 1, -1) > 0;
+}
+
 static _Noreturn void carry_input(int fd)
 {
     const void *bytes;
     ssize_t size;
-    while ((size = frame_await_input(STREAM_IN, &bytes)) > 0 && write_all(fd, bytes, (size_t)size))
+    while ((size = frame_await_input(STREAM_IN, &bytes)) > 0 && deliver(fd, bytes, (size_t)size))
         continue;
-    /* Input that was cut short must not look to the server as if it had ended. */
-    if (size < 0) {
-        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1 }, sizeof(struct linger));
+    if (size < 0)
         kill(0, SIGKILL);
-    } else {
+    if (size == 0) {
+        set_reset_on_close(fd, false);
         shutdown(fd, SHUT_WR);
     }
     _exit(EXIT_SUCCESS);

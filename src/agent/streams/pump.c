@@ -4,8 +4,10 @@
 #include "stream/frame.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +15,8 @@ enum {
     USUAL_PING_MS = 15000,
     SILENCE_MIN_MS = 60000,
     PARTING_MS = 500,
+    DRAIN_STALL_MS = 5000,
+    DRAIN_LOOK_MS = 20,
     STEPS_BETWEEN_LOOKS = 64,
     UP_BYTES = FRAME_HEADER_BYTES + FRAME_DATA_MAX_BYTES + FRAME_HEADER_BYTES,
 };
@@ -131,10 +135,11 @@ static bool step_down(struct pump *pump)
 
 static void await_news(struct pump *pump, int stop_fd, bool at_once)
 {
-    bool has_down = pump->down_start<pump->down_end, has_up = pump->unsent_bytes> 0;
+    bool has_down = pump->down_start < pump->down_end;
+    bool has_up = pump->unsent_bytes > 0;
     short of_source = (short)((has_down ? POLLOUT : 0) | (has_up || pump->sent_last ? 0 : POLLIN));
     struct pollfd watched[] = {
-        { pump->tunnel->fd, (short)((has_down ? 0 : POLLIN) | (has_up ? POLLOUT : 0)) },
+        { pump->tunnel->fd, (short)(POLLRDHUP | (has_down ? 0 : POLLIN) | (has_up ? POLLOUT : 0)) },
         { of_source ? pump->source->fd : -1, of_source },
         { pump->give_up_at_ms ? -1 : stop_fd, POLLIN },
     };
@@ -149,11 +154,45 @@ static void await_news(struct pump *pump, int stop_fd, bool at_once)
         pump->give_up_at_ms = now_ms + PARTING_MS;
     bool is_silent = !has_down && !watched[0].revents &&
                      now_ms > pump->heard_at_ms + MAX(SILENCE_MIN_MS, 4 * pump->ping_ms);
-    pump->is_over |= is_silent || (has_down && watched[0].revents & (POLLERR | POLLHUP)) ||
+    pump->is_over |= is_silent ||
+                     (has_down && watched[0].revents & (POLLERR | POLLHUP | POLLRDHUP)) ||
                      (pump->give_up_at_ms && now_ms >= pump->give_up_at_ms);
 }
 
-/* So that the source gets the last that it was sent before it is killed. */
+/* A controller resets a stream that it cuts. */
+static bool was_closed_in_order(const struct tunnel *tunnel)
+{
+    struct pollfd watched = { tunnel->fd, POLLRDHUP };
+    return poll(&watched, 1, 0) > 0 && watched.revents == POLLRDHUP;
+}
+
+/* A client that closes in good order may be megabytes ahead of the source, which gets them for as
+ * long as it keeps taking some. Its output is dropped, and nothing goes up: a ping would be
+ * answered with a reset. */
+static void drain_into_source(struct pump *pump, int stop_fd)
+{
+    int fd = pump->source->fd, unread_before = 0;
+    for (int64_t moved_at_ms = monotonic_ms(); monotonic_ms() < moved_at_ms + DRAIN_STALL_MS;) {
+        int unread = 0;
+        while (step_down(pump))
+            moved_at_ms = monotonic_ms();
+        bool has_down = pump->down_start < pump->down_end;
+        if (ioctl(fd, SIOCOUTQ, &unread) < 0 || (!has_down && unread == 0))
+            return;
+        if (unread < unread_before)
+            moved_at_ms = monotonic_ms();
+        unread_before = unread;
+
+        struct pollfd watched[] = { { fd, has_down ? POLLIN | POLLOUT : POLLIN },
+                                    { stop_fd, POLLIN } };
+        poll(watched, G_N_ELEMENTS(watched), DRAIN_LOOK_MS);
+        if (watched[1].revents ||
+            (watched[0].revents & ~POLLOUT && read(fd, pump->up, UP_BYTES) <= 0))
+            return;
+    }
+}
+
+/* So that the source can act on the last that it was sent before it is killed. */
 static void let_source_finish(struct pump *pump)
 {
     int64_t until_ms = monotonic_ms() + PARTING_MS;
@@ -203,5 +242,7 @@ void pump_run(const struct host_stream *stream, struct tunnel *tunnel, struct so
         if (!pump.is_over)
             await_news(&pump, stream->streams->stop_fd, has_more);
     }
+    if (stream->source == SOURCE_HELPER && !pump.sent_last && was_closed_in_order(tunnel))
+        drain_into_source(&pump, stream->streams->stop_fd);
     let_source_finish(&pump);
 }

@@ -6,6 +6,7 @@ import random
 import threading
 
 import pytest
+from websocket import WebSocketTimeoutException
 
 from harness import wait_for
 from harness.sandbox import Sandbox
@@ -26,6 +27,27 @@ while True:
         total += len(data)
     client.sendall(b"got %d" % total)
     client.close()
+"""
+
+# Reads nothing until there is a file `go`, and then slowly, with a reply to each piece. Says how its
+# input ended.
+SINK = """
+import contextlib, os, socket, sys, time
+server = socket.create_server(("127.0.0.1", 3000))
+server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
+print("listening", flush=True)
+client, total = server.accept()[0], 0
+while not os.path.exists("go"):
+    time.sleep(0.02)
+try:
+    while data := client.recv(65536):
+        total += len(data)
+        time.sleep(len(data) / int(sys.argv[1]))
+        with contextlib.suppress(ConnectionError):
+            sys.argv[2] and client.send(sys.argv[2].encode())
+    print("input ended at", total)
+except ConnectionResetError:
+    print("input was cut")
 """
 
 
@@ -104,6 +126,42 @@ def test_a_port_is_reached_in_a_sandbox_with_no_network(steady, agent, address):
             heard += piece
         assert (piece, port.receive(), port.close_code) == (b"", None, 1000)
     assert heard == data + b"got %d" % len(data)
+
+
+def start_sink(controller, bytes_per_second, reply=""):
+    box = Sandbox(controller,
+                  command=["/usr/bin/python3", "-c", SINK, str(bytes_per_second), reply])
+    wait_for(lambda: "listening" in box.logs())
+    return box
+
+
+def test_a_server_that_was_not_reading_can_tell_that_its_input_was_cut(steady, agent):
+    box = start_sink(steady, 1000 * MIB)
+    idle = agent.pids(box.id)
+    with Socket(steady, f"{box.path}/forward?port=3000") as port:
+        port.socket.settimeout(0.5)
+        with pytest.raises(WebSocketTimeoutException):
+            while True:
+                port.socket.send_binary(bytes(65536))
+        steady.restart()
+    wait_for(lambda: agent.pids(box.id) == idle)
+    agent.wait_eligible(steady)
+    box.post("exec", cmd="touch go")
+    wait_for(lambda: "input" in box.logs())
+    assert "was cut" in box.logs()
+
+
+def test_a_slow_server_gets_all_that_was_sent_before_an_orderly_close(steady, agent):
+    box = start_sink(steady, MIB, reply="ok")
+    box.out("touch go")
+    with Socket(steady, f"{box.path}/forward?port=3000") as port:
+        for _ in range(3):
+            port.socket.send_binary(bytes(MIB))
+        port.socket.send_close()
+        while port.receive() is not None:
+            continue
+    wait_for(lambda: "input" in box.logs())
+    assert f"ended at {3 * MIB}\n" in box.logs()
 
 
 def test_a_port_that_nobody_listens_on_is_named(steady, box):
