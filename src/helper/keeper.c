@@ -102,6 +102,7 @@ static void forget(void)
 
 static void close_terminal(void)
 {
+    typist_stop(&kept.process.typist);
     close_fd(&kept.process.input);
     close_fd(&kept.process.outputs[0]);
     close_fd(&kept.process.far_end);
@@ -123,6 +124,7 @@ static void kill_process(void)
 static void note_exit(int status)
 {
     kept.process.pid = 0;
+    typist_stop(&kept.process.typist);
     close_fd(&kept.process.far_end);
     kept.has_exited = true;
     kept.ended_ms = monotonic_ms();
@@ -247,11 +249,27 @@ static bool serve_viewer(void)
     return viewer->outbox->len > 0 || !viewer->is_leaving;
 }
 
+/* Leaves a stream's last frames to a copy of this process, which can wait for a slow reader. It
+ * keeps the tether, or the stream's helper would end; and nothing else, or the exec's pipes would
+ * not. */
+static void send_apart(int out, int tether, const GString *frames)
+{
+    if (fork() != 0)
+        return;
+    dup2(out, STDOUT_FILENO);
+    dup2(tether, STDIN_FILENO);
+    closefrom(STDERR_FILENO + 1);
+    fcntl(STDOUT_FILENO, F_SETFL, 0);
+    write_all(STDOUT_FILENO, frames->str, frames->len);
+    _exit(EXIT_SUCCESS);
+}
+
 static void attach(int in, int out, int tether)
 {
     if (viewer_is_open(&kept.viewer)) {
         viewer_dismiss(&kept.viewer, as_message("detached", describe()));
-        viewer_flush(&kept.viewer);
+        if (viewer_flush(&kept.viewer) && kept.viewer.outbox->len > 0)
+            send_apart(kept.viewer.out, kept.viewer.tether, kept.viewer.outbox);
         viewer_close(&kept.viewer);
         kept.is_detached = true;
     }
@@ -263,11 +281,8 @@ static void attach(int in, int out, int tether)
 
 /* Other helpers */
 
-/* From a copy of this process, which can wait for a slow reader. */
-static void show_output(int out)
+static void show_output(int out, int tether)
 {
-    if (fork() != 0)
-        return;
     g_autoptr(GString) frames = g_string_new(NULL);
     json_t *last = as_message("done", describe());
     frame_append_message(frames, FRAME_MESSAGE, as_message("started", json_object()));
@@ -275,11 +290,7 @@ static void show_output(int out)
     for (uint64_t at = recent_start(&kept.recent); at < kept.recent.end;)
         recent_append_frame(&kept.recent, &at, frames);
     frame_append_message(frames, FRAME_LAST, last);
-    if (viewer_is_open(&kept.viewer))
-        viewer_close(&kept.viewer);
-    close_terminal();
-    write_all(out, frames->str, frames->len);
-    _exit(EXIT_SUCCESS);
+    send_apart(out, tether, frames);
 }
 
 static json_t *answer(const json_t *request)
@@ -313,7 +324,7 @@ static void take_visit(void)
         return;
     }
     if (g_strcmp0(type, "read_exec") == 0)
-        show_output(fds.fd[1]);
+        show_output(fds.fd[1], visitor);
     else if (request)
         frame_write_message(type ? fds.fd[1] : visitor, type ? FRAME_LAST : FRAME_MESSAGE,
                             answer(request));
@@ -341,7 +352,9 @@ static int keep_time(void)
     }
     if (forget_at_ms() && now_ms >= forget_at_ms())
         forget();
-    const int64_t times_ms[] = { kept.timeout_at_ms, kept.kill_at_ms, forget_at_ms() };
+    typist_type(&kept.process.typist, kept.process.input, kept.process.far_end, now_ms);
+    const int64_t times_ms[] = { kept.timeout_at_ms, kept.kill_at_ms, forget_at_ms(),
+                                 kept.process.typist.end_at_ms };
     for (size_t i = 0; i < G_N_ELEMENTS(times_ms); i++) {
         if (times_ms[i] && (wait_ms < 0 || times_ms[i] - now_ms < wait_ms))
             wait_ms = MIN(times_ms[i] - now_ms, KEPT_AFTER_END_MS);
@@ -366,10 +379,11 @@ static void take_turn(int wait_ms)
     struct viewer *viewer = &kept.viewer;
     bool is_viewed = viewer_is_open(viewer), has_room = has_room_for_output();
     bool is_owed = has_room && kept.has_exited && !has_ended();
+    bool has_input = viewer->input.size || kept.process.typist.file >= 0;
     struct pollfd watched[ON_COUNT] = {
         [ON_STDOUT] = { has_room ? kept.process.outputs[0] : -1, POLLIN },
         [ON_STDERR] = { has_room ? kept.process.outputs[1] : -1, POLLIN },
-        [ON_STDIN] = { viewer->input.size ? kept.process.input : -1, POLLOUT },
+        [ON_STDIN] = { has_input ? kept.process.input : -1, POLLOUT },
         [ON_CHILDREN] = { kept.children, POLLIN },
         [ON_LISTENER] = { kept.listener, POLLIN },
         [ON_IN] = { is_viewed && !viewer->input.size ? viewer->in : -1, POLLIN },

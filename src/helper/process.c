@@ -90,13 +90,15 @@ json_t *process_start(struct exec_process *process, const json_t *request, int w
 {
     int streams[3];
     const char *directory = field_text(request, "cwd");
-    *process = (struct exec_process){ 0, field_flag(request, "tty"), -1, { -1, -1 }, -1 };
+    *process = (struct exec_process){ 0, field_flag(request, "tty"), -1, { -1, -1 }, -1, { -1 } };
     if (directory && chdir(directory) < 0)
         return frame_error("bad_path", "cannot enter %s: %s", directory, strerror(errno));
     if (!(process->has_terminal ? open_terminal : open_pipes)(process, streams))
         return frame_error("command_failed", "cannot open %s: %s",
                            process->has_terminal ? "a terminal" : "a pipe", strerror(errno));
-    if (whole_input >= 0) {
+    if (whole_input >= 0 && process->has_terminal) {
+        typist_start(&process->typist, fcntl(whole_input, F_DUPFD_CLOEXEC, 0));
+    } else if (whole_input >= 0) {
         dup3(whole_input, streams[0], O_CLOEXEC);
         close_fd(&process->input);
     }
@@ -136,9 +138,8 @@ bool process_signal(const struct exec_process *process, const char *name)
 /* A terminal stays open, and has a key for this. */
 void process_end_input(struct exec_process *process)
 {
-    struct termios modes;
-    if (!process->has_terminal)
+    if (process->has_terminal)
+        type_end_of_file(process->input);
+    else
         close_fd(&process->input);
-    else if (tcgetattr(process->input, &modes) == 0)
-        (void)!write(process->input, &modes.c_cc[VEOF], 1);
 }

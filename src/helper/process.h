@@ -1,6 +1,8 @@
 /* Starts an exec's process, on pipes or on a terminal, in a session of its own. */
 #pragma once
 
+#include "helper/typist.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -13,10 +15,12 @@ struct exec_process {
     /* Its own end of the terminal, or -1; hold it until it exits. Otherwise a program that closes
      * its streams first, as coreutils do, would end the output and be hung up on. */
     int far_end;
+    struct typist typist; /* of a terminal's whole input */
 };
 
-/* whole_input is a file to be its standard input, or -1. Gives NULL, or the message of an error. A
- * program that cannot be run is no error: it exits with 126 or 127, as under a shell. */
+/* whole_input is a file to be its standard input, or for its typist to type, or -1. Gives NULL, or
+ * the message of an error. A program that cannot be run is no error: it exits with 126 or 127, as
+ * under a shell. */
 json_t *process_start(struct exec_process *process, const json_t *request, int whole_input);
 
 /* From a message's `rows` and `cols`. */

@@ -5,40 +5,19 @@
 #include "agent/streams/pump.h"
 #include "agent/streams/source.h"
 #include "base/log.h"
-#include "stream/frame_io.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 /* libcurl and the source take a few each, and as many again are left for the agent's other work. */
 enum { STREAMS_MAX = 2048, DESCRIPTORS_PER_STREAM = 16 };
 
-/* A sandbox that ran the file itself could reach it through /proc, and change it for all. */
-static int load_helper(const struct driver *driver)
-{
-    g_autofree char *directory = g_path_get_dirname(driver->shim);
-    g_autofree char *path = g_build_filename(directory, "tenure-helper", NULL);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GMappedFile) program = g_mapped_file_new(path, FALSE, &error);
-    int fd = program ? memfd_create("tenure-helper", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
-    if (fd >= 0 &&
-        write_all(fd, g_mapped_file_get_contents(program), g_mapped_file_get_length(program)) &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) == 0)
-        return fd;
-    log_error("cannot load tenure-helper, so there are no terminals, ports or large files here",
-              "reason", error ? error->message : g_strerror(errno));
-    close_fd(&fd);
-    return -1;
-}
-
 static void clear_stream(void *data)
 {
     struct host_stream *stream = data;
     json_decref(stream->order);
+    g_clear_pointer(&stream->helper, helper_file_unref);
     g_free(stream->id);
     g_free(stream->sandbox_id);
     g_free(stream->directory);
@@ -110,7 +89,7 @@ const char *host_streams_lack(const struct host_streams *streams, const struct c
         return copy->has_hooks
                    ? "this sandbox lacks streams: its template had no `helper` when it started"
                    : "this sandbox lacks streams: its shim is older than they are; make it again";
-    return streams->helper < 0 ? "this host lacks tenure-helper; see its agent's log" : NULL;
+    return streams->helpers ? NULL : "this host lacks tenure-helper; see its agent's log";
 }
 
 static bool has_room(const struct host_streams *streams)
@@ -135,6 +114,7 @@ struct host_stream *host_stream_start(struct host_streams *streams, const struct
         .directory = g_strdup(copy->directory),
         .url = g_strdup(tenure_client_url(streams->link->client)),
         .fencing_token = copy->fencing_token,
+        .helper = source == SOURCE_HELPER ? helpers_find(streams->helpers, copy) : NULL,
         .order = json_deep_copy(order),
         .copy_has_ended = copy->facts.phase == COPY_ENDED,
     };
@@ -155,6 +135,8 @@ void host_streams_review(struct host_streams *streams)
             copies_find(streams->copies, stream->sandbox_id, stream->fencing_token);
         stream->copy_has_ended = !copy || copy->facts.phase == COPY_ENDED;
     }
+    if (streams->helpers)
+        helpers_review(streams->helpers, streams->copies);
 }
 
 void host_streams_interrupt(struct host_streams *streams)
@@ -164,7 +146,7 @@ void host_streams_interrupt(struct host_streams *streams)
 
 void host_streams_open(struct host_streams *streams)
 {
-    streams->helper = load_helper(streams->copies->driver);
+    streams->helpers = helpers_load(streams->copies->driver);
     streams->stop_fd = eventfd(0, EFD_CLOEXEC);
     streams->news = event_new(streams->link->base, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                               EV_READ | EV_PERSIST, on_news, streams);
@@ -179,5 +161,5 @@ void host_streams_close(struct host_streams *streams)
     event_free(streams->news);
     close_fd(&news_fd);
     close_fd(&streams->stop_fd);
-    close_fd(&streams->helper);
+    g_clear_pointer(&streams->helpers, helpers_free);
 }

@@ -4,6 +4,7 @@
 
 #include "agent/copies/copy.h"
 #include "agent/link/link.h"
+#include "agent/streams/helpers.h"
 
 #include <stdatomic.h>
 
@@ -12,7 +13,7 @@ struct host_streams {
     struct copies *copies;
     struct event *changed; /* made active when a stream has connected, or failed to, or ended */
 
-    int helper; /* the program, sealed in memory; -1 if it could not be read */
+    struct helpers *helpers; /* NULL if the program could not be read */
     GQueue open;
     struct event *news;
     int stop_fd;
@@ -27,7 +28,8 @@ struct host_stream {
     enum stream_source source;
     char *id, *sandbox_id, *directory, *url;
     int64_t fencing_token;
-    json_t *order; /* the reply to the claim */
+    struct helper_file *helper; /* for SOURCE_HELPER */
+    json_t *order;              /* the reply to the claim */
     _Atomic enum stream_stage stage;
     atomic_bool copy_has_ended;
     char *failure; /* why it never connected */

@@ -19,7 +19,7 @@ static void start_helper(struct source *source, const struct host_stream *stream
     bool has_pipe = pipe2(errors, O_CLOEXEC | O_NONBLOCK) == 0;
     struct shim_fds fds = {
         {
-            [EXEC_LINE] = stream->streams->helper,
+            [EXEC_LINE] = helper_file_prepare(stream->helper),
             [EXEC_STDIN] = far_end,
             [EXEC_STDOUT] = far_end,
             [EXEC_STDERR] = errors[1],

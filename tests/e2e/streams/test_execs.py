@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import os
 import random
 import threading
 
@@ -11,6 +12,7 @@ import websockets
 from harness import wait_for
 from harness.agent import arguments_of
 from harness.sandbox import Sandbox
+from harness.waiting import wait_until_steady
 from harness.websocket import Socket, open_exec, refused_handshake, socket_url
 
 MIB = 1 << 20
@@ -217,3 +219,43 @@ def test_terminals_and_long_processes_work_under_every_driver(steady, start_agen
     exec_id, path = detach(box, "tty; cat", tty=True)
     wait_for(lambda: "/dev/pts/" in steady.get(path)["stdout"])
     assert (list(execs(box)), execs(other)) == ([exec_id], {})
+
+
+def test_a_whole_input_is_typed_on_the_terminal_and_then_ends(box):
+    assert box.exec("test -t 0 && cat && cat", tty=True, timeout_seconds=10)["exit_code"] == 0
+    text = "".join(f"{n}\n" for n in range(50000)) + "no line end"
+    result = box.exec("test -t 0 && cat > typed", tty=True, stdin=text, timeout_seconds=10)
+    assert result["exit_code"] == 0 and box.read("typed").text == text
+    shell = box.exec(["bash", "--norc"], tty=True, stdin="echo $((6 * 7))\n", timeout_seconds=10)
+    assert shell["exit_code"] == 0 and "42\r\n" in shell["stdout"]
+
+
+def test_a_stalled_client_is_still_told_that_it_was_replaced(steady, box):
+    flood = "(while head -c 64K /dev/zero; do echo >> sent; done) & cat; kill $!"
+    with open_exec(box, flood) as stalled:
+        wait_until_steady(lambda: box.exec("wc -c sent")["stdout"])
+        with Socket(steady, f"{box.path}/execs/{stalled.record['exec_id']}/attach") as second:
+            second.tell(type="stdin_end")
+            assert [second.message()["type"] for _ in range(2)] == ["started", "exit"]
+        assert stalled.message()["type"] == "detached"
+
+
+def test_a_sandbox_that_spoils_its_helper_spoils_no_other_and_no_later_one(steady, start_agent):
+    start_agent(steady, unprivileged=True)
+    box, other = Sandbox(steady), Sandbox(steady)
+    with open_exec(other, "read go; stat -Lc %a /proc/$PPID/exe") as watching:
+        box.out("chmod 0 /proc/$PPID/exe")
+        watching.type(b"\n")
+        assert watching.message()["exit_code"] == 0 and watching.output[1] != b"0\n"
+    assert other.exec(["true"])["exit_code"] == box.exec(["true"])["exit_code"] == 0
+
+
+def test_a_copy_costs_its_agent_one_helper_and_only_while_it_runs(agent, box):
+    def helpers():
+        return sum("tenure-helper" in os.path.realpath(entry)
+                   for entry in os.scandir(f"/proc/{agent.pid}/fd"))
+
+    with open_exec(box, "cat"), open_exec(box, "cat"):
+        assert helpers() == 1
+    box.delete()
+    wait_for(lambda: helpers() == 0)
