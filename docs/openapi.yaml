@@ -157,6 +157,9 @@ paths:
                 anyOf:
                 - {$ref: '#/components/schemas/Sandbox'}
                 - {$ref: '#/components/schemas/DryRun'}
+        '202':
+          description: Queued
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes:
     post:
@@ -170,6 +173,9 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
+        '202':
+          description: Queued
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
         default: {$ref: '#/components/responses/Error'}
     get:
       summary: List sandboxes
@@ -178,6 +184,11 @@ paths:
         in: query
         schema: {$ref: '#/components/schemas/SandboxStatus'}
       - {name: ended, in: query, schema: {type: boolean}}
+      - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - name: metadata
+        in: query
+        description: key=value,key=value
+        schema: {type: string}
       - {name: owner_agent_id, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - name: template
         in: query
@@ -445,6 +456,92 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/wait:
+    get:
+      summary: Wait until a sandbox has ended
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {name: timeout, in: query, description: A duration such as 30s, schema: {type: string}}
+      responses:
+        '200':
+          description: It has ended
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
+        '202':
+          description: It has not ended within the timeout
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sandboxes/{id}/queue:
+    get:
+      summary: Say where a sandbox is in the queue, and what it waits for
+      parameters:
+      - {$ref: '#/components/parameters/id'}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/QueuePlace'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/usage:
+    get:
+      summary: Add up what was reserved in a period
+      parameters:
+      - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - {name: from, in: query, description: A date or a time in ISO 8601, schema: {type: string}}
+      - {name: to, in: query, description: A date or a time in ISO 8601, schema: {type: string}}
+      - name: by
+        in: query
+        description: A metadata key
+        schema: {type: string, minLength: 1, maxLength: 256}
+      - {name: format, in: query, schema: {enum: [json, csv]}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Usage'}}
+            text/csv: {}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects:
+    get:
+      summary: List projects
+      parameters:
+      - name: limit
+        in: query
+        schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+      - name: after
+        in: query
+        schema: {type: string, minLength: 1, maxLength: 512}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ProjectPage'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/projects/{name}:
+    get:
+      summary: Read a project's quota and use
+      parameters:
+      - {$ref: '#/components/parameters/name'}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        default: {$ref: '#/components/responses/Error'}
+    put:
+      summary: Set a project's share and all its limits
+      parameters:
+      - {$ref: '#/components/parameters/name'}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ProjectRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Remove a project's share and limits
+      parameters:
+      - {$ref: '#/components/parameters/name'}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
   /v1/templates:
     get:
       summary: List default sizes, and the templates that hosts offer
@@ -564,6 +661,7 @@ paths:
       - {name: last, in: query, schema: {type: integer, minimum: 0, maximum: 1000}}
       - {name: agent_id, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - {name: sandbox_id, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - {name: kind, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - {name: sandboxes, in: query, schema: {type: boolean}}
       - name: limit
@@ -863,21 +961,23 @@ components:
         internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
         store_unavailable, overloaded, not_claimed, outcome_unknown, not_stopping, deleted,
         not_confirmed, host_away, bad_range, no_space, unknown_exec, connect_failed, no_stream,
-        too_many_streams, unknown_stream, upgrade_required, bad_message, files_gone, not_ended]
+        too_many_streams, unknown_stream, upgrade_required, bad_message, quota_exceeded,
+        queue_timeout, not_waiting, too_many_waits, unknown_project, too_many_rows, files_gone,
+        not_ended]
     SandboxStatus:
       description: A sandbox ends as deleted or failed.
       type: string
-      enum: [creating, starting, running, paused, lost, stopping, deleted, failed]
+      enum: [creating, starting, running, paused, lost, stopping, deleted, failed, queued]
     Exclusion:
       description: The first reason why a host cannot take a sandbox.
       type: string
       enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_feature, missing_artifact, insufficient_capacity]
+        missing_feature, missing_artifact, insufficient_capacity, kept_room]
     HostVerdict:
       description: Whether a host can take a sandbox, and if not, the first reason why.
       type: string
       enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_feature, missing_artifact, insufficient_capacity, eligible]
+        missing_feature, missing_artifact, insufficient_capacity, kept_room, eligible]
     WriteRefusal:
       description: Why a host's write touched no row.
       type: string
@@ -889,7 +989,7 @@ components:
       enum: [host_registered, host_fresh, host_stale, host_flap, host_reclaimed, term_started,
         term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
         drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
-        token_revoked, brake, files_freed]
+        token_revoked, brake, files_freed, project]
     Ignored:
       description: The fields of a host's request that the controller does not know.
       type: array
@@ -897,6 +997,7 @@ components:
     Error:
       description: start_failed comes with the sandbox's id and its host's detail, and
         no_eligible_host with retryable, excluded and, if any host exists, nearest_miss.
+        quota_exceeded comes with retryable, project, limit, quota, used and needed.
       type: object
       properties:
         error: {type: string}
@@ -906,6 +1007,11 @@ components:
         retryable: {type: boolean}
         excluded: {$ref: '#/components/schemas/Excluded'}
         nearest_miss: {$ref: '#/components/schemas/Miss'}
+        project: {type: string}
+        limit: {type: string}
+        quota: {type: number}
+        used: {type: number}
+        needed: {type: number}
       required: [error, code]
     Excluded:
       description: How many hosts each reason rules out.
@@ -919,6 +1025,7 @@ components:
         missing_feature: {type: integer}
         missing_artifact: {type: integer}
         insufficient_capacity: {type: integer}
+        kept_room: {type: integer}
       required: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
         insufficient_capacity]
     Miss:
@@ -929,7 +1036,8 @@ components:
         detail: {type: string}
       required: [id, reason, detail]
     Sandbox:
-      description: env is left out for the roles that may not read it.
+      description: env is left out for the roles that may not read it, and owner_agent_id
+        until it has been placed.
       type: object
       properties:
         id: {type: string}
@@ -954,6 +1062,9 @@ components:
         on_host_loss: {enum: [keep, replace]}
         grace_seconds: {type: number}
         metadata: {type: object, additionalProperties: {type: string}}
+        queue_seconds: {type: number}
+        priority: {type: integer}
+        refusal: {$ref: '#/components/schemas/Error'}
         adopted: {type: boolean}
         moves: {type: integer}
         exit_code: {type: integer}
@@ -962,12 +1073,13 @@ components:
         cause: {type: string}
         created_at: {type: string, format: date-time}
         started_at: {type: string, format: date-time}
-        end_reason: {enum: [exited, deleted, ttl, drain, out_of_memory, host_lost, start_failed]}
+        end_reason:
+          enum: [exited, deleted, ttl, drain, out_of_memory, host_lost, start_failed, queue_timeout]
         keep_files_seconds: {type: number}
         files_kept_until: {type: string, format: date-time}
         ended_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
-      required: [id, status, owner_agent_id, lease_gen, fencing_token, project, cpu, memory_mb,
+      required: [id, status, lease_gen, fencing_token, project, cpu, memory_mb,
         resources, labels, stream_memory, persistent, on_host_loss, grace_seconds, metadata, moves,
         created_at, updated_at]
     BriefSandbox:
@@ -1226,6 +1338,71 @@ components:
         memory_mb: {type: integer}
         disk_mb: {type: integer}
       required: [name, cpu, memory_mb]
+    QueuePlace:
+      description: place and waiting count within its project. waits_for is the refusal that it would
+        get now.
+      type: object
+      properties:
+        id: {type: string}
+        project: {type: string}
+        place: {type: integer}
+        waiting: {type: integer}
+        projects_ahead: {type: integer}
+        seconds_left: {type: number}
+        kept_on: {type: string}
+        waits_for: {$ref: '#/components/schemas/Error'}
+      required: [id, project, place, waiting, projects_ahead, waits_for]
+    Project:
+      description: It has no limit on what is left out.
+      type: object
+      properties:
+        name: {type: string}
+        share: {type: number}
+        cpu: {type: number}
+        memory_mb: {type: integer}
+        disk_mb: {type: integer}
+        resources: {type: object, additionalProperties: {type: number}}
+        sandboxes: {type: integer}
+        queued: {type: integer}
+        used: {$ref: '#/components/schemas/ProjectUse'}
+      required: [name, share, used]
+    ProjectUse:
+      type: object
+      properties:
+        cpu: {type: number}
+        memory_mb: {type: integer}
+        disk_mb: {type: integer}
+        resources: {type: object, additionalProperties: {type: number}}
+        sandboxes: {type: integer}
+        queued: {type: integer}
+      required: [cpu, memory_mb, disk_mb, resources, sandboxes, queued]
+    ProjectPage:
+      type: object
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Project'}}
+        next: {type: [string, 'null']}
+      required: [items, next]
+    Usage:
+      type: object
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        by: {type: string}
+        items: {type: array, items: {$ref: '#/components/schemas/UsageTotal'}}
+      required: [to, items]
+    UsageTotal:
+      description: value is that of the metadata key in by, where the sandboxes have it.
+      type: object
+      properties:
+        project: {type: string}
+        value: {type: string}
+        copies: {type: integer}
+        cpu_seconds: {type: number}
+        memory_mb_seconds: {type: number}
+        lost_cpu_seconds: {type: number}
+        lost_memory_mb_seconds: {type: number}
+      required: [project, copies, cpu_seconds, memory_mb_seconds, lost_cpu_seconds,
+        lost_memory_mb_seconds]
     DryRun:
       description: Where the sandbox would go, and the best of the eligible hosts.
       type: object
@@ -1234,6 +1411,7 @@ components:
         eligible: {type: integer}
         excluded: {$ref: '#/components/schemas/Excluded'}
         nearest_miss: {$ref: '#/components/schemas/Miss'}
+        over_quota: {$ref: '#/components/schemas/Error'}
         candidates: {type: array, items: {$ref: '#/components/schemas/Candidate'}}
       required: [owner_agent_id, eligible, excluded, candidates]
     Explanation:
@@ -1243,6 +1421,7 @@ components:
         eligible: {type: integer}
         excluded: {$ref: '#/components/schemas/Excluded'}
         nearest_miss: {$ref: '#/components/schemas/Miss'}
+        over_quota: {$ref: '#/components/schemas/Error'}
         hosts: {type: array, items: {$ref: '#/components/schemas/JudgedHost'}}
       required: [owner_agent_id, eligible, excluded, hosts]
     Candidate:
@@ -1337,6 +1516,7 @@ components:
         kind: {$ref: '#/components/schemas/EventKind'}
         agent_id: {type: string}
         sandbox_id: {type: string}
+        project: {type: string}
         lease_gen: {type: integer}
         cause: {type: string}
         actor: {type: string}
@@ -1359,7 +1539,8 @@ components:
       properties:
         name:
           enum: [writes_under_a_lease, writes_by_the_owner, placed_on_eligible_hosts,
-            reservations_match_rows, no_host_overbooked, legal_transitions, keep_never_copied,
+            reservations_match_rows, no_host_overbooked, no_project_over_quota,
+            queued_placed_once, legal_transitions, keep_never_copied,
             replaced_only_after_reclaim, generations_rise, generations_were_issued]
         promise: {type: integer}
         violations: {type: integer}
@@ -1604,6 +1785,8 @@ components:
         on_host_loss: {enum: [keep, replace], default: keep}
         grace_seconds: {type: number, minimum: 0, maximum: 315360000}
         metadata: {type: object, maxProperties: 256, additionalProperties: {type: string}}
+        queue_seconds: {type: number, minimum: 0, maximum: 315360000}
+        priority: {type: integer, minimum: -1000000, maximum: 1000000}
         dry_run: {type: boolean}
     ExecRequest:
       type: object
@@ -1664,6 +1847,16 @@ components:
         cpu: {type: number, minimum: 0.001, maximum: 1000000, default: 1}
         memory_mb: {type: integer, minimum: 1, maximum: 1000000000, default: 512}
         disk_mb: {type: integer, minimum: 1, maximum: 1000000000}
+    ProjectRequest:
+      type: object
+      properties:
+        share: {type: number, minimum: 0.001, maximum: 1000000, default: 1}
+        cpu: {type: number, minimum: 0, maximum: 1000000000}
+        memory_mb: {type: integer, minimum: 0, maximum: 1000000000000}
+        disk_mb: {type: integer, minimum: 0, maximum: 1000000000000}
+        resources: {type: object, maxProperties: 64, additionalProperties: {type: number}}
+        sandboxes: {type: integer, minimum: 0, maximum: 1000000000}
+        queued: {type: integer, minimum: 0, maximum: 1000000000}
     JoinRequest:
       type: object
       properties: {holder: {type: string, maxLength: 256}}

@@ -41,8 +41,8 @@ BEGIN
           FROM new_rows WHERE NOT has_ended(status) GROUP BY owner_agent_id) AS d
     WHERE a.id = d.owner_agent_id;
 
-    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
-    SELECT 'sandbox_status', owner_agent_id, id, lease_gen, coalesce(cause, 'sql'), actor,
+    INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
+    SELECT 'sandbox_status', owner_agent_id, id, project, lease_gen, coalesce(cause, 'sql'), actor,
            jsonb_build_object('to', status)
     FROM new_rows;
     RETURN NULL;

@@ -15,7 +15,8 @@ RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
                 WHEN kind = 'read' THEN s.status IN ('running', 'stopping') OR has_ended(s.status)
-                WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
+                WHEN kind = 'confirm' THEN s.status NOT IN ('queued', 'deleted', 'failed')
+                                           AND s.holder IS NOT NULL
                 WHEN kind IN ('pause', 'resume', 'stats') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
 $$;
@@ -53,6 +54,8 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('on_host_loss', s.on_host_loss),
         ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
+        ',"queue_seconds":' || s.queue_seconds::text, ',"priority":' || s.priority::text,
+        ',"refusal":' || s.refusal::text,
         json_member('adopted', nullif(s.adopted, false)), ',"moves":', s.moves,
         json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
         json_member('detail', s.detail), json_member('cause', s.cause),
@@ -87,21 +90,21 @@ DECLARE
     detail jsonb := jsonb_build_object('from', OLD.status, 'to', NEW.status,
                                        'exit_code', NEW.exit_code, 'detail', NEW.detail);
 BEGIN
-    IF NEW.fencing_token <> OLD.fencing_token THEN
+    IF NEW.fencing_token <> OLD.fencing_token AND OLD.owner_agent_id IS NOT NULL THEN
         kind := 'sandbox_moved';
         detail := detail || jsonb_build_object('from_agent_id', OLD.owner_agent_id);
     ELSIF NEW.status = OLD.status THEN
         kind := 'sandbox_lifecycle';
         detail := jsonb_build_object('ttl_seconds', NEW.ttl_seconds, 'persistent', NEW.persistent);
     END IF;
-    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
-    VALUES (kind, NEW.owner_agent_id, NEW.id, NEW.lease_gen,
+    INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
+    VALUES (kind, NEW.owner_agent_id, NEW.id, NEW.project, NEW.lease_gen,
             CASE WHEN kind = 'sandbox_lifecycle' AND by_controller() THEN 'client'
                  ELSE coalesce(NEW.cause, 'sql') END,
             NEW.actor, jsonb_strip_nulls(detail));
 
     -- The row is its host's verdict, so it must stay until that host has seen the copy go.
-    IF OLD.status <> 'creating' AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
+    IF OLD.status NOT IN ('queued', 'creating') AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
        AND (kind = 'sandbox_moved' OR NEW.holder IS NULL OR has_ended(NEW.status))
        AND NEW.cause NOT IN ('host', 'host_fault') THEN
         INSERT INTO left_copies
@@ -133,6 +136,7 @@ BEGIN
         WHEN OLD.status = 'stopping' AND OLD.cause IN ('drain_deadline', 'drain_move') THEN 'drain'
         WHEN OLD.status = 'stopping' OR NEW.cause IN ('client', 'sql') THEN 'deleted'
         WHEN NEW.end_reason IS NOT NULL THEN NEW.end_reason
+        WHEN OLD.status = 'queued' THEN 'queue_timeout'
         WHEN OLD.status = 'creating' THEN 'start_failed'
         WHEN NEW.cause <> 'host' THEN 'host_lost'
         WHEN NEW.started_at IS NULL THEN 'start_failed'

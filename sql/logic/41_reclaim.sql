@@ -37,12 +37,22 @@ RETURNS text STABLE LANGUAGE sql AS $$
     END
 $$;
 
+-- When a sandbox stops waiting for room; NULL if it did not ask to wait.
+CREATE OR REPLACE FUNCTION queued_until(s sandboxes) RETURNS timestamptz STABLE LANGUAGE sql AS $$
+    SELECT s.created_at + s.queue_seconds * interval '1 second'
+$$;
+
+-- Whether a sandbox that is due to move, and fits nowhere, waits for room and does not fail.
+CREATE OR REPLACE FUNCTION awaits_room(s sandboxes) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT s.status <> 'creating' OR s.moving OR (queued_until(s) > statement_timestamp()) IS TRUE
+$$;
+
 -- The status that reclaim gives a sandbox which is not placed again.
 CREATE OR REPLACE FUNCTION status_after_reclaim(s sandboxes, l agent_leases)
 RETURNS text STABLE LANGUAGE sql AS $$
     SELECT CASE
         WHEN s.status = 'stopping' THEN CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END
-        WHEN s.status = 'creating' THEN CASE WHEN s.moving THEN 'creating' ELSE 'failed' END
+        WHEN s.status = 'creating' THEN CASE WHEN awaits_room(s) THEN 'creating' ELSE 'failed' END
         WHEN s.on_host_loss = 'keep' AND (l.confirmed_dead OR s.holder IS DISTINCT FROM l.holder)
             THEN 'failed'
         ELSE 'lost'

@@ -30,6 +30,10 @@ BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON kept_files
 FOR EACH STATEMENT WHEN (NOT by_controller() AND pg_trigger_depth() = 0) EXECUTE FUNCTION refuse(
     'the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
 
+CREATE OR REPLACE TRIGGER refuse_direct_change BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON projects
+FOR EACH STATEMENT WHEN (NOT by_controller()) EXECUTE FUNCTION refuse(
+    'controllers would not see the change', 'Use PUT /v1/projects/{name}.');
+
 CREATE OR REPLACE TRIGGER refuse_going_back BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.lease_gen < OLD.lease_gen OR NEW.horizon_ms < OLD.horizon_ms)
 EXECUTE FUNCTION refuse('a generation or a horizon never goes back',
@@ -39,7 +43,7 @@ CREATE OR REPLACE FUNCTION guard_sandbox()
 RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     new_copy boolean := (NEW.owner_agent_id, NEW.fencing_token)
-                        <> (OLD.owner_agent_id, OLD.fencing_token);
+                        IS DISTINCT FROM (OLD.owner_agent_id, OLD.fencing_token);
 BEGIN
     IF NEW.lease_gen < OLD.lease_gen OR NEW.fencing_token < OLD.fencing_token THEN
         RAISE EXCEPTION 'the generation of sandbox % cannot go back from % to %',
@@ -49,7 +53,7 @@ BEGIN
     IF NOT by_controller() THEN
         IF new_copy OR NEW.holder IS DISTINCT FROM OLD.holder THEN
             RAISE EXCEPTION 'sandbox % cannot change owner by hand: % may still be running it',
-                OLD.id, OLD.owner_agent_id USING HINT = 'Drain that host, or confirm it dead.';
+                OLD.id, coalesce(OLD.owner_agent_id, 'a host') USING HINT = 'Drain that host, or confirm it dead.';
         END IF;
         IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.disk_mb, NEW.resources, NEW.on_host_loss,
             NEW.grace_seconds)
@@ -57,6 +61,11 @@ BEGIN
            (OLD.id, OLD.cpu, OLD.memory_mb, OLD.disk_mb, OLD.resources, OLD.on_host_loss,
             OLD.grace_seconds) THEN
             RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
+        END IF;
+        IF OLD.status = 'queued' AND NEW.status = 'queued'
+           AND to_jsonb(NEW) - 'metadata' <> to_jsonb(OLD) - 'metadata' THEN
+            RAISE EXCEPTION 'sandbox % is queued, and controllers would not see this change', OLD.id
+                USING HINT = 'Delete it, and queue another.';
         END IF;
         NEW.cause := 'sql';
         NEW.actor := session_user;
@@ -92,7 +101,7 @@ DECLARE
 BEGIN
     SELECT s.id, s.lease_gen, s.owner_agent_id INTO bad
     FROM new_rows AS s
-    WHERE s.lease_gen > coalesce(
+    WHERE s.owner_agent_id IS NOT NULL AND s.lease_gen > coalesce(
         (SELECT l.lease_gen FROM agent_leases AS l WHERE l.agent_id = s.owner_agent_id),
         CASE WHEN NOT has_ended(s.status) THEN -1 END);
     IF FOUND THEN
@@ -111,7 +120,7 @@ REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION guard_gene
 
 CREATE OR REPLACE FUNCTION guard_one_owner() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
-    owners bigint := (SELECT count(DISTINCT owner_agent_id) FROM old_rows);
+    owners bigint := (SELECT count(DISTINCT coalesce(owner_agent_id, '')) FROM old_rows);
 BEGIN
     IF owners > 1 THEN
         RAISE EXCEPTION 'this statement changes sandboxes of % owners, and may change only one''s',

@@ -15,6 +15,7 @@
 #include "controller/api/turnstile.h"
 #include "controller/background/housekeeping.h"
 #include "controller/background/janitor.h"
+#include "controller/background/queue_runner.h"
 #include "controller/background/schema_upgrade.h"
 #include "controller/check.h"
 #include "controller/placement/fleet_scanner.h"
@@ -35,6 +36,7 @@ struct controller {
     struct services services; /* those that handlers use */
     struct fleet_clock *fleet_clock;
     struct reclaim *reclaim;
+    struct queue_runner *queue_runner;
     struct schema_upgrade *upgrade;
     struct janitor *janitor;
 };
@@ -123,6 +125,7 @@ static void wind_down(struct controller *controller)
     controller->services.stopping = true;
     schema_upgrade_stop(controller->upgrade);
     housekeeping_stop(controller->services.housekeeping);
+    queue_runner_stop(controller->queue_runner);
     turnstile_stop(controller->services.turnstile);
     fleet_scanner_stop(controller->services.fleet_scanner);
     fleet_scanner_stop(controller->services.summary_scanner);
@@ -164,25 +167,29 @@ static void make_parts(struct controller *controller)
     struct services *services = &controller->services;
     struct store *store = services->store;
     struct fleet *fleet = services->fleet = fleet_new(config->placement);
+    struct queue *queue = services->queue = queue_new(fleet);
 
     services->auth = auth_new(base, store, config->loopback ? NULL : on_exposed, controller);
     services->changes = changes_new(base, store);
-    services->fleet_reader = fleet_reader_new(base, store, fleet, timing);
+    services->fleet_reader = fleet_reader_new(base, store, queue, timing);
     services->turnstile = turnstile_new(base, dispatch_admitted);
     services->fleet_scanner = fleet_scanner_new(base, fleet);
     services->summary_scanner = fleet_scanner_new(base, fleet);
-    services->placer = placer_new(store, fleet, services->fleet_reader, timing, services->counters);
+    services->placer = placer_new(store, queue, services->fleet_reader, timing, services->counters);
     services->streams = census_new(base);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
 
     services->fleet_clock = controller->fleet_clock =
         fleet_clock_new(store, fleet, services->changes, timing);
-    controller->reclaim = reclaim_new(store, fleet, services->placer, timing, config->reclaim_rate,
+    controller->reclaim = reclaim_new(store, queue, services->placer, timing, config->reclaim_rate,
                                       services->counters);
     services->housekeeping = housekeeping_new(
         base, (struct housekeeping_needs){ store, fleet, services->fleet_reader,
                                            controller->fleet_clock, controller->reclaim,
                                            services->changes, timing, config->retention_ms });
+    controller->queue_runner = queue_runner_start(
+        base, (struct queue_runner_needs){ store, queue, services->fleet_reader, services->placer,
+                                           services->changes, timing, services->counters });
     controller->janitor = janitor_start(base, store, timing);
     controller->upgrade = schema_upgrade_start(base, store, on_upgraded, controller);
 }
@@ -201,6 +208,7 @@ static void free_parts(struct controller *controller)
     janitor_free(controller->janitor);
     housekeeping_free(services->housekeeping);
     reclaim_free(controller->reclaim);
+    queue_runner_free(controller->queue_runner);
     fleet_clock_free(controller->fleet_clock);
     turnstile_free(services->turnstile);
     fleet_scanner_free(services->fleet_scanner);
@@ -208,6 +216,10 @@ static void free_parts(struct controller *controller)
     placer_free(services->placer);
     census_free(services->streams);
     g_hash_table_unref(services->idle_polls);
+    tally_clear(&services->event_streams);
+    tally_clear(&services->waits);
+    tally_clear(&services->reports);
+    queue_free(services->queue);
     fleet_free(services->fleet);
 }
 

@@ -64,7 +64,7 @@ static bool lists_equal(char *const *a, char *const *b)
 bool demand_equal(const struct demand *a, const struct demand *b)
 {
     return amounts_equal(&a->size, &b->size) && a->stream_memory == b->stream_memory &&
-           a->needs_freeze == b->needs_freeze && g_strcmp0(a->region, b->region) == 0 &&
-           g_strcmp0(a->template, b->template) == 0 && lists_equal(a->labels, b->labels) &&
-           lists_equal(a->features, b->features);
+           a->needs_freeze == b->needs_freeze && a->is_move == b->is_move &&
+           g_strcmp0(a->region, b->region) == 0 && g_strcmp0(a->template, b->template) == 0 &&
+           lists_equal(a->labels, b->labels) && lists_equal(a->features, b->features);
 }

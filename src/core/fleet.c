@@ -38,16 +38,23 @@ struct fleet *fleet_new(enum strategy strategy)
     fleet->hosts_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     fleet->traits = g_hash_table_new(g_str_hash, g_str_equal);
     fleet->templates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    fleet->projects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, project_free);
     fleet->strategy = strategy;
     return fleet;
 }
 
-void fleet_free(struct fleet *fleet)
+void fleet_forget_rankings(struct fleet *fleet)
 {
     g_queue_clear_full(&fleet->rankings, ranking_free);
+}
+
+void fleet_free(struct fleet *fleet)
+{
+    fleet_forget_rankings(fleet);
     g_hash_table_unref(fleet->hosts_by_id);
     g_hash_table_unref(fleet->traits);
     g_hash_table_unref(fleet->templates);
+    g_hash_table_unref(fleet->projects);
     g_ptr_array_unref(fleet->hosts);
     g_free(fleet);
 }
@@ -57,6 +64,16 @@ struct host *fleet_find(const struct fleet *fleet, const char *id)
     return g_hash_table_lookup(fleet->hosts_by_id, id);
 }
 
+struct project *fleet_project(struct fleet *fleet, const char *name)
+{
+    struct project *project = g_hash_table_lookup(fleet->projects, name);
+    if (!project) {
+        project = project_new(name);
+        g_hash_table_insert(fleet->projects, project->name, project);
+    }
+    return project;
+}
+
 struct host *fleet_update(struct fleet *fleet, const char *id)
 {
     struct host *host = fleet_find(fleet, id);
@@ -64,23 +81,64 @@ struct host *fleet_update(struct fleet *fleet, const char *id)
         host = host_new(id);
         g_ptr_array_add(fleet->hosts, host);
         g_hash_table_insert(fleet->hosts_by_id, host->id, host);
+        host->in_gainers.data = host;
+        g_queue_push_tail_link(&fleet->gainers, &host->in_gainers);
     }
     host->seen = true;
     return host;
 }
 
+void fleet_note_gain(struct fleet *fleet, struct host *host)
+{
+    if (!host->in_gainers.data)
+        return; /* it has been forgotten */
+    host->gained_at = ++fleet->version;
+    g_queue_unlink(&fleet->gainers, &host->in_gainers);
+    g_queue_push_head_link(&fleet->gainers, &host->in_gainers);
+}
+
+static void compare_offers(struct fleet *fleet, struct host *host)
+{
+    struct offer was = host->offer, is = host->offer = host_offer(host, fleet->read_at_ms);
+    bool is_wider = !was.in_service || is.traits != was.traits ||
+                    is.stream_memory != was.stream_memory || is.can_freeze != was.can_freeze;
+    bool is_narrower = was.in_service && !is.in_service, has_more = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(is.free); i++) {
+        is_wider |= is.most[i] > was.most[i];
+        is_narrower |= is.most[i] < was.most[i];
+        has_more |= is.free[i] > was.free[i];
+    }
+    fleet->version += is_narrower;
+    if (is.in_service && (is_wider || has_more))
+        fleet_note_gain(fleet, host);
+    if (is.in_service && is_wider)
+        fleet->widened_at = fleet->version;
+}
+
+static void forget_host(struct fleet *fleet, unsigned index)
+{
+    struct host *host = fleet->hosts->pdata[index];
+    fleet->version++;
+    host->leased_until_ms = 0; /* for whoever still has a reference */
+    g_queue_unlink(&fleet->gainers, &host->in_gainers);
+    host->in_gainers.data = NULL;
+    g_hash_table_remove(fleet->hosts_by_id, host->id);
+    g_ptr_array_remove_index_fast(fleet->hosts, index);
+}
+
 void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full)
 {
-    g_queue_clear_full(&fleet->rankings, ranking_free);
+    fleet_forget_rankings(fleet);
     fleet->read_at_ms = read_at_ms;
     for (unsigned i = fleet->hosts->len; i-- > 0;) {
         struct host *host = fleet->hosts->pdata[i];
         if (full && !host->seen) {
-            g_hash_table_remove(fleet->hosts_by_id, host->id);
-            g_ptr_array_remove_index_fast(fleet->hosts, i);
-        } else {
-            host->seen = host->doubted = false;
+            forget_host(fleet, i);
+            continue;
         }
+        if (host->seen || host_is_stale(host, read_at_ms) || host_is_fenced(host, read_at_ms))
+            compare_offers(fleet, host);
+        host->seen = host->doubted = false;
     }
 }
 
@@ -266,10 +324,18 @@ struct pending_placement *pending_placement_new(struct host *host, struct demand
     return pending;
 }
 
+void pending_placement_charge(struct pending_placement *pending, struct project *project)
+{
+    pending->project = project;
+    amounts_add(&project->pending, &pending->demand->size, 1);
+}
+
 void pending_placement_free(void *pointer)
 {
     struct pending_placement *pending = pointer;
     amounts_add(&pending->host->pending, &pending->demand->size, -1);
+    if (pending->project)
+        amounts_add(&pending->project->pending, &pending->demand->size, -1);
     host_unref(pending->host);
     demand_unref(pending->demand);
     g_free(pending);

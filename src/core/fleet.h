@@ -1,9 +1,10 @@
-/* The snapshot of all hosts and templates that the scheduler works from, and the choice of a host.
- * A wrong "yes" from it is caught by the recheck in the database; a "no" counts only straight after
- * a read. */
+/* The snapshot of all hosts, templates and projects that the scheduler works from, and the choice
+ * of a host. A wrong "yes" from it is caught by the recheck in the database; a "no" counts only
+ * straight after a read. */
 #pragma once
 
 #include "core/host.h"
+#include "core/project.h"
 
 struct template_sizes {
     int64_t millicpu, memory_mb;
@@ -34,15 +35,30 @@ struct fleet {
     GHashTable *hosts_by_id;
     GHashTable *traits;    /* for traits_share */
     GHashTable *templates; /* name to struct template_sizes */
+    GHashTable *projects;  /* by name; none is ever removed */
     int64_t read_at_ms;    /* on the database's clock; 0 before the first read */
     enum strategy strategy;
     GQueue rankings; /* of the demands seen since that read, latest first */
+
+    /* So that a sandbox which is waiting is held only against what has changed. */
+    uint64_t version;    /* rises with every change that could matter to one */
+    uint64_t widened_at; /* the version at which a host last gained anything but free room */
+    GQueue gainers;      /* hosts by the version at which each last gained anything, latest first */
 };
 
 struct fleet *fleet_new(enum strategy strategy);
 void fleet_free(struct fleet *fleet);
 
 struct host *fleet_find(const struct fleet *fleet, const char *id);
+
+/* Every name is a project. */
+struct project *fleet_project(struct fleet *fleet, const char *name);
+
+/* Records that the host may now take something that it would not take before. */
+void fleet_note_gain(struct fleet *fleet, struct host *host);
+
+/* After a change to the room that hosts keep. */
+void fleet_forget_rankings(struct fleet *fleet);
 
 /* A read is applied by calling fleet_update for each host in it, and then fleet_finish_read. After
  * a full one, hosts that it did not mention are dropped. */
@@ -73,8 +89,12 @@ const char *fleet_similar_feature(const struct fleet *fleet, const char *name);
 struct pending_placement {
     struct host *host;
     struct demand *demand;
-    int64_t used_slots; /* of the host, when the room was set aside */
+    int64_t used_slots;      /* of the host, when the room was set aside */
+    struct project *project; /* NULL unless it is charged to one */
 };
 
 struct pending_placement *pending_placement_new(struct host *host, struct demand *demand);
+
+/* Sets it aside in that project's quota too. */
+void pending_placement_charge(struct pending_placement *pending, struct project *project);
 void pending_placement_free(void *pending);

@@ -5,8 +5,17 @@
 #define DEFAULT_TEMPLATE "base"
 
 const char *const exclusion_names[] = {
-    "draining",        "stale_heartbeat",  "expired_lease",         "cannot_start", "constraint",
-    "missing_feature", "missing_artifact", "insufficient_capacity", "eligible",     NULL,
+    "draining",
+    "stale_heartbeat",
+    "expired_lease",
+    "cannot_start",
+    "constraint",
+    "missing_feature",
+    "missing_artifact",
+    "insufficient_capacity",
+    "kept_room",
+    "eligible",
+    NULL,
 };
 
 static const struct amounts nothing;
@@ -31,6 +40,7 @@ static void clear(void *box)
     amounts_clear_custom(&host->total);
     amounts_clear_custom(&host->used);
     amounts_clear_custom(&host->pending);
+    amounts_clear_custom(&host->kept);
     g_free(host->id);
     traits_unref(host->traits);
 }
@@ -117,25 +127,25 @@ struct shortage {
     double unit;
 };
 
-static struct shortage find_shortage(const struct amounts *total, const struct amounts *used,
-                                     const struct amounts *pending, const struct amounts *size)
+/* With that much taken out of its total, and two further amounts. */
+static struct shortage find_shortage(const struct host *host, const struct amounts *used,
+                                     const struct amounts *pending, const struct amounts *kept,
+                                     const struct amounts *size)
 {
-    int64_t free = total->memory_mb - used->memory_mb - pending->memory_mb;
-    if (free < size->memory_mb)
-        return (struct shortage){ "MB of memory", free, size->memory_mb, 1 };
-    free = total->millicpu - used->millicpu - pending->millicpu;
-    if (free < size->millicpu)
-        return (struct shortage){ "CPU", free, size->millicpu, 1000 };
-    free = total->disk_mb - used->disk_mb - pending->disk_mb;
-    if (size->disk_mb && free < size->disk_mb)
-        return (struct shortage){ "MB of disk", free, size->disk_mb, 1 };
-    free = total->net_slots - used->net_slots - pending->net_slots;
-    if (free < size->net_slots)
-        return (struct shortage){ "network slots", free, size->net_slots, 1 };
+#define FREE(member) (host->total.member - used->member - pending->member - kept->member)
+    if (FREE(memory_mb) < size->memory_mb)
+        return (struct shortage){ "MB of memory", FREE(memory_mb), size->memory_mb, 1 };
+    if (FREE(millicpu) < size->millicpu)
+        return (struct shortage){ "CPU", FREE(millicpu), size->millicpu, 1000 };
+    if (size->disk_mb && FREE(disk_mb) < size->disk_mb)
+        return (struct shortage){ "MB of disk", FREE(disk_mb), size->disk_mb, 1 };
+    if (FREE(net_slots) < size->net_slots)
+        return (struct shortage){ "network slots", FREE(net_slots), size->net_slots, 1 };
+#undef FREE
     for (size_t i = 0; i < size->custom_count; i++) {
         const char *name = size->custom[i].name;
-        free = amounts_custom(total, name) - amounts_custom(used, name) -
-               amounts_custom(pending, name);
+        int64_t free = amounts_custom(&host->total, name) - amounts_custom(used, name) -
+                       amounts_custom(pending, name) - amounts_custom(kept, name);
         if (free < size->custom[i].milli)
             return (struct shortage){ name, free, size->custom[i].milli, 1000 };
     }
@@ -144,7 +154,18 @@ static struct shortage find_shortage(const struct amounts *total, const struct a
 
 static struct shortage present_shortage(const struct host *host, const struct demand *demand)
 {
-    return find_shortage(&host->total, &host->used, &nothing, &demand->size);
+    return find_shortage(host, &host->used, &nothing, &nothing, &demand->size);
+}
+
+static const struct amounts *kept_from(const struct host *host, const struct demand *demand)
+{
+    return demand->is_move ? &nothing : &host->kept;
+}
+
+static bool needs_kept_room(const struct host *host, const struct demand *demand)
+{
+    return host->kept.net_slots &&
+           find_shortage(host, &host->used, &nothing, kept_from(host, demand), &demand->size).name;
 }
 
 enum exclusion host_exclusion(const struct host *host, const struct demand *demand, int64_t now_ms)
@@ -163,13 +184,37 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
         return EXCLUDED_MISSING_FEATURE;
     if (lacks_artifact(host, demand))
         return EXCLUDED_MISSING_ARTIFACT;
-    return present_shortage(host, demand).name ? EXCLUDED_INSUFFICIENT_CAPACITY : ELIGIBLE;
+    if (present_shortage(host, demand).name)
+        return EXCLUDED_INSUFFICIENT_CAPACITY;
+    return needs_kept_room(host, demand) ? EXCLUDED_KEPT_ROOM : ELIGIBLE;
+}
+
+bool host_could_hold(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
+    return !find_shortage(host, &host->foreign, &nothing, &nothing, &demand->size).name &&
+           host_exclusion(host, demand, now_ms) >= EXCLUDED_INSUFFICIENT_CAPACITY;
+}
+
+struct offer host_offer(const struct host *host, int64_t now_ms)
+{
+    const struct amounts *total = &host->total, *foreign = &host->foreign, *used = &host->used;
+    return (struct offer){
+        !host->draining && !host_is_stale(host, now_ms) && !host_is_fenced(host, now_ms),
+        host->stream_memory,
+        host->can_freeze,
+        host->traits,
+        { total->millicpu - foreign->millicpu, total->memory_mb - foreign->memory_mb,
+          total->disk_mb - foreign->disk_mb, total->net_slots },
+        { total->millicpu - used->millicpu, total->memory_mb - used->memory_mb,
+          total->disk_mb - used->disk_mb, total->net_slots - used->net_slots },
+    };
 }
 
 bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms)
 {
     return !host->doubted && host_exclusion(host, demand, now_ms) == ELIGIBLE &&
-           !find_shortage(&host->total, &host->used, &host->pending, &demand->size).name;
+           !find_shortage(host, &host->used, &host->pending, kept_from(host, demand), &demand->size)
+                .name;
 }
 
 double host_score(const struct host *host, enum strategy strategy, int64_t now_ms)
@@ -196,6 +241,8 @@ double host_distance(const struct host *host, const struct demand *demand, int64
     double distance = 0;
     if (shortage.name)
         distance += 2 - (double)MAX(shortage.free, 0) / (double)shortage.needed;
+    else if (needs_kept_room(host, demand))
+        distance += 0.5;
     if (host_is_fenced(host, now_ms))
         distance += 3;
     if (host_is_stale(host, now_ms))
@@ -204,7 +251,7 @@ double host_distance(const struct host *host, const struct demand *demand, int64
         distance += 5;
     if (host->draining)
         distance += 8;
-    if (find_shortage(&host->total, &nothing, &nothing, &demand->size).name)
+    if (find_shortage(host, &nothing, &nothing, &nothing, &demand->size).name)
         distance += 20;
     if (lacks_artifact(host, demand))
         distance += host_template_fault(host, demand->template) ? 16 : 40;
@@ -249,6 +296,8 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
         return g_strdup_printf("has %.15g %s free, of %.15g needed",
                                (double)MAX(shortage.free, 0) / shortage.unit, shortage.name,
                                (double)shortage.needed / shortage.unit);
+    case EXCLUDED_KEPT_ROOM:
+        return g_strdup("has room, but it is kept for a sandbox that is waiting");
     default:
         return g_strdup(now_ms < host->penalised_until_ms
                             ? "can take it, but is scored last for failing or ignoring starts"

@@ -18,6 +18,7 @@ enum exclusion {
     EXCLUDED_MISSING_FEATURE,
     EXCLUDED_MISSING_ARTIFACT,
     EXCLUDED_INSUFFICIENT_CAPACITY,
+    EXCLUDED_KEPT_ROOM, /* the one reason that the database does not check again */
     EXCLUSION_COUNT,
     ELIGIBLE = EXCLUSION_COUNT,
 };
@@ -26,6 +27,13 @@ enum exclusion {
 extern const char *const exclusion_names[];
 
 enum strategy { STRATEGY_SPREAD, STRATEGY_PACK };
+
+/* What a host had to give at the last read, for telling whether it has gained anything. */
+struct offer {
+    bool in_service, stream_memory, can_freeze;
+    const struct traits *traits; /* only compared */
+    int64_t most[4], free[4];    /* of CPU, memory, disk and slots */
+};
 
 struct host {
     bool draining, stream_memory, can_freeze;
@@ -39,12 +47,18 @@ struct host {
     int64_t locked_until_ms;    /* its row was found locked: try others first */
     struct amounts total, used;
     struct amounts pending; /* taken by placements that `used` may not show yet */
+    struct amounts kept;    /* for sandboxes that are waiting */
+    struct amounts foreign; /* the part of `used` that is not Tenure's */
 
     int64_t heartbeat_at_ms; /* 0 if it never has */
     int64_t renewed_at_ms, expires_at_ms;
     int64_t sandboxes;
     char *id;
     struct traits *traits; /* their source also holds the custom amounts */
+
+    struct offer offer;
+    uint64_t gained_at; /* see struct fleet */
+    GList in_gainers;
 };
 
 struct host *host_new(const char *id);
@@ -63,6 +77,11 @@ static inline bool host_is_fenced(const struct host *host, int64_t now_ms)
 
 /* The first reason that holds against the host, by what the database said of it. */
 enum exclusion host_exclusion(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+/* Whether it would take the demand once enough of its sandboxes had ended. */
+bool host_could_hold(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+struct offer host_offer(const struct host *host, int64_t now_ms);
 
 bool host_has_artifact(const struct host *host, const char *name);
 bool host_has_feature(const struct host *host, const char *name);

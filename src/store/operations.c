@@ -36,7 +36,8 @@ const struct operation operations[OPERATION_COUNT] = {
                             .deadline_ms = 20000 },
 
     /* Sandboxes and templates. */
-    [OP_PLACE] = { LANE_WRITES, "id", "lock_all place announce", OP_FIND_REPEAT, WAITS_ONCE },
+    [OP_PLACE] = { LANE_WRITES, "id", "lock_quotas lock_all place announce", OP_FIND_REPEAT,
+                   WAITS_ONCE },
     [OP_FIND_REPEAT] = { LANE_WRITES, "id", "lock_all find_repeat",
                          .no_row = REFUSAL_RECHECK_FAILED, .patience = WAITS_ONCE,
                          .reads_only = true },
@@ -62,6 +63,26 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_LIST_TEMPLATES] = { LANE_LISTINGS, NULL, "list_templates", .reads_only = true,
                             .scans = true },
 
+    /* The queue and projects. */
+    [OP_ENQUEUE] = { LANE_WRITES, "id", "lock_quotas place announce", OP_FIND_REPEAT,
+                     .changes_hosts = true },
+    [OP_DEQUEUE] = { LANE_WRITES, "id", "lock_quotas lock_all dequeue announce",
+                     .no_row = REFUSAL_RECHECK_FAILED, .patience = WAITS_ONCE },
+    [OP_EXPIRE_QUEUED] = { LANE_WRITES, "id", "lock_all expire_queued announce",
+                           .no_row = REFUSAL_RECHECK_FAILED, .patience = NEVER_WAITS,
+                           .changes_hosts = true },
+    [OP_KEEP_ROOM] = { LANE_CHORES, "id", "keep_room", .changes_hosts = true },
+    [OP_PUT_PROJECT] = { LANE_CHORES, NULL, "lock_limits put_project show_project announce",
+                         .changes_hosts = true },
+    [OP_DELETE_PROJECT] = { LANE_CHORES, NULL, "lock_limits delete_project announce",
+                            .no_row = REFUSAL_UNKNOWN_PROJECT, .changes_hosts = true },
+    [OP_READ_PROJECT] = { LANE_READS, NULL, "read_project", .no_row = REFUSAL_OTHER_PROJECT,
+                          .reads_only = true },
+    [OP_LIST_PROJECTS] = { LANE_LISTINGS, NULL, "list_projects", .reads_only = true,
+                           .scans = true },
+    [OP_READ_USAGE] = { LANE_REPORTS, NULL, "read_usage", .reads_only = true, .scans = true,
+                        .deadline_ms = 120000 },
+
     /* Commands. Those that may carry megabytes go one at a time. */
     [OP_ADD_COMMAND] = { LANE_COMMANDS, NULL, "add_command announce",
                          .no_row = REFUSAL_UNKNOWN_SANDBOX },
@@ -84,7 +105,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_DRAIN] = { LANE_WRITES, "agent_id",
                    "register lock_all guard_hold limit_holds drain read_host announce",
                    .changes_hosts = true },
-    [OP_UNDRAIN] = { LANE_WRITES, "agent_id", "lock_all guard_hold undrain read_host",
+    [OP_UNDRAIN] = { LANE_WRITES, "agent_id", "lock_all guard_hold undrain read_host announce",
                      .changes_hosts = true },
     [OP_FENCE] = { LANE_WRITES, "agent_id", "lock_all note_silence fence read_host announce",
                    .changes_hosts = true },
@@ -116,7 +137,9 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_READ_TOKEN_STATE] = { LANE_TOKENS, NULL, "read_token_state", .reads_only = true },
 
     /* Housekeeping. */
-    [OP_SNAPSHOT] = { LANE_SNAPSHOTS, NULL, "snapshot_start snapshot_agents snapshot_leases",
+    [OP_SNAPSHOT] = { LANE_SNAPSHOTS, NULL,
+                      "snapshot_start snapshot_agents snapshot_leases snapshot_projects "
+                      "snapshot_queue",
                       .reads_only = true },
     [OP_STEP_CLOCK] = { LANE_CLOCK, NULL, "note_controller step_clock",
                         .no_row = REFUSAL_NOT_APPLIED, .is_tick = true },

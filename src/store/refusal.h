@@ -44,6 +44,9 @@
     /* From statements, about what a caller asked for. */ \
     X(UNKNOWN_HOST, unknown_host) \
     X(UNKNOWN_TEMPLATE, unknown_template) \
+    X(UNKNOWN_PROJECT, unknown_project) \
+    X(OTHER_PROJECT, other_project) \
+    X(TOO_MANY_ROWS, too_many_rows) \
     X(UNKNOWN_ORPHAN, unknown_orphan) \
     X(UNKNOWN_TOKEN, unknown_token) \
     X(INVALID_TOKEN, invalid_token) \
@@ -82,6 +85,8 @@
     X(UPGRADE_REQUIRED, upgrade_required) \
     X(BAD_MESSAGE, bad_message) \
     X(PLACEMENT_UNKNOWN, placement_unknown) \
+    X(NOT_WAITING, not_waiting) \
+    X(TOO_MANY_WAITS, too_many_waits) \
     X(DELETED, deleted) \
     X(NO_TOKEN, no_token) \
     X(OTHER_HOST, other_host) \

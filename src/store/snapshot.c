@@ -97,6 +97,9 @@ static void read_agent(const struct snapshot *snapshot, struct row *row)
     host->sandboxes = next_integer(row);
     host->stream_memory = next_flag(row);
     host->can_freeze = next_flag(row);
+    host->foreign.millicpu = next_integer(row);
+    host->foreign.memory_mb = next_integer(row);
+    host->foreign.disk_mb = next_integer(row);
     read_traits(snapshot->fleet, host, next_text(row));
 }
 
@@ -124,6 +127,67 @@ static void read_templates(struct fleet *fleet, const char *text)
     }
 }
 
+static int64_t read_limit(json_t *project, const char *name)
+{
+    return json_object_get(project, name) ? field_integer(project, name) : NO_LIMIT;
+}
+
+static void read_project(struct fleet *fleet, struct row *row)
+{
+    json_auto_t *document = json_loads(next_text(row), 0, NULL);
+    json_t *used = json_object_get(document, "used"), *cpu = json_object_get(document, "cpu"),
+           *limit;
+    const char *kept_on = next_text(row), *name;
+    struct project *project = fleet_project(fleet, field_text(document, "name"));
+
+    fleet->version++;
+    project_reset(project);
+    project->share = field_number(document, "share");
+    project->limits =
+        (struct amounts){ cpu ? amount_to_milli(cpu) : NO_LIMIT, read_limit(document, "memory_mb"),
+                          read_limit(document, "sandboxes"), read_limit(document, "disk_mb") };
+    json_object_foreach (json_object_get(document, "resources"), name, limit)
+        project_limit_custom(project, name, amount_to_milli(limit));
+    project->queued_limit = read_limit(document, "queued");
+    project->used =
+        (struct amounts){ amount_to_milli(json_object_get(used, "cpu")),
+                          field_integer(used, "memory_mb"), field_integer(used, "sandboxes"),
+                          field_integer(used, "disk_mb") };
+    snapshot_parse_resources(&project->used, json_object_get(used, "resources"));
+    project->queued = field_integer(used, "queued");
+    project->kept_on = *kept_on ? g_strdup(kept_on) : NULL;
+}
+
+static void forget_project(void *name, void *project, void *unused)
+{
+    (void)name, (void)unused;
+    project_reset(project);
+}
+
+static void read_waiter(const struct snapshot *snapshot, struct row *row)
+{
+    struct waiter like = { (char *)next_text(row) };
+    like.generation = next_integer(row);
+    const char *project = next_text(row);
+    like.priority = (int)next_integer(row);
+    like.since_ms = next_integer(row);
+    like.until_ms = next_integer(row);
+    if (*project)
+        queue_add(snapshot->queue, &like, project, next_text(row), snapshot->parse_demand);
+    else
+        queue_remove(snapshot->queue, queue_find(snapshot->queue, like.id));
+}
+
+static void read_queue(const struct snapshot *snapshot, const PGresult *result, bool is_whole)
+{
+    if (is_whole)
+        queue_unlist(&snapshot->queue->queued);
+    for (int i = 0; i < PQntuples(result); i++)
+        read_waiter(snapshot, &(struct row){ result, i });
+    if (is_whole)
+        queue_drop_unlisted(snapshot->queue, &snapshot->queue->queued);
+}
+
 static void on_read(void *caller, const struct answer *answer)
 {
     struct snapshot *snapshot = caller;
@@ -137,12 +201,18 @@ static void on_read(void *caller, const struct answer *answer)
         snapshot->hosts_forgotten = next_integer(&start);
         int64_t read_at_ms = next_integer(&start);
         bool full = next_flag(&start);
+        bool has_whole_queue = next_flag(&start);
         read_templates(snapshot->fleet, next_text(&start));
 
         for (int i = 0; i < PQntuples(results[2]); i++)
             read_agent(snapshot, &(struct row){ results[2], i });
         for (int i = 0; i < PQntuples(results[3]); i++)
             read_lease(snapshot, &(struct row){ results[3], i });
+        if (full)
+            g_hash_table_foreach(snapshot->fleet->projects, forget_project, NULL);
+        for (int i = 0; i < PQntuples(results[4]); i++)
+            read_project(snapshot->fleet, &(struct row){ results[4], i });
+        read_queue(snapshot, results[5], has_whole_queue);
         fleet_finish_read(snapshot->fleet, read_at_ms, full);
     }
     snapshot->done(snapshot->caller, answer);

@@ -1,7 +1,8 @@
-/* Brings a struct fleet up to date. After the first read, only rows that have changed are sent. */
+/* Brings a struct fleet and its queue up to date. After the first read, only rows that have changed
+ * are sent. */
 #pragma once
 
-#include "core/fleet.h"
+#include "core/queue.h"
 #include "store/store.h"
 
 struct snapshot {
@@ -9,6 +10,8 @@ struct snapshot {
     const struct timing *timing;
     answered_fn *done; /* called after each read; the fleet is unchanged unless it was applied */
     void *caller;
+    struct queue *queue;
+    struct demand *(*parse_demand)(const char *document);
 
     char *since; /* what the last read could see; free it with g_free */
     int64_t hosts_forgotten;

@@ -29,6 +29,15 @@ WITH history AS MATERIALIZED (
                       sum(disk_mb) AS disk_mb, bool_or(adopted) AS adopted
                FROM sandboxes WHERE NOT has_ended(status) GROUP BY 1) AS s
         ON s.owner_agent_id = a.id
+), project_rows AS MATERIALIZED (
+    SELECT project, coalesce(sum(cpu) FILTER (WHERE placed), 0) AS cpu,
+           coalesce(sum(memory_mb) FILTER (WHERE placed), 0) AS memory_mb,
+           coalesce(sum(disk_mb) FILTER (WHERE placed), 0) AS disk_mb,
+           add_resources(coalesce(sum_resources(resources) FILTER (WHERE placed), '{}'), '{}') AS resources,
+           count(*) FILTER (WHERE placed) AS sandboxes, count(*) FILTER (WHERE NOT placed) AS queued,
+           bool_or(adopted) AS adopted
+    FROM sandboxes, LATERAL (SELECT status <> 'queued') AS it (placed)
+    WHERE NOT has_ended(status) GROUP BY project
 ), violation (name, example) AS (
     SELECT 'writes_under_a_lease', format('%s wrote to %s outside a term', agent_id, sandbox_id)
     FROM change WHERE cause = 'host' AND (term_ended > coalesce(term_started, 0) OR lease_gen < term)
@@ -40,7 +49,8 @@ WITH history AS MATERIALIZED (
     UNION ALL
     SELECT 'placed_on_eligible_hosts', format('%s went to %s while it was stale or fenced',
                                               sandbox_id, agent_id)
-    FROM change WHERE to_status = 'creating' AND (from_status IS NULL OR kind = 'sandbox_moved')
+    FROM change WHERE to_status = 'creating' AND (cause = 'placed' OR from_status IS NULL
+                                                  OR kind = 'sandbox_moved')
                   AND (term_ended > coalesce(term_started, 0) OR went_stale > coalesce(went_fresh, 0))
     UNION ALL
     SELECT 'reservations_match_rows', format('the reservations of %s differ from its rows', id)
@@ -65,6 +75,29 @@ WITH history AS MATERIALIZED (
         SELECT FROM sandboxes AS s
         WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status) AND s.disk_mb IS NOT NULL
           AND s.placed_at > a.disk_shrank_at)
+    UNION ALL
+    SELECT 'reservations_match_rows', format('the account of project %s differs from its rows', project)
+    FROM project_use AS u FULL JOIN project_rows AS r USING (project)
+    WHERE (u.cpu, u.memory_mb, u.disk_mb, u.resources, u.sandboxes, u.queued) IS DISTINCT FROM
+          (coalesce(r.cpu, 0), coalesce(r.memory_mb, 0), coalesce(r.disk_mb, 0),
+           coalesce(r.resources, '{}'), coalesce(r.sandboxes, 0), coalesce(r.queued, 0))
+    UNION ALL
+    SELECT 'no_project_over_quota', format('project %s has more than its quota', p.name)
+    FROM projects AS p JOIN project_rows AS r ON r.project = p.name
+    -- Only what was admitted since the limits were set had to fit in them. An adoption need not.
+    WHERE NOT r.adopted AND EXISTS (
+        SELECT FROM sandboxes AS s
+        WHERE s.project = p.name AND NOT has_ended(s.status)
+          AND coalesce(s.dequeued_at, s.created_at) > p.updated_at
+          AND CASE WHEN s.status = 'queued' THEN r.queued > p.queued
+                   ELSE NOT is_within_quota(p, r.cpu, r.memory_mb,
+                                            CASE WHEN s.disk_mb IS NOT NULL THEN r.disk_mb END,
+                                            r.sandboxes, r.resources, s.resources) END)
+    UNION ALL
+    SELECT 'queued_placed_once', format('%s was placed from the queue when it was %s', sandbox_id,
+                                        coalesce(last_to_status, from_status))
+    FROM change WHERE cause = 'placed' AND from_status IS NOT NULL
+                  AND (from_status <> 'queued' OR last_to_status <> 'queued')
     UNION ALL
     SELECT 'legal_transitions', format('%s went from %s to %s', sandbox_id,
                                        coalesce(last_to_status, from_status), to_status)
@@ -102,14 +135,15 @@ WITH history AS MATERIALIZED (
     SELECT 'generations_were_issued', format('%s has a generation that %s was never given', s.id,
                                              s.owner_agent_id)
     FROM sandboxes AS s LEFT JOIN agent_leases AS l ON l.agent_id = s.owner_agent_id
-    WHERE NOT has_ended(s.status)
+    WHERE NOT has_ended(s.status) AND s.status <> 'queued'
       AND (s.lease_gen > coalesce(l.lease_gen, -1) OR s.fencing_token > s.lease_gen)
 ), checked AS (
     SELECT c.name, c.promise, count(v.name) AS violations,
            coalesce((array_agg(v.example) FILTER (WHERE v.name IS NOT NULL))[:5], '{}') AS examples
     FROM (VALUES ('writes_under_a_lease', 1), ('writes_by_the_owner', 1),
                  ('placed_on_eligible_hosts', 2), ('reservations_match_rows', 2),
-                 ('no_host_overbooked', 2), ('legal_transitions', 4), ('keep_never_copied', 4),
+                 ('no_host_overbooked', 2), ('no_project_over_quota', 2), ('queued_placed_once', 4),
+                 ('legal_transitions', 4), ('keep_never_copied', 4),
                  ('replaced_only_after_reclaim', 5), ('generations_rise', 6),
                  ('generations_were_issued', 6)) AS c (name, promise)
     LEFT JOIN violation AS v USING (name)

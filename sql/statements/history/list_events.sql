@@ -1,7 +1,8 @@
 -- The events after an id, or the last few, oldest first. Refuses a cursor that would hide a gap.
 WITH matching AS NOT MATERIALIZED (
-    SELECT id, at, kind, agent_id, sandbox_id, lease_gen, cause, actor, detail FROM events
+    SELECT id, at, kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail FROM events
     WHERE id IS NOT NULL AND id > coalesce(($1 -> 0 ->> 'after')::bigint, 0)
+      AND may_see_project($1 -> 0 ->> 'project', ($1 -> 0 ->> 'all_projects')::boolean, project)
       AND ($1 -> 0 ->> 'agent_id' IS NULL OR agent_id = $1 -> 0 ->> 'agent_id')
       AND ($1 -> 0 ->> 'sandbox_id' IS NULL OR sandbox_id = $1 -> 0 ->> 'sandbox_id')
       AND ($1 -> 0 ->> 'kind' IS NULL OR kind = $1 -> 0 ->> 'kind')

@@ -3,7 +3,7 @@
 WITH request AS MATERIALIZED (
     SELECT l.agent_id, r.holder, next_generation(l.lease_gen) AS term,
            l.holder AS old_holder, l.horizon_ms AS old_horizon_ms, l.term AS old_term,
-           l.lease_gen AS old_gen, l.ended AS old_ended,
+           l.lease_gen AS old_gen, l.ended AS old_ended, l.expires_at AS old_expires_at,
            a.holder IS DISTINCT FROM r.holder AS unheard, a.stale_noted
     FROM json_to_recordset(locked($1)) AS r (agent_id text, holder text, lease_gen bigint)
     JOIN agent_leases AS l USING (agent_id)
@@ -11,9 +11,10 @@ WITH request AS MATERIALIZED (
     WHERE lease_refusal(l, r.holder, r.lease_gen) IS NULL
       AND (l.ended IS NOT NULL OR l.holder <> r.holder OR l.expires_at <= statement_timestamp())
 ), kept_horizons AS (
-    INSERT INTO former_holders (agent_id, holder, horizon_ms)
-    SELECT agent_id, old_holder, old_horizon_ms FROM request WHERE old_holder <> holder
-    ON CONFLICT (agent_id, holder) DO UPDATE SET horizon_ms = excluded.horizon_ms
+    INSERT INTO former_holders (agent_id, holder, horizon_ms, fenced_at)
+    SELECT agent_id, old_holder, old_horizon_ms, old_expires_at FROM request WHERE old_holder <> holder
+    ON CONFLICT (agent_id, holder) DO UPDATE
+    SET horizon_ms = excluded.horizon_ms, fenced_at = excluded.fenced_at
 ), unheard AS (
     UPDATE agents AS a
     SET holder = r.holder, heartbeat_at = 'epoch', stale_noted = true,

@@ -26,7 +26,7 @@ WITH request AS MATERIALIZED (
     SELECT sandbox_id, 'running', agent_id, holder, generation, coalesce(fencing_token, generation),
            cpu, memory_mb, disk_mb, ($1 -> 0 ->> 'grace_seconds')::numeric, true, first_seen_at,
            'adopted', actor
-    FROM adopted WHERE owner_agent_id IS NULL ORDER BY sandbox_id
+    FROM adopted WHERE lease_gen IS NULL ORDER BY sandbox_id
 ), superseded AS (
     UPDATE sandboxes AS s
     SET status = 'running', owner_agent_id = r.agent_id, holder = r.holder,
@@ -35,7 +35,7 @@ WITH request AS MATERIALIZED (
         cause = 'adopted', actor = r.actor
     FROM adopted AS r
     WHERE s.id = r.sandbox_id
-      AND s.owner_agent_id = r.owner_agent_id
+      AND s.owner_agent_id IS NOT DISTINCT FROM r.owner_agent_id
       AND s.lease_gen <= r.lease_gen
 ), claimed AS (
     DELETE FROM orphans AS o USING adopted AS r

@@ -1,7 +1,9 @@
--- Places new sandboxes on the hosts that the scheduler chose, rechecking each under its lease lock
--- against the running total of this batch. No row means that the id exists or the recheck failed.
+-- Places new sandboxes on the hosts that the scheduler chose, rechecking each under its lease lock, and
+-- then against its project's quota, with the running totals of this batch. Items that name no host,
+-- which come in batches of their own, are queued. No row means that the id exists or a check failed.
 WITH request AS MATERIALIZED (
-    SELECT r.*, sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
+    SELECT r.*, project_for(r.project, r.all_projects) AS owner,
+           sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
            sum(r.disk_mb) OVER so_far AS all_disk_mb,
            needed_features(r.features, r.disk_mb, r.keep_files_seconds) AS needed,
            count(*) OVER so_far AS nth, sum_resources(r.resources) OVER so_far AS all_resources
@@ -11,19 +13,21 @@ WITH request AS MATERIALIZED (
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
         grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb,
-        keep_files_seconds numeric)
+        keep_files_seconds numeric, queue_seconds numeric, priority integer)
     WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
     WINDOW so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
-), admitted AS MATERIALIZED (
-    SELECT r.*, l.holder, next_generation(l.lease_gen) + r.nth - 1 AS generation,
-           bar_older_controllers(r.features, r.disk_mb, r.keep_files_seconds)
+), housed AS MATERIALIZED (
+    SELECT r.*, coalesce(l.holder, '') AS holder,
+           next_generation(coalesce(l.lease_gen, 0)) + r.nth - 1 AS generation
     FROM request AS r
-    JOIN agents AS a ON a.id = r.agent_id
-    JOIN agent_leases AS l USING (agent_id)
-    WHERE host_suits(a, l, r.region, r.labels, r.template, r.stream_memory, r.on_host_loss, r.needed)
-      AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.nth,
-                        CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
-      AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))
+    LEFT JOIN agents AS a ON a.id = r.agent_id
+    LEFT JOIN agent_leases AS l USING (agent_id)
+    WHERE (r.agent_id IS NULL OR (
+          host_suits(a, l, r.region, r.labels, r.template, r.stream_memory, r.on_host_loss, r.needed)
+          AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.nth,
+                            CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
+          AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))))
+      AND has_quota_lock(r.owner)
       -- Sizes that came from the scheduler's copy of the templates must still be the template's.
       AND (r.template IS NULL OR (
           SELECT (r.default_cpu IS NULL OR r.cpu = coalesce(max(t.cpu), default_cpu()))
@@ -31,6 +35,14 @@ WITH request AS MATERIALIZED (
                   OR r.memory_mb = coalesce(max(t.memory_mb), default_memory_mb()))
              AND (r.default_disk IS NULL OR r.disk_mb IS NOT DISTINCT FROM max(t.disk_mb))
           FROM templates AS t WHERE t.name = r.template))
+), over_quota AS MATERIALIZED (
+    SELECT unnest(beyond_quota(owner, bool_or(agent_id IS NULL), array_agg(id), array_agg(cpu),
+                               array_agg(memory_mb), array_agg(disk_mb), array_agg(resources))) AS id
+    FROM housed GROUP BY owner
+), admitted AS MATERIALIZED (
+    SELECT r.*, bar_older_controllers(r.features, r.disk_mb, r.keep_files_seconds),
+           CASE WHEN r.agent_id IS NULL THEN require_logic_version(8, 'queue_seconds') END
+    FROM housed AS r WHERE r.id NOT IN (SELECT id FROM over_quota)
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation, changed_xid = pg_current_xact_id()
     FROM (SELECT agent_id, max(generation) AS generation FROM admitted GROUP BY agent_id) AS latest
@@ -39,16 +51,18 @@ WITH request AS MATERIALIZED (
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
-    keep_files_seconds,
-    grace_seconds, metadata, disk_mb, features, request_digest, request_bytes, claim_by, cause, actor)
-SELECT id, 'creating', agent_id, holder, generation, generation, project_for(project, all_projects),
+    grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
+    request_digest, request_bytes, claim_by, cause, actor)
+SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
+       CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
        template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
-       ttl_seconds, persistent IS TRUE, on_host_loss, keep_files_seconds,
-       grace_seconds, metadata, disk_mb, features,
-       request_digest, request_bytes(command, env, metadata, labels),
+       ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
+       keep_files_seconds, queue_seconds, priority, request_digest,
+       request_bytes(command, env, metadata, labels),
        -- With a claim_by, however late, find_due.sql sees it if its host drops a feature.
        CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout')
-            WHEN needed IS NOT NULL THEN 'infinity' END, 'placed', actor
+            WHEN needed IS NOT NULL THEN 'infinity' END,
+       CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'placed' END, actor
 FROM admitted
 ORDER BY id
 ON CONFLICT (id) DO NOTHING

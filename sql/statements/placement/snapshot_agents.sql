@@ -3,6 +3,7 @@ SELECT id, epoch_ms(heartbeat_at), draining, stale_noted, epoch_ms(penalised_unt
        (cpu_total * 1000)::bigint, (cpu_used * 1000)::bigint, memory_mb_total, memory_mb_used,
        disk_mb_total, disk_mb_reserved + disk_mb_unaccounted,
        net_slots_total, net_slots_used, net_slots_reserved, stream_memory, can_freeze,
+       (cpu_unaccounted * 1000)::bigint, memory_mb_unaccounted, disk_mb_unaccounted,
        concat('[', coalesce(to_json(region), 'null'), ',', labels, ',', artifacts, ',', resources,
               ',', resources_used, ',', coalesce(to_json(cannot_start), 'null'), ',',
               coalesce(template_faults, '{}'), ',', coalesce(features, '[]'), ']')

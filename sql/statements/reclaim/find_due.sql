@@ -61,8 +61,9 @@ SELECT '', NULL, json_strip_nulls(json_build_object(
             'may_stay', s.holder IS DISTINCT FROM l.holder
                         -- One that its host gave back returns there only as a replacement, and late.
                         AND (s.holder IS NOT NULL OR s.status <> 'creating'
-                             OR (s.moving AND (SELECT a.penalised_until <= statement_timestamp()
-                                               FROM agents AS a WHERE a.id = s.owner_agent_id))),
+                             OR (awaits_room(s) AND (SELECT a.penalised_until <= statement_timestamp()
+                                                     FROM agents AS a WHERE a.id = s.owner_agent_id))),
+            'waits_in', CASE WHEN awaits_room(s) THEN s.project END,
             'demand', demand_document(s))
             ORDER BY d.eviction = 'if_room' IS TRUE), '[]')
         FROM (SELECT * FROM due WHERE may_move OR may_settle OR eviction IS NOT NULL

@@ -9,7 +9,7 @@ JOIN agent_leases AS l USING (agent_id)
 LEFT JOIN sandboxes AS s ON s.id = r.id,
 LATERAL (SELECT CASE
     WHEN s.id IS NULL THEN 'unknown_sandbox'
-    WHEN s.owner_agent_id <> r.agent_id OR NOT is_copy_of(s, r.holder, r.fencing_token)
+    WHEN s.owner_agent_id IS DISTINCT FROM r.agent_id OR NOT is_copy_of(s, r.holder, r.fencing_token)
         THEN 'not_owner'
     ELSE coalesce(lease_objection(l, r.holder, r.lease_gen),
                   CASE WHEN s.lease_gen > r.lease_gen THEN 'stale_generation'

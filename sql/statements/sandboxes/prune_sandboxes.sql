@@ -12,7 +12,7 @@ WITH old AS MATERIALIZED (
 ), removed AS (
     DELETE FROM sandboxes AS s USING old
     WHERE s.id = old.id
-      AND s.owner_agent_id = old.owner_agent_id
+      AND s.owner_agent_id IS NOT DISTINCT FROM old.owner_agent_id
       AND s.lease_gen <= old.lease_gen
 )
 SELECT '', NULL, NULL FROM old HAVING count(*) = 1000

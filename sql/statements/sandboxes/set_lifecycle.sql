@@ -16,12 +16,12 @@ FROM json_to_recordset(locked($1)) AS r (id text, project text, all_projects boo
                                          persistent boolean)
 JOIN sandboxes AS seen USING (id)
 WHERE s.id = r.id
-  AND s.owner_agent_id = seen.owner_agent_id
+  AND s.owner_agent_id IS NOT DISTINCT FROM seen.owner_agent_id
   AND s.lease_gen <= seen.lease_gen
   AND may_see(r.project, r.all_projects, s)
   AND NOT has_ended(s.status)
 RETURNING s.id, CASE
-    WHEN s.holder IS NULL THEN NULL
+    WHEN s.holder IS NULL OR s.status = 'queued' THEN NULL
     WHEN NOT s.persistent
          AND s.started_at + s.ttl_seconds * interval '1 second' <= statement_timestamp() THEN NULL
     WHEN (SELECT a.features ? 'confirm' FROM agents AS a WHERE a.id = s.owner_agent_id) THEN 'to_confirm'

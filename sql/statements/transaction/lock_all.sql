@@ -1,8 +1,9 @@
 -- Locks all that an item touches: the host that it names, the sandbox that it names, and that
 -- sandbox's owner. Leases come first, then agents, then sandboxes, each in id order. Answers for an
--- item that is locked by someone else or names nothing known; locked() then leaves it out.
+-- item that is locked by someone else or names nothing known; locked() then leaves it out. Here
+-- the owner of a sandbox that has none yet is ''.
 WITH item AS MATERIALIZED (
-    SELECT r.*, (SELECT s.owner_agent_id FROM sandboxes AS s WHERE s.id = r.id) AS owner
+    SELECT r.*, (SELECT coalesce(s.owner_agent_id, '') FROM sandboxes AS s WHERE s.id = r.id) AS owner
     FROM unnest($2, $3, $4) AS r (key, agent_id, id)
 ), wanted AS MATERIALIZED (
     SELECT agent_id FROM agent_leases
@@ -18,7 +19,7 @@ WITH item AS MATERIALIZED (
 ), busy AS MATERIALIZED (
     SELECT agent_id FROM wanted WHERE agent_id NOT IN (SELECT id FROM got_agents)
 ), got_sandboxes AS MATERIALIZED (
-    SELECT id, owner_agent_id FROM sandboxes
+    SELECT id, coalesce(owner_agent_id, '') FROM sandboxes
     WHERE id = ANY (ARRAY(SELECT id FROM item
                           WHERE owner IS NOT NULL AND owner NOT IN (SELECT agent_id FROM busy)))
     ORDER BY id FOR NO KEY UPDATE SKIP LOCKED

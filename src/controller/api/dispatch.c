@@ -128,7 +128,7 @@ static void add_caller(struct request *request)
         return;
     if (principal)
         json_object_set_new(request->fields, "actor", json_string(principal->name));
-    if (principal && principal->role == ROLE_CLIENT)
+    if (request_own_project(request))
         json_object_set_new(request->fields, "project", json_string(principal->project));
     else if (request->route->roles & ROLE_CLIENT)
         json_object_set_new(request->fields, "all_projects", json_true());
@@ -140,6 +140,11 @@ void dispatch_admitted(struct request *request)
 {
     if (!read_fields(request))
         return;
+    const char *own = request_own_project(request), *asked = field_text(request->fields, "project");
+    if (own && asked && strcmp(own, asked) != 0) {
+        request_refuse(request, REFUSAL_OTHER_PROJECT);
+        return;
+    }
     add_caller(request);
     if (request->principal || request->route->roles == ROLE_HOST)
         call_trust(request->call);

@@ -103,6 +103,24 @@ static json_t *read_duration(const struct field *field, json_t *value)
     return within(field, (double)ms) ? json_integer(ms) : NULL;
 }
 
+static json_t *read_time(const struct field *field, json_t *value)
+{
+    (void)field;
+    if (!is_text(value, 1, NAME_MAX_BYTES))
+        return NULL;
+    g_autoptr(GString) text = g_string_new(json_string_value(value));
+    if (text->len == strlen("2026-01-31"))
+        g_string_append(text, "T00:00:00");
+    if (text->len > strlen("2026-01-31T")) /* in a query, the plus of a zone has become a space */
+        g_strdelimit(text->str + strlen("2026-01-31T"), " ", '+');
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autoptr(GDateTime) given = g_date_time_new_from_iso8601(text->str, utc);
+    g_autoptr(GDateTime) moment = given ? g_date_time_to_utc(given) : NULL;
+    g_autofree char *canonical =
+        moment && g_date_time_get_year(moment) >= 1000 ? g_date_time_format_iso8601(moment) : NULL;
+    return canonical ? json_string(canonical) : NULL;
+}
+
 static json_t *read_list(const struct field *field, json_t *list, size_t min_bytes,
                          size_t max_bytes)
 {
@@ -139,6 +157,7 @@ static json_t *read_entry(enum field_type type, const char *key, json_t *value)
         return NULL;
     switch (type) {
     case FIELD_RESOURCES:
+    case FIELD_LIMITS:
         return read_amount(&amount, value);
     case FIELD_LABELS:
         return keep_if(!strpbrk(key, "=,") && is_text(value, 0, NAME_MAX_BYTES), value);
@@ -165,7 +184,8 @@ static json_t *read_object(const struct field *field, json_t *object)
         json_t *entry = read_entry(field->type, key, value);
         if (!entry)
             return NULL;
-        if (json_is_integer(entry) && json_integer_value(entry) == 0)
+        if (field->type == FIELD_RESOURCES && json_is_integer(entry) &&
+            json_integer_value(entry) == 0)
             json_decref(entry);
         else
             json_object_set_new(checked, key, entry);
@@ -192,6 +212,8 @@ static const struct {
     [FIELD_AMOUNT] = { read_amount, "a number from MIN to MAX, with at most three decimals" },
     [FIELD_MEASURE] = { read_measure, "a number from MIN to MAX" },
     [FIELD_DURATION] = { read_duration, "a duration with a unit, such as 25s, of up to MAX ms" },
+    [FIELD_TIME] = { read_time,
+                     "a date such as 2026-01-31, or a time such as 2026-01-31T09:30:00Z" },
     [FIELD_NAMES] = { read_names, "a list of up to MAX strings, each of 1 to 256 bytes" },
     [FIELD_LABELS] = { read_object, "up to MAX labels whose keys and values are strings of up to "
                                     "256 bytes, with no \"=\" or \",\" in a key" },
@@ -200,6 +222,8 @@ static const struct {
                                  "keys are variable names such as LOG_LEVEL" },
     [FIELD_RESOURCES] = { read_object, "an object of up to MAX amounts from 0 to 1000000000, such "
                                        "as {\"gpu\": 2}" },
+    [FIELD_LIMITS] = { read_object, "an object of up to MAX limits from 0 to 1000000000, such as "
+                                    "{\"gpu\": 2}" },
     [FIELD_ARGV] = { read_argv, "a shell line, or a list of up to MAX arguments, each of up "
                                 "to 65536 bytes" },
     [FIELD_CMD] = { read_cmd,

@@ -16,11 +16,13 @@ enum field_type {
     FIELD_AMOUNT,   /* a number, to 0.001 */
     FIELD_MEASURE,  /* a number, rounded to 0.001 */
     FIELD_DURATION, /* text with a unit, passed on as milliseconds */
+    FIELD_TIME,     /* a date or a time in ISO 8601; in UTC unless it says otherwise */
     FIELD_NAMES,    /* a list of names */
     FIELD_LABELS,   /* an object of short texts; in a query, k=v,k=v */
     FIELD_STRINGS,  /* an object of texts */
     FIELD_ENV,      /* an object of texts whose keys are variable names */
     FIELD_RESOURCES,
+    FIELD_LIMITS,  /* the same, but 0 is not dropped */
     FIELD_ARGV,    /* a shell line or a list of arguments */
     FIELD_CMD,     /* the same, with a line as long as Linux takes */
     FIELD_RECORDS, /* a list of objects, each with the fields in `members` */

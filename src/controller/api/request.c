@@ -12,6 +12,19 @@ bool request_is_revoked(const struct request *request)
                               : auth_is_required(request->services->auth);
 }
 
+const char *request_own_project(const struct request *request)
+{
+    const struct principal *principal = request->principal;
+    return principal && principal->role == ROLE_CLIENT ? principal->project : NULL;
+}
+
+bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits)
+{
+    request->services->client_requests -= request->is_counted;
+    request->is_counted = false;
+    return tally_take(tally, request_own_project(request), limits);
+}
+
 bool request_has_allowed_origin(const struct request *request)
 {
     const char *origin = call_header(request->call, "Origin");

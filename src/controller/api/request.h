@@ -41,6 +41,13 @@ struct request {
  * they send. */
 bool request_is_revoked(const struct request *request);
 
+/* The project of a client's token; NULL for any other caller. */
+const char *request_own_project(const struct request *request);
+
+/* For a request that will be held open: moves it from the count of requests under way to that
+ * tally, to which its handler must give it back. False if there is no place. */
+bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits);
+
 /* Whether it comes from a web page that --allow-origin names. */
 bool request_has_allowed_origin(const struct request *request);
 

@@ -21,7 +21,7 @@
 #define AFTER      { "after", FIELD_TEXT, 1, 512 }
 
 static const char *const statuses[] = { "creating", "starting", "running", "paused", "lost",
-                                        "stopping", "deleted", "failed", NULL };
+                                        "stopping", "deleted", "failed", "queued", NULL };
 static const char *const policies[] = { "keep", "replace", NULL };
 static const char *const faults[] = { "host", NULL };
 static const char *const hosts_endings[] = { "exited", "ttl", "out_of_memory", "start_failed",
@@ -30,6 +30,7 @@ static const char *const streams[] = { "stdout", "stderr", NULL };
 static const char *const log_streams[] = { "stdout", "stderr", "both", NULL };
 static const char *const encodings[] = { "text", "base64", NULL };
 static const char *const formats[] = { "tar", NULL };
+static const char *const tables[] = { "json", "csv", NULL };
 static const char *const controls[] = { "stdin_end", "resize", "signal", "detach", NULL };
 static const char *const signals[] = { "HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "ALRM",
                                        "TERM", "CONT", "STOP", "TSTP", "WINCH", NULL };
@@ -157,6 +158,8 @@ const struct field sandbox_fields[] = {
     { "on_host_loss",  FIELD_CHOICE, .fallback = "keep", .choices = policies },
     { "grace_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },
     { "metadata",      FIELD_STRINGS, 0, 256 },
+    { "queue_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },
+    { "priority",      FIELD_INTEGER, -1000000, 1000000 },
     { "dry_run",       FIELD_FLAG },
     { 0 },
 };
@@ -167,8 +170,21 @@ const struct field sandbox_filters[] = {
     { "owner_agent_id", FIELD_ID },
     { "template",       FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "region",         FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "project",        FIELD_ID },
+    { "metadata",       FIELD_LABELS, 0, 256 },
     { "after",          FIELD_TEXT, 1, 8000 }, /* it carries a snapshot */
     LIMIT, { 0 },
+};
+
+const struct field wait_fields[] = { { "timeout", FIELD_DURATION, 0, SECONDS_MAX * 1000.0 }, { 0 } };
+
+const struct field usage_fields[] = {
+    { "project", FIELD_ID },
+    { "from",    FIELD_TIME },
+    { "to",      FIELD_TIME },
+    { "by",      FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "format",  FIELD_CHOICE, .choices = tables },
+    { 0 },
 };
 
 #define CMD        { "cmd", FIELD_CMD, 1, 4096, .required = true }
@@ -243,6 +259,17 @@ const struct field page_fields[] = { LIMIT, AFTER, { 0 } };
 
 /* Operators. */
 
+const struct field project_fields[] = {
+    { "share",     FIELD_AMOUNT, 0.001, 1000000, .fallback = "1" },
+    { "cpu",       FIELD_AMOUNT, 0, AMOUNT_MAX },
+    { "memory_mb", FIELD_INTEGER, 0, 1e12 },
+    { "disk_mb",   FIELD_INTEGER, 0, 1e12 },
+    { "resources", FIELD_LIMITS, 0, 64 },
+    { "sandboxes", FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "queued",    FIELD_INTEGER, 0, AMOUNT_MAX },
+    { 0 },
+};
+
 const struct field explain_fields[] = {
     { "limit", FIELD_INTEGER, 1, PAGE_MAX, .fallback = "1000" }, { 0 },
 };
@@ -289,6 +316,7 @@ const struct field event_filters[] = {
     { "last",       FIELD_INTEGER, 0, PAGE_MAX },
     { "agent_id",   FIELD_ID },
     { "sandbox_id", FIELD_ID },
+    { "project",    FIELD_ID },
     { "kind",       FIELD_ID },
     { "sandboxes",  FIELD_FLAG },
     LIMIT, { 0 },

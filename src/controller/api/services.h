@@ -3,9 +3,10 @@
  * request. */
 #pragma once
 
+#include "controller/api/tally.h"
 #include "controller/config.h"
 #include "controller/status/counters.h"
-#include "core/fleet.h"
+#include "core/queue.h"
 #include "store/store.h"
 
 struct services {
@@ -15,6 +16,7 @@ struct services {
     struct turnstile *turnstile;
     struct placer *placer;
     struct fleet *fleet; /* the snapshot, which only fleet_reader brings up to date */
+    struct queue *queue;
     struct fleet_reader *fleet_reader;
     struct fleet_scanner *fleet_scanner;
     struct fleet_scanner *summary_scanner; /* so that metrics never wait behind rankings */
@@ -28,7 +30,7 @@ struct services {
     /* What the requests that are under way have in common. */
     GHashTable *idle_polls; /* see handlers/work.c */
     size_t client_requests;
-    size_t event_streams;
+    struct tally event_streams, waits, reports;
     size_t command_bytes; /* of output, gathered for replies */
     bool stopping;
 };

@@ -12,6 +12,7 @@ enum { SILENT_HOSTS_MAX = 500, PASS_MAX_MS = 50 };
 struct reclaim {
     struct store *store;
     const struct fleet *fleet;
+    struct queue *queue;
     struct placer *placer;
     const struct timing *timing;
     double hosts_per_second;
@@ -109,11 +110,26 @@ static void settle_if_due(struct reclaim *reclaim, json_t *sandbox)
         change_sandbox(reclaim, OP_SETTLE, sandbox);
 }
 
+/* In the queue it has room kept for it, and gets that without waiting for a tick. */
+static void wait_for_room(struct reclaim *reclaim, json_t *sandbox)
+{
+    struct waiter like = { (char *)field_text(sandbox, "id"), field_integer(sandbox, "lease_gen"),
+                           .owner_id = (char *)field_text(sandbox, "owner_agent_id") };
+    g_autofree char *key = json_dumps(json_object_get(sandbox, "demand"), JSON_REAL_PRECISION(15));
+    queue_add(reclaim->queue, &like, field_text(sandbox, "waits_in"), key, demand_from_text);
+}
+
 static void on_moved(void *caller, const struct placement_result *result)
 {
     struct reclaim_step *step = caller;
-    if (result->kind == PLACEMENT_MADE)
+    struct queue *queue = step->reclaim->queue;
+    struct waiter *waiter = queue_find(queue, field_text(step->subject, "id"));
+    if (result->kind == PLACEMENT_MADE) {
         log_step("sandbox placed again", step->subject, result->host_id);
+        queue_remove(queue, waiter);
+    } else if (waiter) {
+        queue_put_back(queue, waiter);
+    }
     if (result->kind == PLACEMENT_NO_HOST)
         settle_if_due(step->reclaim, step->subject);
     step_free(step);
@@ -125,6 +141,14 @@ static void move(struct reclaim *reclaim, json_t *sandbox, struct demand *demand
                                      field_text(sandbox, "owner_agent_id"),
                                      field_integer(sandbox, "lease_gen"),
                                      field_flag(sandbox, "may_stay") };
+    struct waiter *waiter = queue_find(reclaim->queue, moving.id);
+    bool is_being_placed = waiter && !waiter->in_line;
+    if (field_text(sandbox, "waits_in"))
+        wait_for_room(reclaim, sandbox);
+    if (is_being_placed)
+        return;
+    if ((waiter = queue_find(reclaim->queue, moving.id)))
+        queue_take_out(waiter);
     placer_move(reclaim->placer, &moving, on_moved, step_new(reclaim, OP_MOVE, sandbox));
 }
 
@@ -151,8 +175,11 @@ static void on_due(void *caller, const struct answer *answer)
     int64_t until_ms = monotonic_ms() + PASS_MAX_MS;
 
     reclaim_hosts(reclaim, json_object_get(due, "hosts"));
+    if (due)
+        queue_unlist(&reclaim->queue->replacements);
     for (size_t i = 0; i < json_array_size(sandboxes) && monotonic_ms() < until_ms; i++) {
         json_t *sandbox = json_array_get(sandboxes, i);
+        json_object_set_new(json_object_get(sandbox, "demand"), "is_move", json_true());
         g_autoptr(shared_demand) demand = demand_from_fields(json_object_get(sandbox, "demand"));
         if (field_text(sandbox, "eviction"))
             evict(reclaim, sandbox, demand, room);
@@ -161,6 +188,7 @@ static void on_due(void *caller, const struct answer *answer)
         else
             settle_if_due(reclaim, sandbox);
     }
+    queue_drop_unlisted(reclaim->queue, &reclaim->queue->replacements);
     count_answer(reclaim);
 }
 
@@ -189,12 +217,13 @@ void reclaim_run(struct reclaim *reclaim)
                  json_pack("{s:o}", "silent_hosts", next_silent_hosts(reclaim)), on_due, reclaim);
 }
 
-struct reclaim *reclaim_new(struct store *store, const struct fleet *fleet, struct placer *placer,
+struct reclaim *reclaim_new(struct store *store, struct queue *queue, struct placer *placer,
                             const struct timing *timing, double hosts_per_second,
                             struct counters *counters)
 {
     struct reclaim *reclaim = g_new(struct reclaim, 1);
-    *reclaim = (struct reclaim){ store, fleet, placer, timing, hosts_per_second, counters };
+    *reclaim =
+        (struct reclaim){ store, queue->fleet, queue, placer, timing, hosts_per_second, counters };
     return reclaim;
 }
 

@@ -7,7 +7,7 @@
 #include "controller/placement/placer.h"
 
 /* `hosts_per_second` is the limit on reclaiming hosts. */
-struct reclaim *reclaim_new(struct store *store, const struct fleet *fleet, struct placer *placer,
+struct reclaim *reclaim_new(struct store *store, struct queue *queue, struct placer *placer,
                             const struct timing *timing, double hosts_per_second,
                             struct counters *counters);
 

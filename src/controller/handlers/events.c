@@ -7,11 +7,12 @@
 #include "controller/handlers/handlers.h"
 
 enum {
-    EVENT_STREAMS_MAX = 64,
     LOOK_AGAIN_MS = 1000,
     SLOW_READER_MS = 100,
     BACKLOG_MAX_BYTES = 1 << 20,
 };
+
+static const struct tally_limits stream_limits = { 16, 128, 64 };
 
 struct feed {
     struct request *request;
@@ -19,24 +20,19 @@ struct feed {
     bool streaming;          /* the reply has begun */
 };
 
-static void feed_free(struct feed *feed, struct services *services)
-{
-    if (feed->watcher) {
-        watcher_free(feed->watcher);
-        services->event_streams--;
-    }
-    g_free(feed);
-}
-
 /* A subscriber whose stream ends resumes with Last-Event-ID, and learns the reason then. */
 static void end_feed(struct feed *feed, enum refusal refusal)
 {
-    struct services *services = feed->request->services;
+    if (feed->watcher) {
+        watcher_free(feed->watcher);
+        tally_give_back(&feed->request->services->event_streams,
+                        request_own_project(feed->request));
+    }
     if (feed->streaming)
         call_stream_end(feed->request->call);
     else
         request_refuse(feed->request, refusal);
-    feed_free(feed, services);
+    g_free(feed);
 }
 
 static void stream_page(struct feed *feed, const char *document)
@@ -80,7 +76,7 @@ static void on_numbered(void *caller, const struct answer *answer)
     if (answer->refusal)
         on_page(feed, answer);
     else
-        request_submit(feed->request, OP_LIST_EVENTS, on_page, feed);
+        request_submit(feed->request, feed->request->route->operation, on_page, feed);
 }
 
 static void on_woken(void *owner, enum wakening why)
@@ -106,7 +102,7 @@ void handle_events(struct request *request)
         return;
     if (resumed && *resumed)
         json_object_del(request->fields, "last");
-    if (wants_stream && services->event_streams >= EVENT_STREAMS_MAX) {
+    if (wants_stream && !request_hold(request, &services->event_streams, stream_limits)) {
         request_refuse(request, REFUSAL_OVERLOADED);
         return;
     }
@@ -114,9 +110,9 @@ void handle_events(struct request *request)
     struct feed *feed = g_new(struct feed, 1);
     *feed = (struct feed){ request };
     if (wants_stream) {
-        services->event_streams++;
         json_object_set_new(request->fields, "limit", json_integer(PAGE_MAX));
-        feed->watcher = watcher_new(services->changes, "events", NULL, on_woken, feed);
+        feed->watcher = watcher_new(services->changes, "events",
+                                    field_text(request->fields, "project"), on_woken, feed);
         call_watch(request->call, watcher_cancel, feed->watcher);
     }
     on_woken(feed, WOKEN_BY_TIME);

@@ -3,62 +3,25 @@
 #include "controller/handlers/handlers.h"
 #include "controller/placement/demand_fields.h"
 #include "controller/placement/fleet_scanner.h"
-#include "controller/status/documents.h"
+#include "core/queue_pass.h"
 #include "core/shortlist.h"
 
 enum { CANDIDATES_MAX = 100 };
-
-static json_t *nearest_miss_document(const struct no_host *no_host)
-{
-    return no_host->nearest_id
-               ? json_pack("{s:s, s:s, s:s}", "id", no_host->nearest_id, "reason",
-                           exclusion_names[no_host->nearest], "detail", no_host->nearest_detail)
-               : NULL;
-}
-
-static json_t *no_host_in_words(const struct no_host *no_host)
-{
-    if (no_host->similar_template)
-        return json_sprintf(
-            "no eligible host: no host has the template \"%s\"; did you mean \"%s\"?",
-            no_host->unknown_template, no_host->similar_template);
-    if (no_host->unknown_template)
-        return json_sprintf(
-            "no eligible host: no host has the template \"%s\"; GET /v1/templates lists "
-            "those that hosts offer",
-            no_host->unknown_template);
-    if (no_host->similar_feature)
-        return json_sprintf(
-            "no eligible host: no host declares the feature \"%s\"; did you mean \"%s\"?",
-            no_host->unknown_feature, no_host->similar_feature);
-    if (no_host->unknown_feature)
-        return json_sprintf(
-            "no eligible host: no host declares the feature \"%s\"%s; GET /v1/agents "
-            "lists each host's features",
-            no_host->unknown_feature,
-            g_str_equal(no_host->unknown_feature, FEATURE_DISK_LIMIT) ? ", which disk_mb needs"
-                                                                      : "");
-    if (no_host->nearest_id)
-        return json_sprintf("no eligible host among %zu; the nearest miss is %s, which %s",
-                            no_host->hosts, no_host->nearest_id, no_host->nearest_detail);
-    return json_string(
-        "no eligible host: none has registered; start an agent, or send a heartbeat and "
-        "take a lease");
-}
 
 void reply_with_no_host(struct request *request, const struct no_host *no_host)
 {
     /* Within one interval every live host has been heard from again. */
     int64_t interval_ms = request->services->config->timing.renew_interval_ms;
     g_autofree char *seconds = g_strdup_printf("%d", (int)((interval_ms + 999) / 1000));
-    bool retryable = !no_host->unknown_template && !no_host->unknown_feature;
-    if (retryable)
+    json_t *error = no_host_document(no_host);
+    if (field_flag(error, "retryable"))
         call_add_header(request->call, "Retry-After", seconds);
-    call_reply_json(request->call, 503,
-                    json_pack("{s:o, s:s, s:b, s:o, s:o*}", "error", no_host_in_words(no_host),
-                              "code", "no_eligible_host", "retryable", retryable, "excluded",
-                              excluded_document(no_host->counts), "nearest_miss",
-                              nearest_miss_document(no_host)));
+    call_reply_json(request->call, 503, error);
+}
+
+const char *project_of_new(const struct request *request)
+{
+    return request_own_project(request) ? request_own_project(request) : DEFAULT_PROJECT;
 }
 
 /* The eligible hosts by score, and then the others by how nearly they missed. */
@@ -112,12 +75,15 @@ static void reply_with_ranking(struct explanation *explanation)
         json_array_append_new(hosts,
                               ranked_document(explanation, &g_array_index(explanation->best.entries,
                                                                           struct shortlisted, i)));
+    struct project *project = fleet_project(request->services->fleet, project_of_new(request));
+    struct excess excess = project_excess(project, &explanation->demand->size);
     call_reply_json(request->call, 200,
-                    json_pack("{s:s?, s:I, s:o, s:o*, s:o}", "owner_agent_id",
+                    json_pack("{s:s?, s:I, s:o, s:o*, s:o*, s:o}", "owner_agent_id",
                               eligible ? field_text(json_array_get(hosts, 0), "id") : NULL,
                               "eligible", (json_int_t)eligible, "excluded",
                               excluded_document(others.counts), "nearest_miss",
-                              nearest_miss_document(&others),
+                              nearest_miss_document(&others), "over_quota",
+                              excess.name ? excess_document(project, excess) : NULL,
                               explanation->in_words ? "hosts" : "candidates", hosts));
     no_host_clear(&others);
 }
@@ -163,4 +129,38 @@ static void scan_for_verdicts(struct request *request)
 void handle_explain(struct request *request)
 {
     request_after_read(request, scan_for_verdicts);
+}
+
+static void reply_with_place(struct request *request)
+{
+    struct queue *queue = request->services->queue;
+    const struct waiter *waiter = queue_find(queue, field_text(request->fields, "id"));
+    if (!waiter) {
+        request_refuse(request, REFUSAL_NOT_WAITING);
+        return;
+    }
+    const struct backlog *backlog = waiter->line->backlog;
+    size_t projects_ahead = waiter->owner_id ? 0 : queue_projects_ahead(queue, backlog->project);
+    int64_t left_ms = MAX(waiter->until_ms - queue->fleet->read_at_ms, 0);
+    call_reply_json(
+        request->call, 200,
+        json_pack("{s:s, s:s, s:I, s:I, s:I, s:o*, s:s*, s:o}", "id", waiter->id, "project",
+                  backlog->project->name, "place", (json_int_t)queue_place(waiter), "waiting",
+                  (json_int_t)backlog->members, "projects_ahead", (json_int_t)projects_ahead,
+                  "seconds_left", waiter->until_ms ? amount_from_milli(left_ms) : NULL, "kept_on",
+                  backlog->keeper == waiter ? backlog->kept_host->id : NULL, "waits_for",
+                  waiting_document(queue->fleet, backlog->project, waiter->line->demand)));
+}
+
+static void on_own_sandbox(void *request, const struct answer *answer)
+{
+    if (answer->refusal)
+        request_refuse(request, answer->refusal);
+    else
+        request_after_read(request, reply_with_place);
+}
+
+void handle_queue_place(struct request *request)
+{
+    request_submit(request, OP_READ_SANDBOX, on_own_sandbox, request);
 }

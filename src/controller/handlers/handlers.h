@@ -19,11 +19,18 @@ void handle_work(struct request *request);
 void handle_schedule(struct request *request);
 void handle_create(struct request *request);
 
+/* wait.c */
+void handle_wait(struct request *request);
+
+/* usage.c */
+void handle_usage(struct request *request);
+
 /* lifecycle.c */
 void handle_set_lifecycle(struct request *request);
 
 /* explain.c */
 void handle_explain(struct request *request);
+void handle_queue_place(struct request *request);
 
 /* commands.c */
 #define LOG_GAP_MARK "[tenure: earlier output was dropped]"
@@ -41,6 +48,7 @@ void handle_hold(struct request *request);
 void handle_confirm_dead(struct request *request);
 void handle_brake(struct request *request);
 void handle_report(struct request *request);
+void submit_report(struct request *request, answered_fn *done);
 
 /* tokens.c */
 void handle_create_token(struct request *request);

@@ -71,8 +71,13 @@ static void on_caller_gone(void *caller)
 }
 
 /* A report can keep the server busy for minutes, which is wasted once nobody is waiting for it. */
-void handle_report(struct request *request)
+void submit_report(struct request *request, answered_fn *done)
 {
     call_watch(request->call, on_caller_gone, request);
-    request_relay(request);
+    request_submit(request, request->route->operation, done, request);
+}
+
+void handle_report(struct request *request)
+{
+    submit_report(request, request_answer);
 }

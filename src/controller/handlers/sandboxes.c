@@ -2,7 +2,7 @@
  *
  * POST /v1/schedule answers as soon as the placer has committed. POST /v1/sandboxes goes on to
  * watch the row until its host reports that it has run, and fails the sandbox if no host claims it
- * in time. */
+ * in time. Either answers 202 at once if it has been queued. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -18,7 +18,9 @@ static void place(struct request *request, placed_fn *done)
 {
     json_t *fields = request->fields;
     g_autoptr(shared_demand) demand = demand_from_fields(fields);
-    struct new_sandbox sandbox = { demand, fields, json_object_get(fields, "id") != NULL };
+    struct new_sandbox sandbox = { demand, fields, json_object_get(fields, "id") != NULL,
+                                   field_number(fields, "queue_seconds") > 0,
+                                   project_of_new(request) };
 
     json_object_del(fields, "dry_run");
     json_object_set_new(fields, "request_digest", request_digest(request->route->body, fields));
@@ -32,15 +34,29 @@ static void place(struct request *request, placed_fn *done)
     placer_place(request->services->placer, &sandbox, done, request);
 }
 
-/* 201 or 200; or 0, once the request has been finished with the reason why nothing was placed. */
+static bool is_still_queued(const char *document)
+{
+    json_auto_t *sandbox = json_loads(document, 0, NULL);
+    return g_strcmp0(field_text(sandbox, "status"), "queued") == 0;
+}
+
+/* 201 or 200; or 0, once the request has been finished with what was done in place of placing it.
+ */
 static int status_or_refusal(struct request *request, const struct placement_result *result)
 {
-    if (result->kind == PLACEMENT_NO_HOST)
+    if (result->kind == PLACEMENT_NO_HOST) {
         reply_with_no_host(request, result->no_host);
-    else if (result->kind == PLACEMENT_REFUSED)
+    } else if (result->kind == PLACEMENT_OVER_QUOTA) {
+        call_add_header(request->call, "Retry-After", "1");
+        request_reply(request, 429, result->document);
+    } else if (result->kind == PLACEMENT_REFUSED) {
         request_refuse_in_words(request, result->refusal, result->error);
-    else
+    } else if (result->kind == PLACEMENT_QUEUED ||
+               (result->kind == PLACEMENT_REPEATED && is_still_queued(result->document))) {
+        request_reply(request, 202, result->document);
+    } else {
         return result->kind == PLACEMENT_MADE ? 201 : 200;
+    }
     return 0;
 }
 
@@ -95,6 +111,9 @@ static bool reply_if_over(const struct awaited_start *start, json_t *sandbox, co
         request_refuse(request, REFUSAL_DELETED);
     else if (g_strcmp0(cause, "not_claimed") == 0)
         request_refuse(request, REFUSAL_NOT_CLAIMED);
+    else if (json_object_get(sandbox, "refusal"))
+        call_fail(request->call, 409, "queue_timeout", "sandbox %s was %s",
+                  field_text(sandbox, "id"), detail);
     else if (strcmp(status, "creating") == 0 || strcmp(status, "starting") == 0)
         return false;
     else
@@ -121,6 +140,9 @@ static void on_sandbox(void *caller, const struct answer *answer)
         start_free(start);
     } else if (left_ms > 0) {
         watcher_wait(start->watcher, sandbox ? left_ms : RETRY_MS);
+    } else if (unclaimed && field_number(sandbox, "queue_seconds") > 0) {
+        request_reply(start->request, 202, answer->document); /* it goes on waiting for a host */
+        start_free(start);
     } else if (unclaimed && left_ms > -start->request->services->config->timing.deadline_ms) {
         store_submit(start->request->services->store, OP_ABANDON, fields_picked(sandbox, scope),
                      on_abandoned, start);

@@ -12,6 +12,7 @@ struct demand *demand_from_fields(json_t *fields)
     demand->features = snapshot_parse_names(json_object_get(fields, "features"));
     demand->stream_memory = field_flag(fields, "stream_memory");
     demand->needs_freeze = g_strcmp0(field_text(fields, "on_host_loss"), "replace") == 0;
+    demand->is_move = field_flag(fields, "is_move");
     snapshot_parse_resources(&demand->size, json_object_get(fields, "resources"));
 
     demand->default_cpu = !json_object_get(fields, "cpu");
@@ -25,4 +26,10 @@ struct demand *demand_from_fields(json_t *fields)
     if (field_number(fields, "keep_files_seconds") > 0)
         demand_require(demand, FEATURE_KEEP_FILES);
     return demand;
+}
+
+struct demand *demand_from_text(const char *text)
+{
+    json_auto_t *fields = json_loads(text, 0, NULL);
+    return demand_from_fields(fields);
 }

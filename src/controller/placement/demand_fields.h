@@ -7,3 +7,6 @@
 
 /* Also reads demand_document() of a stored sandbox, which has the same fields. */
 struct demand *demand_from_fields(json_t *fields);
+
+/* The same, from their text. */
+struct demand *demand_from_text(const char *text);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/timer.h"
+#include "controller/placement/demand_fields.h"
 #include "store/snapshot.h"
 
 enum { SMALL_FLEET = 256, TURN_MS = 3, REST_MS = 2 };
@@ -22,6 +23,7 @@ struct fleet_reader {
     struct snapshot snapshot;
     struct round current, next;
     struct event *start, *tell;
+    struct listener first;
     unsigned told;        /* of the current listeners */
     enum refusal refusal; /* of the current read */
     bool reading, written, written_before_read;
@@ -92,18 +94,23 @@ static void on_read(void *caller, const struct answer *answer)
     reader->written_before_read = false;
     g_ptr_array_set_size(reader->current.placements, 0);
     reader->refusal = answer->refusal;
+    if (!answer->refusal && reader->first.done)
+        reader->first.done(reader->first.caller, REFUSAL_NONE);
     on_tell(-1, 0, reader);
 }
 
 struct fleet_reader *fleet_reader_new(struct event_base *base, struct store *store,
-                                      struct fleet *fleet, const struct timing *timing)
+                                      struct queue *queue, const struct timing *timing)
 {
     struct fleet_reader *reader = g_new(struct fleet_reader, 1);
-    *reader = (struct fleet_reader){
-        store,          { fleet, timing, on_read, reader },  round_new(),
-        round_new(),    evtimer_new(base, on_start, reader), evtimer_new(base, on_tell, reader),
-        .written = true
-    };
+    *reader =
+        (struct fleet_reader){ store,
+                               { queue->fleet, timing, on_read, reader, queue, demand_from_text },
+                               round_new(),
+                               round_new(),
+                               evtimer_new(base, on_start, reader),
+                               evtimer_new(base, on_tell, reader),
+                               .written = true };
     return reader;
 }
 
@@ -128,6 +135,22 @@ void fleet_reader_after_read(struct fleet_reader *reader, fleet_read_fn *done, v
     struct listener listener = { done, caller };
     g_array_append_val(reader->next.listeners, listener);
     schedule(reader);
+}
+
+static void ignore(void *caller, enum refusal refusal)
+{
+    (void)caller, (void)refusal;
+}
+
+void fleet_reader_hurry(struct fleet_reader *reader)
+{
+    if (!reader->next.listeners->len)
+        fleet_reader_after_read(reader, ignore, NULL);
+}
+
+void fleet_reader_tell_first(struct fleet_reader *reader, fleet_read_fn *done, void *caller)
+{
+    reader->first = (struct listener){ done, caller };
 }
 
 void fleet_reader_note_write(struct fleet_reader *reader)

@@ -2,11 +2,11 @@
  * now asks for a read, and everyone who asks while one is under way shares the next. */
 #pragma once
 
-#include "core/fleet.h"
+#include "core/queue.h"
 #include "store/store.h"
 
 struct fleet_reader *fleet_reader_new(struct event_base *base, struct store *store,
-                                      struct fleet *fleet, const struct timing *timing);
+                                      struct queue *queue, const struct timing *timing);
 void fleet_reader_free(struct fleet_reader *reader);
 
 /* `refusal` is REFUSAL_NONE if the snapshot has been read. */
@@ -14,6 +14,12 @@ typedef void fleet_read_fn(void *caller, enum refusal refusal);
 
 /* Calls back from the loop, after a read that began after this call. */
 void fleet_reader_after_read(struct fleet_reader *reader, fleet_read_fn *done, void *caller);
+
+/* Has a read begin soon, for nobody in particular. */
+void fleet_reader_hurry(struct fleet_reader *reader);
+
+/* Calls this after every read that succeeds, before anyone who asked for it. */
+void fleet_reader_tell_first(struct fleet_reader *reader, fleet_read_fn *done, void *caller);
 
 /* This controller has written something that the snapshot does not show. */
 void fleet_reader_note_write(struct fleet_reader *reader);

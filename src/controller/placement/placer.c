@@ -14,6 +14,7 @@ enum {
 struct placer {
     struct store *store;
     struct fleet *fleet;
+    const struct queue *queue;
     struct fleet_reader *reader;
     const struct timing *timing;
     struct counters *counters;
@@ -23,52 +24,21 @@ struct placer {
 
 struct placement {
     struct placer *placer;
-    enum operation_id operation; /* OP_PLACE or OP_MOVE */
+    enum operation_id operation; /* OP_PLACE, OP_MOVE or OP_DEQUEUE */
     struct demand *demand;
     json_t *item;
     placed_fn *done;
     void *caller;
-    bool may_be_repeat, may_stay;
+    bool may_be_repeat, may_stay, may_queue;
+    struct project *project; /* NULL for a move, which has its place in the quota already */
 
     int64_t asked_at_ms;
     bool was_told_no;                  /* its first try, on the old snapshot, found no host */
     struct pending_placement *pending; /* NULL if it takes no new room */
+    bool is_queueing;                  /* its present try is to join the queue */
     struct no_host no_host;
+    char *over_quota; /* the error, if that is why it is refused */
 };
-
-void no_host_explain(struct no_host *no_host, const struct fleet *fleet,
-                     const struct demand *demand, const struct judgement *judgement)
-{
-    const struct host *nearest = judgement->nearest_miss;
-    *no_host = (struct no_host){ .hosts = fleet->hosts->len, .nearest = ELIGIBLE };
-    memcpy(no_host->counts, judgement->counts, sizeof no_host->counts);
-    if (nearest) {
-        no_host->nearest = host_exclusion(nearest, demand, fleet->read_at_ms);
-        no_host->nearest_id = g_strdup(nearest->id);
-        no_host->nearest_detail = host_describe(nearest, demand, fleet->read_at_ms);
-    }
-
-    /* A host that is between its first lease and its first heartbeat has not said what it has. */
-    if (!nearest || !judgement->heard_hosts)
-        return;
-    if (demand->template && !judgement->template_is_offered) {
-        no_host->unknown_template = g_strdup(demand->template);
-        no_host->similar_template = g_strdup(fleet_similar_template(fleet, demand->template));
-    }
-    no_host->unknown_feature = g_strdup(judgement_undeclared_feature(judgement, demand));
-    if (no_host->unknown_feature)
-        no_host->similar_feature = g_strdup(fleet_similar_feature(fleet, no_host->unknown_feature));
-}
-
-void no_host_clear(struct no_host *no_host)
-{
-    g_clear_pointer(&no_host->nearest_id, g_free);
-    g_clear_pointer(&no_host->nearest_detail, g_free);
-    g_clear_pointer(&no_host->unknown_template, g_free);
-    g_clear_pointer(&no_host->similar_template, g_free);
-    g_clear_pointer(&no_host->unknown_feature, g_free);
-    g_clear_pointer(&no_host->similar_feature, g_free);
-}
 
 static bool is_new(const struct placement *placement)
 {
@@ -87,6 +57,7 @@ static void finish(struct placement *placement, struct placement_result result)
     placement->placer->under_way--;
     placement->done(placement->caller, &result);
     no_host_clear(&placement->no_host);
+    free(placement->over_quota);
     demand_unref(placement->demand);
     json_decref(placement->item);
     g_free(placement);
@@ -97,9 +68,15 @@ static void refuse(struct placement *placement, enum refusal refusal)
     finish(placement, (struct placement_result){ PLACEMENT_REFUSED, .refusal = refusal });
 }
 
-static void finish_with_no_host(struct placement *placement)
+static void finish_unplaced(struct placement *placement)
 {
     struct counters *counters = placement->placer->counters;
+    if (placement->over_quota) {
+        counters->over_quota++;
+        finish(placement, (struct placement_result){ PLACEMENT_OVER_QUOTA,
+                                                     .document = placement->over_quota });
+        return;
+    }
     counters->rereads_refused += is_new(placement);
     counters->refusals[placement->no_host.nearest] += is_new(placement);
     finish(placement,
@@ -108,8 +85,8 @@ static void finish_with_no_host(struct placement *placement)
 
 static void finish_with_answer(struct placement *placement, const struct answer *answer)
 {
-    struct placement_result result = { PLACEMENT_MADE, field_text(placement->item, "agent_id"),
-                                       answer->document };
+    struct placement_result result = { placement->is_queueing ? PLACEMENT_QUEUED : PLACEMENT_MADE,
+                                       field_text(placement->item, "agent_id"), answer->document };
     if (answer->outcome == OUTCOME_UNKNOWN)
         result =
             (struct placement_result){ PLACEMENT_REFUSED, .refusal = REFUSAL_PLACEMENT_UNKNOWN };
@@ -121,7 +98,7 @@ static void finish_with_answer(struct placement *placement, const struct answer 
     finish(placement, result);
 }
 
-/* When there is no host. */
+/* When there is no host, or no room in the quota. */
 
 static bool may_outlast_lock(const struct placement *placement, const struct answer *answer)
 {
@@ -135,7 +112,7 @@ static void on_looked_for_repeat(void *caller, const struct answer *answer)
 {
     struct placement *placement = caller;
     if (answer->refusal == REFUSAL_UNKNOWN_SANDBOX)
-        finish_with_no_host(placement);
+        finish_unplaced(placement);
     else if (may_outlast_lock(placement, answer))
         look_for_repeat(placement);
     else
@@ -150,6 +127,32 @@ static void look_for_repeat(struct placement *placement)
                  on_looked_for_repeat, placement);
 }
 
+static void give_up(struct placement *placement)
+{
+    if (placement->may_be_repeat)
+        look_for_repeat(placement);
+    else
+        finish_unplaced(placement);
+}
+
+static void give_up_for_quota(struct placement *placement, struct excess excess)
+{
+    json_auto_t *error = excess_document(placement->project, excess);
+    placement->over_quota = json_dumps(error, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    give_up(placement);
+}
+
+static void submit(struct placement *placement, struct choice choice, struct demand *demand);
+
+static void join_queue(struct placement *placement, struct demand *demand)
+{
+    struct excess excess = queue_excess(placement->placer->queue, placement->project);
+    if (excess.name)
+        give_up_for_quota(placement, excess);
+    else
+        submit(placement, (struct choice){ CHOICE_NO_HOST }, demand);
+}
+
 static void accept_no_host(struct placement *placement, struct demand *demand)
 {
     struct no_host *no_host = &placement->no_host;
@@ -162,10 +165,8 @@ static void accept_no_host(struct placement *placement, struct demand *demand)
     if (trouble && is_new(placement) &&
         no_host->counts[EXCLUDED_STALE_HEARTBEAT] + no_host->counts[EXCLUDED_EXPIRED_LEASE])
         refuse(placement, trouble);
-    else if (placement->may_be_repeat)
-        look_for_repeat(placement);
     else
-        finish_with_no_host(placement);
+        give_up(placement);
 }
 
 /* The loop: choose, submit, and if the database disagrees, read and choose again. */
@@ -220,14 +221,16 @@ static void on_placed(void *caller, const struct answer *answer)
     bool took_new_room = placement->pending != NULL;
     if (took_new_room)
         conclude_pending(placement->placer, g_steal_pointer(&placement->pending), answer);
-    if (answer->outcome == OUTCOME_APPLIED) {
-        counters->placements += is_new(placement);
-        counters->moves += !is_new(placement);
+    if (answer->outcome == OUTCOME_APPLIED && !placement->is_queueing) {
+        counters->placements += placement->operation != OP_MOVE;
+        counters->moves += placement->operation == OP_MOVE;
         counters->rereads_placed += placement->was_told_no;
     }
+    if (placement->is_queueing)
+        fleet_reader_hurry(placement->placer->reader);
 
     if (answer->refusal == REFUSAL_RECHECK_FAILED || answer->refusal == REFUSAL_UNKNOWN_HOST ||
-        may_outlast_lock(placement, answer))
+        answer->refusal == REFUSAL_UNKNOWN_SANDBOX || may_outlast_lock(placement, answer))
         read_then_try(placement);
     else if (answer->refusal == REFUSAL_NOT_APPLIED && !took_new_room)
         accept_no_host(placement, placement->demand); /* its own host was the last resort */
@@ -235,10 +238,15 @@ static void on_placed(void *caller, const struct answer *answer)
         finish_with_answer(placement, answer);
 }
 
+/* With no host, it is to the queue. */
 static void submit(struct placement *placement, struct choice choice, struct demand *demand)
 {
     json_t *item = placement->item;
-    json_object_set_new(item, "agent_id", json_string(choice.host->id));
+    placement->is_queueing = !choice.host;
+    if (choice.host)
+        json_object_set_new(item, "agent_id", json_string(choice.host->id));
+    else
+        json_object_del(item, "agent_id");
     if (is_new(placement)) {
         json_object_set_new(item, "cpu", amount_from_milli(demand->size.millicpu));
         json_object_set_new(item, "memory_mb", json_integer(demand->size.memory_mb));
@@ -249,8 +257,21 @@ static void submit(struct placement *placement, struct choice choice, struct dem
     }
     if (choice.kind == CHOICE_HOST)
         placement->pending = pending_placement_new(choice.host, demand);
-    store_submit(placement->placer->store, placement->operation, json_incref(item), on_placed,
-                 placement);
+    if (placement->pending && placement->project)
+        pending_placement_charge(placement->pending, placement->project);
+    store_submit(placement->placer->store, choice.host ? placement->operation : OP_ENQUEUE,
+                 json_incref(item), on_placed, placement);
+}
+
+static void meet_quota(struct placement *placement, struct demand *demand, bool just_read)
+{
+    struct excess excess = project_excess(placement->project, &demand->size);
+    if (just_read && placement->may_queue)
+        join_queue(placement, demand);
+    else if (just_read && excess.name)
+        give_up_for_quota(placement, excess);
+    else /* the snapshot may be old, or a placement that is pending may yet fail */
+        read_then_try(placement);
 }
 
 static void try_placing(struct placement *placement, bool just_read)
@@ -260,6 +281,10 @@ static void try_placing(struct placement *placement, bool just_read)
     struct origin origin = { owner_id ? fleet_find(placer->fleet, owner_id) : NULL,
                              placement->may_stay };
     g_autoptr(shared_demand) demand = fleet_size_demand(placer->fleet, placement->demand);
+    if (placement->project && !project_has_room(placement->project, &demand->size)) {
+        meet_quota(placement, demand, just_read);
+        return;
+    }
     struct choice choice =
         choose_host(placer->fleet, demand, origin, fleet_reader_now_ms(placer->reader));
 
@@ -267,17 +292,19 @@ static void try_placing(struct placement *placement, bool just_read)
         placement->was_told_no = !choice.host;
     if (choice.host && (just_read || !fleet_reader_is_behind(placer->reader)))
         submit(placement, choice, demand);
+    else if (just_read && placement->may_queue && !choice.host)
+        join_queue(placement, demand);
     else if (just_read && choice.kind == CHOICE_NO_HOST)
         accept_no_host(placement, demand);
     else
         read_then_try(placement);
 }
 
-static void begin(struct placement placement, bool just_read)
+static struct placement *begin(struct placement placement)
 {
     placement.placer->under_way++;
     placement.asked_at_ms = monotonic_ms();
-    try_placing(g_memdup2(&placement, sizeof placement), just_read);
+    return g_memdup2(&placement, sizeof placement);
 }
 
 void placer_place(struct placer *placer, const struct new_sandbox *sandbox, placed_fn *done,
@@ -290,9 +317,11 @@ void placer_place(struct placer *placer, const struct new_sandbox *sandbox, plac
         json_object_set_new(sandbox->record, "default_memory", json_true());
     if (sandbox->demand->default_disk)
         json_object_set_new(sandbox->record, "default_disk", json_true());
-    begin((struct placement){ placer, OP_PLACE, demand_ref(sandbox->demand),
-                              json_incref(sandbox->record), done, caller, sandbox->may_be_repeat },
-          false);
+    try_placing(begin((struct placement){
+                    placer, OP_PLACE, demand_ref(sandbox->demand), json_incref(sandbox->record),
+                    done, caller, sandbox->may_be_repeat, .may_queue = sandbox->may_queue,
+                    .project = fleet_project(placer->fleet, sandbox->project) }),
+                false);
 }
 
 void placer_move(struct placer *placer, const struct moving_sandbox *sandbox, placed_fn *done,
@@ -300,9 +329,22 @@ void placer_move(struct placer *placer, const struct moving_sandbox *sandbox, pl
 {
     json_t *item = json_pack("{s:s, s:s, s:I}", "id", sandbox->id, "owner_agent_id",
                              sandbox->owner_id, "lease_gen", (json_int_t)sandbox->generation);
-    begin((struct placement){ placer, OP_MOVE, demand_ref(sandbox->demand), item, done, caller,
-                              .may_stay = sandbox->may_stay },
-          true);
+    try_placing(begin((struct placement){ placer, OP_MOVE, demand_ref(sandbox->demand), item, done,
+                                          caller, .may_stay = sandbox->may_stay }),
+                true);
+}
+
+void placer_place_waiter(struct placer *placer, const struct waiter *waiter, struct host *host,
+                         placed_fn *done, void *caller)
+{
+    struct demand *demand = waiter->line->demand;
+    struct project *project = waiter->owner_id ? NULL : waiter->line->backlog->project;
+    json_t *item = json_pack("{s:s, s:s*, s:s*, s:I}", "id", waiter->id, "owner_agent_id",
+                             waiter->owner_id, "project", project ? project->name : NULL,
+                             "lease_gen", (json_int_t)waiter->generation);
+    submit(begin((struct placement){ placer, project ? OP_DEQUEUE : OP_MOVE, demand_ref(demand),
+                                     item, done, caller, .project = project }),
+           (struct choice){ CHOICE_HOST, host }, demand);
 }
 
 struct pending_placement *placer_set_aside(struct placer *placer, struct demand *demand)
@@ -312,11 +354,11 @@ struct pending_placement *placer_set_aside(struct placer *placer, struct demand 
     return host ? pending_placement_new(host, demand) : NULL;
 }
 
-struct placer *placer_new(struct store *store, struct fleet *fleet, struct fleet_reader *reader,
+struct placer *placer_new(struct store *store, struct queue *queue, struct fleet_reader *reader,
                           const struct timing *timing, struct counters *counters)
 {
     struct placer *placer = g_new(struct placer, 1);
-    *placer = (struct placer){ store, fleet, reader, timing, counters };
+    *placer = (struct placer){ store, queue->fleet, queue, reader, timing, counters };
     return placer;
 }
 

@@ -1,5 +1,5 @@
-/* Finds a host for a sandbox, and commits the placement. Creates, moves and replacements all come
- * here.
+/* Finds a host for a sandbox, and commits the placement. Creates, moves, replacements and the
+ * queue all come here.
  *
  * The choice is made on the snapshot, which may be out of date. A wrong "yes" does no harm, because
  * the statement that places checks the host again under its lock. A "no" is given only straight
@@ -7,9 +7,10 @@
 #pragma once
 
 #include "controller/placement/fleet_reader.h"
+#include "controller/placement/no_host.h"
 #include "controller/status/counters.h"
 
-struct placer *placer_new(struct store *store, struct fleet *fleet, struct fleet_reader *reader,
+struct placer *placer_new(struct store *store, struct queue *queue, struct fleet_reader *reader,
                           const struct timing *timing, struct counters *counters);
 
 /* Whatever waits for a read from now on is refused as REFUSAL_STOPPING. */
@@ -21,6 +22,8 @@ struct new_sandbox {
     struct demand *demand;
     json_t *record; /* the item for place.sql, less the host and the sizes, which are added to it */
     bool may_be_repeat; /* its caller chose the id, so the row may exist after all */
+    bool may_queue;
+    const char *project;
 };
 
 /* A sandbox that is to leave its host, as it was when that was decided. If its owner or generation
@@ -32,34 +35,20 @@ struct moving_sandbox {
     bool may_stay; /* see struct origin */
 };
 
-/* Why no host would do, as of the read. */
-struct no_host {
-    size_t counts[EXCLUSION_COUNT + 1];
-    size_t hosts;
-    enum exclusion nearest; /* ELIGIBLE if no host is excluded */
-    char *nearest_id, *nearest_detail;
-
-    /* Set if there are hosts and none of them has the template, so that waiting will not help. */
-    char *unknown_template, *similar_template;
-    char *unknown_feature, *similar_feature; /* likewise */
-};
-
-void no_host_explain(struct no_host *no_host, const struct fleet *fleet,
-                     const struct demand *demand, const struct judgement *judgement);
-void no_host_clear(struct no_host *no_host);
-
 enum placement_kind {
     PLACEMENT_MADE,
     PLACEMENT_REPEATED, /* the same request has been placed before */
+    PLACEMENT_QUEUED,
     PLACEMENT_NO_HOST,
+    PLACEMENT_OVER_QUOTA,
     PLACEMENT_REFUSED, /* for any other reason; a later try may do better */
 };
 
 /* Its pointers last until the callback returns. */
 struct placement_result {
     enum placement_kind kind;
-    const char *host_id;           /* if it was made */
-    const char *document;          /* the new sandbox, if it was made or repeated */
+    const char *host_id;  /* if it was made */
+    const char *document; /* the new sandbox, if it was made, repeated or queued; or the error */
     const struct no_host *no_host; /* for PLACEMENT_NO_HOST */
     enum refusal refusal;          /* for PLACEMENT_REFUSED */
     const char *error;             /* the database's words for that, or NULL */
@@ -75,6 +64,12 @@ void placer_place(struct placer *placer, const struct new_sandbox *sandbox, plac
                   void *caller);
 void placer_move(struct placer *placer, const struct moving_sandbox *sandbox, placed_fn *done,
                  void *caller);
+
+/* The same for a waiter, on the host that a pass over the queue has found. It tries once, and never
+ * calls back before it has returned. REFUSAL_NOT_APPLIED says that a queued one has left the queue.
+ */
+void placer_place_waiter(struct placer *placer, const struct waiter *waiter, struct host *host,
+                         placed_fn *done, void *caller);
 
 /* Sets aside room for a sandbox that is to be placed later, and writes nothing. NULL if there is
  * none. */

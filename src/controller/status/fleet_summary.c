@@ -1,4 +1,5 @@
 /* The fleet in one reply: hosts from the snapshot, and sandboxes from the database. */
+#include "controller/placement/no_host.h"
 #include "controller/status/documents.h"
 #include "controller/status/status.h"
 #include "core/summary.h"

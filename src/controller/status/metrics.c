@@ -104,6 +104,8 @@ static void write_plain(struct scrape *scrape, const struct services *services,
     int64_t snapshot_age_ms =
         fleet_reader_now_ms(services->fleet_reader) - services->fleet->read_at_ms;
 
+    const struct waiter *oldest = g_queue_peek_head(&services->queue->queued);
+
     /* clang-format off */
     const struct { const char *name; double value; const char *help; } metrics[] = {
         { "tenure_hosts", (double)summary->hosts, "Registered hosts." },
@@ -118,6 +120,16 @@ static void write_plain(struct scrape *scrape, const struct services *services,
         { "tenure_renewals_total", (double)counters->renewals, "Leases granted or renewed." },
         { "tenure_placements_total", (double)counters->placements, "New sandboxes placed." },
         { "tenure_moves_total", (double)counters->moves, "Sandboxes placed again." },
+        { "tenure_queue_length", services->queue->queued.length, "Sandboxes that are queued." },
+        { "tenure_queue_oldest_seconds",
+          oldest ? (double)MAX(services->fleet->read_at_ms - oldest->since_ms, 0) / 1000 : 0,
+          "How long the oldest of them has waited." },
+        { "tenure_queue_timeouts_total", (double)counters->queue_timeouts,
+          "Queued sandboxes that failed because their time was up." },
+        { "tenure_replacements_waiting", services->queue->replacements.length,
+          "Sandboxes that have lost their host and fit on no other." },
+        { "tenure_quota_refusals_total", (double)counters->over_quota,
+          "Requests refused as quota_exceeded." },
         { "tenure_hosts_reclaimed_total", (double)counters->reclaimed_hosts,
           "Silent hosts whose grace ran out." },
         { "tenure_overloaded_total", (double)counters->overloaded,

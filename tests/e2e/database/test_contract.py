@@ -20,7 +20,7 @@ ENVELOPE = {"key", "actor", "project", "all_projects", "redacted"}
 SAMPLES = {"ID": "a", "TEXT": "a", "SECRET": "holder", "BASE64": "YQ==", "FLAG": True, "INTEGER": 1,
            "AMOUNT": 1, "MEASURE": 1, "DURATION": "0", "NAMES": ["a"], "LABELS": {"a": "a"},
            "STRINGS": {"a": "a"}, "ENV": {"A": "a"}, "RESOURCES": {"a": 1}, "ARGV": "true",
-           "CMD": "true", "RECORDS": []}
+           "CMD": "true", "RECORDS": [], "TIME": "2020-01-01", "LIMITS": {"a": 1}}
 
 
 def read_by(sql):
@@ -69,11 +69,11 @@ def call_every_route(clients, host):
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
             "mode": "auto", "stdin": "", "detach": False,
-            "expires_in_seconds": None}.items() if name in fields})
+            "expires_in_seconds": None, "queue_seconds": 0}.items() if name in fields})
         if "/fs" in path:
             path, options = path + "?path=a", {}
         elif route.method in ("GET", "DELETE"):
-            options = {**fields, "labels": "a=a" if "labels" in fields else None}
+            options = {**fields, **{name: "a=a" for name in ("labels", "metadata") if name in fields}}
         else:
             options = {"body": {name: value for name, value in fields.items() if name != "limit"}}
         if path == "/v1/tokens" and route.method == "POST":
@@ -121,12 +121,21 @@ def sent(start_controller, database):
         host.inventory({"id": action})
         controller.post(f"/v1/orphans/{action}", {"id": action}).expect()
 
+    for name, seconds in ("dequeued", 600), ("expired", 0.001):
+        client_for(controller, "client").post(
+            "/v1/schedule", {"id": name, "region": name, "queue_seconds": seconds}).expect(202)
+    [late] = join(controller, "late", region="dequeued", cpu_total=1)
+    late.run(controller.wait_status("dequeued", "creating"))
+    controller.schedule(region="dequeued", queue_seconds=600).expect(202)
+    controller.wait_log('statements="?keep_room')
+    controller.wait_status("expired", "failed")
+
     # What housekeeping does: an eviction, a silence, a reclaim, a move and a loss.
     [doomed] = join(controller, "doomed", labels={"doomed": "yes"})
     for policy in "keep", "replace":
         doomed.run(controller.place(id=policy, labels={"doomed": "yes"}, on_host_loss=policy))
     [heir] = join(controller, "heir", labels={"doomed": "yes"})
-    pass_grace(database, alive=[host, heir])
+    pass_grace(database, alive=[host, heir, late])
     heir.run(wait_owner(controller, "replace", "heir"))
     controller.operate("heir", "drain", deadline_seconds=0)
     controller.wait_status("replace", "stopping")

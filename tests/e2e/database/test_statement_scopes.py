@@ -19,6 +19,9 @@ EXCEPTIONS = {
     ("upgrade", "schema_logic"): "the one row with the version of the logic",
     ("put_template", "templates"): "templates belong to no host",
     ("delete_template", "templates"): "templates belong to no host",
+    ("put_project", "projects"): "projects belong to no host",
+    ("delete_project", "projects"): "projects belong to no host",
+    ("keep_room", "kept_room"): "one row for each project, which only steers the scheduler",
     ("number_events", "events"): "gives ids to committed history",
     ("number_events", "event_numbering"): "gives ids to committed history",
     ("prune_events", "events"): "history goes by age",
@@ -56,6 +59,9 @@ def writes(sql):
     for write in WRITE.finditer(sql):
         clauses = outermost(sql[write.end():]).lower()
         where = clauses.partition(" where ")[2].partition(" returning ")[0]
+        # A queued sandbox is scoped by having no owner.
+        where = re.sub(r"owner_agent_id is (not distinct from|(?=null))", "owner_agent_id = ", where)
+        where = " ".join(where.split())
         terms = [] if " or " in where else where.split(" and ")
         own = write[2] or write[1]
         tests = [re.fullmatch(rf"(?:{own}\.)?(\w+) (=|<=) (?!{own}\.)\S.*", term) for term in terms]
@@ -93,6 +99,8 @@ def test_no_exception_is_made_for_sandboxes():
     "UPDATE sandboxes AS s SET x = 1 WHERE s.owner_agent_id = r.id AND s.lease_gen <= s.lease_gen",
     "UPDATE sandboxes AS s SET x = 1 WHERE s.owner_agent_id = r.id AND s.lease_gen <= r.gen OR r.x",
     "UPDATE sandboxes AS s SET x = 1 WHERE s.owner_agent_id = r.id AND l.lease_gen <= r.gen",
+    "UPDATE sandboxes AS s SET x = 1 WHERE s.owner_agent_id IS NULL",
+    "UPDATE sandboxes AS s SET x = 1 WHERE s.owner_agent_id IS NOT NULL AND s.lease_gen <= r.gen",
     "WITH w AS (DELETE FROM sandboxes) SELECT WHERE owner_agent_id = $1 AND lease_gen <= $2",
     "INSERT INTO sandboxes SELECT * FROM r ON CONFLICT (id) DO UPDATE SET status = r.status",
 ])
