@@ -1,9 +1,47 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 14, logic 7.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 15, logic 8.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
 
 SET check_function_bodies = false;
+
+CREATE FUNCTION public.account_inserted() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    PERFORM add_to_account(project, sum(placed * cpu), sum(placed * memory_mb),
+                           coalesce(sum(placed * disk_mb), 0),
+                           sum_resources(resources) FILTER (WHERE placed = 1),
+                           sum(placed), sum(1 - placed))
+    FROM (SELECT project, cpu, memory_mb, disk_mb, resources, (status <> 'queued')::integer AS placed
+          FROM new_rows WHERE NOT has_ended(status)) AS added
+    GROUP BY project;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.account_updated() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    PERFORM add_to_account(project, cpu, memory_mb, disk_mb, resources, sandboxes, queued)
+    FROM (SELECT project, sum(placed * cpu) AS cpu, sum(placed * memory_mb) AS memory_mb,
+                 coalesce(sum(placed * disk_mb), 0) AS disk_mb,
+                 sum_resources(resources) FILTER (WHERE placed <> 0) AS resources,
+                 sum(placed) AS sandboxes, sum(sign - placed) AS queued
+          FROM (SELECT project, cpu, memory_mb, disk_mb, resources, 1 AS sign,
+                       (status <> 'queued')::integer AS placed
+                FROM new_rows WHERE NOT has_ended(status)
+                UNION ALL
+                SELECT project, cpu, memory_mb, disk_mb, negate_resources(resources), -1,
+                       -(status <> 'queued')::integer
+                FROM old_rows WHERE NOT has_ended(status)) AS changes
+          GROUP BY project) AS d
+    WHERE sandboxes <> 0 OR queued <> 0 OR cpu <> 0 OR memory_mb <> 0 OR disk_mb <> 0
+       OR resources <> '{}';
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION public.add_resources(a jsonb, b jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT
@@ -14,6 +52,30 @@ CREATE FUNCTION public.add_resources(a jsonb, b jsonb) RETURNS jsonb
                   GROUP BY key) AS sums
             WHERE amount <> 0)
 $$;
+
+CREATE FUNCTION public.add_to_account(owner text, more_cpu numeric, more_memory_mb numeric, more_disk_mb numeric, more_resources jsonb, more_sandboxes numeric, more_queued numeric) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    free_part bigint;
+BEGIN
+    SELECT part INTO free_part FROM project_accounts WHERE project = owner
+    LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        UPDATE project_accounts
+        SET cpu = cpu + more_cpu, memory_mb = memory_mb + more_memory_mb,
+            disk_mb = disk_mb + more_disk_mb,
+            resources = coalesce(add_resources(resources, more_resources), resources, more_resources),
+            sandboxes = sandboxes + more_sandboxes, queued = queued + more_queued,
+            changed_xid = pg_current_xact_id()
+        WHERE project = owner AND part = free_part;
+    ELSE
+        INSERT INTO project_accounts (project, cpu, memory_mb, disk_mb, resources, sandboxes, queued)
+        VALUES (owner, more_cpu, more_memory_mb, more_disk_mb, more_resources, more_sandboxes,
+                more_queued);
+    END IF;
+END $$;
 
 CREATE FUNCTION public.admit_controller() RETURNS void
     LANGUAGE plpgsql STABLE
@@ -36,24 +98,10 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint) RETURNS void
-    LANGUAGE sql
-    AS $$
-    SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
-        5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
-$$;
-
-CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint, keep_files_seconds numeric) RETURNS void
-    LANGUAGE sql
-    AS $$
-    SELECT CASE WHEN keep_files_seconds IS NULL THEN bar_older_controllers(features, disk_mb)
-                ELSE require_logic_version(7, 'keep_files_seconds') END
-$$;
-
 CREATE TABLE public.sandboxes (
     id text NOT NULL COLLATE pg_catalog."C",
     status text NOT NULL,
-    owner_agent_id text NOT NULL COLLATE pg_catalog."C",
+    owner_agent_id text COLLATE pg_catalog."C",
     holder text DEFAULT ''::text COLLATE pg_catalog."C",
     lease_gen bigint NOT NULL,
     fencing_token bigint DEFAULT 0 NOT NULL,
@@ -94,7 +142,11 @@ CREATE TABLE public.sandboxes (
     disk_mb bigint,
     features jsonb,
     keep_files_seconds numeric,
-    CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text])))
+    queue_seconds numeric,
+    priority integer,
+    dequeued_at timestamp with time zone,
+    refusal jsonb,
+    lost_during tstzmultirange
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
@@ -139,10 +191,15 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_bytes SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN disk_mb SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN features SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN keep_files_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN queue_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN priority SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN dequeued_at SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN refusal SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN lost_during SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
-COMMENT ON COLUMN public.sandboxes.owner_agent_id IS 'The only host that may write to the row.';
+COMMENT ON COLUMN public.sandboxes.owner_agent_id IS 'The only host that may write to the row; NULL until it has been placed.';
 COMMENT ON COLUMN public.sandboxes.holder IS 'Hash of the boot of that host; NULL while no copy exists anywhere.';
 COMMENT ON COLUMN public.sandboxes.lease_gen IS 'A write with an older token lands nowhere.';
 COMMENT ON COLUMN public.sandboxes.fencing_token IS 'The generation of its placement, which names the present copy.';
@@ -171,7 +228,7 @@ COMMENT ON COLUMN public.sandboxes.boot_ms IS 'From placement to running.';
 COMMENT ON COLUMN public.sandboxes.detail IS 'Words on its status.';
 COMMENT ON COLUMN public.sandboxes.cause IS 'Why its status last changed.';
 COMMENT ON COLUMN public.sandboxes.actor IS 'The token or role behind that change.';
-COMMENT ON COLUMN public.sandboxes.created_at IS 'Its first placement.';
+COMMENT ON COLUMN public.sandboxes.created_at IS 'When it was first placed, or queued.';
 COMMENT ON COLUMN public.sandboxes.placed_at IS 'Its latest placement.';
 COMMENT ON COLUMN public.sandboxes.started_at IS 'When the present copy first ran.';
 COMMENT ON COLUMN public.sandboxes.updated_at IS 'The last write to the row.';
@@ -183,6 +240,61 @@ COMMENT ON COLUMN public.sandboxes.request_bytes IS 'The size of its larger fiel
 COMMENT ON COLUMN public.sandboxes.disk_mb IS 'Reserved on its owner until it ends; NULL for no limit.';
 COMMENT ON COLUMN public.sandboxes.features IS 'Required of its host, beside the disk_limit that disk_mb implies.';
 COMMENT ON COLUMN public.sandboxes.keep_files_seconds IS 'How long its files stay readable after its end; NULL for not at all.';
+COMMENT ON COLUMN public.sandboxes.queue_seconds IS 'How long after created_at it may wait for room.';
+COMMENT ON COLUMN public.sandboxes.priority IS 'Among the queued sandboxes of its project, the highest goes first. NULL is 0.';
+COMMENT ON COLUMN public.sandboxes.dequeued_at IS 'When it was placed from the queue.';
+COMMENT ON COLUMN public.sandboxes.refusal IS 'Why it still could not be placed when its time in the queue was up.';
+COMMENT ON COLUMN public.sandboxes.lost_during IS 'The times at which the present copy''s host was lost.';
+
+CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.status <> 'creating' OR s.moving OR (queued_until(s) > statement_timestamp()) IS TRUE
+$$;
+
+CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint) RETURNS void
+    LANGUAGE sql
+    AS $$
+    SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
+        5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
+$$;
+
+CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint, keep_files_seconds numeric) RETURNS void
+    LANGUAGE sql
+    AS $$
+    SELECT CASE WHEN keep_files_seconds IS NULL THEN bar_older_controllers(features, disk_mb)
+                ELSE require_logic_version(7, 'keep_files_seconds') END
+$$;
+
+CREATE FUNCTION public.beyond_quota(owner text, to_queue boolean, ids text[], cpus numeric[], memory_mbs bigint[], disk_mbs bigint[], wanted jsonb[]) RETURNS text[]
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    p projects;
+    used project_use;
+    beyond text[];
+BEGIN
+    SELECT * INTO p FROM projects WHERE name = owner;
+    IF NOT has_limits(p) THEN
+        RETURN NULL;
+    END IF;
+    SELECT * INTO used FROM project_use WHERE project = owner;
+    IF to_queue THEN
+        RETURN ids[(p.queued - coalesce(used.queued, 0) + 1)::integer:];
+    END IF;
+    SELECT array_agg(id) INTO beyond
+    FROM (SELECT r.id, r.resources, coalesce(used.cpu, 0) + sum(r.cpu) OVER so_far AS cpu,
+                 coalesce(used.memory_mb, 0) + sum(r.memory_mb) OVER so_far AS memory_mb,
+                 CASE WHEN r.disk_mb IS NOT NULL
+                      THEN coalesce(used.disk_mb, 0) + sum(r.disk_mb) OVER so_far END AS disk_mb,
+                 coalesce(used.sandboxes, 0) + count(*) OVER so_far AS sandboxes,
+                 sum_resources(r.resources) OVER so_far AS all_resources
+          FROM unnest(ids, cpus, memory_mbs, disk_mbs, wanted) AS r (id, cpu, memory_mb, disk_mb, resources)
+          WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) AS totals
+    WHERE NOT is_within_quota(p, cpu, memory_mb, disk_mb, sandboxes,
+                              add_resources(coalesce(used.resources, '{}'), all_resources), resources);
+    RETURN beyond;
+END $$;
 
 CREATE FUNCTION public.brief_document(s public.sandboxes) RETURNS text
     LANGUAGE sql STABLE
@@ -371,6 +483,10 @@ CREATE FUNCTION public.controller_logic_version() RETURNS integer
     LANGUAGE sql STABLE
     RETURN (COALESCE(NULLIF(current_setting('tenure.logic_version'::text, true), ''::text), '0'::text))::integer;
 
+CREATE FUNCTION public.csv_cell(words text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    RETURN COALESCE((('"'::text || replace(regexp_replace(words, '^(?=[\t\r\n]|\s*[-=+@])'::text, ''''::text), '"'::text, '""'::text)) || '"'::text), ''::text);
+
 CREATE FUNCTION public.default_cpu() RETURNS numeric
     LANGUAGE sql IMMUTABLE
     RETURN 1;
@@ -438,7 +554,7 @@ BEGIN
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
                     left_copies, orphans, events, silences, controllers, schema_migrations,
-                    schema_logic TO %I', reader);
+                    schema_logic, projects, project_use, kept_room, sandbox_usage TO %I', reader);
     EXECUTE format('GRANT SELECT (%s) ON sandboxes TO %I',
                    (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                     WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped
@@ -454,7 +570,7 @@ DECLARE
 BEGIN
     SELECT s.id, s.lease_gen, s.owner_agent_id INTO bad
     FROM new_rows AS s
-    WHERE s.lease_gen > coalesce(
+    WHERE s.owner_agent_id IS NOT NULL AND s.lease_gen > coalesce(
         (SELECT l.lease_gen FROM agent_leases AS l WHERE l.agent_id = s.owner_agent_id),
         CASE WHEN NOT has_ended(s.status) THEN -1 END);
     IF FOUND THEN
@@ -469,7 +585,7 @@ CREATE FUNCTION public.guard_one_owner() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    owners bigint := (SELECT count(DISTINCT owner_agent_id) FROM old_rows);
+    owners bigint := (SELECT count(DISTINCT coalesce(owner_agent_id, '')) FROM old_rows);
 BEGIN
     IF owners > 1 THEN
         RAISE EXCEPTION 'this statement changes sandboxes of % owners, and may change only one''s',
@@ -484,7 +600,7 @@ CREATE FUNCTION public.guard_sandbox() RETURNS trigger
     AS $$
 DECLARE
     new_copy boolean := (NEW.owner_agent_id, NEW.fencing_token)
-                        <> (OLD.owner_agent_id, OLD.fencing_token);
+                        IS DISTINCT FROM (OLD.owner_agent_id, OLD.fencing_token);
 BEGIN
     IF NEW.lease_gen < OLD.lease_gen OR NEW.fencing_token < OLD.fencing_token THEN
         RAISE EXCEPTION 'the generation of sandbox % cannot go back from % to %',
@@ -494,7 +610,7 @@ BEGIN
     IF NOT by_controller() THEN
         IF new_copy OR NEW.holder IS DISTINCT FROM OLD.holder THEN
             RAISE EXCEPTION 'sandbox % cannot change owner by hand: % may still be running it',
-                OLD.id, OLD.owner_agent_id USING HINT = 'Drain that host, or confirm it dead.';
+                OLD.id, coalesce(OLD.owner_agent_id, 'a host') USING HINT = 'Drain that host, or confirm it dead.';
         END IF;
         IF (NEW.id, NEW.cpu, NEW.memory_mb, NEW.disk_mb, NEW.resources, NEW.on_host_loss,
             NEW.grace_seconds)
@@ -502,6 +618,11 @@ BEGIN
            (OLD.id, OLD.cpu, OLD.memory_mb, OLD.disk_mb, OLD.resources, OLD.on_host_loss,
             OLD.grace_seconds) THEN
             RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
+        END IF;
+        IF OLD.status = 'queued' AND NEW.status = 'queued'
+           AND to_jsonb(NEW) - 'metadata' <> to_jsonb(OLD) - 'metadata' THEN
+            RAISE EXCEPTION 'sandbox % is queued, and controllers would not see this change', OLD.id
+                USING HINT = 'Delete it, and queue another.';
         END IF;
         NEW.cause := 'sql';
         NEW.actor := session_user;
@@ -531,6 +652,35 @@ CREATE FUNCTION public.has_ended(status text) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     RETURN (status = ANY (ARRAY['deleted'::text, 'failed'::text]));
 
+CREATE TABLE public.projects (
+    name text NOT NULL,
+    share numeric DEFAULT 1 NOT NULL,
+    cpu numeric,
+    memory_mb bigint,
+    disk_mb bigint,
+    resources jsonb,
+    sandboxes bigint,
+    queued bigint,
+    updated_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    CONSTRAINT projects_share_check CHECK ((share > (0)::numeric))
+);
+COMMENT ON TABLE public.projects IS 'Quotas and shares. A limit that is NULL, or a project that has no row, is unlimited.';
+COMMENT ON COLUMN public.projects.name IS 'As in tokens and sandboxes.';
+COMMENT ON COLUMN public.projects.share IS 'Its weight against other projects in the queue.';
+COMMENT ON COLUMN public.projects.cpu IS 'The most that its placed sandboxes may reserve.';
+COMMENT ON COLUMN public.projects.memory_mb IS 'Likewise.';
+COMMENT ON COLUMN public.projects.disk_mb IS 'Likewise.';
+COMMENT ON COLUMN public.projects.resources IS 'Likewise, for each custom resource that it names.';
+COMMENT ON COLUMN public.projects.sandboxes IS 'The most sandboxes that it may have placed and unfinished.';
+COMMENT ON COLUMN public.projects.queued IS 'The most that it may have queued.';
+COMMENT ON COLUMN public.projects.updated_at IS 'When they were last set. What was placed earlier may no longer fit.';
+
+CREATE FUNCTION public.has_limits(p public.projects) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT num_nonnulls(p.cpu, p.memory_mb, p.disk_mb, p.resources, p.sandboxes, p.queued) > 0
+$$;
+
 CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
     LANGUAGE sql STABLE
     RETURN (current_setting((('tenure.'::text || name) || '_ms'::text)))::bigint;
@@ -538,6 +688,10 @@ CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
 CREATE FUNCTION public.has_passed(moment_ms numeric) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN ((public.fleet_clock_ms())::numeric > (moment_ms + ((3 * public.timing_ms('tick'::text)))::numeric));
+
+CREATE FUNCTION public.has_quota_lock(owner text) RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN ((owner = ANY ((current_setting('tenure.busy_projects'::text))::text[])) IS NOT TRUE);
 
 CREATE TABLE public.drain_holds (
     agent_id text NOT NULL COLLATE pg_catalog."C",
@@ -745,6 +899,15 @@ CREATE FUNCTION public.is_unclaimable(s public.sandboxes) RETURNS boolean
        AND owner_lacks_features(s)
 $$;
 
+CREATE FUNCTION public.is_within_quota(p public.projects, cpu numeric, memory_mb numeric, disk_mb numeric, sandboxes numeric, resources jsonb, wanted jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT (cpu <= p.cpu AND memory_mb <= p.memory_mb AND disk_mb <= p.disk_mb
+            AND sandboxes <= p.sandboxes
+            AND (wanted IS NULL OR resources_within(resources, p.resources, wanted)))
+           IS NOT FALSE
+$$;
+
 CREATE FUNCTION public.json_member(name text, value anyelement) RETURNS text
     LANGUAGE sql STABLE
     AS $$
@@ -789,6 +952,28 @@ CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
                            THEN s.started_at + s.ttl_seconds * interval '1 second' END))
 $$;
 
+CREATE FUNCTION public.lock_quota(owner text) RETURNS boolean
+    LANGUAGE plpgsql
+    SET lock_timeout TO '20ms'
+    AS $$
+BEGIN
+    IF NOT pg_try_advisory_xact_lock_shared(7421, hashtext(owner)) THEN
+        RETURN false;
+    END IF;
+    IF NOT EXISTS (SELECT FROM projects AS p WHERE p.name = owner AND has_limits(p)) THEN
+        RETURN true;
+    END IF;
+    IF pg_try_advisory_xact_lock(7422, hashtext(owner)) THEN
+        RETURN true;
+    END IF;
+    BEGIN
+        PERFORM pg_advisory_xact_lock(7422, hashtext(owner));
+        RETURN true;
+    EXCEPTION WHEN lock_not_available THEN
+        RETURN false;
+    END;
+END $$;
+
 CREATE FUNCTION public.lose_kept_files() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
@@ -798,11 +983,26 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.lost_since(s public.sandboxes, cause text) RETURNS timestamp with time zone
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN s.status = 'creating' OR cause = 'host_fault' THEN s.placed_at
+                ELSE least(statement_timestamp(), coalesce(
+                    (SELECT expires_at FROM agent_leases
+                     WHERE agent_id = s.owner_agent_id AND holder = s.holder),
+                    (SELECT fenced_at FROM former_holders
+                     WHERE agent_id = s.owner_agent_id AND holder = s.holder))) END
+$$;
+
 CREATE FUNCTION public.may_see(project text, all_projects boolean, s public.sandboxes) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT s.project = project OR (project IS NULL AND all_projects IS TRUE)
 $$;
+
+CREATE FUNCTION public.may_see_project(project text, all_projects boolean, owner text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    RETURN ((owner = project) OR ((project IS NULL) AND (all_projects IS TRUE)));
 
 CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint) RETURNS jsonb
     LANGUAGE sql IMMUTABLE
@@ -853,6 +1053,7 @@ BEGIN
         WHEN OLD.status = 'stopping' AND OLD.cause IN ('drain_deadline', 'drain_move') THEN 'drain'
         WHEN OLD.status = 'stopping' OR NEW.cause IN ('client', 'sql') THEN 'deleted'
         WHEN NEW.end_reason IS NOT NULL THEN NEW.end_reason
+        WHEN OLD.status = 'queued' THEN 'queue_timeout'
         WHEN OLD.status = 'creating' THEN 'start_failed'
         WHEN NEW.cause <> 'host' THEN 'host_lost'
         WHEN NEW.started_at IS NULL THEN 'start_failed'
@@ -904,9 +1105,30 @@ CREATE FUNCTION public.penalty_end() RETURNS timestamp with time zone
     LANGUAGE sql STABLE
     RETURN (statement_timestamp() + ((3)::double precision * public.timing('lease_ttl'::text)));
 
+CREATE FUNCTION public.project_document(owner text) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT json_strip_nulls(json_build_object(
+        'name', owner, 'share', coalesce(p.share, 1), 'cpu', p.cpu, 'memory_mb', p.memory_mb,
+        'disk_mb', p.disk_mb, 'resources', p.resources, 'sandboxes', p.sandboxes, 'queued', p.queued,
+        'used', json_build_object(
+            'cpu', coalesce(u.cpu, 0), 'memory_mb', coalesce(u.memory_mb, 0),
+            'disk_mb', coalesce(u.disk_mb, 0), 'resources', coalesce(u.resources, '{}'),
+            'sandboxes', coalesce(u.sandboxes, 0), 'queued', coalesce(u.queued, 0))))
+    FROM (SELECT) AS one
+    LEFT JOIN projects AS p ON p.name = owner
+    LEFT JOIN project_use AS u ON u.project = owner
+$$;
+
 CREATE FUNCTION public.project_for(project text, all_projects boolean) RETURNS text
     LANGUAGE sql IMMUTABLE
     RETURN COALESCE(project, CASE WHEN all_projects THEN 'default'::text ELSE NULL::text END);
+
+CREATE FUNCTION public.queued_until(s public.sandboxes) RETURNS timestamp with time zone
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.created_at + s.queue_seconds * interval '1 second'
+$$;
 
 CREATE FUNCTION public.record_sandbox() RETURNS trigger
     LANGUAGE plpgsql
@@ -917,21 +1139,21 @@ DECLARE
     detail jsonb := jsonb_build_object('from', OLD.status, 'to', NEW.status,
                                        'exit_code', NEW.exit_code, 'detail', NEW.detail);
 BEGIN
-    IF NEW.fencing_token <> OLD.fencing_token THEN
+    IF NEW.fencing_token <> OLD.fencing_token AND OLD.owner_agent_id IS NOT NULL THEN
         kind := 'sandbox_moved';
         detail := detail || jsonb_build_object('from_agent_id', OLD.owner_agent_id);
     ELSIF NEW.status = OLD.status THEN
         kind := 'sandbox_lifecycle';
         detail := jsonb_build_object('ttl_seconds', NEW.ttl_seconds, 'persistent', NEW.persistent);
     END IF;
-    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
-    VALUES (kind, NEW.owner_agent_id, NEW.id, NEW.lease_gen,
+    INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
+    VALUES (kind, NEW.owner_agent_id, NEW.id, NEW.project, NEW.lease_gen,
             CASE WHEN kind = 'sandbox_lifecycle' AND by_controller() THEN 'client'
                  ELSE coalesce(NEW.cause, 'sql') END,
             NEW.actor, jsonb_strip_nulls(detail));
 
     -- The row is its host's verdict, so it must stay until that host has seen the copy go.
-    IF OLD.status <> 'creating' AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
+    IF OLD.status NOT IN ('queued', 'creating') AND NOT has_ended(OLD.status) AND OLD.holder IS NOT NULL
        AND (kind = 'sandbox_moved' OR NEW.holder IS NULL OR has_ended(NEW.status))
        AND NEW.cause NOT IN ('host', 'host_fault') THEN
         INSERT INTO left_copies
@@ -950,6 +1172,37 @@ BEGIN
     INSERT INTO silences (agent_id, duration, clock_ms)
     VALUES (NEW.agent_id, NEW.renewed_at - OLD.renewed_at, fleet_clock_ms());
     RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.record_usage() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    had_copy boolean := OLD.owner_agent_id IS NOT NULL AND OLD.holder IS NOT NULL
+                        AND NOT has_ended(OLD.status);
+    has_copy boolean := NEW.holder IS NOT NULL AND NOT has_ended(NEW.status);
+    is_same_copy boolean := had_copy AND has_copy AND NEW.fencing_token = OLD.fencing_token;
+BEGIN
+    IF had_copy AND NEW.cause NOT IN ('host', 'client', 'sql', 'operator', 'adopted',
+                                      'drain_move', 'drain_deadline') THEN
+        NEW.lost_during := coalesce(OLD.lost_during, '{}')
+                           + tstzmultirange(tstzrange(lost_since(OLD, NEW.cause), NULL));
+    ELSIF NEW.cause IN ('host', 'adopted') AND OLD.lost_during IS NOT NULL THEN
+        NEW.lost_during := OLD.lost_during * tstzmultirange(tstzrange(NULL, statement_timestamp()));
+    END IF;
+
+    IF had_copy AND NOT is_same_copy THEN
+        INSERT INTO ended_copies
+        VALUES (OLD.id, OLD.fencing_token, OLD.project, OLD.owner_agent_id, OLD.cpu, OLD.memory_mb,
+                OLD.disk_mb, OLD.resources, usage_metadata(OLD.metadata), OLD.placed_at,
+                greatest(OLD.placed_at, statement_timestamp()), NEW.lost_during);
+    END IF;
+    IF has_copy AND NOT is_same_copy THEN
+        NEW.placed_at := statement_timestamp();
+        NEW.lost_during := NULL;
+    END IF;
+    RETURN NEW;
 END $$;
 
 CREATE FUNCTION public.refuse() RETURNS trigger
@@ -1002,8 +1255,8 @@ BEGIN
           FROM new_rows WHERE NOT has_ended(status) GROUP BY owner_agent_id) AS d
     WHERE a.id = d.owner_agent_id;
 
-    INSERT INTO events (kind, agent_id, sandbox_id, lease_gen, cause, actor, detail)
-    SELECT 'sandbox_status', owner_agent_id, id, lease_gen, coalesce(cause, 'sql'), actor,
+    INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
+    SELECT 'sandbox_status', owner_agent_id, id, project, lease_gen, coalesce(cause, 'sql'), actor,
            jsonb_build_object('to', status)
     FROM new_rows;
     RETURN NULL;
@@ -1051,6 +1304,10 @@ CREATE FUNCTION public.resources_fit(wanted jsonb, used jsonb, total jsonb) RETU
     LANGUAGE sql IMMUTABLE
     RETURN (NOT (EXISTS (SELECT FROM jsonb_each(resources_fit.wanted) jsonb_each(key, value) WHERE (((jsonb_each.value)::numeric + COALESCE(((resources_fit.used -> jsonb_each.key))::numeric, (0)::numeric)) > COALESCE(((resources_fit.total -> jsonb_each.key))::numeric, (0)::numeric)))));
 
+CREATE FUNCTION public.resources_within(totals jsonb, limits jsonb, wanted jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    RETURN (NOT (EXISTS (SELECT FROM jsonb_object_keys(resources_within.wanted) name(name) WHERE (((resources_within.totals -> name.name))::numeric > ((resources_within.limits -> name.name))::numeric))));
+
 CREATE FUNCTION public.sandbox_bytes(s public.sandboxes) RETURNS integer
     LANGUAGE sql STABLE
     AS $$
@@ -1072,6 +1329,8 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('on_host_loss', s.on_host_loss),
         ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
+        ',"queue_seconds":' || s.queue_seconds::text, ',"priority":' || s.priority::text,
+        ',"refusal":' || s.refusal::text,
         json_member('adopted', nullif(s.adopted, false)), ',"moves":', s.moves,
         json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
         json_member('detail', s.detail), json_member('cause', s.cause),
@@ -1091,6 +1350,10 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes, redacted boolean) RE
     SELECT CASE WHEN redacted THEN (sandbox_document(s)::jsonb - 'env')::json
                 ELSE sandbox_document(s)::json END
 $$;
+
+CREATE FUNCTION public.seconds_lost(lost_during tstzmultirange, since timestamp with time zone, until timestamp with time zone) RETURNS numeric
+    LANGUAGE sql IMMUTABLE STRICT
+    RETURN (SELECT sum(EXTRACT(epoch FROM (upper(spell.spell) - lower(spell.spell)))) AS sum FROM unnest((seconds_lost.lost_during * tstzmultirange(tstzrange(seconds_lost.since, seconds_lost.until)))) spell(spell));
 
 CREATE FUNCTION public.sees_host_faults() RETURNS boolean
     LANGUAGE sql STABLE
@@ -1117,12 +1380,18 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION public.stamp_project(owner text) RETURNS void
+    LANGUAGE sql
+    AS $$
+    SELECT add_to_account(owner, 0, 0, 0, NULL, 0, 0)
+$$;
+
 CREATE FUNCTION public.status_after_reclaim(s public.sandboxes, l public.agent_leases) RETURNS text
     LANGUAGE sql STABLE
     AS $$
     SELECT CASE
         WHEN s.status = 'stopping' THEN CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END
-        WHEN s.status = 'creating' THEN CASE WHEN s.moving THEN 'creating' ELSE 'failed' END
+        WHEN s.status = 'creating' THEN CASE WHEN awaits_room(s) THEN 'creating' ELSE 'failed' END
         WHEN s.on_host_loss = 'keep' AND (l.confirmed_dead OR s.holder IS DISTINCT FROM l.holder)
             THEN 'failed'
         ELSE 'lost'
@@ -1135,7 +1404,8 @@ CREATE FUNCTION public.takes_command(s public.sandboxes, kind text) RETURNS bool
     SELECT CASE WHEN kind = 'logs' THEN s.status NOT IN ('creating', 'lost') AND s.holder IS NOT NULL
                                         AND (s.started_at IS NOT NULL OR s.cause = 'host')
                 WHEN kind = 'read' THEN s.status IN ('running', 'stopping') OR has_ended(s.status)
-                WHEN kind = 'confirm' THEN NOT has_ended(s.status) AND s.holder IS NOT NULL
+                WHEN kind = 'confirm' THEN s.status NOT IN ('queued', 'deleted', 'failed')
+                                           AND s.holder IS NOT NULL
                 WHEN kind IN ('pause', 'resume', 'stats') THEN s.status IN ('running', 'paused')
                 ELSE s.status = 'running' END
 $$;
@@ -1226,7 +1496,8 @@ CREATE TABLE public.events (
     sandbox_id text COLLATE pg_catalog."C",
     cause text NOT NULL,
     actor text,
-    detail jsonb
+    detail jsonb,
+    project text
 );
 ALTER TABLE ONLY public.events ALTER COLUMN id SET STATISTICS 10;
 ALTER TABLE ONLY public.events ALTER COLUMN recorded SET STATISTICS 10;
@@ -1239,6 +1510,7 @@ ALTER TABLE ONLY public.events ALTER COLUMN sandbox_id SET STATISTICS 10;
 ALTER TABLE ONLY public.events ALTER COLUMN cause SET STATISTICS 10;
 ALTER TABLE ONLY public.events ALTER COLUMN actor SET STATISTICS 10;
 ALTER TABLE ONLY public.events ALTER COLUMN detail SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN project SET STATISTICS 10;
 COMMENT ON TABLE public.events IS 'History, written by the transaction that made each change.';
 COMMENT ON COLUMN public.events.id IS 'In order of commit, without gaps; NULL for up to a tick.';
 COMMENT ON COLUMN public.events.recorded IS 'In order of writing.';
@@ -1251,13 +1523,33 @@ COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
 COMMENT ON COLUMN public.events.cause IS 'Why.';
 COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
 COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
+COMMENT ON COLUMN public.events.project IS 'That of the sandbox or the quota; NULL for other events, and for those from before schema 15.';
 
 CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
-                 'sandbox ' || e.sandbox_id]
+                 'sandbox ' || e.sandbox_id, 'events ' || e.project,
+                 CASE WHEN e.kind <> 'sandbox_status' OR has_ended(e.detail ->> 'to') THEN 'room' END]
 $$;
+
+CREATE FUNCTION public.usage_between(since timestamp with time zone, until timestamp with time zone) RETURNS TABLE(sandbox_id text, fencing_token bigint, project text, agent_id text, metadata jsonb, cpu_seconds numeric, memory_mb_seconds numeric, lost_cpu_seconds numeric, lost_memory_mb_seconds numeric)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT c.sandbox_id, c.fencing_token, c.project, c.agent_id, c.metadata,
+           c.cpu * (t.seconds - t.lost), c.memory_mb * (t.seconds - t.lost),
+           c.cpu * t.lost, c.memory_mb * t.lost
+    FROM public.sandbox_usage AS c,
+    LATERAL (SELECT greatest(c.started_at, since) AS first,
+                    least(coalesce(c.ended_at, statement_timestamp()), until) AS last) AS cut,
+    LATERAL (SELECT extract(epoch FROM cut.last - cut.first) AS seconds,
+                    coalesce(public.seconds_lost(c.lost_during, cut.first, cut.last), 0) AS lost) AS t
+    WHERE (c.ended_at IS NULL OR c.ended_at > since) AND cut.first < cut.last
+$$;
+
+CREATE FUNCTION public.usage_metadata(metadata jsonb) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE STRICT
+    RETURN (SELECT jsonb_object_agg(jsonb_each_text.key, jsonb_each_text.value) AS jsonb_object_agg FROM jsonb_each_text(usage_metadata.metadata) jsonb_each_text(key, value) WHERE (octet_length(jsonb_each_text.value) <= 256));
 
 CREATE FUNCTION public.withdraw_features() RETURNS trigger
     LANGUAGE plpgsql
@@ -1304,11 +1596,40 @@ COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
 COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
 COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
 
+CREATE TABLE public.ended_copies (
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    fencing_token bigint NOT NULL,
+    project text NOT NULL,
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    disk_mb bigint,
+    resources jsonb,
+    metadata jsonb,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    lost_during tstzmultirange
+);
+COMMENT ON TABLE public.ended_copies IS 'What each copy reserved, and when. Tenure never removes a row; you may. See the view sandbox_usage.';
+COMMENT ON COLUMN public.ended_copies.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.ended_copies.fencing_token IS 'The copy.';
+COMMENT ON COLUMN public.ended_copies.project IS 'Its project.';
+COMMENT ON COLUMN public.ended_copies.agent_id IS 'Its host.';
+COMMENT ON COLUMN public.ended_copies.cpu IS 'Reserved.';
+COMMENT ON COLUMN public.ended_copies.memory_mb IS 'Reserved.';
+COMMENT ON COLUMN public.ended_copies.disk_mb IS 'Reserved.';
+COMMENT ON COLUMN public.ended_copies.resources IS 'Reserved.';
+COMMENT ON COLUMN public.ended_copies.metadata IS 'The sandbox''s, less any value of over 256 bytes.';
+COMMENT ON COLUMN public.ended_copies.started_at IS 'Its placement.';
+COMMENT ON COLUMN public.ended_copies.ended_at IS 'When it ended, or its sandbox left the host.';
+COMMENT ON COLUMN public.ended_copies.lost_during IS 'The times at which its host was lost.';
+
 CREATE TABLE public.event_numbering (
     only_row boolean DEFAULT true NOT NULL,
     last_id bigint DEFAULT 0 NOT NULL,
     pruned_id bigint DEFAULT 0 NOT NULL,
     numbered_as_of pg_snapshot DEFAULT '1:1:'::pg_snapshot NOT NULL,
+    pruned_xid xid8,
     CONSTRAINT event_numbering_only_row_check CHECK (only_row)
 )
 WITH (fillfactor='10');
@@ -1317,6 +1638,7 @@ COMMENT ON COLUMN public.event_numbering.only_row IS 'Keeps the table to one row
 COMMENT ON COLUMN public.event_numbering.last_id IS 'The highest id given.';
 COMMENT ON COLUMN public.event_numbering.pruned_id IS 'The highest id removed.';
 COMMENT ON COLUMN public.event_numbering.numbered_as_of IS 'Events that this snapshot sees have ids.';
+COMMENT ON COLUMN public.event_numbering.pruned_xid IS 'The latest transaction among the events that were last removed.';
 
 ALTER TABLE public.events ALTER COLUMN recorded ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME public.events_recorded_seq
@@ -1363,12 +1685,14 @@ COMMENT ON COLUMN public.fleet.stale_after IS 'Its --stale-after.';
 CREATE TABLE public.former_holders (
     agent_id text NOT NULL COLLATE pg_catalog."C",
     holder text NOT NULL COLLATE pg_catalog."C",
-    horizon_ms bigint NOT NULL
+    horizon_ms bigint NOT NULL,
+    fenced_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
 );
 COMMENT ON TABLE public.former_holders IS 'Earlier boots of a host that still own sandboxes.';
 COMMENT ON COLUMN public.former_holders.agent_id IS 'The host.';
 COMMENT ON COLUMN public.former_holders.holder IS 'Hash of the boot.';
 COMMENT ON COLUMN public.former_holders.horizon_ms IS 'Its last horizon, from which the grace of its sandboxes counts.';
+COMMENT ON COLUMN public.former_holders.fenced_at IS 'When its last lease ended.';
 
 CREATE VIEW public.host_capacity AS
  SELECT agents.id,
@@ -1446,6 +1770,16 @@ COMMENT ON COLUMN public.kept_files.agent_id IS 'The host.';
 COMMENT ON COLUMN public.kept_files.disk_mb IS 'Reserved on the host while this row lasts; NULL if the sandbox had no limit.';
 COMMENT ON COLUMN public.kept_files.kept_until IS 'No sooner than the host''s own time for removing them.';
 
+CREATE TABLE public.kept_room (
+    project text NOT NULL,
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    agent_id text NOT NULL COLLATE pg_catalog."C"
+);
+COMMENT ON TABLE public.kept_room IS 'The host on which all controllers keep room for a project. It means nothing while the project has no sandbox waiting.';
+COMMENT ON COLUMN public.kept_room.project IS 'The project.';
+COMMENT ON COLUMN public.kept_room.sandbox_id IS 'The sandbox for which the host was chosen.';
+COMMENT ON COLUMN public.kept_room.agent_id IS 'The host.';
+
 CREATE TABLE public.left_copies (
     agent_id text NOT NULL COLLATE pg_catalog."C",
     sandbox_id text NOT NULL COLLATE pg_catalog."C",
@@ -1480,6 +1814,50 @@ COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop
 COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
 COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
 
+CREATE TABLE public.project_accounts (
+    project text NOT NULL,
+    part bigint NOT NULL,
+    changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    disk_mb bigint NOT NULL,
+    resources jsonb,
+    sandboxes bigint NOT NULL,
+    queued bigint NOT NULL
+)
+WITH (fillfactor='20');
+COMMENT ON TABLE public.project_accounts IS 'What each project has reserved, in parts that add up to it. See the view project_use.';
+COMMENT ON COLUMN public.project_accounts.project IS 'The project.';
+COMMENT ON COLUMN public.project_accounts.part IS 'A writer takes any part that is not locked, or adds one.';
+COMMENT ON COLUMN public.project_accounts.changed_xid IS 'The transaction that last changed it, or the project''s limits or kept room.';
+COMMENT ON COLUMN public.project_accounts.cpu IS 'By its placed, unfinished sandboxes.';
+COMMENT ON COLUMN public.project_accounts.memory_mb IS 'Likewise.';
+COMMENT ON COLUMN public.project_accounts.disk_mb IS 'Likewise.';
+COMMENT ON COLUMN public.project_accounts.resources IS 'Likewise.';
+COMMENT ON COLUMN public.project_accounts.sandboxes IS 'How many those are.';
+COMMENT ON COLUMN public.project_accounts.queued IS 'How many are queued.';
+
+ALTER TABLE public.project_accounts ALTER COLUMN part ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.project_accounts_part_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE VIEW public.project_use AS
+ SELECT project_accounts.project,
+    trim_scale(sum(project_accounts.cpu)) AS cpu,
+    sum(project_accounts.memory_mb) AS memory_mb,
+    sum(project_accounts.disk_mb) AS disk_mb,
+    public.add_resources(COALESCE(public.sum_resources(project_accounts.resources), '{}'::jsonb), '{}'::jsonb) AS resources,
+    sum(project_accounts.sandboxes) AS sandboxes,
+    sum(project_accounts.queued) AS queued
+   FROM public.project_accounts
+  GROUP BY project_accounts.project;
+COMMENT ON VIEW public.project_use IS 'What each project has reserved now, and how many sandboxes it has placed and queued.';
+
 CREATE VIEW public.recent_flaps AS
  SELECT events.agent_id,
     count(*) AS flaps,
@@ -1509,6 +1887,56 @@ CREATE VIEW public.sandbox_ownership AS
      JOIN public.agent_leases l ON ((l.agent_id = s.owner_agent_id)))
   WHERE (NOT public.has_ended(s.status));
 COMMENT ON VIEW public.sandbox_ownership IS 'Each unfinished sandbox, its owner, and whether that owner may write to it now.';
+
+CREATE VIEW public.sandbox_usage AS
+ SELECT c.sandbox_id,
+    c.fencing_token,
+    c.project,
+    c.agent_id,
+    c.cpu,
+    c.memory_mb,
+    c.disk_mb,
+    c.resources,
+    c.metadata,
+    c.started_at,
+    c.ended_at,
+    c.lost_during,
+    (c.cpu * (t.seconds - t.lost)) AS cpu_seconds,
+    ((c.memory_mb)::numeric * (t.seconds - t.lost)) AS memory_mb_seconds,
+    (c.cpu * t.lost) AS lost_cpu_seconds,
+    ((c.memory_mb)::numeric * t.lost) AS lost_memory_mb_seconds
+   FROM ( SELECT ended_copies.sandbox_id,
+            ended_copies.fencing_token,
+            ended_copies.project,
+            ended_copies.agent_id,
+            ended_copies.cpu,
+            ended_copies.memory_mb,
+            ended_copies.disk_mb,
+            ended_copies.resources,
+            ended_copies.metadata,
+            ended_copies.started_at,
+            ended_copies.ended_at,
+            ended_copies.lost_during
+           FROM public.ended_copies
+        UNION ALL
+         SELECT sandboxes.id,
+            sandboxes.fencing_token,
+            sandboxes.project,
+            sandboxes.owner_agent_id,
+            sandboxes.cpu,
+            sandboxes.memory_mb,
+            sandboxes.disk_mb,
+            sandboxes.resources,
+            public.usage_metadata(sandboxes.metadata) AS usage_metadata,
+            sandboxes.placed_at,
+            NULL::timestamp with time zone,
+            sandboxes.lost_during
+           FROM public.sandboxes
+          WHERE ((sandboxes.owner_agent_id IS NOT NULL) AND (sandboxes.holder IS NOT NULL) AND (NOT public.has_ended(sandboxes.status)))) c,
+    LATERAL ( SELECT EXTRACT(epoch FROM (until.until - c.started_at)) AS seconds,
+            COALESCE(public.seconds_lost(c.lost_during, c.started_at, until.until), (0)::numeric) AS lost
+           FROM COALESCE(c.ended_at, GREATEST(c.started_at, statement_timestamp())) until(until)) t;
+COMMENT ON VIEW public.sandbox_usage IS 'Each copy of a sandbox and what it has reserved so far, with time on a lost host apart. For a period, see usage_between.';
 
 CREATE TABLE public.schema_logic (
     only_row boolean DEFAULT true NOT NULL,
@@ -1594,14 +2022,29 @@ ALTER TABLE ONLY public.former_holders
 ALTER TABLE ONLY public.kept_files
     ADD CONSTRAINT kept_files_pkey PRIMARY KEY (sandbox_id, fencing_token);
 
+ALTER TABLE ONLY public.kept_room
+    ADD CONSTRAINT kept_room_pkey PRIMARY KEY (project);
+
 ALTER TABLE ONLY public.left_copies
     ADD CONSTRAINT left_copies_pkey PRIMARY KEY (agent_id, sandbox_id, fencing_token);
 
 ALTER TABLE ONLY public.orphans
     ADD CONSTRAINT orphans_pkey PRIMARY KEY (agent_id, sandbox_id);
 
+ALTER TABLE ONLY public.project_accounts
+    ADD CONSTRAINT project_accounts_pkey PRIMARY KEY (project, part);
+
+ALTER TABLE ONLY public.projects
+    ADD CONSTRAINT projects_pkey PRIMARY KEY (name);
+
+ALTER TABLE public.sandboxes
+    ADD CONSTRAINT sandboxes_owner_check CHECK ((public.has_ended(status) OR ((status = 'queued'::text) = (owner_agent_id IS NULL)))) NOT VALID;
+
 ALTER TABLE ONLY public.sandboxes
     ADD CONSTRAINT sandboxes_pkey PRIMARY KEY (id);
+
+ALTER TABLE public.sandboxes
+    ADD CONSTRAINT sandboxes_status_check CHECK ((status = ANY (ARRAY['queued'::text, 'creating'::text, 'starting'::text, 'running'::text, 'paused'::text, 'lost'::text, 'stopping'::text, 'deleted'::text, 'failed'::text]))) NOT VALID;
 
 ALTER TABLE ONLY public.schema_logic
     ADD CONSTRAINT schema_logic_pkey PRIMARY KEY (only_row);
@@ -1630,6 +2073,8 @@ CREATE INDEX commands_unclaimed ON public.commands USING btree (agent_id) WHERE 
 
 CREATE INDEX drain_holds_evicting ON public.drain_holds USING btree (agent_id) WHERE (move OR (deadline IS NOT NULL));
 
+CREATE INDEX ended_copies_by_end ON public.ended_copies USING btree (ended_at);
+
 CREATE INDEX events_by_transaction ON public.events USING btree (xid);
 
 CREATE UNIQUE INDEX events_in_order ON public.events USING btree (id) WHERE (id IS NOT NULL);
@@ -1637,6 +2082,8 @@ CREATE UNIQUE INDEX events_in_order ON public.events USING btree (id) WHERE (id 
 CREATE INDEX events_of_host ON public.events USING btree (agent_id, id) WHERE (id IS NOT NULL);
 
 CREATE INDEX events_of_kind ON public.events USING btree (kind, id) WHERE ((id IS NOT NULL) AND (kind <> 'sandbox_status'::text));
+
+CREATE INDEX events_of_project ON public.events USING btree (project, id) WHERE ((id IS NOT NULL) AND (project IS NOT NULL));
 
 CREATE INDEX events_of_sandbox ON public.events USING btree (sandbox_id) WHERE (id IS NOT NULL);
 
@@ -1657,6 +2104,10 @@ CREATE INDEX sandboxes_owned ON public.sandboxes USING btree (owner_agent_id) WH
 CREATE INDEX tokens_of_host ON public.tokens USING btree (agent_id) WHERE (agent_id IS NOT NULL);
 
 CREATE INDEX tokens_revoked ON public.tokens USING btree (revoked_at) WHERE (revoked_at IS NOT NULL);
+
+CREATE TRIGGER account_inserted AFTER INSERT ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.account_inserted();
+
+CREATE TRIGGER account_updated AFTER UPDATE ON public.sandboxes REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.account_updated();
 
 CREATE TRIGGER admit_writer BEFORE INSERT ON public.commands FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
 
@@ -1688,11 +2139,15 @@ CREATE TRIGGER record_sandbox AFTER UPDATE ON public.sandboxes FOR EACH ROW WHEN
 
 CREATE TRIGGER record_silence AFTER UPDATE OF horizon_ms ON public.agent_leases FOR EACH ROW WHEN ((((new.renewed_at - old.renewed_at) > ('00:00:00.002'::interval * (NULLIF(current_setting('tenure.renew_interval_ms'::text, true), ''::text))::double precision)) AND (new.holder = old.holder) AND (old.released_gen < old.term) AND (COALESCE(old.ended, 'expired'::text) = ANY (ARRAY['expired'::text, 'reclaimed'::text])))) EXECUTE FUNCTION public.record_silence();
 
+CREATE TRIGGER record_usage BEFORE UPDATE ON public.sandboxes FOR EACH ROW WHEN (((new.fencing_token <> old.fencing_token) OR ((new.status <> old.status) AND ((old.status <> ALL (ARRAY['creating'::text, 'starting'::text])) OR (new.status <> ALL (ARRAY['starting'::text, 'running'::text])))))) EXECUTE FUNCTION public.record_usage();
+
 CREATE TRIGGER refuse_change BEFORE UPDATE ON public.tokens FOR EACH ROW WHEN (((old.revoked_at IS NOT NULL) OR (new.revoked_at IS NULL))) EXECUTE FUNCTION public.refuse('a token can only be revoked, once', 'Make a new one with `tenure token create`.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.drain_holds FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('agents.draining would no longer match the holds', 'Use POST /v1/agents/{id}/drain and /undrain.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.kept_files FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
+
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.projects FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('controllers would not see the change', 'Use PUT /v1/projects/{name}.');
 
 CREATE TRIGGER refuse_going_back BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN (((new.lease_gen < old.lease_gen) OR (new.horizon_ms < old.horizon_ms))) EXECUTE FUNCTION public.refuse('a generation or a horizon never goes back', 'End a lease with POST /v1/agents/{id}/fence.');
 

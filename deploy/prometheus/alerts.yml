@@ -44,6 +44,22 @@ groups:
           summary: Requests keep being refused for want of an eligible host.
           runbook: docs/runbook.md#tenurecreatesrefused
 
+      - alert: TenureQueueSlow
+        expr: tenure_queue_oldest_seconds > 1800
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A sandbox has been queued for over half an hour.
+          runbook: docs/runbook.md#tenurequeueslow
+
+      - alert: TenureQueueLong
+        expr: tenure_queue_length > 10000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10,000 sandboxes are queued.
+          runbook: docs/runbook.md#tenurequeuelong
+
       - alert: TenureBrakeEngaged
         expr: tenure_brake_engaged == 1
         for: 1m

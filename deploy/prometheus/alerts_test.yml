@@ -83,6 +83,34 @@ tests:
 
   - interval: 30s
     input_series:
+      - series: tenure_queue_oldest_seconds
+        values: 900+30x40
+    alert_rule_test:
+      - {alertname: TenureQueueSlow, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureQueueSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A sandbox has been queued for over half an hour.
+              runbook: docs/runbook.md#tenurequeueslow
+
+  - interval: 30s
+    input_series:
+      - series: tenure_queue_length
+        values: 9000+0x20 11000+0x20
+    alert_rule_test:
+      - {alertname: TenureQueueLong, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureQueueLong
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over 10,000 sandboxes are queued.
+              runbook: docs/runbook.md#tenurequeuelong
+
+  - interval: 30s
+    input_series:
       - series: tenure_brake_engaged
         values: 0+0x20 1+0x20
     alert_rule_test:

@@ -10,7 +10,7 @@ enum { QUEUED_MAX = 250000, KEY_BYTES_MAX = 4 << 20 };
 static int compare_waiters(const void *one, const void *other, void *unused)
 {
     (void)unused;
-    const struct waiter *a = one, *b = other;
+    const struct queue_entry *a = one, *b = other;
     if (!a->owner_id != !b->owner_id)
         return a->owner_id ? -1 : 1;
     if (a->priority != b->priority)
@@ -27,10 +27,11 @@ static int compare_lines(const void *a, const void *b, void *unused)
 static int compare_deadlines(const void *a, const void *b, void *unused)
 {
     (void)unused;
-    return COMPARE(((const struct waiter *)a)->until_ms, ((const struct waiter *)b)->until_ms);
+    return COMPARE(((const struct queue_entry *)a)->until_ms,
+                   ((const struct queue_entry *)b)->until_ms);
 }
 
-struct waiter *line_first(const struct line *line)
+struct queue_entry *line_first(const struct line *line)
 {
     return g_sequence_get(g_sequence_get_begin_iter(line->waiters));
 }
@@ -44,7 +45,7 @@ static void reorder(struct line *line)
             g_sequence_insert_sorted(line->backlog->lines, line, compare_lines, NULL);
 }
 
-void queue_take_out(struct waiter *waiter)
+void queue_take_out(struct queue_entry *waiter)
 {
     if (!waiter->in_line)
         return;
@@ -55,7 +56,7 @@ void queue_take_out(struct waiter *waiter)
         reorder(waiter->line);
 }
 
-void queue_put_back(struct queue *queue, struct waiter *waiter)
+void queue_put_back(struct queue *queue, struct queue_entry *waiter)
 {
     if (waiter->in_line)
         return;
@@ -76,7 +77,7 @@ void backlog_release(struct backlog *backlog)
     g_clear_pointer(&backlog->kept_demand, demand_unref);
 }
 
-void backlog_set_keeper(struct backlog *backlog, struct waiter *keeper)
+void backlog_set_keeper(struct backlog *backlog, struct queue_entry *keeper)
 {
     if (backlog->keeper == keeper)
         return;
@@ -131,36 +132,36 @@ static void free_backlog(struct queue *queue, struct backlog *backlog)
     g_free(backlog);
 }
 
-static GQueue *arrivals_of(struct queue *queue, const struct waiter *waiter)
+static GQueue *arrivals_of(struct queue *queue, const struct queue_entry *waiter)
 {
     return waiter->owner_id ? &queue->replacements : &queue->queued;
 }
 
-struct waiter *queue_find(const struct queue *queue, const char *id)
+struct queue_entry *queue_find(const struct queue *queue, const char *id)
 {
     return g_hash_table_lookup(queue->waiters, id);
 }
 
-void queue_add(struct queue *queue, const struct waiter *like, const char *project, const char *key,
-               struct demand *(*parse)(const char *key))
+void queue_add(struct queue *queue, const struct queue_entry *like, const char *project,
+               const char *key, struct demand *(*parse)(const char *key))
 {
-    struct waiter *waiter = queue_find(queue, like->id);
+    struct queue_entry *waiter = queue_find(queue, like->id);
     if (waiter && waiter->generation == like->generation) {
         waiter->is_listed = true;
         return;
     }
     queue_remove(queue, waiter);
 
-    waiter = g_new(struct waiter, 1);
-    *waiter = (struct waiter){ g_strdup(like->id),
-                               like->generation,
-                               like->priority,
-                               like->since_ms,
-                               like->until_ms,
-                               g_strdup(like->owner_id),
-                               find_line(queue, project, key, parse),
-                               .in_arrivals.data = waiter,
-                               .is_listed = true };
+    waiter = g_new(struct queue_entry, 1);
+    *waiter = (struct queue_entry){ g_strdup(like->id),
+                                    like->generation,
+                                    like->priority,
+                                    like->since_ms,
+                                    like->until_ms,
+                                    g_strdup(like->owner_id),
+                                    find_line(queue, project, key, parse),
+                                    .in_arrivals.data = waiter,
+                                    .is_listed = true };
     waiter->line->members++;
     waiter->line->backlog->members++;
     g_hash_table_insert(queue->waiters, waiter->id, waiter);
@@ -168,7 +169,7 @@ void queue_add(struct queue *queue, const struct waiter *like, const char *proje
     queue_put_back(queue, waiter);
 }
 
-void queue_remove(struct queue *queue, struct waiter *waiter)
+void queue_remove(struct queue *queue, struct queue_entry *waiter)
 {
     if (!waiter)
         return;
@@ -191,27 +192,27 @@ void queue_remove(struct queue *queue, struct waiter *waiter)
 void queue_unlist(GQueue *arrivals)
 {
     for (GList *link = arrivals->head; link; link = link->next)
-        ((struct waiter *)link->data)->is_listed = false;
+        ((struct queue_entry *)link->data)->is_listed = false;
 }
 
 void queue_drop_unlisted(struct queue *queue, GQueue *arrivals)
 {
     for (GList *link = arrivals->head, *next; link; link = next) {
         next = link->next;
-        if (!((struct waiter *)link->data)->is_listed)
+        if (!((struct queue_entry *)link->data)->is_listed)
             queue_remove(queue, link->data);
     }
 }
 
-struct waiter *queue_first_expired(const struct queue *queue)
+struct queue_entry *queue_first_expired(const struct queue *queue)
 {
     if (g_sequence_is_empty(queue->deadlines))
         return NULL;
-    struct waiter *first = g_sequence_get(g_sequence_get_begin_iter(queue->deadlines));
+    struct queue_entry *first = g_sequence_get(g_sequence_get_begin_iter(queue->deadlines));
     return first->until_ms <= queue->fleet->read_at_ms ? first : NULL;
 }
 
-size_t queue_place(const struct waiter *waiter)
+size_t queue_place(const struct queue_entry *waiter)
 {
     size_t ahead = 0;
     for (GSequenceIter *at = g_sequence_get_begin_iter(waiter->line->backlog->lines);

@@ -7,7 +7,7 @@
 
 #include "core/fleet.h"
 
-struct waiter {
+struct queue_entry {
     char *id;
     int64_t generation; /* of its row; a queued one has it from its arrival, so it gives its age */
     int priority;
@@ -40,7 +40,7 @@ struct backlog {
     size_t members, key_bytes;
 
     /* The waiter for which room is kept, and where. */
-    struct waiter *keeper;
+    struct queue_entry *keeper;
     struct host *kept_host;
     struct demand *kept_demand; /* what is in that host's `kept` now; or NULL */
     unsigned overtaken;         /* by other projects, on that host */
@@ -68,13 +68,13 @@ void queue_free(struct queue *queue);
 
 /* Adds a waiter, from the first six members of `like`, or marks it listed if it is there. `key`
  * stands for what it asks, which `parse` turns into a demand if no line has that key yet. */
-void queue_add(struct queue *queue, const struct waiter *like, const char *project, const char *key,
-               struct demand *(*parse)(const char *key));
+void queue_add(struct queue *queue, const struct queue_entry *like, const char *project,
+               const char *key, struct demand *(*parse)(const char *key));
 
-struct waiter *queue_find(const struct queue *queue, const char *id);
+struct queue_entry *queue_find(const struct queue *queue, const char *id);
 
 /* The waiter may be NULL. */
-void queue_remove(struct queue *queue, struct waiter *waiter);
+void queue_remove(struct queue *queue, struct queue_entry *waiter);
 
 /* To take in a whole list of `queued` or of `replacements`: unlist them, add each, and drop the
  * rest. */
@@ -82,20 +82,20 @@ void queue_unlist(GQueue *arrivals);
 void queue_drop_unlisted(struct queue *queue, GQueue *arrivals);
 
 /* A waiter is out while a write about it is under way, and is then removed or put back. */
-void queue_take_out(struct waiter *waiter);
-void queue_put_back(struct queue *queue, struct waiter *waiter);
+void queue_take_out(struct queue_entry *waiter);
+void queue_put_back(struct queue *queue, struct queue_entry *waiter);
 
-struct waiter *line_first(const struct line *line);
+struct queue_entry *line_first(const struct line *line);
 
 /* A waiter whose time is up and which is not out; or NULL. */
-struct waiter *queue_first_expired(const struct queue *queue);
+struct queue_entry *queue_first_expired(const struct queue *queue);
 
 /* Among its project's waiters, from 1. */
-size_t queue_place(const struct waiter *waiter);
+size_t queue_place(const struct queue_entry *waiter);
 
 /* The limit that keeps the project from queueing one more, be it its own or the controller's. */
 struct excess queue_excess(const struct queue *queue, const struct project *project);
 
 /* Lets go of any room that is kept for the project. */
 void backlog_release(struct backlog *backlog);
-void backlog_set_keeper(struct backlog *backlog, struct waiter *keeper);
+void backlog_set_keeper(struct backlog *backlog, struct queue_entry *keeper);

@@ -8,8 +8,8 @@ enum precedence { FOR_REPLACEMENT, FOR_OVERDUE, BY_LOAD };
 /* A project's part in one pass. */
 struct contender {
     struct backlog *backlog;
-    GSequenceIter *passed_over; /* its last line that got nothing; NULL before there is one */
-    const struct waiter *next;  /* NULL once it has no more to try */
+    GSequenceIter *passed_over;     /* its last line that got nothing; NULL before there is one */
+    const struct queue_entry *next; /* NULL once it has no more to try */
     enum precedence precedence;
     double load;
 };
@@ -33,12 +33,12 @@ static bool is_gainer(struct pass *pass, const GList *link, uint64_t since)
     return link && ((const struct host *)link->data)->gained_at > since;
 }
 
-static bool is_origin(const struct host *host, const struct waiter *waiter)
+static bool is_origin(const struct host *host, const struct queue_entry *waiter)
 {
     return waiter->owner_id && g_str_equal(host->id, waiter->owner_id);
 }
 
-static struct host *find_room(struct pass *pass, const struct waiter *waiter)
+static struct host *find_room(struct pass *pass, const struct queue_entry *waiter)
 {
     struct fleet *fleet = pass->fleet;
     struct line *line = waiter->line;
@@ -71,7 +71,8 @@ static struct host *find_room(struct pass *pass, const struct waiter *waiter)
     return best;
 }
 
-static GPtrArray *find_candidates(struct pass *pass, const struct waiter *waiter, uint64_t since)
+static GPtrArray *find_candidates(struct pass *pass, const struct queue_entry *waiter,
+                                  uint64_t since)
 {
     GPtrArray *hosts = g_ptr_array_new();
     for (GList *link = pass->fleet->gainers.head;
@@ -85,7 +86,7 @@ static GPtrArray *find_candidates(struct pass *pass, const struct waiter *waiter
 /* Keeping room. */
 
 /* The host that the database names, or until it has chosen, one of this controller's own choice. */
-static struct host *host_to_keep(struct pass *pass, const struct waiter *waiter)
+static struct host *host_to_keep(struct pass *pass, const struct queue_entry *waiter)
 {
     const struct backlog *backlog = waiter->line->backlog;
     const struct demand *demand = waiter->line->demand;
@@ -133,7 +134,7 @@ static void hold_room(struct backlog *backlog)
     amounts_add(&backlog->kept_host->kept, &backlog->kept_demand->size, 1);
 }
 
-static bool keep_room(struct pass *pass, struct waiter *waiter)
+static bool keep_room(struct pass *pass, struct queue_entry *waiter)
 {
     struct backlog *backlog = waiter->line->backlog;
     struct host *host = waiter->line->is_hopeless ? NULL : host_to_keep(pass, waiter);
@@ -174,7 +175,7 @@ static void take_turn(struct pass *pass, struct contender *contender)
     struct backlog *backlog = contender->backlog;
     for (GSequenceIter *at = next_line(contender);
          !g_sequence_iter_is_end(at) && pass->visits < VISITS_MAX; at = g_sequence_iter_next(at)) {
-        struct waiter *waiter = line_first(g_sequence_get(at));
+        struct queue_entry *waiter = line_first(g_sequence_get(at));
         const struct amounts *size = &waiter->line->demand->size;
         if (contender->precedence == FOR_REPLACEMENT && !waiter->owner_id)
             return;

@@ -15,9 +15,9 @@ enum { OVERTAKEN_MAX = 16 };
 /* Neither may change the queue. */
 struct queue_actions {
     /* Must set the room aside, on the host and in the project. The waiter is then taken out. */
-    void (*place)(void *context, const struct waiter *waiter, struct host *host);
+    void (*place)(void *context, const struct queue_entry *waiter, struct host *host);
     /* These hosts could hold the keeper, and the database is to choose one for all controllers. */
-    void (*propose)(void *context, const struct waiter *keeper, const GPtrArray *hosts);
+    void (*propose)(void *context, const struct queue_entry *keeper, const GPtrArray *hosts);
     void *context;
 };
 

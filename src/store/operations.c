@@ -23,7 +23,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_HEARTBEAT] = { LANE_HEARTBEATS, "agent_id", "lock_agents heartbeat", OP_FIRST_HEARTBEAT,
                        .changes_hosts = true },
     [OP_FIRST_HEARTBEAT] = { LANE_HEARTBEATS, "agent_id",
-                             "register lock_all note_silence admit_heartbeat heartbeat note_return",
+                             "register lock_all note_silence admit_heartbeat heartbeat note_return "
+                             "announce",
                              .no_row = REFUSAL_STORE_UNAVAILABLE, .changes_hosts = true },
     [OP_READ_WORK] = { LANE_READS, "agent_id", "read_work", .reads_only = true,
                        .for_hosts = true },

@@ -166,7 +166,7 @@ static void forget_project(void *name, void *project, void *unused)
 
 static void read_waiter(const struct snapshot *snapshot, struct row *row)
 {
-    struct waiter like = { (char *)next_text(row) };
+    struct queue_entry like = { (char *)next_text(row) };
     like.generation = next_integer(row);
     const char *project = next_text(row);
     like.priority = (int)next_integer(row);

@@ -19,7 +19,7 @@ struct queue_runner {
 };
 
 /* A write about one waiter, which a read may remove before the answer comes. */
-struct attempt {
+struct queue_attempt {
     struct queue_runner *runner;
     char *id;
     int64_t generation;
@@ -42,17 +42,18 @@ static void read_soon(struct queue_runner *runner)
         timer_start(runner->read, runner->read_at_ms + runner->rest_ms - monotonic_ms());
 }
 
-static struct attempt *attempt_new(struct queue_runner *runner, const struct waiter *waiter)
+static struct queue_attempt *attempt_new(struct queue_runner *runner,
+                                         const struct queue_entry *waiter)
 {
-    struct attempt *attempt = g_new(struct attempt, 1);
-    *attempt = (struct attempt){ runner, g_strdup(waiter->id), waiter->generation };
+    struct queue_attempt *attempt = g_new(struct queue_attempt, 1);
+    *attempt = (struct queue_attempt){ runner, g_strdup(waiter->id), waiter->generation };
     return attempt;
 }
 
-static void attempt_end(struct attempt *attempt, enum refusal refusal)
+static void attempt_end(struct queue_attempt *attempt, enum refusal refusal)
 {
     struct queue_runner *runner = attempt->runner;
-    struct waiter *waiter = queue_find(runner->with.queue, attempt->id);
+    struct queue_entry *waiter = queue_find(runner->with.queue, attempt->id);
     bool has_left =
         !refusal || refusal == REFUSAL_NOT_APPLIED || refusal == REFUSAL_UNKNOWN_SANDBOX;
     if (waiter && waiter->generation == attempt->generation) {
@@ -69,19 +70,19 @@ static void attempt_end(struct attempt *attempt, enum refusal refusal)
 
 static void on_placed(void *caller, const struct placement_result *result)
 {
-    struct attempt *attempt = caller;
+    struct queue_attempt *attempt = caller;
     if (result->kind == PLACEMENT_MADE)
         log_debug("waiting sandbox placed", "sandbox", attempt->id, "host", result->host_id);
     attempt_end(attempt, result->refusal);
 }
 
-static void place(void *context, const struct waiter *waiter, struct host *host)
+static void place(void *context, const struct queue_entry *waiter, struct host *host)
 {
     struct queue_runner *runner = context;
     placer_place_waiter(runner->with.placer, waiter, host, on_placed, attempt_new(runner, waiter));
 }
 
-static void propose(void *context, const struct waiter *keeper, const GPtrArray *hosts)
+static void propose(void *context, const struct queue_entry *keeper, const GPtrArray *hosts)
 {
     struct queue_runner *runner = context;
     json_t *ids = json_array();
@@ -93,7 +94,7 @@ static void propose(void *context, const struct waiter *keeper, const GPtrArray 
 
 static void on_expired(void *caller, const struct answer *answer)
 {
-    struct attempt *attempt = caller;
+    struct queue_attempt *attempt = caller;
     attempt->runner->expiring--;
     attempt->runner->with.counters->queue_timeouts += answer->outcome == OUTCOME_APPLIED;
     attempt_end(attempt, answer->refusal);
@@ -104,7 +105,7 @@ static bool expire(struct queue_runner *runner)
 {
     struct queue *queue = runner->with.queue;
     int64_t until_ms = monotonic_ms() + EXPIRING_MAX_MS;
-    for (struct waiter *waiter; (waiter = queue_first_expired(queue));) {
+    for (struct queue_entry *waiter; (waiter = queue_first_expired(queue));) {
         if (runner->expiring >= EXPIRING_MAX || monotonic_ms() > until_ms)
             return false;
         json_t *refusal =

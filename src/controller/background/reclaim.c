@@ -113,8 +113,9 @@ static void settle_if_due(struct reclaim *reclaim, json_t *sandbox)
 /* In the queue it has room kept for it, and gets that without waiting for a tick. */
 static void wait_for_room(struct reclaim *reclaim, json_t *sandbox)
 {
-    struct waiter like = { (char *)field_text(sandbox, "id"), field_integer(sandbox, "lease_gen"),
-                           .owner_id = (char *)field_text(sandbox, "owner_agent_id") };
+    struct queue_entry like = { (char *)field_text(sandbox, "id"),
+                                field_integer(sandbox, "lease_gen"),
+                                .owner_id = (char *)field_text(sandbox, "owner_agent_id") };
     g_autofree char *key = json_dumps(json_object_get(sandbox, "demand"), JSON_REAL_PRECISION(15));
     queue_add(reclaim->queue, &like, field_text(sandbox, "waits_in"), key, demand_from_text);
 }
@@ -123,7 +124,7 @@ static void on_moved(void *caller, const struct placement_result *result)
 {
     struct reclaim_step *step = caller;
     struct queue *queue = step->reclaim->queue;
-    struct waiter *waiter = queue_find(queue, field_text(step->subject, "id"));
+    struct queue_entry *waiter = queue_find(queue, field_text(step->subject, "id"));
     if (result->kind == PLACEMENT_MADE) {
         log_step("sandbox placed again", step->subject, result->host_id);
         queue_remove(queue, waiter);
@@ -141,7 +142,7 @@ static void move(struct reclaim *reclaim, json_t *sandbox, struct demand *demand
                                      field_text(sandbox, "owner_agent_id"),
                                      field_integer(sandbox, "lease_gen"),
                                      field_flag(sandbox, "may_stay") };
-    struct waiter *waiter = queue_find(reclaim->queue, moving.id);
+    struct queue_entry *waiter = queue_find(reclaim->queue, moving.id);
     bool is_being_placed = waiter && !waiter->in_line;
     if (field_text(sandbox, "waits_in"))
         wait_for_room(reclaim, sandbox);

@@ -134,7 +134,7 @@ void handle_explain(struct request *request)
 static void reply_with_place(struct request *request)
 {
     struct queue *queue = request->services->queue;
-    const struct waiter *waiter = queue_find(queue, field_text(request->fields, "id"));
+    const struct queue_entry *waiter = queue_find(queue, field_text(request->fields, "id"));
     if (!waiter) {
         request_refuse(request, REFUSAL_NOT_WAITING);
         return;

@@ -334,7 +334,7 @@ void placer_move(struct placer *placer, const struct moving_sandbox *sandbox, pl
                 true);
 }
 
-void placer_place_waiter(struct placer *placer, const struct waiter *waiter, struct host *host,
+void placer_place_waiter(struct placer *placer, const struct queue_entry *waiter, struct host *host,
                          placed_fn *done, void *caller)
 {
     struct demand *demand = waiter->line->demand;

@@ -68,7 +68,7 @@ void placer_move(struct placer *placer, const struct moving_sandbox *sandbox, pl
 /* The same for a waiter, on the host that a pass over the queue has found. It tries once, and never
  * calls back before it has returned. REFUSAL_NOT_APPLIED says that a queued one has left the queue.
  */
-void placer_place_waiter(struct placer *placer, const struct waiter *waiter, struct host *host,
+void placer_place_waiter(struct placer *placer, const struct queue_entry *waiter, struct host *host,
                          placed_fn *done, void *caller);
 
 /* Sets aside room for a sandbox that is to be placed later, and writes nothing. NULL if there is

@@ -104,7 +104,7 @@ static void write_plain(struct scrape *scrape, const struct services *services,
     int64_t snapshot_age_ms =
         fleet_reader_now_ms(services->fleet_reader) - services->fleet->read_at_ms;
 
-    const struct waiter *oldest = g_queue_peek_head(&services->queue->queued);
+    const struct queue_entry *oldest = g_queue_peek_head(&services->queue->queued);
 
     /* clang-format off */
     const struct { const char *name; double value; const char *help; } metrics[] = {

@@ -105,7 +105,8 @@ def sent(start_controller, database):
                   features=["a", "disk_limit", "keep_files"])
     host = Host(controller, "a", **offer).join()
     host.run(controller.place(id="a"))
-    controller.post("/v1/sandboxes", whole("sandbox_fields", id="unclaimed", dry_run=False))
+    controller.post("/v1/sandboxes", whole("sandbox_fields", id="unclaimed", dry_run=False,
+                                           queue_seconds=0))
     client_for(controller, "client").post("/v1/schedule", whole("sandbox_fields", id="whole",
                                                                 dry_run=False))
     for client in controller, client_for(controller, "client"):

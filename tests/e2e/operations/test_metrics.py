@@ -6,7 +6,7 @@ from harness import Host, run, wait_for
 from harness.fleet import age_heartbeat, expire_lease, join, wait_ticks
 
 EXCLUSIONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
-              "missing_feature", "missing_artifact", "insufficient_capacity"]
+              "missing_feature", "missing_artifact", "insufficient_capacity", "kept_room"]
 ZERO_ROW_REASONS = ["unknown_sandbox", "not_owner", "lease_expired", "stale_generation",
                     "bad_transition", "missing_feature"]
 LOG_LINE = re.compile(r'time=\S+ level=\w+( \w+=("([^"\\]|\\.)*"|[^ "]+))+')

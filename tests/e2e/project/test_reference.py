@@ -98,7 +98,8 @@ def test_state_diagram_is_drawn_from_the_table_of_transitions(steady, database):
         FROM transitions WHERE made_by <> 'adoption' AND (from_status <> to_status
                                                           OR made_by = 'scheduler')
         GROUP BY from_status, to_status ORDER BY from_status, to_status""")
-    diagram = "\n".join(["```mermaid", "stateDiagram-v2", "    [*] --> creating", *arrows, "```"])
+    diagram = "\n".join(["```mermaid", "stateDiagram-v2", "    [*] --> creating",
+                         "    [*] --> queued", *arrows, "```"])
     assert diagram in ARCHITECTURE, f"the diagram should be:\n{diagram}"
 
 

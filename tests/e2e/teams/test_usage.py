@@ -57,10 +57,12 @@ def test_each_copy_has_a_row_and_time_on_a_lost_host_is_apart(admin, red, databa
         first, then = connection.execute(
             "SELECT agent_id, started_at, ended_at, cpu_seconds, lost_cpu_seconds, metadata"
             " FROM sandbox_usage ORDER BY started_at").fetchall()
-    assert (first[0], then[0], first[5]) == ("doomed", "heir", {"app": "shop"})
-    assert first[2] == then[1]
-    assert first[3] == 0 < first[4]  # skipping time has put its lease's end before its start
-    assert then[4] == 0 and timedelta(seconds=float(then[3]) / 2) == then[2] - then[1]
+    assert (first["agent_id"], then["agent_id"]) == ("doomed", "heir")
+    assert first["metadata"] == {"app": "shop"} and first["ended_at"] == then["started_at"]
+    # Skipping time has put the end of its lease before its start.
+    assert first["cpu_seconds"] == 0 < first["lost_cpu_seconds"]
+    assert then["lost_cpu_seconds"] == 0
+    assert timedelta(seconds=float(then["cpu_seconds"]) / 2) == then["ended_at"] - then["started_at"]
     assert totals(red) == totals(red)
 
 

@@ -48,6 +48,7 @@ static void end_sandbox(struct world *world, unsigned index)
 {
     struct pending_placement *sandbox = g_ptr_array_remove_index(world->running, index);
     book(sandbox, -1);
+    world->fleet->version++; /* as the read of its project does */
     pending_placement_free(sandbox);
 }
 
@@ -63,15 +64,16 @@ static void world_free(struct world *world)
     g_ptr_array_unref(world->placed);
 }
 
-static struct waiter *arrive(struct world *world, const char *project, int cpus, int priority)
+static struct queue_entry *arrive(struct world *world, const char *project, int cpus, int priority)
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, ++world->arrivals);
     g_autofree char *key = g_strdup_printf("%d", cpus);
-    queue_add(world->queue, &(struct waiter){ id, world->arrivals, priority }, project, key, parse);
+    queue_add(world->queue, &(struct queue_entry){ id, world->arrivals, priority }, project, key,
+              parse);
     return queue_find(world->queue, id);
 }
 
-static void place(void *context, const struct waiter *waiter, struct host *host)
+static void place(void *context, const struct queue_entry *waiter, struct host *host)
 {
     struct world *world = context;
     struct project *project = waiter->line->backlog->project;
@@ -83,7 +85,7 @@ static void place(void *context, const struct waiter *waiter, struct host *host)
     g_ptr_array_add(world->placed, g_strdup(waiter->id));
 }
 
-static void propose(void *context, const struct waiter *keeper, const GPtrArray *hosts)
+static void propose(void *context, const struct queue_entry *keeper, const GPtrArray *hosts)
 {
     (void)context;
     struct project *project = keeper->line->backlog->project;
@@ -115,7 +117,7 @@ static const char *const projects[] = { "red", "green", "blue" };
 static void assert_nothing_fits(const struct world *world)
 {
     for (GList *link = world->queue->queued.head; link; link = link->next) {
-        const struct line *line = ((struct waiter *)link->data)->line;
+        const struct line *line = ((struct queue_entry *)link->data)->line;
         if (!project_has_room(line->backlog->project, &line->demand->size))
             continue;
         for (unsigned i = 0; i < world->fleet->hosts->len; i++)
@@ -204,10 +206,12 @@ static void place_counts_those_ahead_in_every_line_of_the_project(void **state)
 {
     (void)state;
     struct world world = world_new();
-    const struct waiter *third = arrive(&world, "red", 1, 0), *fourth = arrive(&world, "red", 2, 0);
-    const struct waiter *first = arrive(&world, "red", 2, 5), *second = arrive(&world, "red", 1, 5);
-    const struct waiter *other = arrive(&world, "blue", 1, -1);
-    const struct waiter *in_order[] = { first, second, third, fourth };
+    const struct queue_entry *third = arrive(&world, "red", 1, 0),
+                             *fourth = arrive(&world, "red", 2, 0);
+    const struct queue_entry *first = arrive(&world, "red", 2, 5),
+                             *second = arrive(&world, "red", 1, 5);
+    const struct queue_entry *other = arrive(&world, "blue", 1, -1);
+    const struct queue_entry *in_order[] = { first, second, third, fourth };
     for (size_t i = 0; i < G_N_ELEMENTS(in_order); i++)
         assert_int_equal(queue_place(in_order[i]), i + 1);
     assert_int_equal(queue_place(other), 1);
