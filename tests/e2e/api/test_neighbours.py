@@ -110,10 +110,10 @@ def test_inventories_that_arrive_together_keep_apart(steady):
 def test_audit_delays_no_listing_and_ends_when_its_caller_hangs_up(steady, database):
     join(steady, "a")
     steady.place()
-    # From here on only the audit calls this, so it can stand in for a million events.
+    # From here on this is slow for the audit, so it can stand in for a million events.
     database.execute("""CREATE OR REPLACE FUNCTION add_resources(a jsonb, b jsonb) RETURNS jsonb
-                        LANGUAGE sql
-                        AS $$ SELECT '{}'::jsonb FROM pg_sleep(100) WHERE a IS NULL $$""")
+                        LANGUAGE sql AS $$ SELECT '{}'::jsonb FROM pg_sleep(
+                            CASE current_setting('tenure.lane') WHEN 'reports' THEN 100 END) $$""")
 
     def auditing():
         return database.value("SELECT count(*) FROM pg_stat_activity"

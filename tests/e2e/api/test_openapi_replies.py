@@ -109,6 +109,18 @@ def operate(controller, host):
     controller.delete("/v1/agents/retired").expect(204)
 
 
+def share_the_fleet(controller):
+    controller.put("/v1/projects/default", {"sandboxes": 0}).expect()
+    for route in "/v1/schedule", "/v1/sandboxes":
+        controller.post(route, {"id": "queued", "queue_seconds": 600}).expect(202)
+    for path in "projects", "projects/default", "usage", "sandboxes/queued/queue":
+        controller.get(f"/v1/{path}").expect()
+    controller.get("/v1/sandboxes/queued/wait", timeout="0").expect(202)
+    controller.delete("/v1/sandboxes/queued").expect(204)
+    controller.get("/v1/sandboxes/queued/wait").expect()
+    controller.delete("/v1/projects/default").expect(204)
+
+
 def manage_tokens(controller):
     joiner = client_for(secure(controller), "join")
     joiner.post("/v1/agents/newcomer/join").expect(201)
@@ -122,6 +134,7 @@ def test_every_documented_success_is_seen_and_checked(steady, start_agent, backg
     start_agent(steady)
     use_a_sandbox(steady)
     operate(steady, be_a_host(steady, background))
+    share_the_fleet(steady)
     manage_tokens(steady)
 
     documented = {(method, path, int(status))

@@ -23,6 +23,10 @@ PLANTED = [
     ("no_host_overbooked", "b",
      "INSERT INTO sandboxes (id, status, owner_agent_id, lease_gen, cpu, memory_mb)"
      " VALUES ('huge', 'creating', 'b', 1, 9, 1)"),
+    ("reservations_match_rows", "default", "UPDATE project_accounts SET queued = 7"),
+    ("no_project_over_quota", "default",
+     "INSERT INTO projects (name, cpu, updated_at) VALUES ('default', 2, 'epoch')"),
+    ("queued_placed_once", "kept", MOVE_TO_B.format("kept").replace("reclaimed", "placed")),
     ("legal_transitions", "kept", UNGUARDED.format(
         "guard_sandbox", "UPDATE sandboxes SET status = 'starting' WHERE id = 'kept'")),
     ("keep_never_copied", "kept", MOVE_TO_B.format("kept")),

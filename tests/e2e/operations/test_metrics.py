@@ -78,7 +78,7 @@ def test_excluded_hosts_are_counted_by_reason_as_they_are_now(steady, database):
     expire_lease(database, "expired")
     wait_for(lambda: excluded(steady) == {
         reason: 1 for reason in EXCLUSIONS
-        if reason not in ("cannot_start", "constraint", "missing_feature")})
+        if reason not in ("cannot_start", "constraint", "missing_feature", "kept_room")})
 
     steady.operate("drained", "undrain")
     steady.delete("/v1/templates/py")

@@ -37,6 +37,9 @@ def test_refusal_counts_each_host_under_its_first_reason(steady, database):
     join(steady, "h5", region="eu", memory_mb_total=1)
     join(steady, "h6", region="eu", memory_mb_total=1, features=["f"])
     join(steady, "h7", region="eu", memory_mb_total=1, features=["f"], artifacts=["base"])
+    join(steady, "h8", region="eu", features=["f"], artifacts=["base"], cpu_total=2)
+    steady.place(region="eu")
+    steady.schedule(region="eu", cpu=2, queue_seconds=600).expect(202)
     steady.operate("h0", "drain")
     for host_id in ("h0", "h1"):
         age_heartbeat(database, host_id)

@@ -121,6 +121,8 @@ def test_disk_and_features_wait_until_the_releases_controller_has_gone(start_old
     assert [reply.status for reply in replies] == [409, 201, 409, 201]
     for reply, name in ((replies[0], "disk_mb"), (replies[2], "features"),
                         (new.schedule(region="here", keep_files_seconds=1), "keep_files_seconds"),
+                        (new.schedule(region="mars", queue_seconds=1), "queue_seconds"),
+                        (new.put("/v1/projects/p", {"cpu": 1}), "a quota"),
                         (new.put("/v1/templates/t", {"disk_mb": 1}), "disk_mb")):
         assert reply.expect(409, "older_controller")["error"].startswith(f"{name} cannot be used")
 
