@@ -2,6 +2,7 @@
 
 import json
 import struct
+import time
 
 import websocket
 
@@ -35,10 +36,19 @@ class Socket:
     def type(self, data):
         self.socket.send_binary(b"\0" + data)
 
+    def next_frame(self):
+        """Pings are passed over. They keep the socket's own timeout from ever coming."""
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            opcode, data = self.socket.recv_data(control_frame=True)
+            if opcode not in (websocket.ABNF.OPCODE_PING, websocket.ABNF.OPCODE_PONG):
+                return opcode, data
+        raise AssertionError("nothing but pings came")
+
     def receive(self):
         """Bytes, a text message's JSON, or None once it has closed."""
         try:
-            opcode, data = self.socket.recv_data()
+            opcode, data = self.next_frame()
         except (websocket.WebSocketConnectionClosedException, ConnectionError):
             return None
         if opcode == websocket.ABNF.OPCODE_CLOSE:

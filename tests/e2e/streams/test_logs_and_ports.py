@@ -29,8 +29,8 @@ while True:
     client.close()
 """
 
-# Reads nothing until there is a file `go`, and then slowly, with a reply to each piece. Says how its
-# input ended.
+# Reads nothing until there is a file `go`, and then slowly, with a reply to each piece. Says how
+# its input ended.
 SINK = """
 import contextlib, os, socket, sys, time
 server = socket.create_server(("127.0.0.1", 3000))
