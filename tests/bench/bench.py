@@ -16,6 +16,7 @@ import fleets
 import microvm
 import neighbours
 import outages
+import queues
 import rates
 import sandboxes
 import starts
@@ -49,6 +50,9 @@ CASES = [
          {"secure": 0, "hosts": 10_000, "polls": 10_000, "seconds": 90, "p99_ms": 50,
           "controller_mb": 100}),
     Case("placements", "default", rates.placements, {"secure": 0, "hosts": 1000, **FLOOD}),
+    Case("queue", "default", queues.measure,
+         {"queued": 100_000, "hosts": 1000, "rounds": 3, "idle_seconds": 20, "samples": 100,
+          **FLOOD}),
     Case("sandboxes", "default", sandboxes.latency, {"samples": 100}),
     Case("starts", "default", starts.beside_plain, {"samples": 60, "files": 50_000, "mb": 500}),
     Case("streams", "default", streams.measure,

@@ -33,6 +33,7 @@ HEADLINES = {
     "starts": r"\S",
     "density": r"processes for each|memory for each",
     "placements": r"placements",
+    "queue": r"rate|freed|idle",
     "fleet-10k": r"renewal p99|controller's peak",
     "fleet-50k": r"hosts falsely fenced|renewal p99|controller's peak",
     "scaling": r"controller CPU",
