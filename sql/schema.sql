@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 15, logic 8.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 15, logic 9.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -142,6 +142,7 @@ CREATE TABLE public.sandboxes (
     disk_mb bigint,
     features jsonb,
     keep_files_seconds numeric,
+    implied_features jsonb,
     queue_seconds numeric,
     priority integer,
     dequeued_at timestamp with time zone,
@@ -191,6 +192,7 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN request_bytes SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN disk_mb SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN features SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN keep_files_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN implied_features SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN queue_seconds SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN priority SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN dequeued_at SET STATISTICS 10;
@@ -240,6 +242,7 @@ COMMENT ON COLUMN public.sandboxes.request_bytes IS 'The size of its larger fiel
 COMMENT ON COLUMN public.sandboxes.disk_mb IS 'Reserved on its owner until it ends; NULL for no limit.';
 COMMENT ON COLUMN public.sandboxes.features IS 'Required of its host, beside the disk_limit that disk_mb implies.';
 COMMENT ON COLUMN public.sandboxes.keep_files_seconds IS 'How long its files stay readable after its end; NULL for not at all.';
+COMMENT ON COLUMN public.sandboxes.implied_features IS 'Required of its host because of its other fields.';
 COMMENT ON COLUMN public.sandboxes.queue_seconds IS 'How long after created_at it may wait for room.';
 COMMENT ON COLUMN public.sandboxes.priority IS 'Among the queued sandboxes of its project, the highest goes first. NULL is 0.';
 COMMENT ON COLUMN public.sandboxes.dequeued_at IS 'When it was placed from the queue.';
@@ -257,13 +260,6 @@ CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint) RET
     AS $$
     SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
         5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
-$$;
-
-CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint, keep_files_seconds numeric) RETURNS void
-    LANGUAGE sql
-    AS $$
-    SELECT CASE WHEN keep_files_seconds IS NULL THEN bar_older_controllers(features, disk_mb)
-                ELSE require_logic_version(7, 'keep_files_seconds') END
 $$;
 
 CREATE FUNCTION public.beyond_quota(owner text, to_queue boolean, ids text[], cpus numeric[], memory_mbs bigint[], disk_mbs bigint[], wanted jsonb[]) RETURNS text[]
@@ -472,7 +468,7 @@ CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l publ
             WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
             WHEN NOT is_live(l) THEN 'host_fenced'
             WHEN NOT is_fresh(a) THEN 'host_stale'
-            WHEN lacks_features(a, needed_features(s.features, s.disk_mb, s.keep_files_seconds)) THEN 'missing_feature'
+            WHEN lacks_features(a, needed_features(s)) THEN 'missing_feature'
             WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
         WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
             CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
@@ -502,7 +498,7 @@ CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
-        'keep_files_seconds', s.keep_files_seconds)
+        'implied_features', s.implied_features)
 $$;
 
 CREATE FUNCTION public.drain_by_hand() RETURNS trigger
@@ -810,7 +806,7 @@ CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, s publ
     LANGUAGE sql STABLE
     AS $$
     SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
-                      needed_features(s.features, s.disk_mb, s.keep_files_seconds))
+                      needed_features(s))
 $$;
 
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS boolean
@@ -895,7 +891,7 @@ CREATE FUNCTION public.is_too_bulky(bytes bigint) RETURNS boolean
 CREATE FUNCTION public.is_unclaimable(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT s.status = 'creating' AND needed_features(s.features, s.disk_mb, s.keep_files_seconds) IS NOT NULL
+    SELECT s.status = 'creating' AND needed_features(s) IS NOT NULL
        AND owner_lacks_features(s)
 $$;
 
@@ -1004,13 +1000,19 @@ CREATE FUNCTION public.may_see_project(project text, all_projects boolean, owner
     LANGUAGE sql IMMUTABLE
     RETURN ((owner = project) OR ((project IS NULL) AND (all_projects IS TRUE)));
 
+CREATE FUNCTION public.needed_features(s public.sandboxes) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT needed_features(s.features, s.disk_mb, s.implied_features)
+$$;
+
 CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint) RETURNS jsonb
     LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN (disk_mb IS NULL) THEN NULLIF(features, '[]'::jsonb) ELSE (COALESCE(features, '[]'::jsonb) || '["disk_limit"]'::jsonb) END;
 
-CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint, keep_files_seconds numeric) RETURNS jsonb
+CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint, implied jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE
-    RETURN public.needed_features(CASE WHEN (keep_files_seconds IS NULL) THEN features ELSE (COALESCE(features, '[]'::jsonb) || '["keep_files"]'::jsonb) END, disk_mb);
+    RETURN public.needed_features(COALESCE((features || implied), features, implied), disk_mb);
 
 CREATE FUNCTION public.negate_resources(a jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT
@@ -1075,7 +1077,7 @@ END $$;
 CREATE FUNCTION public.owner_lacks_features(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT lacks_features(a, needed_features(s.features, s.disk_mb, s.keep_files_seconds))
+    SELECT lacks_features(a, needed_features(s))
     FROM agents AS a WHERE a.id = s.owner_agent_id
 $$;
 

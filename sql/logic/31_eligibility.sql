@@ -17,10 +17,12 @@ CREATE OR REPLACE FUNCTION needed_features(features jsonb, disk_mb bigint) RETUR
 RETURN CASE WHEN disk_mb IS NULL THEN nullif(features, '[]')
             ELSE coalesce(features, '[]') || '["disk_limit"]' END;
 
-CREATE OR REPLACE FUNCTION needed_features(features jsonb, disk_mb bigint, keep_files_seconds numeric)
-RETURNS jsonb IMMUTABLE
-RETURN needed_features(CASE WHEN keep_files_seconds IS NULL THEN features
-                            ELSE coalesce(features, '[]') || '["keep_files"]' END, disk_mb);
+CREATE OR REPLACE FUNCTION needed_features(features jsonb, disk_mb bigint, implied jsonb)
+RETURNS jsonb IMMUTABLE RETURN needed_features(coalesce(features || implied, features, implied), disk_mb);
+
+CREATE OR REPLACE FUNCTION needed_features(s sandboxes) RETURNS jsonb IMMUTABLE LANGUAGE sql AS $$
+    SELECT needed_features(s.features, s.disk_mb, s.implied_features)
+$$;
 
 CREATE OR REPLACE FUNCTION lacks_features(a agents, needed jsonb)
 RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
@@ -30,12 +32,12 @@ $$;
 -- A host can stop declaring a feature after it was given a sandbox, as when its agent is downgraded.
 -- It may then not claim that sandbox, which moves on.
 CREATE OR REPLACE FUNCTION owner_lacks_features(s sandboxes) RETURNS boolean STABLE LANGUAGE sql AS $$
-    SELECT lacks_features(a, needed_features(s.features, s.disk_mb, s.keep_files_seconds))
+    SELECT lacks_features(a, needed_features(s))
     FROM agents AS a WHERE a.id = s.owner_agent_id
 $$;
 
 CREATE OR REPLACE FUNCTION is_unclaimable(s sandboxes) RETURNS boolean STABLE LANGUAGE sql AS $$
-    SELECT s.status = 'creating' AND needed_features(s.features, s.disk_mb, s.keep_files_seconds) IS NOT NULL
+    SELECT s.status = 'creating' AND needed_features(s) IS NOT NULL
        AND owner_lacks_features(s)
 $$;
 
@@ -45,12 +47,6 @@ CREATE OR REPLACE FUNCTION bar_older_controllers(features jsonb, disk_mb bigint)
 RETURNS void LANGUAGE sql AS $$
     SELECT CASE WHEN needed_features(features, disk_mb) IS NOT NULL THEN require_logic_version(
         5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
-$$;
-
-CREATE OR REPLACE FUNCTION bar_older_controllers(features jsonb, disk_mb bigint, keep_files_seconds numeric)
-RETURNS void LANGUAGE sql AS $$
-    SELECT CASE WHEN keep_files_seconds IS NULL THEN bar_older_controllers(features, disk_mb)
-                ELSE require_logic_version(7, 'keep_files_seconds') END
 $$;
 
 -- The first reason, other than room, for which a host may not have a sandbox; NULL if there is none.
@@ -99,7 +95,7 @@ $$;
 CREATE OR REPLACE FUNCTION host_suits(a agents, l agent_leases, s sandboxes)
 RETURNS boolean STABLE LANGUAGE sql AS $$
     SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
-                      needed_features(s.features, s.disk_mb, s.keep_files_seconds))
+                      needed_features(s))
 $$;
 
 CREATE OR REPLACE FUNCTION demand_document(s sandboxes) RETURNS json STABLE LANGUAGE sql AS $$
@@ -107,7 +103,7 @@ CREATE OR REPLACE FUNCTION demand_document(s sandboxes) RETURNS json STABLE LANG
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
-        'keep_files_seconds', s.keep_files_seconds)
+        'implied_features', s.implied_features)
 $$;
 
 CREATE OR REPLACE FUNCTION host_has_room(

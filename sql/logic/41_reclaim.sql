@@ -30,7 +30,7 @@ RETURNS text STABLE LANGUAGE sql AS $$
             WHEN s.holder IS DISTINCT FROM l.holder THEN 'holder_changed'
             WHEN NOT is_live(l) THEN 'host_fenced'
             WHEN NOT is_fresh(a) THEN 'host_stale'
-            WHEN lacks_features(a, needed_features(s.features, s.disk_mb, s.keep_files_seconds)) THEN 'missing_feature'
+            WHEN lacks_features(a, needed_features(s)) THEN 'missing_feature'
             WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
         WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
             CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END

@@ -1,9 +1,10 @@
 -- The files of ended sandboxes, which their hosts keep for a while.
 
-ALTER TABLE sandboxes ADD keep_files_seconds numeric;
-ALTER TABLE sandboxes ALTER keep_files_seconds SET STATISTICS 10;
+ALTER TABLE sandboxes ADD keep_files_seconds numeric, ADD implied_features jsonb;
+ALTER TABLE sandboxes ALTER keep_files_seconds SET STATISTICS 10, ALTER implied_features SET STATISTICS 10;
 
 COMMENT ON COLUMN sandboxes.keep_files_seconds IS 'How long its files stay readable after its end; NULL for not at all.';
+COMMENT ON COLUMN sandboxes.implied_features IS 'Required of its host because of its other fields.';
 
 CREATE TABLE kept_files (
     sandbox_id text COLLATE "C" NOT NULL,

@@ -10,7 +10,6 @@
 #define DEFAULT_MEMORY_MB 512
 
 #define FEATURE_DISK_LIMIT "disk_limit"
-#define FEATURE_KEEP_FILES "keep_files"
 
 enum { DEMAND_FEATURES_MAX = 32 }; /* that a request may name */
 

@@ -53,7 +53,7 @@ LATERAL (
                         -- this with no limits, perhaps before its first heartbeat had given it away.
                         AND NOT (r.brief IS TRUE AND r.changes IS NOT TRUE AND s.started_at IS NULL
                                  AND s.status <> 'stopping'
-                                 AND needed_features(s.features, s.disk_mb, s.keep_files_seconds) IS NOT NULL)) AS owned
+                                 AND needed_features(s) IS NOT NULL)) AS owned
                 -- A brief list takes large sandboxes a few at a time, since each is sent whole until it
                 -- runs. Leaving one out is safe: that never stops a copy.
                 WHERE NOT (had.is_brief AND status IN ('creating', 'lost') AND bytes > 4096

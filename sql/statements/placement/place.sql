@@ -5,7 +5,7 @@ WITH request AS MATERIALIZED (
     SELECT r.*, project_for(r.project, r.all_projects) AS owner,
            sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
            sum(r.disk_mb) OVER so_far AS all_disk_mb,
-           needed_features(r.features, r.disk_mb, r.keep_files_seconds) AS needed,
+           needed_features(r.features, r.disk_mb, r.implied_features) AS needed,
            count(*) OVER so_far AS nth, sum_resources(r.resources) OVER so_far AS all_resources
     FROM json_to_recordset(locked($1)) AS r (
         id text, agent_id text, project text, all_projects boolean, actor text, request_digest text,
@@ -13,6 +13,7 @@ WITH request AS MATERIALIZED (
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
         grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb,
+        implied_features jsonb, newer_field text,
         keep_files_seconds numeric, queue_seconds numeric, priority integer)
     WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
     WINDOW so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
@@ -40,7 +41,8 @@ WITH request AS MATERIALIZED (
                                array_agg(memory_mb), array_agg(disk_mb), array_agg(resources))) AS id
     FROM housed GROUP BY owner
 ), admitted AS MATERIALIZED (
-    SELECT r.*, bar_older_controllers(r.features, r.disk_mb, r.keep_files_seconds),
+    SELECT r.*, bar_older_controllers(r.features, r.disk_mb),
+           CASE WHEN r.newer_field IS NOT NULL THEN require_logic_version(8, r.newer_field) END,
            CASE WHEN r.agent_id IS NULL THEN require_logic_version(8, 'queue_seconds') END
     FROM housed AS r WHERE r.id NOT IN (SELECT id FROM over_quota)
 ), stamped AS (
@@ -52,12 +54,13 @@ INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
     grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
-    request_digest, request_bytes, claim_by, cause, actor)
+    implied_features, request_digest, request_bytes, claim_by, cause, actor)
 SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
        CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
        template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
        ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
-       keep_files_seconds, queue_seconds, priority, request_digest,
+       keep_files_seconds, queue_seconds, priority,
+       implied_features, request_digest,
        request_bytes(command, env, metadata, labels),
        -- With a claim_by, however late, find_due.sql sees it if its host drops a feature.
        CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout')

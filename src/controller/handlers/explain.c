@@ -3,6 +3,7 @@
 #include "controller/handlers/handlers.h"
 #include "controller/placement/demand_fields.h"
 #include "controller/placement/fleet_scanner.h"
+#include "controller/placement/newer_fields.h"
 #include "core/queue_pass.h"
 #include "core/shortlist.h"
 
@@ -102,6 +103,7 @@ static void on_scanned(void *caller, enum refusal refusal)
 
 static void scan(struct request *request, bool in_words, size_t limit)
 {
+    note_newer_fields(request->fields);
     g_autoptr(shared_demand) asked = demand_from_fields(request->fields);
     struct explanation *explanation = g_new(struct explanation, 1);
     *explanation =

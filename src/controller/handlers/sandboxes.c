@@ -11,12 +11,14 @@
 #include "controller/handlers/explain.h"
 #include "controller/handlers/handlers.h"
 #include "controller/placement/demand_fields.h"
+#include "controller/placement/newer_fields.h"
 
 enum { START_MAX_MS = 600000, RETRY_MS = 250, FIRST_LOOK_MS = 100 };
 
 static void place(struct request *request, placed_fn *done)
 {
     json_t *fields = request->fields;
+    note_newer_fields(fields);
     g_autoptr(shared_demand) demand = demand_from_fields(fields);
     struct new_sandbox sandbox = { demand, fields, json_object_get(fields, "id") != NULL,
                                    field_number(fields, "queue_seconds") > 0,

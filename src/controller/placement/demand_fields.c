@@ -23,8 +23,9 @@ struct demand *demand_from_fields(json_t *fields)
     if (!demand->default_memory)
         demand->size.memory_mb = field_integer(fields, "memory_mb");
     demand_limit_disk(demand, field_integer(fields, "disk_mb"));
-    if (field_number(fields, "keep_files_seconds") > 0)
-        demand_require(demand, FEATURE_KEEP_FILES);
+    json_t *implied = json_object_get(fields, "implied_features");
+    for (size_t i = 0; i < json_array_size(implied); i++)
+        demand_require(demand, json_string_value(json_array_get(implied, i)));
     return demand;
 }
 
