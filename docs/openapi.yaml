@@ -185,6 +185,7 @@ paths:
         schema: {$ref: '#/components/schemas/SandboxStatus'}
       - {name: ended, in: query, schema: {type: boolean}}
       - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - {name: group, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - name: metadata
         in: query
         description: key=value,key=value
@@ -1064,6 +1065,7 @@ components:
         metadata: {type: object, additionalProperties: {type: string}}
         queue_seconds: {type: number}
         priority: {type: integer}
+        group: {type: string}
         refusal: {$ref: '#/components/schemas/Error'}
         adopted: {type: boolean}
         moves: {type: integer}
@@ -1787,6 +1789,7 @@ components:
         metadata: {type: object, maxProperties: 256, additionalProperties: {type: string}}
         queue_seconds: {type: number, minimum: 0, maximum: 315360000}
         priority: {type: integer, minimum: -1000000, maximum: 1000000}
+        group: {$ref: '#/components/schemas/Id'}
         dry_run: {type: boolean}
     ExecRequest:
       type: object

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 15, logic 9.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 16, logic 10.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -147,7 +147,9 @@ CREATE TABLE public.sandboxes (
     priority integer,
     dequeued_at timestamp with time zone,
     refusal jsonb,
-    lost_during tstzmultirange
+    lost_during tstzmultirange,
+    group_name text,
+    spread text
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
@@ -198,6 +200,8 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN priority SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN dequeued_at SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN refusal SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN lost_during SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN group_name SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN spread SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
@@ -248,6 +252,8 @@ COMMENT ON COLUMN public.sandboxes.priority IS 'Among the queued sandboxes of it
 COMMENT ON COLUMN public.sandboxes.dequeued_at IS 'When it was placed from the queue.';
 COMMENT ON COLUMN public.sandboxes.refusal IS 'Why it still could not be placed when its time in the queue was up.';
 COMMENT ON COLUMN public.sandboxes.lost_during IS 'The times at which the present copy''s host was lost.';
+COMMENT ON COLUMN public.sandboxes.group_name IS 'The group that it belongs to, within its project.';
+COMMENT ON COLUMN public.sandboxes.spread IS 'What it shares with no other member of its group: host, region, or the key of a label.';
 
 CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
@@ -614,6 +620,10 @@ BEGIN
            (OLD.id, OLD.cpu, OLD.memory_mb, OLD.disk_mb, OLD.resources, OLD.on_host_loss,
             OLD.grace_seconds) THEN
             RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
+        END IF;
+        IF (NEW.group_name, NEW.spread) IS DISTINCT FROM (OLD.group_name, OLD.spread)
+           OR (OLD.group_name IS NOT NULL AND NEW.project <> OLD.project) THEN
+            RAISE EXCEPTION 'the group and spread of sandbox % are fixed', OLD.id;
         END IF;
         IF OLD.status = 'queued' AND NEW.status = 'queued'
            AND to_jsonb(NEW) - 'metadata' <> to_jsonb(OLD) - 'metadata' THEN
@@ -1000,6 +1010,14 @@ CREATE FUNCTION public.may_see_project(project text, all_projects boolean, owner
     LANGUAGE sql IMMUTABLE
     RETURN ((owner = project) OR ((project IS NULL) AND (all_projects IS TRUE)));
 
+CREATE FUNCTION public.members_of(owner text, name text) RETURNS SETOF public.sandboxes
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.* FROM group_members AS m,
+         LATERAL (SELECT * FROM sandboxes WHERE id = m.sandbox_id OFFSET 0) AS s
+    WHERE m.project = owner AND m.group_name = name
+$$;
+
 CREATE FUNCTION public.needed_features(s public.sandboxes) RETURNS jsonb
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -1064,6 +1082,19 @@ BEGIN
         WHEN NEW.ttl_seconds IS NOT NULL AND NOT NEW.persistent THEN 'ttl'
         ELSE 'exited' END;
     RETURN NEW;
+END $$;
+
+CREATE FUNCTION public.note_membership() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    IF has_ended(NEW.status) THEN
+        DELETE FROM group_members WHERE sandbox_id = NEW.id;
+    ELSE
+        INSERT INTO group_members VALUES (NEW.id, NEW.project, NEW.group_name);
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION public.note_unannounced_controller() RETURNS trigger
@@ -1326,6 +1357,7 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
         ',"disk_mb":' || s.disk_mb::text, ',"features":' || s.features::text,
         ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
+        json_member('group', s.group_name),
         ',"labels":', coalesce(s.labels::text, '{}'),
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
@@ -1696,6 +1728,16 @@ COMMENT ON COLUMN public.former_holders.holder IS 'Hash of the boot.';
 COMMENT ON COLUMN public.former_holders.horizon_ms IS 'Its last horizon, from which the grace of its sandboxes counts.';
 COMMENT ON COLUMN public.former_holders.fenced_at IS 'When its last lease ended.';
 
+CREATE TABLE public.group_members (
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    project text NOT NULL,
+    group_name text NOT NULL
+);
+COMMENT ON TABLE public.group_members IS 'The unfinished sandboxes that have a group, kept by a trigger. See members_of.';
+COMMENT ON COLUMN public.group_members.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.group_members.project IS 'Its project.';
+COMMENT ON COLUMN public.group_members.group_name IS 'Its group.';
+
 CREATE VIEW public.host_capacity AS
  SELECT agents.id,
     agents.region,
@@ -2021,6 +2063,9 @@ ALTER TABLE ONLY public.fleet
 ALTER TABLE ONLY public.former_holders
     ADD CONSTRAINT former_holders_pkey PRIMARY KEY (agent_id, holder);
 
+ALTER TABLE ONLY public.group_members
+    ADD CONSTRAINT group_members_pkey PRIMARY KEY (sandbox_id);
+
 ALTER TABLE ONLY public.kept_files
     ADD CONSTRAINT kept_files_pkey PRIMARY KEY (sandbox_id, fencing_token);
 
@@ -2089,6 +2134,8 @@ CREATE INDEX events_of_project ON public.events USING btree (project, id) WHERE 
 
 CREATE INDEX events_of_sandbox ON public.events USING btree (sandbox_id) WHERE (id IS NOT NULL);
 
+CREATE INDEX group_members_by_group ON public.group_members USING btree (group_name, project);
+
 CREATE INDEX kept_files_by_end ON public.kept_files USING btree (kept_until);
 
 CREATE INDEX kept_files_of_host ON public.kept_files USING btree (agent_id);
@@ -2135,6 +2182,10 @@ CREATE TRIGGER lose_kept_files AFTER UPDATE OF holder ON public.agent_leases FOR
 
 CREATE TRIGGER note_ending BEFORE UPDATE OF status ON public.sandboxes FOR EACH ROW WHEN ((public.has_ended(new.status) <> public.has_ended(old.status))) EXECUTE FUNCTION public.note_ending();
 
+CREATE TRIGGER note_membership AFTER UPDATE OF status ON public.sandboxes FOR EACH ROW WHEN (((new.group_name IS NOT NULL) AND (public.has_ended(new.status) <> public.has_ended(old.status)))) EXECUTE FUNCTION public.note_membership();
+
+CREATE TRIGGER note_new_member AFTER INSERT ON public.sandboxes FOR EACH ROW WHEN ((new.group_name IS NOT NULL)) EXECUTE FUNCTION public.note_membership();
+
 CREATE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.note_unannounced_controller();
 
 CREATE TRIGGER record_sandbox AFTER UPDATE ON public.sandboxes FOR EACH ROW WHEN (((((new.status IS DISTINCT FROM old.status) OR (new.fencing_token IS DISTINCT FROM old.fencing_token)) OR (new.ttl_seconds IS DISTINCT FROM old.ttl_seconds)) OR (new.persistent IS DISTINCT FROM old.persistent))) EXECUTE FUNCTION public.record_sandbox();
@@ -2146,6 +2197,8 @@ CREATE TRIGGER record_usage BEFORE UPDATE ON public.sandboxes FOR EACH ROW WHEN 
 CREATE TRIGGER refuse_change BEFORE UPDATE ON public.tokens FOR EACH ROW WHEN (((old.revoked_at IS NOT NULL) OR (new.revoked_at IS NULL))) EXECUTE FUNCTION public.refuse('a token can only be revoked, once', 'Make a new one with `tenure token create`.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.drain_holds FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('agents.draining would no longer match the holds', 'Use POST /v1/agents/{id}/drain and /undrain.');
+
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.group_members FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match the sandboxes', 'A sandbox leaves its group when it ends.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.kept_files FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
 

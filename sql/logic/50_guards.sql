@@ -34,6 +34,11 @@ CREATE OR REPLACE TRIGGER refuse_direct_change BEFORE INSERT OR UPDATE OR DELETE
 FOR EACH STATEMENT WHEN (NOT by_controller()) EXECUTE FUNCTION refuse(
     'controllers would not see the change', 'Use PUT /v1/projects/{name}.');
 
+CREATE OR REPLACE TRIGGER refuse_direct_change
+BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON group_members
+FOR EACH STATEMENT WHEN (NOT by_controller() AND pg_trigger_depth() = 0) EXECUTE FUNCTION refuse(
+    'the rows must match the sandboxes', 'A sandbox leaves its group when it ends.');
+
 CREATE OR REPLACE TRIGGER refuse_going_back BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.lease_gen < OLD.lease_gen OR NEW.horizon_ms < OLD.horizon_ms)
 EXECUTE FUNCTION refuse('a generation or a horizon never goes back',
@@ -61,6 +66,10 @@ BEGIN
            (OLD.id, OLD.cpu, OLD.memory_mb, OLD.disk_mb, OLD.resources, OLD.on_host_loss,
             OLD.grace_seconds) THEN
             RAISE EXCEPTION 'the id, size, policy and grace of sandbox % are fixed', OLD.id;
+        END IF;
+        IF (NEW.group_name, NEW.spread) IS DISTINCT FROM (OLD.group_name, OLD.spread)
+           OR (OLD.group_name IS NOT NULL AND NEW.project <> OLD.project) THEN
+            RAISE EXCEPTION 'the group and spread of sandbox % are fixed', OLD.id;
         END IF;
         IF OLD.status = 'queued' AND NEW.status = 'queued'
            AND to_jsonb(NEW) - 'metadata' <> to_jsonb(OLD) - 'metadata' THEN

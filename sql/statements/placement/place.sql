@@ -13,6 +13,7 @@ WITH request AS MATERIALIZED (
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
         grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb,
+        "group" text,
         implied_features jsonb, newer_field text,
         keep_files_seconds numeric, queue_seconds numeric, priority integer)
     WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
@@ -52,12 +53,15 @@ WITH request AS MATERIALIZED (
 )
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
+    group_name,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
     grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
     implied_features, request_digest, request_bytes, claim_by, cause, actor)
 SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
        CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
-       template, cpu, memory_mb, resources, region, labels, stream_memory, command, env,
+       template, cpu, memory_mb,
+       "group",
+       resources, region, labels, stream_memory, command, env,
        ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
        keep_files_seconds, queue_seconds, priority,
        implied_features, request_digest,

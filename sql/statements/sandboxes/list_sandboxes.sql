@@ -20,6 +20,7 @@ WITH position AS MATERIALIZED (
       AND ($1 -> 0 ->> 'owner_agent_id' IS NULL OR owner_agent_id = $1 -> 0 ->> 'owner_agent_id')
       AND ($1 -> 0 ->> 'template' IS NULL OR template = $1 -> 0 ->> 'template')
       AND ($1 -> 0 ->> 'region' IS NULL OR region = $1 -> 0 ->> 'region')
+      AND ($1 -> 0 ->> 'group' IS NULL OR group_name = $1 -> 0 ->> 'group')
       AND ($1 -> 0 ->> 'metadata' IS NULL OR metadata @> ($1 -> 0 ->> 'metadata')::jsonb)
 ), found AS (
     (SELECT id, bytes, id AS place FROM matching

@@ -24,6 +24,7 @@ const struct flag demand_flags[] = {
     { "resource", FLAG_AMOUNTS, "NAME=N", "A custom resource, such as gpu=1", "resources" },
     { "region", FLAG_TEXT, "REGION", "Only on a host in this region", "region" },
     { "label", FLAG_LABELS, "K=V", "Only on a host with this label", "labels" },
+    { "group", FLAG_TEXT, "NAME", "The group that it belongs to", "group" },
     { "require", FLAG_NAMES, "FEATURE", "Only on a host with this feature, such as memory_limit",
       "features" },
     { "keep-files", FLAG_DURATION, "DURATION", "Keep its files readable this long after it ends",
@@ -51,6 +52,7 @@ const struct flag ls_flags[] = {
     { "host", FLAG_TEXT, "HOST", "Only those on this host", "owner_agent_id" },
     { "template", FLAG_TEXT, "NAME", "Only those of this template", "template" },
     { "region", FLAG_TEXT, "REGION", "Only those that asked for this region", "region" },
+    { "group", FLAG_TEXT, "NAME", "Only the members of this group", "group" },
     { NULL },
 };
 

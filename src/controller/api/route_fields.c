@@ -148,6 +148,7 @@ const struct field sandbox_fields[] = {
     { "resources",     FIELD_RESOURCES, 0, 64 },
     { "region",        FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "labels",        FIELD_LABELS, 0, 256 },
+    { "group",         FIELD_ID },
     { "features",      FIELD_NAMES, 0, DEMAND_FEATURES_MAX },
     { "stream_memory", FIELD_FLAG },
     { "command",       FIELD_ARGV, 1, 4096 },
@@ -171,6 +172,7 @@ const struct field sandbox_filters[] = {
     { "template",       FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "region",         FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "project",        FIELD_ID },
+    { "group",          FIELD_ID },
     { "metadata",       FIELD_LABELS, 0, 256 },
     { "after",          FIELD_TEXT, 1, 8000 }, /* it carries a snapshot */
     LIMIT, { 0 },

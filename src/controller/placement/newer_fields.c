@@ -9,6 +9,7 @@ static const struct {
     const char *as_before; /* a value that asks for nothing new; or NULL */
     const char *feature;   /* NULL if hosts have no part in it */
 } newer_fields[] = {
+    { "group", NULL, NULL },
     { "keep_files_seconds", NULL, "keep_files" },
 };
 

@@ -55,6 +55,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         resources: Mapping[str, int] | None = None,
         region: str | None = None,
         labels: Mapping[str, str] | None = None,
+        group: str | None = None,
         features: Sequence[str] | None = None,
         stream_memory: bool | None = None,
         ttl_seconds: float | None = None,
@@ -79,6 +80,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         id = str(uuid.uuid4()) if id is None else id
         body = json_body(
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
+            group=group,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
             grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
@@ -112,13 +114,14 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         template: str | None = None,
         region: str | None = None,
         owner_agent_id: str | None = None,
+        group: str | None = None,
         client: Client | None = None,
     ) -> builtins.list[Sandbox]:
         """Every unfinished sandbox, or every ended one, or every one with the given status."""
         client = client or Client()
         query = given(
             status=status, template=template, region=region, owner_agent_id=owner_agent_id,
-            ended=json.dumps(ended) if status is None else None,
+            group=group, ended=json.dumps(ended) if status is None else None,
         )
         sandboxes = []
         while True:
