@@ -9,6 +9,7 @@ nor a delayed message can make a correct history look wrong.
 
 import bisect
 import collections
+import functools
 import itertools
 import json
 import math
@@ -21,6 +22,9 @@ ENDED = ("deleted", "failed")
 SILENCE_S = 1.0
 # A work list may speak only for some of these classes of fencing token.
 PARTS = 32
+
+# A sandbox was like `row` at some moment between `began` and `ended`.
+Sighting = collections.namedtuple("Sighting", "began ended row")
 
 
 class Highest:
@@ -76,12 +80,33 @@ class Facts:
         self.owners = {(item["id"], item["fencing_token"]): work["host"]
                        for work in self.lists for item in work["reply"]["sandboxes"]}
         self.deletes = [sent for sent in self.exchanges if sent["method"] == "DELETE"]
+        # The run has one project, whose quota is set once, before anything that it limits.
+        self.quota = next((put["body"] for put in self.answered("/projects/default")), {})
+
+    @functools.cached_property
+    def sightings(self):
+        """By sandbox, each time that it was shown to a client or a host, and its final row."""
+        shown = [Sighting(work["began"], work["ended"], item)
+                 for work in self.lists for item in work["reply"]["sandboxes"]]
+        shown += [Sighting(sent["began"], sent["ended"], sent["reply"])
+                  for sent in self.answered("") if sent["route"] == "/schedule"
+                  or (sent["method"] == "GET" and sent["route"].startswith("/sandboxes/"))]
+        shown += [Sighting(self.final["at"], math.inf, row) for row in self.rows.values()]
+        by_sandbox = collections.defaultdict(list)
+        for sighting in shown:
+            by_sandbox[sighting.row["id"]].append(sighting)
+        return by_sandbox
+
+    def jobs(self):
+        """The sightings of each sandbox whose request allowed it to queue."""
+        return {sandbox: seen for sandbox, seen in self.sightings.items()
+                if "queue_seconds" in self.requests[sandbox]}
 
     def asked(self, ending):
         return [sent for sent in self.exchanges if sent["route"].endswith(ending)]
 
     def answered(self, ending):
-        return [sent for sent in self.asked(ending) if sent["status"] in (200, 201)]
+        return [sent for sent in self.asked(ending) if sent["status"] in (200, 201, 202)]
 
     def listed(self, field):
         return [(work["ended"], item["id"], item[field])
@@ -160,8 +185,8 @@ def write_with_old_generation(facts):
 def acknowledged_write_lost(facts):
     for create in facts.answered("/schedule"):
         told = create["reply"]
-        if facts.rows.get(told["id"], {}).get("fencing_token", 0) < told["fencing_token"]:
-            yield f"{told['id']}: its placement was acknowledged, and is not there"
+        if facts.rows.get(told["id"], {}).get("fencing_token", -1) < told["fencing_token"]:
+            yield f"{told['id']}: its create was acknowledged, and is not there"
     for delete in facts.deletes:
         status = facts.rows.get(subject(delete), {}).get("status")
         if delete["status"] == 204 and status not in (*ENDED, "stopping"):
@@ -213,6 +238,70 @@ def overbooked(facts):
             yield f"{work['host']}: it had been given {given} {size} at {work['ended']:.3f}"
 
 
+def is_placed(row):
+    return row["status"] not in ("queued", *ENDED)
+
+
+def is_queued(row):
+    return row["status"] == "queued"
+
+
+def charge(request):
+    """What a placed sandbox takes of each limit."""
+    return {"cpu": request["cpu"], "memory_mb": request["memory_mb"], "sandboxes": 1,
+            **request.get("resources", {})}
+
+
+def limits(quota):
+    return {**{name: quota[name] for name in ("cpu", "memory_mb", "sandboxes") if name in quota},
+            **quota.get("resources", {})}
+
+
+def surely_used(facts, name):
+    """The least that can have been in use of one limit, each time that rose: (at, total, by whom).
+
+    A sandbox is queued for one stretch and placed for one, so between two sightings in either
+    state it was in that state throughout."""
+    counts, changes = is_queued if name == "queued" else is_placed, []
+    for sandbox, seen in facts.sightings.items():
+        amount = 1 if name == "queued" else charge(facts.requests[sandbox]).get(name)
+        since = min((each.ended for each in seen if counts(each.row)), default=math.inf)
+        until = max((each.began for each in seen if counts(each.row)), default=0)
+        if amount and since < until:
+            changes += [(since, amount, sandbox), (until, -amount, sandbox)]
+    held = {}
+    for at, amount, sandbox in sorted(changes):
+        if amount < 0:
+            del held[sandbox]
+        else:
+            held[sandbox] = amount
+            yield at, sum(held.values()), sorted(held)
+
+
+def over_quota(facts):
+    for name, limit in [*limits(facts.quota).items(),
+                        ("queued", facts.quota.get("queued", math.inf))]:
+        yield from (f"{name}: {total} of {limit} in use at {at:.3f}, by {', '.join(sandboxes)}"
+                    for at, total, sandboxes in surely_used(facts, name) if total > limit)
+
+
+def placed_twice(facts):
+    """Each placement has a new token. Every one after the first must be a move, which is counted
+    in the row, and is held to the other checks."""
+    for job, seen in facts.jobs().items():
+        tokens = {each.row["fencing_token"] for each in seen} - {0}
+        tokens |= {copy.token for copy in facts.copies.get(job, [])}
+        moves = facts.rows.get(job, {}).get("moves", math.inf)
+        left_at = min((each.ended for each in seen if not is_queued(each.row)), default=math.inf)
+        if len(tokens) > 1 + moves:
+            yield f"{job}: it was placed as {sorted(tokens)}, and moved {moves} times"
+        elif any(is_queued(each.row) and each.began > left_at for each in seen):
+            yield f"{job}: it was queued again, after it had left the queue by {left_at:.3f}"
+        elif tokens and any(each.row["status"] in ENDED and not each.row["fencing_token"]
+                            for each in seen):
+            yield f"{job}: it ended in the queue, and was also placed as {sorted(tokens)}"
+
+
 def stream_misled(facts):
     tokens = Highest(facts.listed("fencing_token"))
     for run in facts.execs:
@@ -226,9 +315,45 @@ def stream_misled(facts):
             yield f"{file['sandbox']}: a file of {file['size']} bytes had {file['lines']} versions"
 
 
+def is_overdue(facts, job):
+    """Its time is counted on the database's wall clock, so a jump as it arrived can add to that."""
+    asked = min(sent["began"] for sent in facts.asked("/schedule") if sent["body"]["id"] == job)
+    stored = min(each.ended for each in facts.sightings[job])
+    return (stored + facts.requests[job]["queue_seconds"] + SILENCE_S < facts.final["at"]
+            and not any(fault["name"] == "jump_database_clock" and fault["began"] < stored
+                        and fault["ended"] > asked for fault in facts.faults))
+
+
+def hosts_with_room(facts, job):
+    """None if its quota has no room for it. Hosts never run short of a custom resource."""
+    wanted = charge(facts.requests[job])
+    placed = [(row["owner_agent_id"], charge(facts.requests[row["id"]]))
+              for row in facts.rows.values() if is_placed(row)]
+    if any(name in wanted and wanted[name] + sum(has.get(name, 0) for _, has in placed) > limit
+           for name, limit in limits(facts.quota).items()):
+        return None
+    willing = [host for host in facts.final["hosts"]
+               if not host.get("draining") and not host.get("cannot_start")]
+    return [host["id"] for host in willing if all(
+        wanted[size] + sum(has[size] for owner, has in placed if owner == host["id"])
+        <= host[f"{size}_total"] for size in ("cpu", "memory_mb"))]
+
+
+def left_waiting(facts):
+    rooms = {job: hosts_with_room(facts, job) for job, row in facts.rows.items() if is_queued(row)}
+    # One host's room may be kept for a request that fits nowhere yet.
+    kept = 1 if [] in rooms.values() else 0
+    for job, hosts in rooms.items():
+        if is_overdue(facts, job):
+            yield f"{job}: it is still queued, and its time is up"
+        elif hosts and len(hosts) > kept:
+            yield f"{job}: it is still queued, and there is room on {', '.join(hosts)}"
+
+
 def unsettled(facts):
     final = facts.final
-    unfinished = [row for row in final["sandboxes"] if row["status"] not in ENDED]
+    yield from left_waiting(facts)
+    unfinished = [row for row in final["sandboxes"] if is_placed(row)]
     alive = {(copy.sandbox, copy.token): copy for copies in facts.copies.values()
              for copy in copies if copy.end == math.inf}
     for row in unfinished:
@@ -253,8 +378,8 @@ def audit_failed(facts):
 
 
 CHECKS = [two_copies, ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
-          acknowledged_write_lost, keep_disturbed, overbooked, stream_misled, unsettled,
-          audit_failed]
+          acknowledged_write_lost, keep_disturbed, overbooked, over_quota, placed_twice,
+          stream_misled, unsettled, audit_failed]
 
 
 def check(history, checks=CHECKS):
@@ -267,6 +392,10 @@ def check(history, checks=CHECKS):
 def tally(history):
     """How much happened. A run in which nothing did proves nothing."""
     facts = Facts(history)
+    queued = [facts.rows.get(job, {}) for job, seen in facts.jobs().items()
+              if any(is_queued(each.row) for each in seen)]
+    ends = collections.Counter(row.get("end_reason") for row in queued
+                               if not row.get("fencing_token"))
     return {
         "faults": len(facts.faults),
         "failovers": sum(fault["name"] == "fail_over" for fault in facts.faults),
@@ -278,6 +407,13 @@ def tally(history):
         "moves after a host's fault": sum(
             facts.rows.get(sandbox, {}).get("fencing_token", 0) > token
             for sandbox, token in facts.host_faults()),
+        "requests queued": len(queued),
+        "placed from the queue": len(queued) - ends.total(),
+        "deleted in the queue": ends["deleted"],
+        "timed out in the queue": ends["queue_timeout"],
+        "times at the quota": sum(total == limit for name, limit in limits(facts.quota).items()
+                                  for _, total, _ in surely_used(facts, name)),
+        "refused by the quota": sum(sent["status"] == 429 for sent in facts.asked("/schedule")),
         "terms": len({grant["reply"]["term"] for grant in facts.grants}),
         "writes applied": len(facts.writes),
         "writes refused": len(facts.answered("/status")) - len(facts.writes),

@@ -16,6 +16,8 @@ from .wire import Wire
 TIMING = {"interval": "500ms", "lease_ttl": "2s", "reclaim_grace": "300ms",
           "claim_timeout": "1s", "reclaim_rate": 5}
 DRIVERS = ["bubblewrap", "process"] * 3
+# The users' sandboxes take whole CPUs, which leaves the half to small jobs.
+OFFER = {"cpu": 4.5, "memory_mb": 1024, "resource": "seat=100"}
 
 
 class Host:
@@ -75,8 +77,8 @@ class Fleet:
         wire = self.outlasting_processes(Wire(self.history, name, urls))
         # Half of the hosts prefer each controller.
         dialled = wire.urls if len(self.processes) % 4 < 2 else reversed(wire.urls)
-        agent = Agent(self.directory, ",".join(dialled), name, env=self.own_clock(name), cpu=4,
-                      memory_mb=1024, driver=driver, templates=self.directory, installed=True)
+        agent = Agent(self.directory, ",".join(dialled), name, env=self.own_clock(name), **OFFER,
+                      driver=driver, templates=self.directory, installed=True)
         return Host(self.processes.add(agent).start(), wire)
 
     def process(self, name):

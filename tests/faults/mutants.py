@@ -45,12 +45,22 @@ MUTANTS = {
         [Patch("sql/statements/reclaim/reclaim_host.sql", " AND is_overdue(s, l)", ""),
          Patch("sql/logic/41_reclaim.sql",
                "NOT has_ended(s.status) AND is_overdue(s, l)", "NOT has_ended(s.status)")]),
+    "quota-recheck": Mutant(
+        "over_quota", ["delay_database", "pause_controller"],
+        [Patch("sql/logic/44_quotas.sql", "    RETURN beyond;", "    RETURN NULL;")]),
+    "queued-predicate": Mutant(
+        "placed_twice", ["delay_database", "pause_controller"],
+        [Patch("sql/statements/queue/dequeue.sql",
+               "s.status = 'queued' AND s.lease_gen = r.lease_gen",
+               "s.status IN ('queued', 'creating')"),
+         Patch("sql/statements/queue/dequeue.sql",
+               "AND s.owner_agent_id IS NULL\n      AND s.lease_gen <= r.lease_gen", "")]),
 }
 
 
-def patched(patch):
+def patched(patch, text=None):
     """The file's new text. A patch that no longer fits is an error, never a mutant that passes."""
-    text = (ROOT / patch.file).read_text()
+    text = text or (ROOT / patch.file).read_text()
     if text.count(patch.old) != 1:
         raise LookupError(f"{patch.file} has {patch.old!r} {text.count(patch.old)} times, not once:"
                           " bring tests/faults/mutants.py up to date")
@@ -62,7 +72,8 @@ def build(tree, patches):
     wanted = {str(path.relative_to(ROOT)): path.read_bytes()
               for top in SOURCES for path in (ROOT / top).rglob("*") if path.is_file()}
     wanted["Makefile"] = (ROOT / "Makefile").read_bytes()
-    wanted.update({patch.file: patched(patch).encode() for patch in patches})
+    for patch in patches:
+        wanted[patch.file] = patched(patch, wanted[patch.file].decode()).encode()
     for copy in [path for top in SOURCES for path in (tree / top).rglob("*")]:
         if copy.is_file() and str(copy.relative_to(tree)) not in wanted:
             copy.unlink()

@@ -13,6 +13,7 @@ from harness import wait_for
 
 from . import checker, schedule
 from .fleet import Fleet
+from .jobs import Jobs
 from .kinds import KINDS
 from .users import Users
 
@@ -44,7 +45,8 @@ def run(directory, seed, count, names=tuple(KINDS), settle_s=SETTLE_S):
         fleet = Fleet(directory, cleanup)
         with contextlib.closing(Users(fleet, seed)):
             wait_for(lambda: fleet.journal.workloads > WARM_SANDBOXES, "sandboxes to start", 60)
-            schedule.inflict(fleet, schedule.plan(seed, count, fleet.targets, names))
+            with contextlib.closing(Jobs(fleet, seed)):
+                schedule.inflict(fleet, schedule.plan(seed, count, fleet.targets, names))
         settle(fleet, settle_s)
         fleet.history.close()
     return fleet.history

@@ -109,7 +109,60 @@ class Story:
                          "ended": 9})
 
 
+def seen(at, job, status, token=0, **options):
+    return exchange(at, f"/sandboxes/{job}", method="GET", **options,
+                    reply={"id": job, "status": status, "fencing_token": token})
+
+
+def limit(story, **quota):
+    return story.add(exchange(0, "/projects/default", body=quota, method="PUT"))
+
+
+def queue(story, job, *sightings, **request):
+    """It asks for a seat, and is queued at 0."""
+    asked = create(job, 0, "keep", status=202,
+                   **{"queue_seconds": 600, "resources": {"seat": 1}, **request})
+    asked["reply"] = {"id": job, "status": "queued", "fencing_token": 0}
+    story.final["sandboxes"].append(dict(asked["reply"], moves=0))
+    return story.add(asked, *sightings)
+
+
+def ended(story, job, *sightings, token=0, moves=0):
+    queue(story, job, *sightings)
+    return story.amend("sandboxes", -1, status="deleted", fencing_token=token, moves=moves)
+
+
+def ran(story, job, since, until, **options):
+    return ended(story, job, seen(since, job, "creating", 50, **options),
+                 seen(until, job, "stopping", 50), token=50)
+
+
+def one_seat(story):
+    return ran(limit(story, resources={"seat": 1}), "first", 1, 3)
+
+
+def given_twice(story, moves):
+    return ended(story, "job", work(2, "b", row("job", 50, "b")), token=51, moves=moves)
+
+
+def jump(story, began):
+    return story.add({"kind": "fault", "name": "jump_database_clock", "target": "database",
+                      "began": began, "ended": began + 1})
+
+
 INNOCENT = {
+    "one after another in a quota": lambda story: ran(one_seat(story), "next", 3.5, 5),
+    "slow answer about a quota": lambda story: ran(one_seat(story), "next", 2, 5, took=2),
+    "replacement in a full quota": lambda story: limit(story, sandboxes=2),
+    "moved before its claim": lambda story: given_twice(story, moves=1),
+    "late word that it is queued": lambda story: ran(story, "job", 2, 4).add(
+        seen(1, "job", "queued", took=2)),
+    "waiting for a host": lambda story: queue(story, "job", cpu=2),
+    "waiting for its quota": lambda story: queue(limit(story, cpu=2), "job"),
+    "waiting behind kept room": lambda story: queue(queue(
+        story.amend("hosts", 0, draining=True), "large", cpu=2), "small"),
+    "queued while the clock was ahead": lambda story: queue(
+        jump(story, -0.5), "job", cpu=2, queue_seconds=5),
     "nothing": lambda story: story,
     "write racing a takeover": lambda story: story.add(write(4.4, "a", "moved", 12, 12, took=1)),
     "streams": lambda story: story.add(executed(3, 12), executed(6, 30), downloaded()),
@@ -150,6 +203,7 @@ PLANTED = {
     },
     "acknowledged_write_lost": {
         "create": lambda story: story.add(create("gone", 13, "keep")),
+        "queued create": lambda story: story.add(create("gone", 0, "keep", status=202)),
         "stop": lambda story: story.add(delete(8, "moved")),
         "exit": lambda story: story.add(write(8, "b", "moved", 30, 30, status="failed")),
         "generation": lambda story: story.add(grant(7, "a", 40, 40)),
@@ -166,7 +220,24 @@ PLANTED = {
         "cpu": lambda story: story.give_a(cpu=1.5),
         "memory": lambda story: story.give_a(memory_mb=65),
     },
+    "over_quota": {
+        "custom resource": lambda story: ran(one_seat(story), "next", 2, 5),
+        "cpu": lambda story: limit(story, cpu=1.5),
+        "sandboxes": lambda story: ran(limit(story, sandboxes=2), "job", 1, 3),
+        "queued": lambda story: queue(
+            ended(limit(story, queued=1), "job", seen(2, "job", "queued")), "more", cpu=2),
+    },
+    "placed_twice": {
+        "two hosts, and no move": lambda story: given_twice(story, moves=0),
+        "back in the queue": lambda story: ran(story, "job", 2, 4).add(seen(5, "job", "queued")),
+        "after it ended in the queue": lambda story: ran(story, "job", 2, 4).add(
+            seen(1, "job", "failed")),
+    },
     "unsettled": {
+        "queued beside room": lambda story: queue(limit(story, cpu=3), "job"),
+        "queued beside room that is not kept": lambda story: queue(
+            queue(story, "large", cpu=2), "small"),
+        "queued past its time": lambda story: queue(jump(story, 2), "job", cpu=2, queue_seconds=5),
         "still lost": lambda story: story.amend("sandboxes", 0, status="lost"),
         "still frozen": lambda story: story.silence(3, 8, END),
         "old copy not killed": lambda story: story.silence(2, 6, END),

@@ -23,6 +23,7 @@ def test_promises_hold_under_every_kind_of_fault(tmp_path):
     assert {record["name"] for record in history if record["kind"] == "fault"} == set(KINDS)
     tally = checker.tally(history)
     assert tally["sandboxes that ran"] > 0 and tally["streams whole"] > 0
+    assert tally["placed from the queue"] > 0 and tally["times at the quota"] > 0
 
 
 def test_jump_moves_the_wall_clock_and_no_other(cleanup):
