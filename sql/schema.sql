@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 15, logic 9.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 15, logic 10.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -990,6 +990,10 @@ CREATE FUNCTION public.lost_since(s public.sandboxes, cause text) RETURNS timest
                      WHERE agent_id = s.owner_agent_id AND holder = s.holder))) END
 $$;
 
+CREATE FUNCTION public.lost_times(lost_during tstzmultirange, status text, updated_at timestamp with time zone) RETURNS tstzmultirange
+    LANGUAGE sql IMMUTABLE
+    RETURN COALESCE(lost_during, CASE status WHEN 'lost'::text THEN tstzmultirange(tstzrange(updated_at, NULL::timestamp with time zone)) ELSE NULL::tstzmultirange END);
+
 CREATE FUNCTION public.may_see(project text, all_projects boolean, s public.sandboxes) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -1186,12 +1190,13 @@ DECLARE
     has_copy boolean := NEW.holder IS NOT NULL AND NOT has_ended(NEW.status);
     is_same_copy boolean := had_copy AND has_copy AND NEW.fencing_token = OLD.fencing_token;
 BEGIN
+    NEW.lost_during := lost_times(OLD.lost_during, OLD.status, OLD.updated_at);
     IF had_copy AND NEW.cause NOT IN ('host', 'client', 'sql', 'operator', 'adopted',
                                       'drain_move', 'drain_deadline') THEN
-        NEW.lost_during := coalesce(OLD.lost_during, '{}')
+        NEW.lost_during := coalesce(NEW.lost_during, '{}')
                            + tstzmultirange(tstzrange(lost_since(OLD, NEW.cause), NULL));
-    ELSIF NEW.cause IN ('host', 'adopted') AND OLD.lost_during IS NOT NULL THEN
-        NEW.lost_during := OLD.lost_during * tstzmultirange(tstzrange(NULL, statement_timestamp()));
+    ELSIF NEW.cause IN ('host', 'adopted') AND NEW.lost_during IS NOT NULL THEN
+        NEW.lost_during := NEW.lost_during * tstzmultirange(tstzrange(NULL, statement_timestamp()));
     END IF;
 
     IF had_copy AND NOT is_same_copy THEN
@@ -1272,6 +1277,9 @@ BEGIN
     UPDATE agents AS a
     SET disk_mb_reserved = a.disk_mb_reserved + coalesce(NEW.disk_mb, -OLD.disk_mb)
     WHERE a.id = coalesce(NEW.agent_id, OLD.agent_id) AND coalesce(NEW.disk_mb, OLD.disk_mb) > 0;
+    PERFORM add_to_account(s.project, 0, 0, coalesce(NEW.disk_mb, -OLD.disk_mb), NULL, 0, 0)
+    FROM sandboxes AS s
+    WHERE s.id = coalesce(NEW.sandbox_id, OLD.sandbox_id) AND coalesce(NEW.disk_mb, OLD.disk_mb) > 0;
     RETURN NULL;
 END $$;
 
@@ -1932,7 +1940,7 @@ CREATE VIEW public.sandbox_usage AS
             public.usage_metadata(sandboxes.metadata) AS usage_metadata,
             sandboxes.placed_at,
             NULL::timestamp with time zone,
-            sandboxes.lost_during
+            public.lost_times(sandboxes.lost_during, sandboxes.status, sandboxes.updated_at) AS lost_times
            FROM public.sandboxes
           WHERE ((sandboxes.owner_agent_id IS NOT NULL) AND (sandboxes.holder IS NOT NULL) AND (NOT public.has_ended(sandboxes.status)))) c,
     LATERAL ( SELECT EXTRACT(epoch FROM (until.until - c.started_at)) AS seconds,

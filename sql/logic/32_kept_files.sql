@@ -1,6 +1,6 @@
--- The files of an ended sandbox hold its disk_mb for as long as they have a row in kept_files. The
--- statement that ends the sandbox adds that row, so the disk is never free in between. Whoever writes
--- to the table has locked the host.
+-- The files of an ended sandbox hold its disk_mb, on its host and in its project's account, for as
+-- long as they have a row in kept_files. The statement that ends the sandbox adds that row, so the disk
+-- is never free in between. Whoever writes to the table has locked the host.
 
 CREATE OR REPLACE FUNCTION reserve_kept_files() RETURNS trigger
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -8,6 +8,9 @@ BEGIN
     UPDATE agents AS a
     SET disk_mb_reserved = a.disk_mb_reserved + coalesce(NEW.disk_mb, -OLD.disk_mb)
     WHERE a.id = coalesce(NEW.agent_id, OLD.agent_id) AND coalesce(NEW.disk_mb, OLD.disk_mb) > 0;
+    PERFORM add_to_account(s.project, 0, 0, coalesce(NEW.disk_mb, -OLD.disk_mb), NULL, 0, 0)
+    FROM sandboxes AS s
+    WHERE s.id = coalesce(NEW.sandbox_id, OLD.sandbox_id) AND coalesce(NEW.disk_mb, OLD.disk_mb) > 0;
     RETURN NULL;
 END $$;
 

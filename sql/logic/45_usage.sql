@@ -17,6 +17,11 @@ RETURNS timestamptz STABLE LANGUAGE sql AS $$
                      WHERE agent_id = s.owner_agent_id AND holder = s.holder))) END
 $$;
 
+-- A row that Tenure 0.1.0 marked lost has no lost_during.
+CREATE OR REPLACE FUNCTION lost_times(lost_during tstzmultirange, status text, updated_at timestamptz)
+RETURNS tstzmultirange IMMUTABLE
+RETURN coalesce(lost_during, CASE status WHEN 'lost' THEN tstzmultirange(tstzrange(updated_at, NULL)) END);
+
 CREATE OR REPLACE FUNCTION record_usage()
 RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
@@ -25,12 +30,13 @@ DECLARE
     has_copy boolean := NEW.holder IS NOT NULL AND NOT has_ended(NEW.status);
     is_same_copy boolean := had_copy AND has_copy AND NEW.fencing_token = OLD.fencing_token;
 BEGIN
+    NEW.lost_during := lost_times(OLD.lost_during, OLD.status, OLD.updated_at);
     IF had_copy AND NEW.cause NOT IN ('host', 'client', 'sql', 'operator', 'adopted',
                                       'drain_move', 'drain_deadline') THEN
-        NEW.lost_during := coalesce(OLD.lost_during, '{}')
+        NEW.lost_during := coalesce(NEW.lost_during, '{}')
                            + tstzmultirange(tstzrange(lost_since(OLD, NEW.cause), NULL));
-    ELSIF NEW.cause IN ('host', 'adopted') AND OLD.lost_during IS NOT NULL THEN
-        NEW.lost_during := OLD.lost_during * tstzmultirange(tstzrange(NULL, statement_timestamp()));
+    ELSIF NEW.cause IN ('host', 'adopted') AND NEW.lost_during IS NOT NULL THEN
+        NEW.lost_during := NEW.lost_during * tstzmultirange(tstzrange(NULL, statement_timestamp()));
     END IF;
 
     IF had_copy AND NOT is_same_copy THEN
@@ -67,7 +73,7 @@ FROM (SELECT sandbox_id, fencing_token, project, agent_id, cpu, memory_mb, disk_
       FROM ended_copies
       UNION ALL
       SELECT id, fencing_token, project, owner_agent_id, cpu, memory_mb, disk_mb, resources,
-             usage_metadata(metadata), placed_at, NULL, lost_during
+             usage_metadata(metadata), placed_at, NULL, lost_times(lost_during, status, updated_at)
       FROM sandboxes
       WHERE owner_agent_id IS NOT NULL AND holder IS NOT NULL AND NOT has_ended(status)) AS c,
 LATERAL (SELECT extract(epoch FROM until - c.started_at) AS seconds,

@@ -7,7 +7,8 @@ struct choice choose_host(struct fleet *fleet, struct demand *demand, struct ori
     if (host)
         return (struct choice){ CHOICE_HOST, host };
     if (origin.host && origin.may_stay &&
-        host_exclusion(origin.host, demand, now_ms) == EXCLUDED_INSUFFICIENT_CAPACITY)
+        host_exclusion(origin.host, demand, now_ms) >= EXCLUDED_INSUFFICIENT_CAPACITY &&
+        host_exclusion(origin.host, demand, now_ms) != ELIGIBLE)
         return (struct choice){ CHOICE_SAME_ROOM, origin.host };
 
     /* The host that it is leaving may be eligible, and is no reason to wait. */

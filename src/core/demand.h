@@ -21,7 +21,7 @@ struct demand {
     char **features; /* that its host must declare; NULL for none */
     bool stream_memory;
     bool needs_freeze;
-    bool is_move; /* its sandbox had a host, and may take room that is kept for others */
+    bool is_move; /* its sandbox had a host, and may take room that is kept for queued ones */
     bool default_cpu, default_memory,
         default_disk; /* it did not name that size, so its template may */
 };

@@ -41,6 +41,7 @@ static void clear(void *box)
     amounts_clear_custom(&host->used);
     amounts_clear_custom(&host->pending);
     amounts_clear_custom(&host->kept);
+    amounts_clear_custom(&host->kept_for_moves);
     g_free(host->id);
     traits_unref(host->traits);
 }
@@ -159,7 +160,7 @@ static struct shortage present_shortage(const struct host *host, const struct de
 
 static const struct amounts *kept_from(const struct host *host, const struct demand *demand)
 {
-    return demand->is_move ? &nothing : &host->kept;
+    return demand->is_move ? &host->kept_for_moves : &host->kept;
 }
 
 static bool needs_kept_room(const struct host *host, const struct demand *demand)

@@ -46,9 +46,10 @@ struct host {
     int64_t penalised_until_ms; /* for failing or ignoring its starts */
     int64_t locked_until_ms;    /* its row was found locked: try others first */
     struct amounts total, used;
-    struct amounts pending; /* taken by placements that `used` may not show yet */
-    struct amounts kept;    /* for sandboxes that are waiting */
-    struct amounts foreign; /* the part of `used` that is not Tenure's */
+    struct amounts pending;        /* taken by placements that `used` may not show yet */
+    struct amounts kept;           /* for sandboxes that are waiting */
+    struct amounts kept_for_moves; /* the part of that which is for replacements */
+    struct amounts foreign;        /* the part of `used` that is not Tenure's */
 
     int64_t heartbeat_at_ms; /* 0 if it never has */
     int64_t renewed_at_ms, expires_at_ms;

@@ -19,6 +19,7 @@ void project_reset(struct project *project)
                                  1,
                                  { NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT },
                                  .pending = project->pending,
+                                 .kept = project->kept,
                                  .queued_limit = NO_LIMIT };
 }
 
@@ -27,6 +28,7 @@ void project_free(void *pointer)
     struct project *project = pointer;
     project_reset(project);
     amounts_clear_custom(&project->pending);
+    amounts_clear_custom(&project->kept);
     g_free(project->name);
     g_free(project);
 }
@@ -41,29 +43,36 @@ void project_limit_custom(struct project *project, const char *name, int64_t mil
 
 static bool is_over(struct excess excess)
 {
-    return excess.limit != NO_LIMIT && excess.needed && excess.used + excess.needed > excess.limit;
+    return excess.limit != NO_LIMIT && excess.needed &&
+           excess.used + excess.kept + excess.needed > excess.limit;
 }
 
 static struct excess find_excess(const struct project *project, const struct amounts *pending,
                                  const struct amounts *size)
 {
-    const struct amounts *limits = &project->limits, *used = &project->used;
+    const struct amounts *limits = &project->limits, *used = &project->used, *kept = &project->kept;
+#define EXCESS(name, member, unit)                                                             \
+    {                                                                                          \
+        name, limits->member, used->member + pending->member, size->member, unit, kept->member \
+    }
     const struct excess plain[] = {
-        { "cpu", limits->millicpu, used->millicpu + pending->millicpu, size->millicpu, 1000 },
-        { "memory_mb", limits->memory_mb, used->memory_mb + pending->memory_mb, size->memory_mb,
-          1 },
-        { "disk_mb", limits->disk_mb, used->disk_mb + pending->disk_mb, size->disk_mb, 1 },
-        { "sandboxes", limits->net_slots, used->net_slots + pending->net_slots, size->net_slots,
-          1 },
+        EXCESS("cpu", millicpu, 1000),
+        EXCESS("memory_mb", memory_mb, 1),
+        EXCESS("disk_mb", disk_mb, 1),
+        EXCESS("sandboxes", net_slots, 1),
     };
+#undef EXCESS
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         if (is_over(plain[i]))
             return plain[i];
     for (size_t i = 0; i < limits->custom_count; i++) {
         const char *name = limits->custom[i].name;
-        struct excess custom = { name, limits->custom[i].milli,
+        struct excess custom = { name,
+                                 limits->custom[i].milli,
                                  amounts_custom(used, name) + amounts_custom(pending, name),
-                                 amounts_custom(size, name), 1000 };
+                                 amounts_custom(size, name),
+                                 1000,
+                                 amounts_custom(kept, name) };
         if (is_over(custom))
             return custom;
     }

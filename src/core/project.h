@@ -15,6 +15,7 @@ struct project {
     struct amounts limits; /* a custom resource that it does not name has none */
     struct amounts used;
     struct amounts pending; /* taken by placements that `used` may not show yet */
+    struct amounts kept;    /* for its first queued sandbox, which waits for a host */
     int64_t queued, queued_limit;
     char *kept_on; /* the host on which all controllers keep room for it; or NULL */
 };
@@ -23,7 +24,7 @@ struct project {
 struct project *project_new(const char *name);
 void project_free(void *project);
 
-/* Back to how project_new made it, but for what is pending. */
+/* Back to how project_new made it, but for what is pending or kept. */
 void project_reset(struct project *project);
 
 void project_limit_custom(struct project *project, const char *name, int64_t milli);
@@ -33,6 +34,7 @@ struct excess {
     const char *name;
     int64_t limit, used, needed;
     int64_t unit; /* of those three, to one of what the API counts */
+    int64_t kept;
 };
 
 struct excess project_excess(const struct project *project, const struct amounts *size);

@@ -2,8 +2,14 @@
 
 #include <string.h>
 
-/* For each project, since every controller has the whole queue in memory. */
-enum { QUEUED_MAX = 250000, KEY_BYTES_MAX = 4 << 20 };
+/* Every controller has the whole queue in memory. These are for each project; the last holds once
+ * the queue as a whole is crowded. */
+enum {
+    QUEUED_MAX = 200000,
+    KEY_BYTES_MAX = 4 << 20,
+    CROWDED = 300000,
+    QUEUED_MAX_IF_CROWDED = 1000
+};
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -70,10 +76,24 @@ void queue_put_back(struct queue *queue, struct queue_entry *waiter)
         reorder(waiter->line);
 }
 
+static void add_kept(struct backlog *backlog, int times)
+{
+    const struct demand *demand = backlog->kept_demand;
+    amounts_add(&backlog->kept_host->kept, &demand->size, times);
+    amounts_add(demand->is_move ? &backlog->kept_host->kept_for_moves : &backlog->project->kept,
+                &demand->size, times);
+}
+
+void backlog_hold(struct backlog *backlog)
+{
+    backlog->kept_demand = demand_ref(backlog->keeper->line->demand);
+    add_kept(backlog, 1);
+}
+
 void backlog_release(struct backlog *backlog)
 {
     if (backlog->kept_demand)
-        amounts_add(&backlog->kept_host->kept, &backlog->kept_demand->size, -1);
+        add_kept(backlog, -1);
     g_clear_pointer(&backlog->kept_demand, demand_unref);
 }
 
@@ -162,6 +182,8 @@ void queue_add(struct queue *queue, const struct queue_entry *like, const char *
                                     find_line(queue, project, key, parse),
                                     .in_arrivals.data = waiter,
                                     .is_listed = true };
+    if (waiter->owner_id) /* a replacement's generation says nothing of when it began to wait */
+        waiter->priority = -++queue->replacements_seen;
     waiter->line->members++;
     waiter->line->backlog->members++;
     g_hash_table_insert(queue->waiters, waiter->id, waiter);
@@ -184,6 +206,8 @@ void queue_remove(struct queue *queue, struct queue_entry *waiter)
         free_backlog(queue, backlog);
     g_hash_table_remove(queue->waiters, waiter->id);
     g_queue_unlink(arrivals_of(queue, waiter), &waiter->in_arrivals);
+    if (!queue->replacements.length)
+        queue->replacements_seen = 0;
     g_free(waiter->id);
     g_free(waiter->owner_id);
     g_free(waiter);
@@ -204,12 +228,17 @@ void queue_drop_unlisted(struct queue *queue, GQueue *arrivals)
     }
 }
 
+bool queue_has_expired(const struct queue *queue, const struct queue_entry *waiter)
+{
+    return waiter->until_ms && waiter->until_ms <= queue->fleet->read_at_ms;
+}
+
 struct queue_entry *queue_first_expired(const struct queue *queue)
 {
     if (g_sequence_is_empty(queue->deadlines))
         return NULL;
     struct queue_entry *first = g_sequence_get(g_sequence_get_begin_iter(queue->deadlines));
-    return first->until_ms <= queue->fleet->read_at_ms ? first : NULL;
+    return queue_has_expired(queue, first) ? first : NULL;
 }
 
 size_t queue_place(const struct queue_entry *waiter)
@@ -231,8 +260,9 @@ size_t queue_place(const struct queue_entry *waiter)
 struct excess queue_excess(const struct queue *queue, const struct project *project)
 {
     const struct backlog *backlog = g_hash_table_lookup(queue->backlogs, project);
-    int64_t limit =
-        project->queued_limit == NO_LIMIT ? QUEUED_MAX : MIN(project->queued_limit, QUEUED_MAX);
+    int64_t limit = queue->queued.length < CROWDED ? QUEUED_MAX : QUEUED_MAX_IF_CROWDED;
+    if (project->queued_limit != NO_LIMIT)
+        limit = MIN(limit, project->queued_limit);
     if (project->queued >= limit)
         return (struct excess){ "queued", limit, project->queued, 1, 1 };
     if (backlog && backlog->key_bytes >= KEY_BYTES_MAX)
@@ -254,6 +284,7 @@ void queue_free(struct queue *queue)
     queue_drop_unlisted(queue, &queue->queued);
     queue_unlist(&queue->replacements);
     queue_drop_unlisted(queue, &queue->replacements);
+    g_queue_clear_full(&queue->unread, g_free);
     g_hash_table_unref(queue->waiters);
     g_hash_table_unref(queue->backlogs);
     g_sequence_free(queue->deadlines);

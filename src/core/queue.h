@@ -58,6 +58,10 @@ struct queue {
     GHashTable *backlogs; /* by project */
     GSequence *deadlines;
     GQueue queued, replacements; /* each in order of arrival */
+    int replacements_seen;
+
+    GQueue unread;   /* the ids of queued sandboxes that later reads are to bring */
+    bool is_loading; /* some of those have been there all along, so the order is not known yet */
 
     uint64_t passed_at; /* the version of the fleet at which a pass left nothing undone */
     bool was_cut_short;
@@ -87,6 +91,8 @@ void queue_put_back(struct queue *queue, struct queue_entry *waiter);
 
 struct queue_entry *line_first(const struct line *line);
 
+bool queue_has_expired(const struct queue *queue, const struct queue_entry *waiter);
+
 /* A waiter whose time is up and which is not out; or NULL. */
 struct queue_entry *queue_first_expired(const struct queue *queue);
 
@@ -95,6 +101,9 @@ size_t queue_place(const struct queue_entry *waiter);
 
 /* The limit that keeps the project from queueing one more, be it its own or the controller's. */
 struct excess queue_excess(const struct queue *queue, const struct project *project);
+
+/* Keeps room for its keeper on its kept host, and in its quota. */
+void backlog_hold(struct backlog *backlog);
 
 /* Lets go of any room that is kept for the project. */
 void backlog_release(struct backlog *backlog);

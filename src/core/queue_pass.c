@@ -12,6 +12,9 @@ struct contender {
     const struct queue_entry *next; /* NULL once it has no more to try */
     enum precedence precedence;
     double load;
+    struct host
+        *released; /* where its room was, if letting go of that has not been noted as a gain */
+    const struct queue_entry *released_for;
 };
 
 struct pass {
@@ -128,12 +131,6 @@ static void propose_if_due(struct pass *pass, struct backlog *backlog)
     backlog->proposed_at = pass->fleet->version;
 }
 
-static void hold_room(struct backlog *backlog)
-{
-    backlog->kept_demand = demand_ref(backlog->keeper->line->demand);
-    amounts_add(&backlog->kept_host->kept, &backlog->kept_demand->size, 1);
-}
-
 static bool keep_room(struct pass *pass, struct queue_entry *waiter)
 {
     struct backlog *backlog = waiter->line->backlog;
@@ -145,7 +142,7 @@ static bool keep_room(struct pass *pass, struct queue_entry *waiter)
     g_clear_pointer(&backlog->kept_host, host_unref);
     backlog->kept_host = host;
     backlog_set_keeper(backlog, waiter);
-    hold_room(backlog);
+    backlog_hold(backlog);
     propose_if_due(pass, backlog);
     return true;
 }
@@ -181,7 +178,8 @@ static void take_turn(struct pass *pass, struct contender *contender)
             return;
 
         bool is_within_quota = waiter->owner_id || project_has_room(backlog->project, size);
-        struct host *host = is_within_quota ? find_room(pass, waiter) : NULL;
+        bool may_go = is_within_quota && !queue_has_expired(pass->queue, waiter);
+        struct host *host = may_go ? find_room(pass, waiter) : NULL;
         if (host) {
             pass->visits += VISITS_PER_PLACEMENT;
             pass->actions.place(pass->actions.context, waiter, host);
@@ -194,7 +192,7 @@ static void take_turn(struct pass *pass, struct contender *contender)
         contender->passed_over = at;
         if (!is_within_quota)
             pass->is_unsettled |= backlog->project->pending.net_slots > 0;
-        else if (!backlog->kept_demand && keep_room(pass, waiter))
+        else if (may_go && !backlog->kept_demand && keep_room(pass, waiter))
             return;
     }
 }
@@ -247,8 +245,12 @@ static void begin(struct pass *pass)
     g_hash_table_iter_init(&backlogs, pass->queue->backlogs);
     while (g_hash_table_iter_next(&backlogs, NULL, &each)) {
         struct contender contender = { each };
-        if (contender.backlog->kept_demand && !pass->queue->was_cut_short)
+        if (contender.backlog->kept_demand && pass->queue->was_cut_short) {
+            contender.released = host_ref(contender.backlog->kept_host);
+            contender.released_for = contender.backlog->keeper;
+        } else if (contender.backlog->kept_demand) {
             fleet_note_gain(pass->fleet, contender.backlog->kept_host);
+        }
         backlog_release(contender.backlog);
         g_array_append_val(pass->contenders, contender);
     }
@@ -263,9 +265,15 @@ static void end(struct pass *pass)
         const struct contender *contender = &g_array_index(pass->contenders, struct contender, i);
         struct backlog *backlog = contender->backlog;
         if (!backlog->kept_demand && backlog->keeper && contender->next)
-            hold_room(backlog);
+            backlog_hold(backlog);
         else if (!backlog->kept_demand)
             backlog_set_keeper(backlog, NULL);
+        if (!contender->released)
+            continue;
+        if (!backlog->keeper || backlog->keeper != contender->released_for ||
+            backlog->kept_host != contender->released)
+            fleet_note_gain(pass->fleet, contender->released);
+        host_unref(contender->released);
     }
     amounts_clear_custom(&pass->fleet_total);
     fleet_forget_rankings(pass->fleet);
@@ -273,7 +281,8 @@ static void end(struct pass *pass)
 
 bool queue_pass(struct queue *queue, const struct timing *timing, struct queue_actions actions)
 {
-    if (queue->passed_at == queue->fleet->version || !g_hash_table_size(queue->backlogs))
+    if (queue->passed_at == queue->fleet->version || !g_hash_table_size(queue->backlogs) ||
+        queue->is_loading)
         return true;
     g_autoptr(GArray) contenders = g_array_new(false, false, sizeof(struct contender));
     g_autoptr(GSequence) order = g_sequence_new(NULL);

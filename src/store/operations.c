@@ -157,7 +157,7 @@ const struct operation operations[OPERATION_COUNT] = {
                     .patience = NEVER_WAITS },
     [OP_EVICT] = { LANE_WRITES, "id", "lock_all evict announce", .no_row = REFUSAL_NOT_APPLIED,
                    .patience = NEVER_WAITS },
-    [OP_NUMBER_EVENTS] = { LANE_CHORES, NULL, "lock_numbering number_events", .reads_only = true },
+    [OP_NUMBER_EVENTS] = { LANE_CHORES, "key", "lock_numbering number_events", .reads_only = true },
     [OP_PRUNE_EVENTS] = { LANE_CHORES, NULL, "lock_numbering prune_events",
                           .no_row = REFUSAL_NOT_APPLIED },
     [OP_PRUNE_SANDBOXES] = { LANE_CHORES, NULL,

@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "store/db_connection.h"
 
+enum { QUEUE_PAGE = 2000 }; /* as in snapshot_queue.sql */
+
 /* Hands out a row's columns in the order in which the statement lists them. */
 struct row {
     const PGresult *result;
@@ -172,20 +174,29 @@ static void read_waiter(const struct snapshot *snapshot, struct row *row)
     like.priority = (int)next_integer(row);
     like.since_ms = next_integer(row);
     like.until_ms = next_integer(row);
+    struct queue_entry *known = queue_find(snapshot->queue, like.id);
     if (*project)
         queue_add(snapshot->queue, &like, project, next_text(row), snapshot->parse_demand);
+    else if (!like.generation)
+        queue_remove(snapshot->queue, known);
+    else if (known && known->generation == like.generation)
+        known->is_listed = true;
     else
-        queue_remove(snapshot->queue, queue_find(snapshot->queue, like.id));
+        g_queue_push_tail(&snapshot->queue->unread, g_strdup(like.id));
 }
 
 static void read_queue(const struct snapshot *snapshot, const PGresult *result, bool is_whole)
 {
-    if (is_whole)
-        queue_unlist(&snapshot->queue->queued);
+    struct queue *queue = snapshot->queue;
+    if (is_whole) {
+        g_queue_clear_full(&queue->unread, g_free);
+        queue_unlist(&queue->queued);
+    }
     for (int i = 0; i < PQntuples(result); i++)
         read_waiter(snapshot, &(struct row){ result, i });
     if (is_whole)
-        queue_drop_unlisted(snapshot->queue, &snapshot->queue->queued);
+        queue_drop_unlisted(queue, &queue->queued);
+    queue->is_loading = (is_whole || queue->is_loading) && queue->unread.length;
 }
 
 static void on_read(void *caller, const struct answer *answer)
@@ -220,8 +231,13 @@ static void on_read(void *caller, const struct answer *answer)
 
 void snapshot_read(struct store *store, struct snapshot *snapshot)
 {
+    json_t *unread = json_array();
+    while (snapshot->queue->unread.length && json_array_size(unread) < QUEUE_PAGE) {
+        g_autofree char *id = g_queue_pop_head(&snapshot->queue->unread);
+        json_array_append_new(unread, json_string(id));
+    }
     store_submit(store, OP_SNAPSHOT,
-                 json_pack("{s:s?, s:I}", "since", snapshot->since, "hosts_forgotten",
-                           (json_int_t)snapshot->hosts_forgotten),
+                 json_pack("{s:s?, s:I, s:o}", "since", snapshot->since, "hosts_forgotten",
+                           (json_int_t)snapshot->hosts_forgotten, "unread", unread),
                  on_read, snapshot);
 }

@@ -32,12 +32,17 @@ WITH history AS MATERIALIZED (
 ), project_rows AS MATERIALIZED (
     SELECT project, coalesce(sum(cpu) FILTER (WHERE placed), 0) AS cpu,
            coalesce(sum(memory_mb) FILTER (WHERE placed), 0) AS memory_mb,
-           coalesce(sum(disk_mb) FILTER (WHERE placed), 0) AS disk_mb,
+           coalesce(sum(disk_mb) FILTER (WHERE placed), 0) + coalesce(sum(kept_mb), 0) AS disk_mb,
            add_resources(coalesce(sum_resources(resources) FILTER (WHERE placed), '{}'), '{}') AS resources,
            count(*) FILTER (WHERE placed) AS sandboxes, count(*) FILTER (WHERE NOT placed) AS queued,
            bool_or(adopted) AS adopted
-    FROM sandboxes, LATERAL (SELECT status <> 'queued') AS it (placed)
-    WHERE NOT has_ended(status) GROUP BY project
+    FROM (SELECT project, cpu, memory_mb, disk_mb, resources, adopted, status <> 'queued' AS placed,
+                 NULL::bigint AS kept_mb
+          FROM sandboxes WHERE NOT has_ended(status)
+          UNION ALL
+          SELECT s.project, 0, 0, 0, NULL, s.adopted, NULL, k.disk_mb
+          FROM kept_files AS k JOIN sandboxes AS s ON s.id = k.sandbox_id) AS held
+    GROUP BY project
 ), violation (name, example) AS (
     SELECT 'writes_under_a_lease', format('%s wrote to %s outside a term', agent_id, sandbox_id)
     FROM change WHERE cause = 'host' AND (term_ended > coalesce(term_started, 0) OR lease_gen < term)

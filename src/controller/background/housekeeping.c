@@ -40,7 +40,7 @@ static void run_chore(struct chore *chore)
     chore->running = true;
     store_submit(with->store, chore->operation,
                  chore->prunes ? json_pack("{s:I}", "retention_ms", (json_int_t)with->retention_ms)
-                               : json_object(),
+                               : json_pack("{s:s}", "key", "tick"),
                  on_chore, chore);
 }
 

@@ -108,8 +108,7 @@ static bool expire(struct queue_runner *runner)
     for (struct queue_entry *waiter; (waiter = queue_first_expired(queue));) {
         if (runner->expiring >= EXPIRING_MAX || monotonic_ms() > until_ms)
             return false;
-        json_t *refusal =
-            waiting_document(queue->fleet, waiter->line->backlog->project, waiter->line->demand);
+        json_t *refusal = waiting_document(queue->fleet, waiter);
         runner->expiring++;
         queue_take_out(waiter);
         store_submit(runner->with.store, OP_EXPIRE_QUEUED,
@@ -150,7 +149,7 @@ static void on_read(void *caller, enum refusal refusal)
     bool is_done = expire(runner);
     is_done &= queue_pass(runner->with.queue, runner->with.timing,
                           (struct queue_actions){ place, propose, runner });
-    if (!is_done)
+    if (!is_done || runner->with.queue->unread.length)
         read_soon(runner);
     watch_for_room(runner);
 }

@@ -89,7 +89,9 @@ static void on_woken(void *owner, enum wakening why)
     else if (feed->streaming && call_stream_backlog(feed->request->call) > BACKLOG_MAX_BYTES)
         watcher_wait(feed->watcher, SLOW_READER_MS);
     else
-        store_submit(feed->request->services->store, OP_NUMBER_EVENTS, json_object(), on_numbered,
+        /* Each has a key of its own, so that all who are waiting share one transaction. */
+        store_submit(feed->request->services->store, OP_NUMBER_EVENTS,
+                     json_pack("{s:o}", "key", json_sprintf("%p", (void *)feed)), on_numbered,
                      feed);
 }
 

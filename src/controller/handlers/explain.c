@@ -151,7 +151,7 @@ static void reply_with_place(struct request *request)
                   (json_int_t)backlog->members, "projects_ahead", (json_int_t)projects_ahead,
                   "seconds_left", waiter->until_ms ? amount_from_milli(left_ms) : NULL, "kept_on",
                   backlog->keeper == waiter ? backlog->kept_host->id : NULL, "waits_for",
-                  waiting_document(queue->fleet, backlog->project, waiter->line->demand)));
+                  waiting_document(queue->fleet, waiter)));
 }
 
 static void on_own_sandbox(void *request, const struct answer *answer)

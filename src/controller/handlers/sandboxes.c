@@ -13,11 +13,24 @@
 #include "controller/placement/demand_fields.h"
 #include "controller/placement/newer_fields.h"
 
-enum { START_MAX_MS = 600000, RETRY_MS = 250, FIRST_LOOK_MS = 100 };
+enum { START_MAX_MS = 600000, RETRY_MS = 250, FIRST_LOOK_MS = 100, QUEUED_DEMAND_MAX_BYTES = 4096 };
+
+/* Every controller reads and keeps what each queued sandbox asks of a host. */
+static bool is_too_large_to_queue(const json_t *fields)
+{
+    static const char *const names[] = { "labels", "resources", "features", NULL };
+    json_auto_t *asked = fields_picked(fields, names);
+    return json_dumpb(asked, NULL, 0, JSON_COMPACT) > QUEUED_DEMAND_MAX_BYTES;
+}
 
 static void place(struct request *request, placed_fn *done)
 {
     json_t *fields = request->fields;
+    if (field_number(fields, "queue_seconds") > 0 && is_too_large_to_queue(fields)) {
+        request_reject_field(
+            request, "with queue_seconds, labels, resources and features may come to 4096 bytes");
+        return;
+    }
     note_newer_fields(fields);
     g_autoptr(shared_demand) demand = demand_from_fields(fields);
     struct new_sandbox sandbox = { demand, fields, json_object_get(fields, "id") != NULL,

@@ -99,24 +99,31 @@ json_t *excess_document(const struct project *project, struct excess excess)
 {
     double unit = (double)excess.unit;
     int64_t to_milli = 1000 / excess.unit;
+    g_autofree char *kept = excess.kept
+                                ? g_strdup_printf(", %.15g more is kept for a queued sandbox",
+                                                  (double)excess.kept / unit)
+                                : NULL;
     return json_pack(
         "{s:o, s:s, s:b, s:s, s:s, s:o, s:o, s:o}", "error",
-        json_sprintf("project %s would go over its quota for %s: it uses %.15g of %.15g, and this "
-                     "needs %.15g",
-                     project->name, excess.name, (double)excess.used / unit,
-                     (double)excess.limit / unit, (double)excess.needed / unit),
+        json_sprintf(
+            "project %s would go over its quota for %s: it uses %.15g of %.15g%s, and this "
+            "needs %.15g",
+            project->name, excess.name, (double)excess.used / unit, (double)excess.limit / unit,
+            kept ? kept : "", (double)excess.needed / unit),
         "code", "quota_exceeded", "retryable", excess.needed <= excess.limit, "project",
         project->name, "limit", excess.name, "quota", amount_from_milli(excess.limit * to_milli),
         "used", amount_from_milli(excess.used * to_milli), "needed",
         amount_from_milli(excess.needed * to_milli));
 }
 
-json_t *waiting_document(struct fleet *fleet, const struct project *project, struct demand *demand)
+json_t *waiting_document(struct fleet *fleet, const struct queue_entry *waiter)
 {
+    const struct project *project = waiter->line->backlog->project;
+    struct demand *demand = waiter->line->demand;
     struct excess excess = project_excess(project, &demand->size);
     struct no_host no_host;
     json_t *document;
-    if (excess.name && !demand->is_move) {
+    if (excess.name && !demand->is_move && waiter != waiter->line->backlog->keeper) {
         document = excess_document(project, excess);
     } else {
         no_host_explain(&no_host, fleet, demand, fleet_judge(fleet, demand));

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "core/fleet.h"
+#include "core/queue.h"
 
 /* Why no host would do, as of the read. */
 struct no_host {
@@ -31,4 +31,4 @@ json_t *no_host_document(const struct no_host *no_host);
 json_t *excess_document(const struct project *project, struct excess excess);
 
 /* Whichever of those two a sandbox that is waiting would get now. */
-json_t *waiting_document(struct fleet *fleet, const struct project *project, struct demand *demand);
+json_t *waiting_document(struct fleet *fleet, const struct queue_entry *waiter);

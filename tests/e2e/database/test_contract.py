@@ -73,7 +73,8 @@ def call_every_route(clients, host):
         if "/fs" in path:
             path, options = path + "?path=a", {}
         elif route.method in ("GET", "DELETE"):
-            options = {**fields, **{name: "a=a" for name in ("labels", "metadata") if name in fields}}
+            options = {**fields, **{name: "a=a" for name in ("labels",
+                                                             "metadata") if name in fields}}
         else:
             options = {"body": {name: value for name, value in fields.items() if name != "limit"}}
         if path == "/v1/tokens" and route.method == "POST":

@@ -60,7 +60,8 @@ def writes(sql):
         clauses = outermost(sql[write.end():]).lower()
         where = clauses.partition(" where ")[2].partition(" returning ")[0]
         # A queued sandbox is scoped by having no owner.
-        where = re.sub(r"owner_agent_id is (not distinct from|(?=null))", "owner_agent_id = ", where)
+        where = re.sub(r"owner_agent_id is (not distinct from|(?=null))", "owner_agent_id = ",
+                       where)
         where = " ".join(where.split())
         terms = [] if " or " in where else where.split(" and ")
         own = write[2] or write[1]

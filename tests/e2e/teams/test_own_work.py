@@ -48,7 +48,8 @@ def test_wait_returns_when_the_sandbox_ends(admin, second, red, background):
     assert not any(wait.done() for wait in waits)
     host.report(sandbox, "failed", exit_code=7)
     ended = [wait.result().expect() for wait in waits]
-    assert [(each["exit_code"], "env" in each) for each in ended] == [(7, True), (7, True), (7, False)]
+    assert [(each["exit_code"], "env" in each) for each in ended] == [(7, True), (7, True), (7,
+                                                                                             False)]
     assert red.get("/v1/sandboxes/job/wait", timeout="0").expect() == ended[0]
 
 

@@ -40,7 +40,8 @@ def test_request_that_fits_nowhere_waits_and_runs_when_there_is_room(admin, red,
     assert placed["fencing_token"] > queued["lease_gen"]
     host.run(placed)
     assert [event["detail"]["to"] for event in red.items(
-        "/v1/events", sandbox_id="next", kind="sandbox_status")] == ["queued", "creating", "running"]
+        "/v1/events", sandbox_id="next", kind="sandbox_status")] == ["queued", "creating",
+                                                                     "running"]
 
 
 def test_deleted_request_is_never_placed(admin, red):
@@ -259,3 +260,62 @@ def test_controller_that_has_missed_pruned_events_reads_the_whole_queue(start_co
     pruning.stop()
     stalled.resume()
     wait_for(lambda: stalled.metric("tenure_queue_length") == 1)
+
+
+def test_quota_is_kept_too_for_the_first_request_within_it(admin, red, blue):
+    join(admin, "a", cpu_total=4)
+    blue.place("in-the-way")
+    join(admin, "small", cpu_total=2)
+    admin.put("/v1/projects/red", {"cpu": 4}).expect()
+    red.queue("big", cpu=4)
+    assert "4 more is kept" in red.ask().expect(429)["error"]
+    red.queue("little")
+    assert red.why("big")["waits_for"]["code"] == "no_eligible_host"
+    blue.end("in-the-way")
+    red.placed("big")
+    assert red.having("queued") == ["little"]
+
+
+def test_later_replacement_leaves_an_earlier_ones_room_alone(admin, red, database):
+    for name, cpu in ("small", 1), ("large", 2):
+        [host] = join(admin, name, cpu_total=cpu)
+        host.run(red.place(name, cpu=cpu, on_host_loss="replace"))
+    join(admin, "other", cpu_total=2)
+    red.place("one"), red.place("two")
+    for name in "large", "small":
+        admin.operate(name, "confirm-dead")
+        admin.wait_status(name, "lost")
+    red.end("one")
+    wait_ticks(database)
+    red.end("two")
+    wait_owner(admin, "large", "other")
+
+
+def plant_queue(database, count, seconds):
+    database.execute("INSERT INTO sandboxes (id, status, lease_gen, project, cpu, memory_mb,"
+                     " queue_seconds) SELECT 'planted-' || n, 'queued', n, 'red', 1, 1, %s"
+                     " FROM generate_series(1, %s::integer) AS n", seconds, count)
+
+
+def test_queue_of_many_pages_is_known_whole_before_any_of_it_is_placed(admin, red, database):
+    plant_queue(database, 5000, 600)
+    red.queue("urgent", priority=1)
+    wait_for(lambda: admin.metric("tenure_queue_length") == 5001)
+    [host] = join(admin, "a", cpu_total=1, cpu_used=1)
+    admin.stop()
+    database.execute("UPDATE agents SET cpu_unaccounted = 0")
+    admin.start().wait_ready()
+    assert wait_for(host.listed) == {"urgent": "creating"}
+
+
+def test_requests_whose_time_is_up_take_no_room(admin, red, database):
+    join(admin, "a", cpu_total=1)
+    plant_queue(database, 3000, 0)
+    red.place()
+    wait_for(lambda: not red.having("queued"))
+    assert database.value("SELECT count(*) FROM kept_room") == 0
+
+
+def test_demand_too_large_to_keep_in_memory_is_refused(red):
+    labels = {f"label-{n}": "x" * 256 for n in range(16)}
+    assert "4096 bytes" in red.ask(labels=labels, queue_seconds=1).expect(400)["error"]

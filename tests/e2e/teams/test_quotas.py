@@ -25,7 +25,8 @@ def limit(admin, name="red", **limits):
     ({"disk_mb": 29}, "disk_mb", 29, 20, 10),
     ({"resources": {"gpu": 5, "tpu": 0}}, "gpu", 5, 4, 2),
     ({"sandboxes": 2}, "sandboxes", 2, 2, 1)])
-def test_request_over_a_limit_is_refused_or_waits(admin, red, blue, limits, name, quota, used, needed):
+def test_request_over_a_limit_is_refused_or_waits(admin, red, blue, limits, name, quota, used,
+                                                  needed):
     join(admin, "a", **ROOMY)
     limit(admin, **limits)
     red.place("one", **REQUEST), red.place("two", **REQUEST)
@@ -125,7 +126,19 @@ def test_database_and_controller_agree_on_what_is_within_a_quota(admin, red, dat
         beyond = database.value(
             "SELECT beyond_quota('red', false, '{x}', ARRAY[%s::numeric], ARRAY[%s::bigint],"
             " ARRAY[%s::bigint], ARRAY[%s::jsonb])", request["cpu"], request["memory_mb"],
-            request.get("disk_mb"), json.dumps(request["resources"]) if "resources" in request else None)
+            request.get("disk_mb"),
+            json.dumps(request["resources"]) if "resources" in request else None)
         assert red.ask(**request).status == (429 if beyond else 201), request
         outcomes[bool(beyond)] += 1
     assert min(outcomes[True], outcomes[False]) > 10
+
+
+def test_kept_files_hold_their_disk_in_the_quota(admin, red):
+    [host] = join(admin, "a", **{**ROOMY, "features": ["disk_limit", "keep_files"]})
+    limit(admin, disk_mb=10)
+    job = host.run(red.place("job", disk_mb=10, keep_files_seconds=600))
+    host.report(job, "deleted", exit_code=0, files_kept_ms=600000)
+    red.queue("next", disk_mb=1)
+    assert admin.violations() == {}
+    red.delete("/v1/sandboxes/job/kept-files").expect(204)
+    red.placed("next")

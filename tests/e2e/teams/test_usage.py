@@ -14,7 +14,8 @@ def totals(client, **query):
 
 
 def plant(database, start, end, lost=None, project="red", metadata=None):
-    database.execute("INSERT INTO ended_copies VALUES ('old', 1, %s, 'a', 2, 100, NULL, NULL, %s::jsonb,"
+    database.execute("INSERT INTO ended_copies"
+                     " VALUES ('old', 1, %s, 'a', 2, 100, NULL, NULL, %s::jsonb,"
                      " %s, %s, %s::tstzmultirange)", project, metadata, start, end, lost)
 
 
@@ -62,7 +63,8 @@ def test_each_copy_has_a_row_and_time_on_a_lost_host_is_apart(admin, red, databa
     # Skipping time has put the end of its lease before its start.
     assert first["cpu_seconds"] == 0 < first["lost_cpu_seconds"]
     assert then["lost_cpu_seconds"] == 0
-    assert timedelta(seconds=float(then["cpu_seconds"]) / 2) == then["ended_at"] - then["started_at"]
+    lasted = then["ended_at"] - then["started_at"]
+    assert timedelta(seconds=float(then["cpu_seconds"]) / 2) == lasted
     assert totals(red) == totals(red)
 
 
@@ -106,7 +108,8 @@ def test_totals_by_metadata_and_as_csv_in_which_no_text_is_a_formula(admin, red,
 
 
 def test_answer_that_would_be_too_long_is_refused(admin, database):
-    database.execute("INSERT INTO ended_copies SELECT 'old', 1, 'p' || n, 'a', 1, 1, NULL, NULL, NULL,"
+    database.execute("INSERT INTO ended_copies"
+                     " SELECT 'old', 1, 'p' || n, 'a', 1, 1, NULL, NULL, NULL,"
                      " '2020-01-01', '2020-01-02' FROM generate_series(1, 20001) AS n")
     admin.get("/v1/usage").expect(400, "too_many_rows")
     assert len(totals(admin, project="p7")) == 1
