@@ -1061,6 +1061,7 @@ components:
         ttl_seconds: {type: number}
         persistent: {type: boolean}
         on_host_loss: {enum: [keep, replace]}
+        replace_when: {enum: [frozen, confirmed, silent]}
         grace_seconds: {type: number}
         metadata: {type: object, additionalProperties: {type: string}}
         queue_seconds: {type: number}
@@ -1093,6 +1094,7 @@ components:
         lease_gen: {type: integer}
         fencing_token: {type: integer}
         on_host_loss: {enum: [keep, replace]}
+        replace_when: {enum: [confirmed, silent]}
         grace_seconds: {type: number}
         ttl_seconds: {type: number}
         persistent: {type: boolean}
@@ -1785,6 +1787,7 @@ components:
         keep_files_seconds: {type: number, minimum: 0.001, maximum: 604800}
         persistent: {type: boolean}
         on_host_loss: {enum: [keep, replace], default: keep}
+        replace_when: {enum: [frozen, confirmed, silent], description: Needs on_host_loss=replace. Left out it is frozen.}
         grace_seconds: {type: number, minimum: 0, maximum: 315360000}
         metadata: {type: object, maxProperties: 256, additionalProperties: {type: string}}
         queue_seconds: {type: number, minimum: 0, maximum: 315360000}

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 16, logic 11.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 17, logic 12.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -149,7 +149,8 @@ CREATE TABLE public.sandboxes (
     refusal jsonb,
     lost_during tstzmultirange,
     group_name text,
-    spread text
+    spread text,
+    replace_when text
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
@@ -202,6 +203,7 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN refusal SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN lost_during SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN group_name SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN spread SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN replace_when SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
@@ -254,6 +256,7 @@ COMMENT ON COLUMN public.sandboxes.refusal IS 'Why it still could not be placed 
 COMMENT ON COLUMN public.sandboxes.lost_during IS 'The times at which the present copy''s host was lost.';
 COMMENT ON COLUMN public.sandboxes.group_name IS 'The group that it belongs to, within its project.';
 COMMENT ON COLUMN public.sandboxes.spread IS 'What it shares with no other member of its group: host, region, or the key of a label.';
+COMMENT ON COLUMN public.sandboxes.replace_when IS 'confirmed or silent, whose copies never freeze; NULL for frozen, and for a keep sandbox.';
 
 CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
@@ -304,6 +307,7 @@ CREATE FUNCTION public.brief_document(s public.sandboxes) RETURNS text
     SELECT concat(
         '{"id":', to_json(s.id), ',"status":"', s.status, '","lease_gen":', s.lease_gen,
         ',"fencing_token":', s.fencing_token, json_member('on_host_loss', s.on_host_loss),
+        ',"replace_when":"' || s.replace_when || '"',
         ',"grace_seconds":', s.grace_seconds, json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('adopted', nullif(s.adopted, false)), '}')
 $$;
@@ -476,7 +480,8 @@ CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l publ
             WHEN NOT is_fresh(a) THEN 'host_stale'
             WHEN lacks_features(a, needed_features(s)) THEN 'missing_feature'
             WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
-        WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
+        WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l)
+             AND NOT needs_confirmation(s, l) THEN
             CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
     END
 $$;
@@ -503,6 +508,7 @@ CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
+        'replace_when', s.replace_when,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
         'implied_features', s.implied_features)
 $$;
@@ -561,6 +567,28 @@ BEGIN
                    (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                     WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped
                       AND attname NOT IN ('env', 'request_digest')), reader);
+END $$;
+
+CREATE FUNCTION public.guard_confirmed() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+DECLARE
+    lease agent_leases := (SELECT l FROM agent_leases AS l WHERE l.agent_id = OLD.owner_agent_id);
+    said_stopped boolean := NEW.holder IS NULL AND NEW.fencing_token = OLD.fencing_token
+        AND (OLD.status, NEW.cause) IN (('stopping', 'host'), ('starting', 'host_fault'),
+                                        ('stopping', 'operator'))
+        AND (NEW.cause = 'operator' OR (lease.holder = OLD.holder AND is_live(lease)));
+BEGIN
+    IF NEW.replace_when IS DISTINCT FROM OLD.replace_when THEN
+        RAISE EXCEPTION 'the replace_when of sandbox % is fixed', OLD.id;
+    END IF;
+    IF needs_confirmation(OLD, lease) AND said_stopped IS NOT TRUE THEN
+        RAISE EXCEPTION 'sandbox % has replace_when = confirmed, and % may still be running it',
+            OLD.id, OLD.owner_agent_id
+            USING HINT = 'Confirm that host dead, or the sandbox stopped.';
+    END IF;
+    RETURN NEW;
 END $$;
 
 CREATE FUNCTION public.guard_generations() RETURNS trigger
@@ -815,8 +843,8 @@ $$;
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
-                      needed_features(s))
+    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory,
+                      policy_for_host(s.on_host_loss, s.replace_when), needed_features(s))
 $$;
 
 CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS boolean
@@ -831,6 +859,14 @@ CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region
     SELECT host_exclusion(a, l, timing('stale_after'), region, labels, template, stream_memory,
                           on_host_loss, needed) IS NULL
 $$;
+
+CREATE FUNCTION public.is_confirmed_off(l public.agent_leases, holder text) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $_$
+    SELECT CASE WHEN l.holder = $2 THEN l.ended = 'confirmed_dead'
+                ELSE (SELECT f.confirmed_off FROM former_holders AS f
+                      WHERE f.agent_id = l.agent_id AND f.holder = $2) END IS TRUE
+$_$;
 
 CREATE FUNCTION public.is_copy_of(s public.sandboxes, holder text, token bigint) RETURNS boolean
     LANGUAGE sql IMMUTABLE
@@ -1036,6 +1072,14 @@ CREATE FUNCTION public.needed_features(features jsonb, disk_mb bigint, implied j
     LANGUAGE sql IMMUTABLE
     RETURN public.needed_features(COALESCE((features || implied), features, implied), disk_mb);
 
+CREATE FUNCTION public.needs_confirmation(s public.sandboxes, l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.replace_when IS NOT DISTINCT FROM 'confirmed' AND s.holder IS NOT NULL
+       AND s.status NOT IN ('queued', 'creating', 'deleted', 'failed')
+       AND NOT is_confirmed_off(l, s.holder)
+$$;
+
 CREATE FUNCTION public.negate_resources(a jsonb) RETURNS jsonb
     LANGUAGE sql IMMUTABLE STRICT
     AS $$
@@ -1141,6 +1185,10 @@ CREATE FUNCTION public.timing(name text) RETURNS interval
 CREATE FUNCTION public.penalty_end() RETURNS timestamp with time zone
     LANGUAGE sql STABLE
     RETURN (statement_timestamp() + ((3)::double precision * public.timing('lease_ttl'::text)));
+
+CREATE FUNCTION public.policy_for_host(on_host_loss text, replace_when text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN (replace_when = ANY (ARRAY['confirmed'::text, 'silent'::text])) THEN 'keep'::text ELSE on_host_loss END;
 
 CREATE FUNCTION public.project_document(owner text) RETURNS json
     LANGUAGE sql STABLE
@@ -1370,6 +1418,8 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('on_host_loss', s.on_host_loss),
+        CASE WHEN s.on_host_loss = 'replace'
+             THEN ',"replace_when":"' || coalesce(s.replace_when, 'frozen') || '"' END,
         ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
         ',"queue_seconds":' || s.queue_seconds::text, ',"priority":' || s.priority::text,
         ',"refusal":' || s.refusal::text,
@@ -1432,6 +1482,7 @@ CREATE FUNCTION public.status_after_reclaim(s public.sandboxes, l public.agent_l
     LANGUAGE sql STABLE
     AS $$
     SELECT CASE
+        WHEN s.status = 'stopping' AND s.moving AND needs_confirmation(s, l) THEN 'stopping'
         WHEN s.status = 'stopping' THEN CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END
         WHEN s.status = 'creating' THEN CASE WHEN awaits_room(s) THEN 'creating' ELSE 'failed' END
         WHEN s.on_host_loss = 'keep' AND (l.confirmed_dead OR s.holder IS DISTINCT FROM l.holder)
@@ -1728,13 +1779,15 @@ CREATE TABLE public.former_holders (
     agent_id text NOT NULL COLLATE pg_catalog."C",
     holder text NOT NULL COLLATE pg_catalog."C",
     horizon_ms bigint NOT NULL,
-    fenced_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
+    fenced_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    confirmed_off boolean
 );
 COMMENT ON TABLE public.former_holders IS 'Earlier boots of a host that still own sandboxes.';
 COMMENT ON COLUMN public.former_holders.agent_id IS 'The host.';
 COMMENT ON COLUMN public.former_holders.holder IS 'Hash of the boot.';
 COMMENT ON COLUMN public.former_holders.horizon_ms IS 'Its last horizon, from which the grace of its sandboxes counts.';
 COMMENT ON COLUMN public.former_holders.fenced_at IS 'When its last lease ended.';
+COMMENT ON COLUMN public.former_holders.confirmed_off IS 'It had been confirmed dead when the next holder came.';
 
 CREATE TABLE public.group_members (
     sandbox_id text NOT NULL COLLATE pg_catalog."C",
@@ -1865,6 +1918,29 @@ COMMENT ON COLUMN public.orphans.memory_mb IS 'As reported.';
 COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop it.';
 COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
 COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
+
+CREATE TABLE public.power_fences (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    ip text,
+    ipport integer,
+    plug text,
+    attempt bigint,
+    holder text COLLATE pg_catalog."C",
+    until_ms bigint DEFAULT 0 NOT NULL,
+    failure text,
+    CONSTRAINT power_fences_ip_check CHECK ((ip ~ '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'::text)),
+    CONSTRAINT power_fences_ipport_check CHECK (((ipport >= 1) AND (ipport <= 65535))),
+    CONSTRAINT power_fences_plug_check CHECK ((plug ~ '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'::text))
+);
+COMMENT ON TABLE public.power_fences IS 'How to switch a host off, as an operator has said, and the attempt to. It holds no credentials.';
+COMMENT ON COLUMN public.power_fences.agent_id IS 'The host.';
+COMMENT ON COLUMN public.power_fences.ip IS 'Its management controller or power switch. With neither this nor a plug, it has no target.';
+COMMENT ON COLUMN public.power_fences.ipport IS 'The port there.';
+COMMENT ON COLUMN public.power_fences.plug IS 'Its outlet, or its name in a cloud.';
+COMMENT ON COLUMN public.power_fences.attempt IS 'The generation that names the attempt under way; NULL if there is none.';
+COMMENT ON COLUMN public.power_fences.holder IS 'The holder that the attempt is about; NULL if the target has changed since it began.';
+COMMENT ON COLUMN public.power_fences.until_ms IS 'The fleet clock at which the attempt runs out or, after a failure, the next may begin.';
+COMMENT ON COLUMN public.power_fences.failure IS 'Why the last attempt confirmed nothing.';
 
 CREATE TABLE public.project_accounts (
     project text NOT NULL,
@@ -2086,6 +2162,9 @@ ALTER TABLE ONLY public.left_copies
 ALTER TABLE ONLY public.orphans
     ADD CONSTRAINT orphans_pkey PRIMARY KEY (agent_id, sandbox_id);
 
+ALTER TABLE ONLY public.power_fences
+    ADD CONSTRAINT power_fences_pkey PRIMARY KEY (agent_id);
+
 ALTER TABLE ONLY public.project_accounts
     ADD CONSTRAINT project_accounts_pkey PRIMARY KEY (project, part);
 
@@ -2177,6 +2256,8 @@ CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WH
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
 
 CREATE TRIGGER forget_kept_files AFTER DELETE ON public.agent_leases FOR EACH ROW EXECUTE FUNCTION public.lose_kept_files();
+
+CREATE TRIGGER guard_confirmed BEFORE UPDATE ON public.sandboxes FOR EACH ROW WHEN (((new.replace_when IS DISTINCT FROM old.replace_when) OR ((old.replace_when = 'confirmed'::text) AND (((new.holder IS DISTINCT FROM old.holder) OR (new.fencing_token IS DISTINCT FROM old.fencing_token)) OR (new.owner_agent_id IS DISTINCT FROM old.owner_agent_id))))) EXECUTE FUNCTION public.guard_confirmed();
 
 CREATE TRIGGER guard_inserted_generations AFTER INSERT ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
 

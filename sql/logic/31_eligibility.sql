@@ -49,6 +49,10 @@ RETURNS void LANGUAGE sql AS $$
         5, CASE WHEN disk_mb IS NULL THEN 'features' ELSE 'disk_mb' END) END
 $$;
 
+-- The on_host_loss that a sandbox's host must be fit for. Only a copy that freezes needs a freezer.
+CREATE OR REPLACE FUNCTION policy_for_host(on_host_loss text, replace_when text) RETURNS text IMMUTABLE
+RETURN CASE WHEN replace_when IN ('confirmed', 'silent') THEN 'keep' ELSE on_host_loss END;
+
 -- The first reason, other than room, for which a host may not have a sandbox; NULL if there is none.
 CREATE OR REPLACE FUNCTION host_exclusion(
     a agents, l agent_leases, stale_after interval, region text, labels jsonb, template text,
@@ -94,14 +98,15 @@ $$;
 -- create. A disk_mb of 0 keeps it from taking a size that its template has gained since.
 CREATE OR REPLACE FUNCTION host_suits(a agents, l agent_leases, s sandboxes)
 RETURNS boolean STABLE LANGUAGE sql AS $$
-    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory, s.on_host_loss,
-                      needed_features(s))
+    SELECT host_suits(a, l, s.region, s.labels, s.template, s.stream_memory,
+                      policy_for_host(s.on_host_loss, s.replace_when), needed_features(s))
 $$;
 
 CREATE OR REPLACE FUNCTION demand_document(s sandboxes) RETURNS json STABLE LANGUAGE sql AS $$
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
+        'replace_when', s.replace_when,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
         'implied_features', s.implied_features)
 $$;

@@ -35,6 +35,7 @@ CREATE OR REPLACE FUNCTION brief_document(s sandboxes) RETURNS text STABLE LANGU
     SELECT concat(
         '{"id":', to_json(s.id), ',"status":"', s.status, '","lease_gen":', s.lease_gen,
         ',"fencing_token":', s.fencing_token, json_member('on_host_loss', s.on_host_loss),
+        ',"replace_when":"' || s.replace_when || '"',
         ',"grace_seconds":', s.grace_seconds, json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('adopted', nullif(s.adopted, false)), '}')
 $$;
@@ -54,6 +55,8 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('on_host_loss', s.on_host_loss),
+        CASE WHEN s.on_host_loss = 'replace'
+             THEN ',"replace_when":"' || coalesce(s.replace_when, 'frozen') || '"' END,
         ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
         ',"queue_seconds":' || s.queue_seconds::text, ',"priority":' || s.priority::text,
         ',"refusal":' || s.refusal::text,

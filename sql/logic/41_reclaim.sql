@@ -32,7 +32,8 @@ RETURNS text STABLE LANGUAGE sql AS $$
             WHEN NOT is_fresh(a) THEN 'host_stale'
             WHEN lacks_features(a, needed_features(s)) THEN 'missing_feature'
             WHEN s.claim_by <= statement_timestamp() THEN 'claim_timeout' END
-        WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l) THEN
+        WHEN s.on_host_loss = 'replace' AND s.status <> 'stopping' AND is_reclaimable(s, l)
+             AND NOT needs_confirmation(s, l) THEN
             CASE WHEN s.holder IS NULL THEN 'drain' ELSE 'reclaimed' END
     END
 $$;
@@ -51,6 +52,7 @@ $$;
 CREATE OR REPLACE FUNCTION status_after_reclaim(s sandboxes, l agent_leases)
 RETURNS text STABLE LANGUAGE sql AS $$
     SELECT CASE
+        WHEN s.status = 'stopping' AND s.moving AND needs_confirmation(s, l) THEN 'stopping'
         WHEN s.status = 'stopping' THEN CASE WHEN s.moving THEN 'lost' ELSE 'deleted' END
         WHEN s.status = 'creating' THEN CASE WHEN awaits_room(s) THEN 'creating' ELSE 'failed' END
         WHEN s.on_host_loss = 'keep' AND (l.confirmed_dead OR s.holder IS DISTINCT FROM l.holder)

@@ -127,6 +127,7 @@ static json_t *current_offer(const struct agent *agent)
     json_t *features = json_pack("[ss]", "confirm", "streams");
     if (count_kept_files(agent) < KEPT_FILES_MAX)
         json_array_append_new(features, json_string("keep_files"));
+    json_array_append_new(features, json_string("replace_when"));
     driver_add_features(agent->setup->driver, features);
     json_object_set_new(offer, "features", features);
     if (json_object_size(faults))

@@ -136,6 +136,7 @@ static const struct column sandbox_record[] = {
     { "Disk (MB)", "disk_mb" },
     { "Requires", "features" },
     { "On host loss", "on_host_loss" },
+    { "Replaced when", "replace_when" },
     { "Grace", "grace_seconds", cell_seconds },
     { "Fencing token", "fencing_token" },
     { "Moves", "moves" },

@@ -48,7 +48,7 @@ const struct operation operations[OPERATION_COUNT] = {
                   .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
     [OP_FREE_FILES] = { LANE_WRITES, "id", "lock_all free_files announce",
                         .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
-    [OP_CONFIRM_STOPPED] = { LANE_WRITES, "id", "lock_all confirm_stopped announce",
+    [OP_CONFIRM_STOPPED] = { LANE_WRITES, "id", "lock_all stop_unconfirmed confirm_stopped announce",
                              .no_row = REFUSAL_UNKNOWN_SANDBOX, .changes_hosts = true },
     [OP_READ_SANDBOX] = { LANE_READS, "id", "read_sandbox", .no_row = REFUSAL_UNKNOWN_SANDBOX,
                           .reads_only = true },

@@ -61,6 +61,7 @@
     X(EVENTS_PRUNED, events_pruned) \
     X(NOT_RUNNING, not_running) \
     X(NOT_STOPPING, not_stopping) \
+    X(UNCONFIRMED, unconfirmed) \
     X(NOT_CLAIMED, not_claimed) \
     X(NOT_CONFIRMED, not_confirmed) \
     X(HOST_AWAY, host_away) \

@@ -11,10 +11,12 @@ WITH request AS MATERIALIZED (
     WHERE lease_refusal(l, r.holder, r.lease_gen) IS NULL
       AND (l.ended IS NOT NULL OR l.holder <> r.holder OR l.expires_at <= statement_timestamp())
 ), kept_horizons AS (
-    INSERT INTO former_holders (agent_id, holder, horizon_ms, fenced_at)
-    SELECT agent_id, old_holder, old_horizon_ms, old_expires_at FROM request WHERE old_holder <> holder
+    INSERT INTO former_holders (agent_id, holder, horizon_ms, fenced_at, confirmed_off)
+    SELECT agent_id, old_holder, old_horizon_ms, old_expires_at, old_ended = 'confirmed_dead'
+    FROM request WHERE old_holder <> holder
     ON CONFLICT (agent_id, holder) DO UPDATE
-    SET horizon_ms = excluded.horizon_ms, fenced_at = excluded.fenced_at
+    SET horizon_ms = excluded.horizon_ms, fenced_at = excluded.fenced_at,
+        confirmed_off = excluded.confirmed_off
 ), unheard AS (
     UPDATE agents AS a
     SET holder = r.holder, heartbeat_at = 'epoch', stale_noted = true,

@@ -1,5 +1,6 @@
 -- Makes an orphan a running sandbox. It keeps its fencing token, and may supersede a failed row with
 -- the same one, or any row with a lower one. A copy that has none is given one, and supersedes no row.
+-- Nothing supersedes a `confirmed` sandbox whose own copy may be running.
 WITH request AS MATERIALIZED (
     SELECT r.actor, o.*, s.owner_agent_id, s.lease_gen,
            next_generation(max(greatest(l.lease_gen, s.lease_gen, o.fencing_token))
@@ -7,6 +8,7 @@ WITH request AS MATERIALIZED (
                + row_number() OVER (PARTITION BY o.agent_id) - 1 AS generation,
            CASE WHEN o.stop_requested THEN 'stop_requested'
                 WHEN o.holder <> l.holder OR NOT is_live(l) THEN 'lease_expired'
+                WHEN needs_confirmation(s, owner_lease) THEN 'unconfirmed'
                 WHEN s.id IS NULL OR s.fencing_token < o.fencing_token
                      OR (s.fencing_token = o.fencing_token AND s.status = 'failed') THEN NULL
                 ELSE 'id_conflict' END AS refusal
@@ -14,6 +16,7 @@ WITH request AS MATERIALIZED (
     JOIN orphans AS o ON (o.agent_id, o.sandbox_id) = (r.agent_id, r.id)
     JOIN agent_leases AS l ON l.agent_id = r.agent_id
     LEFT JOIN sandboxes AS s ON s.id = r.id
+    LEFT JOIN agent_leases AS owner_lease ON owner_lease.agent_id = s.owner_agent_id
 ), adopted AS MATERIALIZED (
     SELECT * FROM request WHERE refusal IS NULL
 ), stamped AS (

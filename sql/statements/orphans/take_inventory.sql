@@ -11,7 +11,9 @@ WITH request AS MATERIALIZED (
            r.objection IS NULL AND coalesce(
                s.fencing_token > c.fencing_token
                OR (s.fencing_token = c.fencing_token
-                   AND (s.status IN ('stopping', 'deleted') OR (s.status, s.cause) = ('lost', 'operator'))),
+                   AND (s.status IN ('stopping', 'deleted') OR (s.status, s.cause) = ('lost', 'operator')
+                        -- A drain gave this copy up, and it does not freeze by itself.
+                        OR (s.status = 'lost' AND s.holder IS NULL AND s.replace_when IS NOT NULL))),
                false) AS superseded,
            r.objection IS NULL AND coalesce(o.stop_requested, false) AS stop_requested,
            coalesce(s.owner_agent_id = r.agent_id AND s.holder = r.holder

@@ -10,6 +10,7 @@ WITH request AS MATERIALIZED (
     FROM json_to_recordset(locked($1)) AS r (
         id text, agent_id text, project text, all_projects boolean, actor text, request_digest text,
         awaited boolean, template text, cpu numeric, memory_mb bigint, default_cpu boolean,
+        replace_when text,
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
         grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb,
@@ -25,7 +26,8 @@ WITH request AS MATERIALIZED (
     LEFT JOIN agents AS a ON a.id = r.agent_id
     LEFT JOIN agent_leases AS l USING (agent_id)
     WHERE (r.agent_id IS NULL OR (
-          host_suits(a, l, r.region, r.labels, r.template, r.stream_memory, r.on_host_loss, r.needed)
+          host_suits(a, l, r.region, r.labels, r.template, r.stream_memory,
+                     policy_for_host(r.on_host_loss, r.replace_when), r.needed)
           AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.nth,
                             CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
           AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))))
@@ -56,7 +58,7 @@ INSERT INTO sandboxes AS s (
     group_name,
     resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
     grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
-    implied_features, request_digest, request_bytes, claim_by, cause, actor)
+    implied_features, request_digest, request_bytes, claim_by, cause, actor, replace_when)
 SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
        CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
        template, cpu, memory_mb,
@@ -69,7 +71,8 @@ SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_i
        -- With a claim_by, however late, find_due.sql sees it if its host drops a feature.
        CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout')
             WHEN needed IS NOT NULL THEN 'infinity' END,
-       CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'placed' END, actor
+       CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'placed' END, actor,
+       nullif(replace_when, 'frozen')
 FROM admitted
 ORDER BY id
 ON CONFLICT (id) DO NOTHING

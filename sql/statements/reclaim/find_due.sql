@@ -48,7 +48,8 @@ WITH silent AS MATERIALIZED (
 SELECT '', NULL, json_strip_nulls(json_build_object(
     'hosts', ARRAY(
         SELECT h.agent_id FROM silent AS h JOIN agent_leases AS l USING (agent_id)
-        WHERE h.passed AND h.ended IS DISTINCT FROM 'reclaimed' AND NOT l.confirmed_dead
+        WHERE h.passed AND coalesce(h.ended, '') NOT IN ('reclaimed', 'confirmed_dead')
+          AND NOT l.confirmed_dead
           AND (SELECT NOT brake_engaged AND next_reclaim_ms <= clock_ms FROM fleet WHERE only_row)
           AND EXISTS (SELECT FROM sandboxes AS s
                       WHERE s.owner_agent_id = l.agent_id AND s.holder = l.holder

@@ -4,7 +4,7 @@ WITH host AS MATERIALIZED (
     SELECT l.agent_id, l.lease_gen, l.ended, r.spacing_ms
     FROM json_to_recordset(locked($1)) AS r (agent_id text, spacing_ms bigint)
     JOIN agent_leases AS l USING (agent_id)
-    WHERE l.ended IS DISTINCT FROM 'reclaimed' AND NOT l.confirmed_dead
+    WHERE coalesce(l.ended, '') NOT IN ('reclaimed', 'confirmed_dead') AND NOT l.confirmed_dead
       AND EXISTS (SELECT FROM sandboxes AS s
                   WHERE s.owner_agent_id = l.agent_id AND s.holder = l.holder
                     AND NOT has_ended(s.status) AND is_overdue(s, l))

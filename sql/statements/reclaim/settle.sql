@@ -9,6 +9,8 @@ SET status = status_after_reclaim(s, l),
     detail = CASE WHEN s.status = 'creating' AND s.holder IS NULL THEN s.detail
                   WHEN s.status = 'creating' THEN 'its host never claimed it, and no other has room'
                   WHEN s.status = 'stopping' AND NOT s.moving THEN NULL
+                  WHEN needs_confirmation(s, l)
+                      THEN 'waiting for word that its copy has stopped, and then for an eligible host'
                   WHEN s.on_host_loss = 'replace' THEN 'waiting for an eligible host'
                   WHEN l.confirmed_dead THEN 'its host was confirmed dead'
                   WHEN s.holder <> l.holder THEN 'its host came back as a new holder'

@@ -85,7 +85,8 @@ bool driver_open(struct driver *driver, const struct agent_options *options,
     driver->can_freeze = bubblewrap || launch_can_take_namespace();
     if (!driver->can_freeze)
         log_warn("sandboxes cannot have a PID namespace here, so this host cannot freeze them and "
-                 "takes none with on_host_loss=replace");
+                 "takes none with on_host_loss=replace, unless its replace_when is confirmed or "
+                 "silent");
     cgroups_open(&driver->cgroups, options->cgroup);
     tools_find(&driver->tools);
     driver->disk_mb = options->disk_mb >= 0 ? options->disk_mb : disk_size_mb(state->copies);

@@ -38,10 +38,18 @@ static bool is_well_formed(const json_t *reply, bool sent_cursor)
     return (sandboxes ? json_is_array(sandboxes) : sent_cursor) && field_text(reply, "cursor");
 }
 
+/* A replace_when that this agent has not heard of freezes, which is the safe way to be wrong. */
+static bool freezes_at_deadline(const json_t *sandbox)
+{
+    const char *when = field_text(sandbox, "replace_when");
+    return g_strcmp0(field_text(sandbox, "on_host_loss"), "replace") == 0 &&
+           g_strcmp0(when, "confirmed") != 0 && g_strcmp0(when, "silent") != 0;
+}
+
 static void take_row(struct copy *copy, json_t *sandbox)
 {
     copy->listed_as = plan_row_status(field_text(sandbox, "status"));
-    copy->replace = g_strcmp0(field_text(sandbox, "on_host_loss"), "replace") == 0;
+    copy->replace = freezes_at_deadline(sandbox);
     copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
     copy->ttl_ms = field_flag(sandbox, "persistent") ? SHIM_NEVER
                                                      : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);

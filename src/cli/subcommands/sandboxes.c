@@ -41,6 +41,8 @@ const struct flag create_flags[] = {
     { "persistent", FLAG_SWITCH, NULL, "Give it no time limit", "persistent" },
     { "on-host-loss", FLAG_TEXT, "keep|replace", "What becomes of it if its host is lost",
       "on_host_loss" },
+    { "replace-when", FLAG_TEXT, "WHEN", "With replace: frozen (the default), confirmed or silent",
+      "replace_when" },
     { "grace", FLAG_DURATION, "DURATION", "How long a lost host is waited for", "grace_seconds" },
     { NULL },
 };

@@ -12,6 +12,7 @@ enum { DEFAULT_LIMIT = 1000, DEFAULT_HISTORY = 50, HOSTS_LOOKED_UP = 20 };
 const struct flag why_flags[] = {
     { "on-host-loss", FLAG_TEXT, "keep|replace", "With replace, the host must be able to freeze",
       "on_host_loss" },
+    { "replace-when", FLAG_TEXT, "WHEN", "With confirmed or silent, it need not be", "replace_when" },
     { "limit", FLAG_NUMBER, "N", "Show at most this many hosts (default: 1000) or events (50)" },
     { "check", FLAG_SWITCH, NULL, "Exit with 1 if no host is eligible" },
     { NULL },

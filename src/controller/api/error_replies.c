@@ -120,6 +120,9 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "too many requests are waiting on this controller; follow GET /v1/events with one instead" },
     [REFUSAL_NOT_STOPPING] = { 409, "not_stopping",
       "sandbox {id} is not stopping; delete it or drain its host first" },
+    [REFUSAL_UNCONFIRMED] = { 409, "id_conflict",
+      "sandbox {id} has replace_when=confirmed, and its own copy may be running; confirm that "
+      "stopped first" },
     [REFUSAL_DELETED] = { 409, "deleted", "sandbox {id} was deleted before it had started" },
     [REFUSAL_NOT_CONFIRMED] = { 503, "not_confirmed",
       "the new lifetime of sandbox {id} is recorded, but its host has not confirmed it, and keeps to "

@@ -279,6 +279,8 @@ static json_t *from_query(const struct field *field, const char *text)
 
 bool field_is_assumed(const struct field *field, json_t *value)
 {
+    if (!field->fallback && field->choices)
+        return g_strcmp0(json_string_value(value), field->choices[0]) == 0;
     if (!field->fallback)
         return json_is_false(value);
     json_auto_t *written = from_query(field, field->fallback);
@@ -302,6 +304,12 @@ static char *check_records(const struct field *field, json_t *records)
     return NULL;
 }
 
+static bool has_what_it_needs(const struct field *field, json_t *checked)
+{
+    g_auto(GStrv) needed = g_strsplit(field->needs, "=", 2);
+    return g_strcmp0(field_text(checked, needed[0]), needed[1]) == 0;
+}
+
 static char *check_field(const struct field *field, json_t *given, bool is_query, json_t *checked)
 {
     /* In a query, "after=" with nothing behind it is how a script says "none yet". */
@@ -318,6 +326,10 @@ static char *check_field(const struct field *field, json_t *given, bool is_query
     json_t *canonical = value ? types[field->type].read(field, value) : NULL;
     if (!canonical)
         return describe_bad(field, "must be");
+    if (field->needs && !has_what_it_needs(field, checked)) {
+        json_decref(canonical);
+        return g_strdup_printf("%s needs %s", field->name, field->needs);
+    }
     if (!json_is_null(canonical))
         json_object_set_new_nocheck(checked, field->name, canonical);
     return field->members ? check_records(field, canonical) : NULL;

@@ -39,6 +39,7 @@ struct field {
     const char *fallback;       /* as it would be written in a query */
     const char *const *choices; /* NULL-terminated */
     const struct field *members;
+    const char *needs; /* "name=choice": it means nothing unless that earlier field is so */
 };
 
 /* Copies each field of the table (which ends with a NULL name) from `given` to `checked`. In a
@@ -48,5 +49,6 @@ struct field {
 char *fields_check(const struct field *fields, json_t *given, bool is_query, json_t *checked,
                    json_t **ignored);
 
-/* Whether a checked value is what leaving the field out would mean: its fallback, or else false. */
+/* Whether a checked value is what leaving the field out would mean: its fallback, or else its
+ * first choice, or else false. */
 bool field_is_assumed(const struct field *field, json_t *value);

@@ -23,6 +23,7 @@
 static const char *const statuses[] = { "creating", "starting", "running", "paused", "lost",
                                         "stopping", "deleted", "failed", "queued", NULL };
 static const char *const policies[] = { "keep", "replace", NULL };
+static const char *const replacements[] = { "frozen", "confirmed", "silent", NULL };
 static const char *const faults[] = { "host", NULL };
 static const char *const hosts_endings[] = { "exited", "ttl", "out_of_memory", "start_failed",
                                              "host_lost", NULL };
@@ -157,6 +158,7 @@ const struct field sandbox_fields[] = {
     { "keep_files_seconds", FIELD_AMOUNT, 0.001, KEEP_FILES_MAX_SECONDS },
     { "persistent",    FIELD_FLAG },
     { "on_host_loss",  FIELD_CHOICE, .fallback = "keep", .choices = policies },
+    { "replace_when",  FIELD_CHOICE, .choices = replacements, .needs = "on_host_loss=replace" },
     { "grace_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },
     { "metadata",      FIELD_STRINGS, 0, 256 },
     { "queue_seconds", FIELD_AMOUNT, 0, SECONDS_MAX },

@@ -11,7 +11,9 @@ struct demand *demand_from_fields(json_t *fields)
     demand->labels = snapshot_parse_labels(json_object_get(fields, "labels"));
     demand->features = snapshot_parse_names(json_object_get(fields, "features"));
     demand->stream_memory = field_flag(fields, "stream_memory");
-    demand->needs_freeze = g_strcmp0(field_text(fields, "on_host_loss"), "replace") == 0;
+    const char *replace_when = field_text(fields, "replace_when");
+    demand->needs_freeze = g_strcmp0(field_text(fields, "on_host_loss"), "replace") == 0 &&
+                           (!replace_when || g_str_equal(replace_when, "frozen"));
     demand->is_move = field_flag(fields, "is_move");
     snapshot_parse_resources(&demand->size, json_object_get(fields, "resources"));
 

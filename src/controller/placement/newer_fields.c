@@ -10,6 +10,7 @@ static const struct {
     const char *feature;   /* NULL if hosts have no part in it */
 } newer_fields[] = {
     { "group", NULL, NULL },
+    { "replace_when", "frozen", "replace_when" },
     { "keep_files_seconds", NULL, "keep_files" },
 };
 

@@ -62,6 +62,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         persistent: bool | None = None,
         keep_files_seconds: float | None = None,
         on_host_loss: Literal["keep", "replace"] | None = None,
+        replace_when: Literal["frozen", "confirmed", "silent"] | None = None,
         grace_seconds: float | None = None,
         metadata: Mapping[str, str] | None = None,
         client: Client | None = None,
@@ -83,6 +84,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             group=group,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
+            replace_when=replace_when,
             grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
             keep_files_seconds=keep_files_seconds, **fields,
         )

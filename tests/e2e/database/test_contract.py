@@ -57,6 +57,8 @@ def breaches(sent, statements):
 
 def whole(table, **overrides):
     """A value for each field of the table."""
+    if table == "sandbox_fields":
+        overrides = {"on_host_loss": "replace", **overrides}  # which replace_when needs
     return {**{field.name: (field.choices or ["eligible"])[0] if field.type == "CHOICE"
                else SAMPLES[field.type] for field in fields_of(table)}, **overrides}
 
