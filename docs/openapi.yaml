@@ -481,6 +481,37 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/QueuePlace'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/endpoints:
+    get:
+      summary: List the endpoints of a project's sandboxes that accept connections
+      parameters:
+      - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - {name: group, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - {name: port, in: query, schema: {type: integer, minimum: 1, maximum: 65535}}
+      - {name: format, in: query, schema: {enum: [json, traefik, prometheus]}}
+      - name: domain
+        in: query
+        description: Traefik routes the host name GROUP.DOMAIN to each group
+        schema: {type: string, default: localhost}
+      - name: after
+        in: query
+        description: A cursor. The reply waits until the list differs from it.
+        schema: {type: string, minLength: 1, maxLength: 512}
+      - name: wait
+        in: query
+        description: The longest wait, with a unit; up to 60s
+        schema: {type: string, default: 25s}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - {$ref: '#/components/schemas/EndpointList'}
+                - {$ref: '#/components/schemas/TraefikConfiguration'}
+                - {$ref: '#/components/schemas/PrometheusTargets'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/usage:
     get:
       summary: Add up what was reserved in a period
@@ -990,7 +1021,7 @@ components:
       enum: [host_registered, host_fresh, host_stale, host_flap, host_reclaimed, term_started,
         term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
         drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
-        token_revoked, brake, files_freed, project]
+        token_revoked, brake, sandbox_serving, files_freed, project]
     Ignored:
       description: The fields of a host's request that the controller does not know.
       type: array
@@ -1079,18 +1110,61 @@ components:
         end_reason:
           enum: [exited, deleted, ttl, drain, out_of_memory, host_lost, start_failed, queue_timeout]
         keep_files_seconds: {type: number}
+        ports: {type: array, items: {type: integer}}
+        endpoints: {type: array, items: {$ref: '#/components/schemas/Endpoint'}}
+        serving: {type: boolean}
         files_kept_until: {type: string, format: date-time}
         ended_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
       required: [id, status, lease_gen, fencing_token, project, cpu, memory_mb,
         resources, labels, stream_memory, persistent, on_host_loss, grace_seconds, metadata, moves,
         created_at, updated_at]
+    Endpoint:
+      description: Where a port inside a sandbox is published.
+      type: object
+      properties:
+        port: {type: integer, minimum: 1, maximum: 65535}
+        address: {type: string, description: 'HOST:PORT'}
+      required: [port, address]
+    EndpointList:
+      type: object
+      properties:
+        cursor: {type: string}
+        items:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              group: {type: string}
+              port: {type: integer}
+              address: {type: string, description: 'HOST:PORT'}
+              owner_agent_id: {type: string}
+              fencing_token: {type: integer}
+            required: [id, port, address, owner_agent_id, fencing_token]
+      required: [cursor, items]
+    TraefikConfiguration:
+      description: For Traefik's HTTP provider.
+      type: object
+      properties:
+        http: {type: object, additionalProperties: {type: object, additionalProperties: {}}}
+      required: [http]
+    PrometheusTargets:
+      description: For Prometheus's HTTP discovery.
+      type: array
+      items:
+        type: object
+        properties:
+          targets: {type: array, items: {type: string}}
+          labels: {type: object, additionalProperties: {type: string}}
+        required: [targets, labels]
     BriefSandbox:
       description: What a work list with brief=true says of a sandbox that the host already has.
       type: object
       properties:
         id: {type: string}
         status: {enum: [running, paused, stopping]}
+        serving: {type: boolean}
         lease_gen: {type: integer}
         fencing_token: {type: integer}
         on_host_loss: {enum: [keep, replace]}
@@ -1723,6 +1797,8 @@ components:
         exit_code: {type: integer, minimum: -2147483648, maximum: 2147483647}
         detail: {type: string, minLength: 0, maxLength: 4096}
         fault: {enum: [host]}
+        endpoints: {type: array, maxItems: 16, items: {$ref: '#/components/schemas/Endpoint'}}
+        accepting: {type: boolean}
         end_reason: {enum: [exited, ttl, out_of_memory, start_failed, host_lost]}
         running_ms: {type: integer, minimum: 0, maximum: 315360000000}
         files_kept_ms: {type: integer, minimum: 1, maximum: 604800000}
@@ -1783,6 +1859,7 @@ components:
         stream_memory: {type: boolean}
         command: {type: [string, array], items: {type: string}}
         env: {type: object, maxProperties: 1024, additionalProperties: {type: string}}
+        ports: {type: array, maxItems: 16, items: {type: integer, minimum: 1, maximum: 65535}}
         ttl_seconds: {type: number, minimum: 0.001, maximum: 315360000}
         keep_files_seconds: {type: number, minimum: 0.001, maximum: 604800}
         persistent: {type: boolean}

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 17, logic 12.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 18, logic 13.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -150,7 +150,10 @@ CREATE TABLE public.sandboxes (
     lost_during tstzmultirange,
     group_name text,
     spread text,
-    replace_when text
+    replace_when text,
+    ports jsonb,
+    endpoints jsonb,
+    accepting boolean
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
@@ -204,6 +207,9 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN lost_during SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN group_name SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN spread SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN replace_when SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN ports SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN endpoints SET STATISTICS 0;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN accepting SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
@@ -257,6 +263,9 @@ COMMENT ON COLUMN public.sandboxes.lost_during IS 'The times at which the presen
 COMMENT ON COLUMN public.sandboxes.group_name IS 'The group that it belongs to, within its project.';
 COMMENT ON COLUMN public.sandboxes.spread IS 'What it shares with no other member of its group: host, region, or the key of a label.';
 COMMENT ON COLUMN public.sandboxes.replace_when IS 'confirmed or silent, whose copies never freeze; NULL for frozen, and for a keep sandbox.';
+COMMENT ON COLUMN public.sandboxes.ports IS 'The TCP ports inside it that its host publishes; NULL for none.';
+COMMENT ON COLUMN public.sandboxes.endpoints IS 'Where the present copy''s host publishes them; NULL until it has said.';
+COMMENT ON COLUMN public.sandboxes.accepting IS 'Whether the present copy accepts connections on them all, as its host last said.';
 
 CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
@@ -308,6 +317,7 @@ CREATE FUNCTION public.brief_document(s public.sandboxes) RETURNS text
         '{"id":', to_json(s.id), ',"status":"', s.status, '","lease_gen":', s.lease_gen,
         ',"fencing_token":', s.fencing_token, json_member('on_host_loss', s.on_host_loss),
         ',"replace_when":"' || s.replace_when || '"',
+        ',"serving":' || CASE WHEN s.ports IS NOT NULL THEN is_serving(s)::text END,
         ',"grace_seconds":', s.grace_seconds, json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('adopted', nullif(s.adopted, false)), '}')
 $$;
@@ -552,6 +562,15 @@ CREATE FUNCTION public.fleet_clock_ms() RETURNS bigint
     AS $$
 BEGIN
     RETURN (SELECT clock_ms FROM fleet WHERE only_row);
+END $$;
+
+CREATE FUNCTION public.forget_endpoints() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.endpoints := NULL;
+    NEW.accepting := NULL;
+    RETURN NEW;
 END $$;
 
 CREATE FUNCTION public.grant_read_only(reader name) RETURNS void
@@ -930,6 +949,12 @@ CREATE FUNCTION public.is_reclaimable(s public.sandboxes, l public.agent_leases)
        AND (l.confirmed_dead OR (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row))
 $$;
 
+CREATE FUNCTION public.is_serving(s public.sandboxes) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT s.status = 'running' AND (s.ports IS NULL OR (s.accepting IS TRUE AND s.endpoints IS NOT NULL))
+$$;
+
 CREATE FUNCTION public.is_too_bulky(bytes bigint) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN ((bytes > 65536) AND (current_setting('tenure.lane'::text, true) IS DISTINCT FROM 'bulk'::text));
@@ -1249,6 +1274,26 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.record_serving() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    IF is_serving(NEW) THEN
+        INSERT INTO serving_sandboxes VALUES (NEW.id, NEW.project, NEW.group_name) ON CONFLICT DO NOTHING;
+    ELSIF is_serving(OLD) THEN
+        DELETE FROM serving_sandboxes WHERE sandbox_id = NEW.id;
+    ELSE
+        RETURN NULL;
+    END IF;
+    INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
+    VALUES ('sandbox_serving', OLD.owner_agent_id, NEW.id, NEW.project, NEW.lease_gen,
+            CASE WHEN NEW.status = OLD.status THEN 'host' ELSE coalesce(NEW.cause, 'sql') END, NEW.actor,
+            jsonb_build_object('serving', is_serving(NEW),
+                               'endpoints', coalesce(NEW.endpoints, OLD.endpoints)));
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION public.record_silence() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
@@ -1432,6 +1477,9 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         CASE WHEN s.keep_files_seconds IS NOT NULL THEN concat(
             ',"keep_files_seconds":', s.keep_files_seconds,
             json_member('files_kept_until', files_kept_until(s))) END,
+        CASE WHEN s.ports IS NOT NULL THEN concat(
+            ',"ports":', s.ports, ',"endpoints":', coalesce(s.endpoints::text, '[]'),
+            ',"serving":', is_serving(s)::text) END,
         json_member('updated_at', s.updated_at),
         '}')
 $$;
@@ -1623,6 +1671,7 @@ CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
     AS $$
     SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
                  'sandbox ' || e.sandbox_id, 'events ' || e.project,
+                 CASE WHEN e.kind = 'sandbox_serving' THEN 'endpoints ' || e.project END,
                  CASE WHEN e.kind <> 'sandbox_status' OR has_ended(e.detail ->> 'to') THEN 'room' END]
 $$;
 
@@ -2087,6 +2136,16 @@ COMMENT ON TABLE public.schema_migrations IS 'The migrations that have been appl
 COMMENT ON COLUMN public.schema_migrations.version IS 'Its number in sql/migrations.';
 COMMENT ON COLUMN public.schema_migrations.applied_at IS 'When.';
 
+CREATE TABLE public.serving_sandboxes (
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    project text NOT NULL COLLATE pg_catalog."C",
+    group_name text COLLATE pg_catalog."C"
+);
+COMMENT ON TABLE public.serving_sandboxes IS 'The sandboxes that have ports and serve. A trigger keeps it.';
+COMMENT ON COLUMN public.serving_sandboxes.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.serving_sandboxes.project IS 'Its project.';
+COMMENT ON COLUMN public.serving_sandboxes.group_name IS 'Its group, if any.';
+
 CREATE TABLE public.silences (
     id bigint NOT NULL,
     agent_id text NOT NULL COLLATE pg_catalog."C",
@@ -2186,6 +2245,9 @@ ALTER TABLE ONLY public.schema_logic
 ALTER TABLE ONLY public.schema_migrations
     ADD CONSTRAINT schema_migrations_pkey PRIMARY KEY (version);
 
+ALTER TABLE ONLY public.serving_sandboxes
+    ADD CONSTRAINT serving_sandboxes_pkey PRIMARY KEY (sandbox_id);
+
 ALTER TABLE ONLY public.silences
     ADD CONSTRAINT silences_pkey PRIMARY KEY (id);
 
@@ -2237,6 +2299,8 @@ CREATE INDEX sandboxes_ended ON public.sandboxes USING btree (updated_at) WHERE 
 
 CREATE INDEX sandboxes_owned ON public.sandboxes USING btree (owner_agent_id) WHERE (NOT public.has_ended(status));
 
+CREATE INDEX serving_sandboxes_by_group ON public.serving_sandboxes USING btree (project, group_name);
+
 CREATE INDEX tokens_of_host ON public.tokens USING btree (agent_id) WHERE (agent_id IS NOT NULL);
 
 CREATE INDEX tokens_revoked ON public.tokens USING btree (revoked_at) WHERE (revoked_at IS NOT NULL);
@@ -2254,6 +2318,8 @@ CREATE TRIGGER admit_writer BEFORE INSERT OR DELETE ON public.templates FOR EACH
 CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
 
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
+
+CREATE TRIGGER forget_endpoints BEFORE UPDATE ON public.sandboxes FOR EACH ROW WHEN (((new.ports IS NOT NULL) AND ((new.fencing_token <> old.fencing_token) OR (new.holder IS NULL) OR public.has_ended(new.status)))) EXECUTE FUNCTION public.forget_endpoints();
 
 CREATE TRIGGER forget_kept_files AFTER DELETE ON public.agent_leases FOR EACH ROW EXECUTE FUNCTION public.lose_kept_files();
 
@@ -2278,6 +2344,8 @@ CREATE TRIGGER note_new_member AFTER INSERT ON public.sandboxes FOR EACH ROW WHE
 CREATE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.note_unannounced_controller();
 
 CREATE TRIGGER record_sandbox AFTER UPDATE ON public.sandboxes FOR EACH ROW WHEN (((((new.status IS DISTINCT FROM old.status) OR (new.fencing_token IS DISTINCT FROM old.fencing_token)) OR (new.ttl_seconds IS DISTINCT FROM old.ttl_seconds)) OR (new.persistent IS DISTINCT FROM old.persistent))) EXECUTE FUNCTION public.record_sandbox();
+
+CREATE TRIGGER record_serving AFTER UPDATE ON public.sandboxes FOR EACH ROW WHEN (((new.ports IS NOT NULL) AND (((new.status IS DISTINCT FROM old.status) OR (new.accepting IS DISTINCT FROM old.accepting)) OR (new.endpoints IS DISTINCT FROM old.endpoints)))) EXECUTE FUNCTION public.record_serving();
 
 CREATE TRIGGER record_silence AFTER UPDATE OF horizon_ms ON public.agent_leases FOR EACH ROW WHEN ((((new.renewed_at - old.renewed_at) > ('00:00:00.002'::interval * (NULLIF(current_setting('tenure.renew_interval_ms'::text, true), ''::text))::double precision)) AND (new.holder = old.holder) AND (old.released_gen < old.term) AND (COALESCE(old.ended, 'expired'::text) = ANY (ARRAY['expired'::text, 'reclaimed'::text])))) EXECUTE FUNCTION public.record_silence();
 

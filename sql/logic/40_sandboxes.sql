@@ -36,6 +36,7 @@ CREATE OR REPLACE FUNCTION brief_document(s sandboxes) RETURNS text STABLE LANGU
         '{"id":', to_json(s.id), ',"status":"', s.status, '","lease_gen":', s.lease_gen,
         ',"fencing_token":', s.fencing_token, json_member('on_host_loss', s.on_host_loss),
         ',"replace_when":"' || s.replace_when || '"',
+        ',"serving":' || CASE WHEN s.ports IS NOT NULL THEN is_serving(s)::text END,
         ',"grace_seconds":', s.grace_seconds, json_member('ttl_seconds', s.ttl_seconds),
         ',"persistent":', s.persistent::text, json_member('adopted', nullif(s.adopted, false)), '}')
 $$;
@@ -69,6 +70,9 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         CASE WHEN s.keep_files_seconds IS NOT NULL THEN concat(
             ',"keep_files_seconds":', s.keep_files_seconds,
             json_member('files_kept_until', files_kept_until(s))) END,
+        CASE WHEN s.ports IS NOT NULL THEN concat(
+            ',"ports":', s.ports, ',"endpoints":', coalesce(s.endpoints::text, '[]'),
+            ',"serving":', is_serving(s)::text) END,
         json_member('updated_at', s.updated_at),
         '}')
 $$;

@@ -1,10 +1,11 @@
 -- Requests wait on topics: 'host ID' for a work list, 'sandbox ID' for a start, 'command ID' for
--- output, and 'events' or 'events PROJECT'. The queue waits on 'room'. These say which topics are changed
--- by the writing of a row.
+-- output, 'endpoints PROJECT', and 'events' or 'events PROJECT'. The queue waits on 'room'. These say
+-- which topics are changed by the writing of a row.
 
 CREATE OR REPLACE FUNCTION topics_of(e events) RETURNS text[] IMMUTABLE LANGUAGE sql AS $$
     SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
                  'sandbox ' || e.sandbox_id, 'events ' || e.project,
+                 CASE WHEN e.kind = 'sandbox_serving' THEN 'endpoints ' || e.project END,
                  CASE WHEN e.kind <> 'sandbox_status' OR has_ended(e.detail ->> 'to') THEN 'room' END]
 $$;
 

@@ -218,6 +218,7 @@ static void free_parts(struct controller *controller)
     g_hash_table_unref(services->idle_polls);
     tally_clear(&services->event_streams);
     tally_clear(&services->waits);
+    tally_clear(&services->endpoint_waits);
     tally_clear(&services->reports);
     queue_free(services->queue);
     fleet_free(services->fleet);

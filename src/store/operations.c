@@ -54,6 +54,8 @@ const struct operation operations[OPERATION_COUNT] = {
                           .reads_only = true },
     [OP_LIST_SANDBOXES] = { LANE_LISTINGS, NULL, "list_sandboxes", .reads_only = true,
                             .scans = true },
+    [OP_LIST_ENDPOINTS] = { LANE_LISTINGS, NULL, "list_endpoints", .reads_only = true,
+                            .scans = true },
     [OP_READ_LIFECYCLE] = { LANE_READS, "id", "read_lifecycle", .no_row = REFUSAL_UNKNOWN_SANDBOX,
                             .reads_only = true },
     [OP_SET_LIFECYCLE] = { LANE_WRITES, "id", "lock_all set_lifecycle read_lifecycle announce",

@@ -40,7 +40,7 @@ LATERAL (
                            || short_digest(string_agg(summary, ',' ORDER BY id), 10) AS part,
                        string_agg(id, ' ') AS ids, sum(bytes) AS bytes
                 FROM (SELECT s.id, s.status, s.fencing_token,
-                             concat_ws(' ', s.id, s.status, s.fencing_token, s.ttl_seconds,
+                             concat_ws(' ', s.id, s.status, s.fencing_token, s.accepting, s.ttl_seconds,
                                        s.persistent) AS summary,
                              size.bytes, sum(size.bytes) FILTER (WHERE size.bytes > 4096)
                                  OVER (ORDER BY s.fencing_token, s.id) - size.bytes AS bytes_before

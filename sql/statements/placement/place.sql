@@ -13,7 +13,7 @@ WITH request AS MATERIALIZED (
         replace_when text,
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
-        grace_seconds numeric, metadata jsonb, disk_mb bigint, default_disk boolean, features jsonb,
+        grace_seconds numeric, metadata jsonb, ports jsonb, disk_mb bigint, default_disk boolean, features jsonb,
         "group" text,
         implied_features jsonb, newer_field text,
         keep_files_seconds numeric, queue_seconds numeric, priority integer)
@@ -56,14 +56,14 @@ WITH request AS MATERIALIZED (
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
     group_name,
-    resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
+    ports, resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
     grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
     implied_features, request_digest, request_bytes, claim_by, cause, actor, replace_when)
 SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
        CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
        template, cpu, memory_mb,
        "group",
-       resources, region, labels, stream_memory, command, env,
+       ports, resources, region, labels, stream_memory, command, env,
        ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
        keep_files_seconds, queue_seconds, priority,
        implied_features, request_digest,

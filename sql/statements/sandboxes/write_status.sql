@@ -14,6 +14,8 @@ WITH written AS (
         detail = CASE WHEN s.status = r.status THEN coalesce(s.detail, r.detail) ELSE r.detail END,
         cause = CASE WHEN s.status = r.status THEN s.cause ELSE 'host' END,
         actor = NULL,
+        endpoints = CASE WHEN s.ports IS NOT NULL THEN coalesce(r.endpoints, s.endpoints) END,
+        accepting = CASE WHEN s.ports IS NOT NULL THEN coalesce(r.accepting, s.accepting) END,
         started_at = coalesce(s.started_at, CASE
             WHEN r.status IN ('running', 'paused') OR (s.status, r.status) = ('starting', 'deleted')
             THEN greatest(s.placed_at, statement_timestamp()
@@ -26,6 +28,7 @@ WITH written AS (
     FROM json_to_recordset(locked($1)) AS r (id text, agent_id text, holder text, status text,
                                              lease_gen bigint, fencing_token bigint,
                                              exit_code integer, detail text, fault text,
+                                             endpoints jsonb, accepting boolean,
                                              end_reason text, running_ms bigint,
                                              files_kept_ms bigint)
     JOIN agent_leases AS l USING (agent_id)

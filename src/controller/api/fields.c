@@ -135,6 +135,33 @@ static json_t *read_names(const struct field *field, json_t *value)
     return read_list(field, value, 1, NAME_MAX_BYTES);
 }
 
+/* An empty list is absent. */
+static json_t *read_ports(const struct field *field, json_t *list)
+{
+    bool valid = json_is_array(list) && within(field, (double)json_array_size(list));
+    for (size_t i = 0; valid && i < json_array_size(list); i++) {
+        json_int_t port = json_integer_value(json_array_get(list, i));
+        valid = port >= 1 && port <= UINT16_MAX;
+        for (size_t earlier = 0; valid && earlier < i; earlier++)
+            valid = port != json_integer_value(json_array_get(list, earlier));
+    }
+    return valid && !json_array_size(list) ? json_null() : keep_if(valid, list);
+}
+
+/* It goes into other programs' URLs, so it may hold nothing but a host and a port. */
+static json_t *read_address(const struct field *field, json_t *value)
+{
+    (void)field;
+    const char *text = is_text(value, 1, NAME_MAX_BYTES) ? json_string_value(value) : "";
+    size_t host_bytes = *text == '[' ? 1 + strspn(text + 1, G_CSET_DIGITS "abcdefABCDEF:.")
+                                     : strspn(text, LETTERS_AND_DIGITS ".-");
+    const char *between = *text == '[' ? "]:" : ":", *rest = text + host_bytes;
+    return keep_if(
+        host_bytes > 0 && g_str_has_prefix(rest, between) &&
+            g_ascii_string_to_unsigned(rest + strlen(between), 10, 1, UINT16_MAX, NULL, NULL),
+        value);
+}
+
 static json_t *read_argv(const struct field *field, json_t *value)
 {
     if (json_is_string(value))
@@ -215,6 +242,8 @@ static const struct {
     [FIELD_TIME] = { read_time,
                      "a date such as 2026-01-31, or a time such as 2026-01-31T09:30:00Z" },
     [FIELD_NAMES] = { read_names, "a list of up to MAX strings, each of 1 to 256 bytes" },
+    [FIELD_PORTS] = { read_ports, "a list of up to MAX different ports, each from 1 to 65535" },
+    [FIELD_ADDRESS] = { read_address, "HOST:PORT, with an IPv6 address in brackets" },
     [FIELD_LABELS] = { read_object, "up to MAX labels whose keys and values are strings of up to "
                                     "256 bytes, with no \"=\" or \",\" in a key" },
     [FIELD_STRINGS] = { read_object, "an object of up to MAX strings, each of up to 65536 bytes" },

@@ -18,6 +18,8 @@ enum field_type {
     FIELD_DURATION, /* text with a unit, passed on as milliseconds */
     FIELD_TIME,     /* a date or a time in ISO 8601; in UTC unless it says otherwise */
     FIELD_NAMES,    /* a list of names */
+    FIELD_PORTS,    /* a list of different TCP ports */
+    FIELD_ADDRESS,  /* HOST:PORT */
     FIELD_LABELS,   /* an object of short texts; in a query, k=v,k=v */
     FIELD_STRINGS,  /* an object of texts */
     FIELD_ENV,      /* an object of texts whose keys are variable names */

@@ -11,6 +11,7 @@
 #define SECONDS_MAX 315360000         /* ten years */
 #define KEEP_FILES_MAX_SECONDS 604800 /* a week */
 #define CPU_MAX 1000000
+#define PORTS_MAX 16
 
 /* clang-format off */
 #define HOLDER     { "holder", FIELD_SECRET, 0, NAME_MAX_BYTES, .fallback = "" }
@@ -32,6 +33,7 @@ static const char *const log_streams[] = { "stdout", "stderr", "both", NULL };
 static const char *const encodings[] = { "text", "base64", NULL };
 static const char *const formats[] = { "tar", NULL };
 static const char *const tables[] = { "json", "csv", NULL };
+static const char *const listings[] = { "json", "traefik", "prometheus", NULL };
 static const char *const controls[] = { "stdin_end", "resize", "signal", "detach", NULL };
 static const char *const signals[] = { "HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "ALRM",
                                        "TERM", "CONT", "STOP", "TSTP", "WINCH", NULL };
@@ -83,6 +85,12 @@ const struct field work_fields[] = {
     { 0 },
 };
 
+static const struct field endpoint_fields[] = {
+    { "port",    FIELD_INTEGER, 1, 65535, .required = true },
+    { "address", FIELD_ADDRESS, .required = true },
+    { 0 },
+};
+
 const struct field status_fields[] = {
     HOLDER,
     { "status",        FIELD_CHOICE, .required = true, .choices = statuses },
@@ -90,6 +98,8 @@ const struct field status_fields[] = {
     { "fencing_token", FIELD_INTEGER, 0, GENERATION_MAX },
     { "exit_code",     FIELD_INTEGER, -2147483648.0, 2147483647.0 },
     { "detail",        FIELD_TEXT, 0, 4096 },
+    { "endpoints",     FIELD_RECORDS, 0, PORTS_MAX, .members = endpoint_fields },
+    { "accepting",     FIELD_FLAG },
     { "fault",         FIELD_CHOICE, .choices = faults },
     { "end_reason",    FIELD_CHOICE, .choices = hosts_endings },
     { "running_ms",    FIELD_INTEGER, 0, SECONDS_MAX * 1000.0 },
@@ -154,6 +164,7 @@ const struct field sandbox_fields[] = {
     { "stream_memory", FIELD_FLAG },
     { "command",       FIELD_ARGV, 1, 4096 },
     { "env",           FIELD_ENV, 0, 1024 },
+    { "ports",         FIELD_PORTS, 0, PORTS_MAX },
     { "ttl_seconds",   FIELD_AMOUNT, 0.001, SECONDS_MAX },
     { "keep_files_seconds", FIELD_AMOUNT, 0.001, KEEP_FILES_MAX_SECONDS },
     { "persistent",    FIELD_FLAG },
@@ -181,6 +192,16 @@ const struct field sandbox_filters[] = {
 };
 
 const struct field wait_fields[] = { { "timeout", FIELD_DURATION, 0, SECONDS_MAX * 1000.0 }, { 0 } };
+
+const struct field endpoint_filters[] = {
+    { "project", FIELD_ID },
+    { "group",   FIELD_ID },
+    { "port",    FIELD_INTEGER, 1, 65535 },
+    { "format",  FIELD_CHOICE, .choices = listings },
+    { "domain",  FIELD_ID, .fallback = "localhost" },
+    { "wait",    FIELD_DURATION, 0, 60000, .fallback = "25s" },
+    AFTER, { 0 },
+};
 
 const struct field usage_fields[] = {
     { "project", FIELD_ID },

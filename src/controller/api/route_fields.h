@@ -21,4 +21,4 @@ extern const struct field no_fields[], heartbeat_fields[], lease_fields[], relea
 /* For streams. The first two are of the messages on an exec's WebSocket. */
 extern const struct field socket_exec_fields[], control_fields[], signal_fields[],
     encoding_fields[], port_fields[], upload_fields[], download_fields[], removal_fields[];
-extern const struct field wait_fields[], usage_fields[], project_fields[];
+extern const struct field wait_fields[], usage_fields[], endpoint_filters[], project_fields[];

@@ -65,6 +65,8 @@ const struct route routes[] = {
     { "POST", "/v1/sandboxes/{id}/resume", ROLE_CLIENT, handle_resume, .body = no_fields },
     { "GET", "/v1/sandboxes/{id}/wait", ROLE_CLIENT | WATCHERS, handle_wait, .query = wait_fields },
     { "GET", "/v1/sandboxes/{id}/queue", ROLE_CLIENT | WATCHERS, handle_queue_place },
+    { "GET", "/v1/endpoints", ROLE_CLIENT | WATCHERS, handle_endpoints, OP_LIST_ENDPOINTS,
+      .query = endpoint_filters },
     { "GET", "/v1/events", ROLE_CLIENT | WATCHERS, handle_events, OP_LIST_EVENTS,
       .query = event_filters },
     { "GET", "/v1/usage", ROLE_CLIENT | WATCHERS, handle_usage, OP_READ_USAGE,

@@ -30,7 +30,7 @@ struct services {
     /* What the requests that are under way have in common. */
     GHashTable *idle_polls; /* see handlers/work.c */
     size_t client_requests;
-    struct tally event_streams, waits, reports;
+    struct tally event_streams, waits, endpoint_waits, reports;
     size_t command_bytes; /* of output, gathered for replies */
     bool stopping;
 };

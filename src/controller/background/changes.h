@@ -36,8 +36,8 @@ enum wakening {
 
 typedef void woken_fn(void *owner, enum wakening why);
 
-/* The topic is "host", "sandbox" or "command" with an id, "events" with a project or NULL, or
- * "room". */
+/* The topic is "host", "sandbox" or "command" with an id, "endpoints" with a project, "events"
+ * with a project or NULL, or "room". */
 struct watcher *watcher_new(struct changes *changes, const char *topic, const char *id,
                             woken_fn *woken, void *owner);
 

@@ -22,6 +22,9 @@ void handle_create(struct request *request);
 /* wait.c */
 void handle_wait(struct request *request);
 
+/* endpoints.c */
+void handle_endpoints(struct request *request);
+
 /* usage.c */
 void handle_usage(struct request *request);
 

@@ -12,11 +12,25 @@ static const struct {
     { "group", NULL, NULL },
     { "replace_when", "frozen", "replace_when" },
     { "keep_files_seconds", NULL, "keep_files" },
+    { "ports", NULL, "ports" },
 };
+
+/* As a custom resource, a host's ports are counted, reserved and held to quotas with no rule of
+ * their own. */
+static void reserve_ports(json_t *fields)
+{
+    size_t count = json_array_size(json_object_get(fields, "ports"));
+    if (!count)
+        return;
+    json_t *resources = json_pack("{sI}", "published_ports", (json_int_t)count);
+    json_object_update_missing(resources, json_object_get(fields, "resources"));
+    json_object_set_new(fields, "resources", resources);
+}
 
 void note_newer_fields(json_t *fields)
 {
     json_auto_t *features = json_array();
+    reserve_ports(fields);
     for (size_t i = 0; i < G_N_ELEMENTS(newer_fields); i++) {
         const char *name = newer_fields[i].name, *as_before = newer_fields[i].as_before;
         if (!json_object_get(fields, name) ||

@@ -113,7 +113,7 @@ def share_the_fleet(controller):
     controller.put("/v1/projects/default", {"sandboxes": 0}).expect()
     for route in "/v1/schedule", "/v1/sandboxes":
         controller.post(route, {"id": "queued", "queue_seconds": 600}).expect(202)
-    for path in "projects", "projects/default", "usage", "sandboxes/queued/queue":
+    for path in "projects", "projects/default", "usage", "endpoints", "sandboxes/queued/queue":
         controller.get(f"/v1/{path}").expect()
     controller.get("/v1/sandboxes/queued/wait", timeout="0").expect(202)
     controller.delete("/v1/sandboxes/queued").expect(204)

@@ -62,6 +62,7 @@ ALLOWED = {
     "GET /v1/orphans": WATCHERS,
     "GET /v1/events": "client " + WATCHERS,
     "GET /v1/usage": "client " + WATCHERS,
+    "GET /v1/endpoints": "client " + WATCHERS,
     "GET /v1/projects": "client " + WATCHERS,
     "GET /v1/projects/{name}": "client " + WATCHERS,
     "GET /v1/sandboxes/{id}/wait": "client " + WATCHERS,

@@ -17,7 +17,8 @@ from harness.tokens import client_for, secure
 # Who is asking. Every item of a request carries these, whether or not its statements care.
 ENVELOPE = {"key", "actor", "project", "all_projects", "redacted"}
 
-SAMPLES = {"ID": "a", "TEXT": "a", "SECRET": "holder", "BASE64": "YQ==", "FLAG": True, "INTEGER": 1,
+SAMPLES = {"PORTS": [1],
+           "ID": "a", "TEXT": "a", "SECRET": "holder", "BASE64": "YQ==", "FLAG": True, "INTEGER": 1,
            "AMOUNT": 1, "MEASURE": 1, "DURATION": "0", "NAMES": ["a"], "LABELS": {"a": "a"},
            "STRINGS": {"a": "a"}, "ENV": {"A": "a"}, "RESOURCES": {"a": 1}, "ARGV": "true",
            "CMD": "true", "RECORDS": [], "TIME": "2020-01-01", "LIMITS": {"a": 1}}
@@ -104,8 +105,8 @@ def change_under_a_stream(controller, client, host):
 def sent(start_controller, database):
     controller = secure(start_controller(steady=True, log_level="debug", create_timeout="100ms"))
     offer = whole("heartbeat_fields", cpu_total=64, memory_mb_total=65536, net_slots_total=64,
-                  resources={"a": 64}, holder="holder", cannot_start=None, disk_mb_total=64,
-                  features=["a", "disk_limit", "keep_files"])
+                  resources={"a": 64, "published_ports": 64}, holder="holder", cannot_start=None, disk_mb_total=64,
+                  features=["a", "disk_limit", "ports", "keep_files"])
     host = Host(controller, "a", **offer).join()
     host.run(controller.place(id="a"))
     controller.post("/v1/sandboxes", whole("sandbox_fields", id="unclaimed", dry_run=False,
@@ -177,9 +178,10 @@ def test_every_field_that_is_sent_is_read_and_every_field_that_is_read_is_sent(s
 
 
 def test_every_field_of_a_create_is_stored_and_shown(steady):
-    join(steady, "a", region="a", labels={"a": "a"}, resources={"a": 1}, artifacts=["a"],
-         stream_memory=True, disk_mb_total=1, features=["a", "disk_limit", "keep_files"])
-    request = whole("sandbox_fields", on_host_loss="replace", cpu=2)
+    join(steady, "a", region="a", labels={"a": "a"}, resources={"a": 1, "published_ports": 1}, artifacts=["a"],
+         stream_memory=True, disk_mb_total=1, features=["a", "disk_limit", "ports", "keep_files"])
+    request = whole("sandbox_fields", on_host_loss="replace", cpu=2,
+                    resources={"a": 1, "published_ports": 1})
     del request["dry_run"]
     shown = steady.sandbox(steady.place(**request)["id"])
     assert {name: shown.get(name) for name in request} == request
