@@ -1020,6 +1020,7 @@ components:
       type: string
       enum: [host_registered, host_fresh, host_stale, host_flap, host_reclaimed, term_started,
         term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
+        sandbox_exited, sandbox_restarted,
         drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
         token_revoked, brake, sandbox_serving, files_freed, project]
     Ignored:
@@ -1100,6 +1101,18 @@ components:
         group: {type: string}
         refusal: {$ref: '#/components/schemas/Error'}
         adopted: {type: boolean}
+        restart: {enum: [never, on_failure, always]}
+        stop_grace_seconds: {type: number}
+        restarts: {type: integer}
+        restarting: {type: boolean}
+        restarted_at: {type: string, format: date-time}
+        last_exit:
+          type: object
+          properties:
+            exit_code: {type: integer}
+            reason: {enum: [exited, out_of_memory]}
+            at: {type: string, format: date-time}
+          required: [at]
         moves: {type: integer}
         exit_code: {type: integer}
         boot_ms: {type: integer}
@@ -1254,6 +1267,7 @@ components:
       type: object
       properties:
         applied: {type: boolean}
+        restarted: {type: boolean, description: The write raised the sandbox's restarts.}
         reason: {$ref: '#/components/schemas/WriteRefusal'}
         status: {$ref: '#/components/schemas/SandboxStatus'}
         fencing_token: {type: integer}
@@ -1617,6 +1631,7 @@ components:
       properties:
         name:
           enum: [writes_under_a_lease, writes_by_the_owner, placed_on_eligible_hosts,
+            restarts_under_a_lease,
             reservations_match_rows, no_host_overbooked, no_project_over_quota,
             queued_placed_once, legal_transitions, keep_never_copied,
             replaced_only_after_reclaim, generations_rise, generations_were_issued]
@@ -1800,6 +1815,10 @@ components:
         endpoints: {type: array, maxItems: 16, items: {$ref: '#/components/schemas/Endpoint'}}
         accepting: {type: boolean}
         end_reason: {enum: [exited, ttl, out_of_memory, start_failed, host_lost]}
+        exits: {type: integer, minimum: 1, maximum: 1000000000}
+        restarts: {type: integer, minimum: 0, maximum: 1000000000}
+        last_exit_code: {type: integer, minimum: -2147483648, maximum: 2147483647}
+        last_exit_reason: {enum: [exited, out_of_memory]}
         running_ms: {type: integer, minimum: 0, maximum: 315360000000}
         files_kept_ms: {type: integer, minimum: 1, maximum: 604800000}
       required: [status, lease_gen]
@@ -1860,6 +1879,8 @@ components:
         command: {type: [string, array], items: {type: string}}
         env: {type: object, maxProperties: 1024, additionalProperties: {type: string}}
         ports: {type: array, maxItems: 16, items: {type: integer, minimum: 1, maximum: 65535}}
+        restart: {enum: [never, on_failure, always]}
+        stop_grace_seconds: {type: number, minimum: 0, maximum: 3600}
         ttl_seconds: {type: number, minimum: 0.001, maximum: 315360000}
         keep_files_seconds: {type: number, minimum: 0.001, maximum: 604800}
         persistent: {type: boolean}

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 18, logic 13.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 14.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -153,7 +153,13 @@ CREATE TABLE public.sandboxes (
     replace_when text,
     ports jsonb,
     endpoints jsonb,
-    accepting boolean
+    accepting boolean,
+    restart text,
+    stop_grace_seconds numeric,
+    exits integer,
+    last_exit jsonb,
+    restarts integer,
+    restarted_at timestamp with time zone
 );
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN id SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN status SET STATISTICS 10;
@@ -210,6 +216,12 @@ ALTER TABLE ONLY public.sandboxes ALTER COLUMN replace_when SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN ports SET STATISTICS 10;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN endpoints SET STATISTICS 0;
 ALTER TABLE ONLY public.sandboxes ALTER COLUMN accepting SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN restart SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN stop_grace_seconds SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN exits SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN last_exit SET STATISTICS 0;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN restarts SET STATISTICS 10;
+ALTER TABLE ONLY public.sandboxes ALTER COLUMN restarted_at SET STATISTICS 10;
 COMMENT ON TABLE public.sandboxes IS 'Each workload, and who may write to it. Scope changes by owner_agent_id and lease_gen.';
 COMMENT ON COLUMN public.sandboxes.id IS 'The sandbox.';
 COMMENT ON COLUMN public.sandboxes.status IS 'See transitions.';
@@ -266,6 +278,12 @@ COMMENT ON COLUMN public.sandboxes.replace_when IS 'confirmed or silent, whose c
 COMMENT ON COLUMN public.sandboxes.ports IS 'The TCP ports inside it that its host publishes; NULL for none.';
 COMMENT ON COLUMN public.sandboxes.endpoints IS 'Where the present copy''s host publishes them; NULL until it has said.';
 COMMENT ON COLUMN public.sandboxes.accepting IS 'Whether the present copy accepts connections on them all, as its host last said.';
+COMMENT ON COLUMN public.sandboxes.restart IS 'When its main process is started again: on_failure or always; never or NULL for neither.';
+COMMENT ON COLUMN public.sandboxes.stop_grace_seconds IS 'From SIGTERM to the kill; NULL for the default.';
+COMMENT ON COLUMN public.sandboxes.exits IS 'Of this copy''s main process, counting those that call for a restart; NULL for none.';
+COMMENT ON COLUMN public.sandboxes.last_exit IS 'The last of those: exit_code, reason and at.';
+COMMENT ON COLUMN public.sandboxes.restarts IS 'Of this copy''s main process; one fewer than exits while it waits for the next.';
+COMMENT ON COLUMN public.sandboxes.restarted_at IS 'When the last of those was reported.';
 
 CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
@@ -949,6 +967,12 @@ CREATE FUNCTION public.is_reclaimable(s public.sandboxes, l public.agent_leases)
        AND (l.confirmed_dead OR (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row))
 $$;
 
+CREATE FUNCTION public.is_restarting(s public.sandboxes) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT (s.exits > s.restarts) IS TRUE AND s.status IN ('running', 'paused')
+$$;
+
 CREATE FUNCTION public.is_serving(s public.sandboxes) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -1240,6 +1264,24 @@ CREATE FUNCTION public.queued_until(s public.sandboxes) RETURNS timestamp with t
     SELECT s.created_at + s.queue_seconds * interval '1 second'
 $$;
 
+CREATE FUNCTION public.record_restart() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
+    SELECT kind, NEW.owner_agent_id, NEW.id, NEW.project, NEW.lease_gen,
+           CASE WHEN by_controller() THEN 'host' ELSE 'sql' END, NEW.actor,
+           detail || jsonb_build_object('fencing_token', NEW.fencing_token)
+    FROM (VALUES (NEW.restarts > coalesce(OLD.restarts, 0), 'sandbox_restarted',
+                  jsonb_build_object('restarts', NEW.restarts)),
+                 (NEW.exits > coalesce(OLD.exits, 0), 'sandbox_exited',
+                  coalesce(NEW.last_exit - 'at', '{}') || jsonb_build_object('exits', NEW.exits))
+         ) AS news (happened, kind, detail)
+    WHERE happened;
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION public.record_sandbox() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
@@ -1468,6 +1510,10 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
         ',"queue_seconds":' || s.queue_seconds::text, ',"priority":' || s.priority::text,
         ',"refusal":' || s.refusal::text,
+        ',"restart":"' || s.restart || '"', ',"stop_grace_seconds":' || s.stop_grace_seconds::text,
+        CASE WHEN s.restart IS NOT NULL OR s.exits IS NOT NULL THEN concat(
+            ',"restarts":', coalesce(s.restarts, 0), ',"restarting":', is_restarting(s)::text,
+            ',"last_exit":' || s.last_exit::text, json_member('restarted_at', s.restarted_at)) END,
         json_member('adopted', nullif(s.adopted, false)), ',"moves":', s.moves,
         json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
         json_member('detail', s.detail), json_member('cause', s.cause),
@@ -2342,6 +2388,8 @@ CREATE TRIGGER note_membership AFTER UPDATE OF status ON public.sandboxes FOR EA
 CREATE TRIGGER note_new_member AFTER INSERT ON public.sandboxes FOR EACH ROW WHEN ((new.group_name IS NOT NULL)) EXECUTE FUNCTION public.note_membership();
 
 CREATE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.note_unannounced_controller();
+
+CREATE TRIGGER record_restart AFTER UPDATE OF exits, restarts ON public.sandboxes FOR EACH ROW WHEN ((new.exits IS NOT NULL)) EXECUTE FUNCTION public.record_restart();
 
 CREATE TRIGGER record_sandbox AFTER UPDATE ON public.sandboxes FOR EACH ROW WHEN (((((new.status IS DISTINCT FROM old.status) OR (new.fencing_token IS DISTINCT FROM old.fencing_token)) OR (new.ttl_seconds IS DISTINCT FROM old.ttl_seconds)) OR (new.persistent IS DISTINCT FROM old.persistent))) EXECUTE FUNCTION public.record_sandbox();
 

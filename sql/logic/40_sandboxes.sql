@@ -61,6 +61,10 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         ',"grace_seconds":', s.grace_seconds, ',"metadata":', coalesce(s.metadata::text, '{}'),
         ',"queue_seconds":' || s.queue_seconds::text, ',"priority":' || s.priority::text,
         ',"refusal":' || s.refusal::text,
+        ',"restart":"' || s.restart || '"', ',"stop_grace_seconds":' || s.stop_grace_seconds::text,
+        CASE WHEN s.restart IS NOT NULL OR s.exits IS NOT NULL THEN concat(
+            ',"restarts":', coalesce(s.restarts, 0), ',"restarting":', is_restarting(s)::text,
+            ',"last_exit":' || s.last_exit::text, json_member('restarted_at', s.restarted_at)) END,
         json_member('adopted', nullif(s.adopted, false)), ',"moves":', s.moves,
         json_member('exit_code', s.exit_code), json_member('boot_ms', s.boot_ms),
         json_member('detail', s.detail), json_member('cause', s.cause),

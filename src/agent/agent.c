@@ -125,6 +125,8 @@ static json_t *current_offer(const struct agent *agent)
     json_object_set_new(offer, "can_freeze", json_boolean(agent->setup->driver->can_freeze));
     json_object_set_new(offer, "disk_mb_total", json_integer(agent->setup->driver->disk_mb));
     json_t *features = json_pack("[ss]", "confirm", "streams");
+    json_array_append_new(features, json_string("restart"));
+    json_array_append_new(features, json_string("stop_grace"));
     if (count_kept_files(agent) < KEPT_FILES_MAX)
         json_array_append_new(features, json_string("keep_files"));
     json_array_append_new(features, json_string("replace_when"));

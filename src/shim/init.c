@@ -6,6 +6,7 @@
 #include "shim/ring.h"
 #include "shim/spawn.h"
 #include "shim/spec.h"
+#include "shim/tree.h"
 
 #include <err.h>
 #include <errno.h>
@@ -36,6 +37,7 @@ static struct pollfd watched[WATCH_EXECS + 2 * EXECS_MAX];
 static struct running_exec execs[EXECS_MAX];
 static size_t exec_count;
 static pid_t main_pid;
+static pid_t stopping_group; /* the main process's, once it has had SIGTERM */
 static bool only_files_remain;
 static struct ring log_ring = { SHIM_LOG_FD };
 static struct ring halves[] = { { SHIM_STDOUT_LOG_FD }, { SHIM_STDERR_LOG_FD } };
@@ -121,10 +123,13 @@ static void tell_running(void)
     shim_fds_close(&fds);
 }
 
-static void start_main(void)
+/* Whether it is known to run. */
+static bool start_main(void)
 {
     bool runs = true;
     if (spec_text("arg")) {
+        close_fd(&watched[WATCH_STDOUT].fd); /* an earlier run's */
+        close_fd(&watched[WATCH_STDERR].fd);
         int output = watch_pipe(&watched[WATCH_STDOUT]);
         int errors = watch_pipe(&watched[WATCH_STDERR]);
         int ready = spec_text("ready") ? watch_pipe(&watched[WATCH_READY]) : -1;
@@ -133,8 +138,27 @@ static void start_main(void)
         close_fd(&errors);
         close_fd(&ready);
     }
-    if (runs)
-        tell_running();
+    return runs;
+}
+
+/* A shell that runs a line dies of SIGTERM without passing it on. So the whole group gets it, and
+ * is waited for. */
+static void terminate_main(void)
+{
+    if (main_pid <= 0)
+        return;
+    stopping_group = main_pid;
+    kill(-stopping_group, SIGTERM);
+}
+
+static void hang_up_on_execs(void)
+{
+    for (; exec_count > 0; exec_count--) {
+        struct running_exec *exec = &execs[exec_count - 1];
+        close_fd(&exec->caller);
+        close_fd(&exec->outputs[0]);
+        close_fd(&exec->outputs[1]);
+    }
 }
 
 /* Bounded, since something that the main process left behind may write for ever. */
@@ -148,12 +172,17 @@ static void copy_last_output(void)
 
 static void finish(int exit_code)
 {
+    /* The next run must not find its port or its locks held by what is left of this one. */
+    if (spec_text("restart")) {
+        hang_up_on_execs();
+        tree_kill();
+    }
     copy_last_output();
     check_ready();
     tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_EXITED, exit_code);
-    if (!spec_text("keep_files_ms"))
+    if (!spec_text("keep_files_ms") && !spec_text("restart"))
         _exit(EXIT_SUCCESS);
-    main_pid = 0;
+    main_pid = stopping_group = 0;
 }
 
 static int become_helper(int program)
@@ -224,16 +253,11 @@ static void await_start(void)
 /* Init's part of keeping.h. The callers of execs are hung up on, as at any other end. */
 static void outlive_workload(void)
 {
-    for (; exec_count > 0; exec_count--) {
-        struct running_exec *exec = &execs[exec_count - 1];
-        close_fd(&exec->caller);
-        close_fd(&exec->outputs[0]);
-        close_fd(&exec->outputs[1]);
-    }
+    hang_up_on_execs();
     while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
         continue;
     copy_last_output();
-    main_pid = 0;
+    main_pid = stopping_group = 0;
     only_files_remain = true;
     tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_STOPPED, 0);
     await_start();
@@ -252,6 +276,10 @@ static void hear_shim(void)
     }
     if (order.kind == ORDER_KEEP)
         outlive_workload();
+    else if (order.kind == ORDER_TERMINATE)
+        terminate_main();
+    else if (order.kind == ORDER_RESTART)
+        start_main(); /* if that fails, the child's exit tells of it */
     else if (fds.count == EXEC_FD_COUNT)
         start_exec(&order, fds.fd);
     shim_fds_close(&fds);
@@ -275,7 +303,7 @@ static void reap_children(void)
             }
         }
     }
-    if (main_ended)
+    if (stopping_group ? kill(-stopping_group, 0) < 0 : main_ended)
         finish(main_code);
 }
 
@@ -342,7 +370,8 @@ void init_run(void)
 {
     prepare();
     await_start();
-    start_main();
+    if (start_main())
+        tell_running();
     for (;;) {
         if (poll(watched, watch_execs(), -1) < 0)
             fail("cannot wait");

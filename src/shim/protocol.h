@@ -45,6 +45,9 @@ enum shim_order_kind {
     ORDER_SERVE,  /* like ORDER_EXEC, but runs tenure-helper, which EXEC_LINE then holds */
     ORDER_KEEP,   /* from a shim to init: see keeping.h */
     ORDER_DROP,   /* stop keeping the files of a copy that has ended */
+
+    ORDER_RESTART,   /* see restart.h */
+    ORDER_TERMINATE, /* from a shim to init: send the main process SIGTERM */
 };
 
 struct shim_limits {
@@ -55,6 +58,10 @@ struct shim_limits {
 struct shim_order {
     int64_t kind;
     struct shim_limits limits;
+
+    /* Earlier shims ignore these, and earlier agents leave them 0. */
+    int64_t with_grace;   /* of ORDER_STOP; one without also cuts a grace short */
+    int64_t not_after_ms; /* of ORDER_RESTART, on CLOCK_BOOTTIME: the end of the host's lease */
 };
 
 /* The descriptors that come with ORDER_EXEC. The shim adds the last when it passes the order on. */
@@ -90,7 +97,7 @@ enum shim_cause {
 
 struct shim_report {
     int32_t phase;
-    int32_t cause; /* once ended */
+    int32_t cause; /* once it is ending */
     int32_t exit_code;
     int32_t ran; /* whether it ever got past starting */
 
@@ -100,6 +107,10 @@ struct shim_report {
     int32_t stop_failures; /* of the stop hook; the copy keeps its phase until that succeeds */
     int64_t serves;        /* whether it takes ORDER_SERVE */
     int64_t kept_until_ms; /* on CLOCK_BOOTTIME: it has ended, and serves its files until then */
+    int32_t exits;         /* of the main process, counting those that call for a restart */
+    int32_t restarts;      /* one fewer while it is down */
+    int32_t restart_due;   /* it is down, and the delay has passed */
+    int32_t last_exit_code, last_exit_out_of_memory;
 };
 
 struct shim_fds {

@@ -20,6 +20,8 @@
  *     network_user, network_allow   who pasta is, and the private ranges that may be reached
  *     keep_files_ms        how long to keep the files after the end; see keeping.h
  *     arg...               the main process; none to idle
+ *     restart              on_failure or always; see restart.h
+ *     stop_grace_ms        how long the main process has after SIGTERM; none to kill it at once
  *     ready                present if the main process says on descriptor 3 when it runs
  *     exec, freeze, thaw, stop   a template's hooks
  *     helper               with hooks: the shell line that runs tenure-helper inside, if any

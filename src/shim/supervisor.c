@@ -5,6 +5,7 @@
 #include "shim/keeping.h"
 #include "shim/launch.h"
 #include "shim/protocol.h"
+#include "shim/restart.h"
 #include "shim/spec.h"
 #include "shim/tree.h"
 
@@ -38,13 +39,21 @@ static bool wants_reports[WATCH_CALLERS + CALLERS_MAX];
 static struct {
     struct shim_report report;
     struct shim_limits limits;
-    bool executing; /* init has said that it is about to execute something */
+    bool executing;        /* init has said that it is about to execute something */
+    int64_t grace_ends_ms; /* 0 unless the main process has had SIGTERM, and is waited for */
     int64_t retry_at_ms;
     bool overruled; /* the next try of the stop hook is the last */
     enum freezer frozen_by;
     int wakings;
     pid_t init; /* known only if its files are to be kept */
 } copy;
+
+/* The main process's present run, or its last. */
+static struct {
+    int64_t began_ms;
+    int64_t delay_ms, restart_at_ms;
+    int64_t oom_kills; /* in the cgroup, up to the last exit */
+} run;
 
 /* The record keeps its size, so a disk that fills up meanwhile still has room for the last one. */
 static bool record(void)
@@ -105,6 +114,23 @@ static bool is_keeping(void)
     return copy.report.kept_until_ms != 0;
 }
 
+static bool is_down(void)
+{
+    return copy.report.exits > copy.report.restarts;
+}
+
+/* Whether it has started, and is neither frozen nor due to be. */
+static bool is_awake(void)
+{
+    return copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue();
+}
+
+static bool order_init(enum shim_order_kind kind)
+{
+    struct shim_order order = { kind };
+    return shim_send(watched[WATCH_INIT].fd, &order, sizeof order, NULL);
+}
+
 /* A copy that is past its deadline may have been replaced, so nothing of it is thawed or kept. */
 static bool begin_keeping(void)
 {
@@ -132,6 +158,7 @@ static void try_to_end(void)
     /* The deadline goes unwatched during the hook and until the next try. If it could pass
      * meanwhile, the copy is frozen first, or killed if it cannot be. */
     struct shim_report *report = &copy.report;
+    copy.grace_ends_ms = 0;
     int retry_ms = freezer_retry_ms(report->stop_failures + 1);
     bool may_overrun =
         spec_text("stop") && boottime_ms() + SHIM_HOOK_MS + retry_ms > copy.limits.deadline_ms;
@@ -152,13 +179,69 @@ static void try_to_end(void)
     announce();
 }
 
+/* The first cause stands. A later one only cuts a grace short. */
 static void end_copy(enum shim_cause cause, int exit_code)
 {
+    if (!is_ending()) {
+        copy.report.cause = cause;
+        copy.report.exit_code = exit_code;
+    } else if (!copy.grace_ends_ms) {
+        return;
+    }
+    try_to_end();
+}
+
+/* A frozen copy could not hear SIGTERM without being thawed, so it gets no grace. */
+static void end_with_grace(enum shim_cause cause)
+{
+    int64_t grace_ms = spec_number("stop_grace_ms", 0);
     if (is_ending())
         return;
+    if (grace_ms <= 0 || !is_awake() || is_down() || !order_init(ORDER_TERMINATE)) {
+        end_copy(cause, 0);
+        return;
+    }
     copy.report.cause = cause;
-    copy.report.exit_code = exit_code;
-    try_to_end();
+    copy.grace_ends_ms = boottime_ms() + grace_ms;
+    announce();
+}
+
+/* An ending copy is never thawed, so in a grace the deadline kills it. */
+static int64_t next_try_ms(void)
+{
+    return copy.grace_ends_ms ? MIN(copy.grace_ends_ms, copy.limits.deadline_ms) : copy.retry_at_ms;
+}
+
+static void note_exit(int exit_code)
+{
+    if (is_ending() || !restart_is_wanted(spec_text("restart"), exit_code)) {
+        end_copy(CAUSE_EXITED, exit_code);
+        return;
+    }
+    int64_t oom_kills = restart_count_oom_kills(spec_text("cgroup"));
+    copy.report.exits++;
+    copy.report.last_exit_code = exit_code;
+    copy.report.last_exit_out_of_memory = exit_code == 128 + SIGKILL && oom_kills > run.oom_kills;
+    run.oom_kills = oom_kills;
+    run.delay_ms = restart_delay_ms(run.delay_ms, boottime_ms() - run.began_ms);
+    run.restart_at_ms = boottime_ms() + run.delay_ms;
+    announce();
+}
+
+static int64_t restart_due_ms(void)
+{
+    return is_down() && !copy.report.restart_due ? run.restart_at_ms : SHIM_NEVER;
+}
+
+static void restart(int64_t not_after_ms)
+{
+    if (!copy.report.restart_due || !is_awake() || is_ending() || boottime_ms() >= not_after_ms ||
+        !order_init(ORDER_RESTART))
+        return;
+    run.began_ms = boottime_ms();
+    copy.report.restarts++;
+    copy.report.restart_due = false;
+    announce();
 }
 
 static bool stays_frozen(void)
@@ -188,11 +271,15 @@ static void enforce(void)
         stop_keeping();
     if (has_ended())
         return;
+    if (boottime_ms() >= restart_due_ms()) {
+        copy.report.restart_due = true;
+        announce();
+    }
     if (is_ending()) {
-        if (boottime_ms() >= copy.retry_at_ms)
+        if (boottime_ms() >= next_try_ms())
             try_to_end();
     } else if (boottime_ms() >= end_of_life_ms()) {
-        end_copy(CAUSE_TTL, 0);
+        end_with_grace(CAUSE_TTL);
     } else if (is_overdue() && !copy.report.ran && spec_text("freeze")) {
         /* The freeze hook works only once the workload runs, and signals may not reach what the
          * start hook has begun elsewhere. So a copy that is still starting is ended. */
@@ -217,8 +304,9 @@ static void set_timer(void)
     if (is_overdue() && copy.frozen_by)
         next_ms = copy.frozen_by == FREEZER_SIGNALS ? boottime_ms() + RECHECK_MS : SHIM_NEVER;
     next_ms = MIN(next_ms, MIN(end_of_life_ms(), start_limit_ms()));
+    next_ms = MIN(next_ms, restart_due_ms());
     if (is_ending())
-        next_ms = is_keeping() ? copy.report.kept_until_ms : copy.retry_at_ms;
+        next_ms = is_keeping() ? copy.report.kept_until_ms : next_try_ms();
 
     struct itimerspec at = { 0 };
     if (next_ms != SHIM_NEVER)
@@ -250,8 +338,10 @@ static void hear_init(void)
         if (copy.executing && report.exit_code)
             warnx("it exited with status %d before it was ready", report.exit_code);
         end_copy(CAUSE_START_FAILED, report.exit_code);
+    } else if (receipt == RECEIPT_MESSAGE) {
+        note_exit(report.exit_code);
     } else {
-        end_copy(receipt == RECEIPT_MESSAGE ? CAUSE_EXITED : CAUSE_KILLED, report.exit_code);
+        end_copy(CAUSE_KILLED, 0);
     }
 }
 
@@ -263,7 +353,7 @@ static void hear_signal(void)
         return;
     if (signal.ssi_signo == SIGUSR1 && is_ending()) {
         copy.overruled = true;
-        copy.retry_at_ms = 0;
+        copy.grace_ends_ms = copy.retry_at_ms = 0;
     } else if (signal.ssi_signo == SIGTERM) {
         end_copy(CAUSE_KILLED, 0);
         stop_keeping();
@@ -311,8 +401,7 @@ static void set_paused(bool paused)
 static void pass_exec_on(int *caller, const struct shim_order *order, struct shim_fds *fds)
 {
     struct shim_report refusal = { SHIM_ENDED, CAUSE_NOT_RUNNING };
-    bool runs =
-        copy.report.phase == SHIM_RUNNING && !copy.frozen_by && !is_overdue() && !is_ending();
+    bool runs = is_awake() && (!is_ending() || copy.grace_ends_ms);
     if (runs || (is_keeping() && order->kind == ORDER_SERVE)) {
         refusal.cause = CAUSE_BUSY;
         if (fds->count == EXEC_CALLER) {
@@ -338,7 +427,13 @@ static void obey(int caller, const struct shim_order *order, struct shim_fds *fd
         copy.limits = order->limits;
         break;
     case ORDER_STOP:
-        end_copy(CAUSE_STOPPED, 0);
+        if (order->with_grace)
+            end_with_grace(CAUSE_STOPPED);
+        else
+            end_copy(CAUSE_STOPPED, 0);
+        break;
+    case ORDER_RESTART:
+        restart(order->not_after_ms);
         break;
     case ORDER_DROP:
         stop_keeping();
@@ -439,11 +534,10 @@ static bool await_start(void)
  * nothing ran. */
 static void start_copy(void)
 {
-    struct shim_order order = { ORDER_START };
-    copy.report.started_ms = boottime_ms();
+    copy.report.started_ms = run.began_ms = boottime_ms();
     bool recorded = record();
     announce();
-    if (recorded && !is_overdue() && shim_send(watched[WATCH_INIT].fd, &order, sizeof order, NULL))
+    if (recorded && !is_overdue() && order_init(ORDER_START))
         return;
     copy.report.nothing_ran = true;
     end_copy(is_overdue() ? CAUSE_TOO_LATE : CAUSE_START_FAILED, 0);

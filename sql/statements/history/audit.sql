@@ -18,6 +18,10 @@ WITH history AS MATERIALIZED (
            lag(recorded) OVER of_sandbox AS last_recorded
     FROM history AS h WHERE kind IN ('sandbox_status', 'sandbox_moved')
     WINDOW of_sandbox AS (PARTITION BY sandbox_id ORDER BY recorded)
+), restart AS MATERIALIZED (
+    SELECT h.*, max((detail ->> 'exits')::integer) OVER of_copy AS exits_so_far
+    FROM history AS h WHERE kind IN ('sandbox_exited', 'sandbox_restarted')
+    WINDOW of_copy AS (PARTITION BY sandbox_id, detail -> 'fencing_token' ORDER BY recorded)
 ), reserved AS MATERIALIZED (
     SELECT a.*, coalesce(s.cpu, 0) AS cpu, coalesce(s.memory_mb, 0) AS memory_mb,
            coalesce(s.disk_mb, 0) + (SELECT coalesce(sum(k.disk_mb), 0) FROM kept_files AS k
@@ -46,6 +50,15 @@ WITH history AS MATERIALIZED (
 ), violation (name, example) AS (
     SELECT 'writes_under_a_lease', format('%s wrote to %s outside a term', agent_id, sandbox_id)
     FROM change WHERE cause = 'host' AND (term_ended > coalesce(term_started, 0) OR lease_gen < term)
+    UNION ALL
+    SELECT 'restarts_under_a_lease', format('%s told of a restart of %s outside a term', agent_id,
+                                            sandbox_id)
+    FROM restart WHERE term_ended > coalesce(term_started, 0) OR lease_gen < term
+    UNION ALL
+    -- A host has each exit recorded, which needs its lease, before it restarts anything.
+    SELECT 'restarts_under_a_lease', format('%s restarted %s before its exit was recorded', agent_id,
+                                            sandbox_id)
+    FROM restart WHERE (detail ->> 'restarts')::integer > exits_so_far
     UNION ALL
     SELECT 'writes_by_the_owner', format('%s changed %s, which %s owned', agent_id, sandbox_id,
                                          last_agent_id)
@@ -149,6 +162,7 @@ WITH history AS MATERIALIZED (
                  ('placed_on_eligible_hosts', 2), ('reservations_match_rows', 2),
                  ('no_host_overbooked', 2), ('no_project_over_quota', 2), ('queued_placed_once', 4),
                  ('legal_transitions', 4), ('keep_never_copied', 4),
+                 ('restarts_under_a_lease', 5),
                  ('replaced_only_after_reclaim', 5), ('generations_rise', 6),
                  ('generations_were_issued', 6)) AS c (name, promise)
     LEFT JOIN violation AS v USING (name)

@@ -35,6 +35,7 @@ WITH request AS MATERIALIZED (
     SET status = 'running', owner_agent_id = r.agent_id, holder = r.holder,
         lease_gen = r.generation, fencing_token = r.fencing_token, adopted = true, moving = false,
         started_at = coalesce(s.started_at, r.first_seen_at), exit_code = NULL, detail = NULL,
+        exits = NULL, last_exit = NULL, restarts = NULL, restarted_at = NULL,
         cause = 'adopted', actor = r.actor
     FROM adopted AS r
     WHERE s.id = r.sandbox_id

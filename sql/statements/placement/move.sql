@@ -41,6 +41,7 @@ WITH request AS MATERIALIZED (
                 * CASE WHEN s.status = 'creating' THEN 2 ^ least(s.moves + 1, 6) ELSE 1 END
             ELSE s.claim_by END,
         placed_at = statement_timestamp(), started_at = NULL, boot_ms = NULL, exit_code = NULL,
+        exits = NULL, last_exit = NULL, restarts = NULL, restarted_at = NULL,
         detail = NULL, cause = r.cause, actor = NULL
     FROM admitted AS r
     WHERE s.id = r.id

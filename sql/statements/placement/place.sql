@@ -9,6 +9,7 @@ WITH request AS MATERIALIZED (
            count(*) OVER so_far AS nth, sum_resources(r.resources) OVER so_far AS all_resources
     FROM json_to_recordset(locked($1)) AS r (
         id text, agent_id text, project text, all_projects boolean, actor text, request_digest text,
+        restart text, stop_grace_seconds numeric,
         awaited boolean, template text, cpu numeric, memory_mb bigint, default_cpu boolean,
         replace_when text,
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
@@ -58,6 +59,7 @@ INSERT INTO sandboxes AS s (
     group_name,
     ports, resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
     grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
+    restart, stop_grace_seconds,
     implied_features, request_digest, request_bytes, claim_by, cause, actor, replace_when)
 SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
        CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
@@ -66,7 +68,7 @@ SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_i
        ports, resources, region, labels, stream_memory, command, env,
        ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
        keep_files_seconds, queue_seconds, priority,
-       implied_features, request_digest,
+       restart, stop_grace_seconds, implied_features, request_digest,
        request_bytes(command, env, metadata, labels),
        -- With a claim_by, however late, find_due.sql sees it if its host drops a feature.
        CASE WHEN awaited THEN statement_timestamp() + timing('claim_timeout')

@@ -16,6 +16,12 @@ WITH written AS (
         actor = NULL,
         endpoints = CASE WHEN s.ports IS NOT NULL THEN coalesce(r.endpoints, s.endpoints) END,
         accepting = CASE WHEN s.ports IS NOT NULL THEN coalesce(r.accepting, s.accepting) END,
+        exits = greatest(s.exits, r.exits), restarts = greatest(s.restarts, r.restarts),
+        last_exit = CASE WHEN r.exits > coalesce(s.exits, 0) THEN jsonb_strip_nulls(jsonb_build_object(
+            'exit_code', r.last_exit_code, 'reason', r.last_exit_reason,
+            'at', statement_timestamp())) ELSE s.last_exit END,
+        restarted_at = CASE WHEN r.restarts > coalesce(s.restarts, 0) THEN statement_timestamp()
+                            ELSE s.restarted_at END,
         started_at = coalesce(s.started_at, CASE
             WHEN r.status IN ('running', 'paused') OR (s.status, r.status) = ('starting', 'deleted')
             THEN greatest(s.placed_at, statement_timestamp()
@@ -30,6 +36,8 @@ WITH written AS (
                                              exit_code integer, detail text, fault text,
                                              endpoints jsonb, accepting boolean,
                                              end_reason text, running_ms bigint,
+                                             exits integer, restarts integer,
+                                             last_exit_code integer, last_exit_reason text,
                                              files_kept_ms bigint)
     JOIN agent_leases AS l USING (agent_id)
     WHERE s.id = r.id
@@ -42,7 +50,7 @@ WITH written AS (
           WHERE t.from_status = s.status AND t.to_status = r.status AND t.made_by = 'host'))
     RETURNING s.id, s.owner_agent_id,
               r.fault = 'host' AND s.status = 'failed' AND s.started_at IS NULL AS at_fault,
-              s.fencing_token, s.disk_mb,
+              s.fencing_token, s.disk_mb, s.restarted_at = statement_timestamp() AS restarted,
               CASE WHEN s.ended_xid = pg_current_xact_id() AND s.keep_files_seconds IS NOT NULL
                         AND r.files_kept_ms IS NOT NULL
                    THEN least(r.files_kept_ms, 1000 * s.keep_files_seconds) END AS kept_ms
@@ -56,4 +64,5 @@ WITH written AS (
     UPDATE agents AS a SET penalised_until = penalty_end()
     WHERE a.id = ANY (ARRAY(SELECT owner_agent_id FROM written WHERE at_fault))
 )
-SELECT id, NULL, '{"applied":true}' FROM written
+SELECT id, NULL, CASE WHEN restarted THEN '{"applied":true,"restarted":true}' ELSE '{"applied":true}' END
+FROM written

@@ -308,8 +308,8 @@ bool execution_is_done(const struct execution *execution, const struct copy *cop
         execution->call->report.phase != (int32_t)execution->kind->phase)
         return true;
     enum row_status row = copy->facts.row;
-    return (row == execution->kind->row && !copy->report) || !plan_may_move_deadline(row) ||
-           monotonic_ms() > execution->started_ms + REPORT_WAIT_MS;
+    return (row == execution->kind->row && !copy->report) || row == ROW_UNLISTED ||
+           row == ROW_STOPPING || monotonic_ms() > execution->started_ms + REPORT_WAIT_MS;
 }
 
 json_t *execution_result(const struct execution *execution)

@@ -20,7 +20,7 @@ enum { KEPT_MS = 60 * 60 * 1000, KEPT_MAX = 1000 };
 /* For a shim to go, once the time of its kept files is up. */
 enum { DROP_PATIENCE_MS = 2000 };
 
-enum { DETAIL_MAX_BYTES = 400, SEARCH_SPACING_MS = 500 };
+enum { DETAIL_MAX_BYTES = 400, SEARCH_SPACING_MS = 500, RESTART_SPACING_MS = 500 };
 
 static char *path_within(const struct copy *copy, const char *name)
 {
@@ -232,6 +232,23 @@ static void take_answer(struct copy *copy)
         ask(copy);
 }
 
+static void take_restarts(struct copy *copy, const struct shim_report *report)
+{
+    int turns = report->exits + report->restarts;
+    bool due = report->restart_due && !report->cause;
+    if (turns != copy->facts.turns || due != copy->facts.restart_due)
+        event_active(copy->copies->changed, 0, 0);
+    copy->facts.turns = turns;
+    copy->facts.restart_due = due;
+}
+
+/* A shim tells of these changes unasked, so a report that has one is no answer. */
+static bool is_news(const struct shim_report *report, const struct shim_report *before)
+{
+    return report->phase != before->phase || report->cause != before->cause ||
+           report->exits != before->exits || report->restart_due != before->restart_due;
+}
+
 static void take_report(struct copy *copy, struct shim_report report)
 {
     if (copy->facts.phase == COPY_ENDED)
@@ -243,8 +260,8 @@ static void take_report(struct copy *copy, struct shim_report report)
         end_as_reported(copy, report);
         return;
     }
-    /* A shim tells of a change unasked, so that is no answer. */
-    if (copy->newly_connected || report.phase == before.phase)
+    take_restarts(copy, &report);
+    if (copy->newly_connected || !is_news(&report, &before))
         take_answer(copy);
     if (report.stop_failures)
         note_failing_stop(copy);
@@ -470,14 +487,27 @@ void copy_set_limits(struct copy *copy, struct shim_limits limits)
         ask(copy);
 }
 
-void copy_stop(struct copy *copy)
+void copy_restart(struct copy *copy, int64_t not_after_ms)
 {
+    if (monotonic_ms() < copy->next_restart_ms)
+        return;
+    copy->next_restart_ms = monotonic_ms() + RESTART_SPACING_MS;
+    send_order(copy, (struct shim_order){ ORDER_RESTART, .not_after_ms = not_after_ms });
+}
+
+void copy_stop(struct copy *copy, enum stop_manner manner)
+{
+    if (manner == STOP_AT_ONCE && !copy->grace_denied) {
+        copy->grace_denied = true;
+        copy->stop_sent = false;
+    }
     copy->stop_wanted = true;
     if (copy->facts.phase == COPY_PREPARED) {
         state_discard(copy->copies->state, copy->directory); /* so that no later agent starts it */
         end_as_reported(copy, (struct shim_report){ SHIM_ENDED, CAUSE_STOPPED });
     } else if (copy->watcher && !copy->stop_sent) {
-        copy->stop_sent = send_order(copy, (struct shim_order){ ORDER_STOP });
+        struct shim_order order = { ORDER_STOP, .with_grace = !copy->grace_denied };
+        copy->stop_sent = send_order(copy, order);
     } else if (!copy->watcher && !copy->forced && signal_shim(copy, SIGTERM)) {
         copy->forced = CAUSE_STOPPED;
     }

@@ -69,6 +69,8 @@ struct copy {
     struct event *watcher; /* on a connection to the shim */
     struct shim_limits limits_sent;
     bool stop_wanted, stop_sent;
+    bool grace_denied;
+    int64_t next_restart_ms;  /* before which the order is not repeated */
     struct shim_report heard; /* its last report */
 
     /* One question is open at a time. A shim takes its orders in turn, so an answer shows that it
@@ -116,9 +118,13 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template);
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits);
 
-/* These two may not get through, and cost nothing to repeat. */
+enum stop_manner { STOP_AT_ONCE, STOP_WITH_GRACE };
+
+/* These may not get through, and cost nothing to repeat. A stop at once cuts a grace short. A
+ * restart that reaches the shim after not_after_ms, on CLOCK_BOOTTIME, is dropped. */
 void copy_set_limits(struct copy *copy, struct shim_limits limits);
-void copy_stop(struct copy *copy);
+void copy_stop(struct copy *copy, enum stop_manner manner);
+void copy_restart(struct copy *copy, int64_t not_after_ms);
 
 /* Whether it has ended and its files can still be read. */
 bool copy_has_kept_files(const struct copy *copy);

@@ -26,9 +26,9 @@ bool plan_is_live(enum copy_phase phase)
     return phase > COPY_PREPARED && phase < COPY_ENDED;
 }
 
-bool plan_may_move_deadline(enum row_status row)
+bool plan_may_move_deadline(enum row_status row, bool told_to_stop)
 {
-    return row != ROW_UNLISTED && row != ROW_STOPPING;
+    return row != ROW_UNLISTED && (row != ROW_STOPPING || told_to_stop);
 }
 
 static enum step step_when_ended(const struct copy_facts *facts)
@@ -47,6 +47,7 @@ static enum step step_when_ended(const struct copy_facts *facts)
 static enum step step_when_wanted(const struct copy_facts *facts)
 {
     enum row_status row = facts->row;
+    bool has_news = facts->turns != facts->turns_told;
     switch (facts->phase) {
     case COPY_ABSENT:
         return row == ROW_CREATING ? STEP_CLAIM : STEP_REPORT_FAILED;
@@ -55,11 +56,13 @@ static enum step step_when_wanted(const struct copy_facts *facts)
             return STEP_CLAIM;
         return row == ROW_STARTING || row == ROW_LOST ? STEP_START : STEP_REPORT_FAILED;
     case COPY_RUNNING:
-        return row == ROW_RUNNING ? STEP_NOTHING : STEP_REPORT_RUNNING;
+        if (row != ROW_RUNNING || has_news)
+            return STEP_REPORT_RUNNING;
+        return facts->restart_due ? STEP_RESTART : STEP_NOTHING;
     case COPY_PAUSED:
         if (row == ROW_CREATING)
             return STEP_CLAIM;
-        return row == ROW_PAUSED ? STEP_NOTHING : STEP_REPORT_PAUSED;
+        return row == ROW_PAUSED && !has_news ? STEP_NOTHING : STEP_REPORT_PAUSED;
     case COPY_ENDED:
         return step_when_ended(facts);
     default:

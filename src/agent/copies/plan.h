@@ -40,12 +40,17 @@ struct copy_facts {
 
     /* The row's status when that was put in its detail, which a change of status replaces. */
     enum row_status stop_told_as;
+
+    /* Its main process's exits plus its restarts, and that sum as the controller last heard it. */
+    int turns, turns_told;
+    bool restart_due;
 };
 
 enum step {
     STEP_NOTHING,
     STEP_CLAIM,
     STEP_START,
+    STEP_RESTART,
     STEP_STOP,
     STEP_ASK, /* for a verdict, through the inventory */
     STEP_REPORT_RUNNING,
@@ -63,8 +68,9 @@ enum row_status plan_row_status(const char *name);
 /* Whether it has, or may have, processes. */
 bool plan_is_live(enum copy_phase phase);
 
-/* Whether the row lets a renewal move the copy's deadline, and so thaw it. */
-bool plan_may_move_deadline(enum row_status row);
+/* Whether the row lets a renewal move the copy's deadline, and so thaw it. One that is stopping
+ * does once the shim has been told to stop, after which it thaws nothing. */
+bool plan_may_move_deadline(enum row_status row, bool told_to_stop);
 
 struct renewal_times {
     int64_t sent_ms, ttl_ms, interval_ms;

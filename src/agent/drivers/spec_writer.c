@@ -13,7 +13,8 @@
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define PRIVATE_RESOLVER "nameserver " NETWORK_RESOLVER "\noptions edns0\n"
 
-enum { NETWORK_OVERHEAD_MB = 48 };        /* for pasta */
+enum { NETWORK_OVERHEAD_MB = 48 }; /* for pasta */
+enum { STOP_GRACE_MS = 5000 };
 enum { VARIABLE_MAX_BYTES = 128 * 1024 }; /* the kernel's limit */
 
 /* Leaves out a NULL value. */
@@ -156,6 +157,30 @@ static bool add_keeping(GString *spec, const struct spec_inputs *inputs, GError 
     }
     add_number(spec, "keep_files_ms", keep_ms);
     return true;
+}
+
+/* A runtime's sandbox, files and all, ends with its main process, so that cannot restart in place.
+ */
+static bool add_restart(GString *spec, const struct spec_inputs *inputs, GError **error)
+{
+    const char *policy = field_text(inputs->sandbox, "restart");
+    if (!policy || g_str_equal(policy, "never"))
+        return true;
+    if (inputs->template->start) {
+        g_set_error(error, REQUEST_ERROR, 0,
+                    "this template cannot restart a main process in place, since it has a runtime "
+                    "of its own: leave out restart, or use another template");
+        return false;
+    }
+    add(spec, "restart", policy);
+    return true;
+}
+
+static void add_stop_grace(GString *spec, const struct spec_inputs *inputs)
+{
+    if (main_line(inputs) || json_array_size(main_process(inputs)))
+        add_number(spec, "stop_grace_ms",
+                   field_ms(inputs->sandbox, "stop_grace_seconds", STOP_GRACE_MS));
 }
 
 static void add_root(GString *spec, const struct spec_inputs *inputs)
@@ -347,8 +372,10 @@ GString *spec_prepare(const struct spec_inputs *inputs, GError **error)
         return NULL;
     }
     g_autoptr(GString) spec = g_string_new(NULL);
-    if (!add_keeping(spec, inputs, error) || !add_disk(spec, inputs, error) ||
-        !add_isolation(spec, inputs, error) || !add_cgroup(spec, inputs, error))
+    add_stop_grace(spec, inputs);
+    if (!add_restart(spec, inputs, error) || !add_keeping(spec, inputs, error) ||
+        !add_disk(spec, inputs, error) || !add_isolation(spec, inputs, error) ||
+        !add_cgroup(spec, inputs, error))
         return NULL;
     return g_steal_pointer(&spec);
 }

@@ -13,7 +13,7 @@ static void take_verdict(struct inventory *inventory, const json_t *verdict)
         return;
     log_info("stopping a copy on the controller's verdict", "sandbox", copy->id, "fencing_token",
              LOG_INT(copy->fencing_token));
-    copy_stop(copy);
+    copy_stop(copy, STOP_AT_ONCE); /* it may have been replaced */
 }
 
 static void on_reply(void *context, const struct tenure_reply *reply)

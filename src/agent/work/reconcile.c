@@ -35,6 +35,7 @@ struct status_report {
     const struct status_write *write;
     enum row_status row_before;
     bool tells_of_stop;
+    int turns;
     struct tenure_call *call;
 };
 
@@ -42,6 +43,7 @@ static void take_success(struct copy *copy, const struct status_report *report)
 {
     const struct status_write *write = report->write;
     copy->facts.run_reported |= write->row == ROW_RUNNING;
+    copy->facts.turns_told = report->turns;
     copy->facts.stop_told_as = report->tells_of_stop ? write->row : ROW_UNLISTED;
     /* A list that came meanwhile may be the later news, such as a stop. */
     if (copy->facts.row == report->row_before)
@@ -93,8 +95,19 @@ static void add_ending(json_t *body, const struct copy *copy)
         json_object_set_new(body, "fault", json_string("host"));
 }
 
+static void add_restarts(json_t *body, const struct shim_report *heard)
+{
+    if (!heard->exits)
+        return;
+    json_object_update_new(
+        body, json_pack("{si si si ss}", "exits", heard->exits, "restarts", heard->restarts,
+                        "last_exit_code", heard->last_exit_code, "last_exit_reason",
+                        heard->last_exit_out_of_memory ? "out_of_memory" : "exited"));
+}
+
 static void add_particulars(json_t *body, const struct copy *copy, enum row_status row)
 {
+    add_restarts(body, &copy->heard);
     if (row == ROW_UNLISTED) {
         add_ending(body, copy);
         return;
@@ -119,8 +132,9 @@ static void send_status(struct reconciler *reconciler, struct copy *copy,
 
     g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
     struct status_report *report = g_new(struct status_report, 1);
-    *report = (struct status_report){ reconciler, copy, write, copy->facts.row,
-                                      copy->facts.stop_failing };
+    *report = (struct status_report){
+        reconciler, copy, write, copy->facts.row, copy->facts.stop_failing, copy->facts.turns
+    };
     report->call = link_post(reconciler->list->link, route, body, 0, on_reported, report);
     copy->report = report;
     g_queue_push_tail(&reconciler->reports, report);
@@ -156,14 +170,16 @@ static const struct sandbox_template *template_of(const struct reconciler *recon
 static void take_step(struct reconciler *reconciler, struct copy *copy,
                       const struct tenure_lease *lease)
 {
-    if (plan_may_move_deadline(copy->facts.row))
+    if (plan_may_move_deadline(copy->facts.row, copy->stop_sent))
         copy_set_limits(copy, limits_of(copy, lease));
 
     enum step step = plan_step(&copy->facts);
     if (step == STEP_START) {
         copy_start(copy, template_of(reconciler, copy), limits_of(copy, lease));
+    } else if (step == STEP_RESTART) {
+        copy_restart(copy, lease->sent_ms + lease->ttl_ms * 98 / 100);
     } else if (step == STEP_STOP) {
-        copy_stop(copy);
+        copy_stop(copy, STOP_WITH_GRACE);
     } else if (writes[step].status && may_report(reconciler, copy)) {
         if (step == STEP_CLAIM && copy->facts.phase == COPY_ABSENT)
             copy_prepare(copy, template_of(reconciler, copy));

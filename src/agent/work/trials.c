@@ -167,7 +167,7 @@ static bool advance(struct trials *trials, struct subject *subject, GHashTable *
         (trial->facts.ran || trial->facts.phase == COPY_ENDED || is_late))
         is_news = conclude(trials, subject, find_fault(subject));
     if (trial && subject->judged && plan_is_live(trial->facts.phase)) {
-        copy_stop(trial);
+        copy_stop(trial, STOP_AT_ONCE);
     } else if (trial && subject->judged) {
         copies_forget(trial);
         subject->trial = NULL;
@@ -238,7 +238,7 @@ void trials_tidy(struct trials *trials)
             continue;
         /* An earlier agent's. */
         if (plan_is_live(trial->facts.phase))
-            copy_stop(trial);
+            copy_stop(trial, STOP_AT_ONCE);
         else
             copies_forget(trial);
     }

@@ -10,6 +10,7 @@
 #define FENCING_TOKEN_MAX 9e15
 #define SECONDS_MAX 315360000         /* ten years */
 #define KEEP_FILES_MAX_SECONDS 604800 /* a week */
+#define STOP_GRACE_MAX_SECONDS 3600
 #define CPU_MAX 1000000
 #define PORTS_MAX 16
 
@@ -28,6 +29,8 @@ static const char *const replacements[] = { "frozen", "confirmed", "silent", NUL
 static const char *const faults[] = { "host", NULL };
 static const char *const hosts_endings[] = { "exited", "ttl", "out_of_memory", "start_failed",
                                              "host_lost", NULL };
+static const char *const restart_policies[] = { "never", "on_failure", "always", NULL };
+static const char *const exit_reasons[] = { "exited", "out_of_memory", NULL };
 static const char *const streams[] = { "stdout", "stderr", NULL };
 static const char *const log_streams[] = { "stdout", "stderr", "both", NULL };
 static const char *const encodings[] = { "text", "base64", NULL };
@@ -102,6 +105,10 @@ const struct field status_fields[] = {
     { "accepting",     FIELD_FLAG },
     { "fault",         FIELD_CHOICE, .choices = faults },
     { "end_reason",    FIELD_CHOICE, .choices = hosts_endings },
+    { "exits",         FIELD_INTEGER, 1, AMOUNT_MAX },
+    { "restarts",      FIELD_INTEGER, 0, AMOUNT_MAX },
+    { "last_exit_code",   FIELD_INTEGER, -2147483648.0, 2147483647.0 },
+    { "last_exit_reason", FIELD_CHOICE, .choices = exit_reasons },
     { "running_ms",    FIELD_INTEGER, 0, SECONDS_MAX * 1000.0 },
     { "files_kept_ms", FIELD_INTEGER, 1, KEEP_FILES_MAX_SECONDS * 1000.0 },
     { 0 },
@@ -165,6 +172,8 @@ const struct field sandbox_fields[] = {
     { "command",       FIELD_ARGV, 1, 4096 },
     { "env",           FIELD_ENV, 0, 1024 },
     { "ports",         FIELD_PORTS, 0, PORTS_MAX },
+    { "restart",       FIELD_CHOICE, .choices = restart_policies },
+    { "stop_grace_seconds", FIELD_AMOUNT, 0, STOP_GRACE_MAX_SECONDS },
     { "ttl_seconds",   FIELD_AMOUNT, 0.001, SECONDS_MAX },
     { "keep_files_seconds", FIELD_AMOUNT, 0.001, KEEP_FILES_MAX_SECONDS },
     { "persistent",    FIELD_FLAG },

@@ -71,6 +71,10 @@ static void on_status(void *caller, const struct answer *answer)
         fleet_reader_note_write(request->services->fleet_reader);
     if (json_object_get(request->fields, "fault")) /* a sandbox may be waiting for another host */
         housekeeping_hurry(request->services->housekeeping);
+    if (json_object_get(request->fields, "restarts") && answer->document) {
+        json_auto_t *result = json_loads(answer->document, 0, NULL);
+        request->services->counters->restarts += field_flag(result, "restarted");
+    }
     on_fenced_write(request, answer);
 }
 

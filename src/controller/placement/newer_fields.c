@@ -11,6 +11,8 @@ static const struct {
 } newer_fields[] = {
     { "group", NULL, NULL },
     { "replace_when", "frozen", "replace_when" },
+    { "restart", "never", "restart" },
+    { "stop_grace_seconds", NULL, "stop_grace" },
     { "keep_files_seconds", NULL, "keep_files" },
     { "ports", NULL, "ports" },
 };

@@ -10,10 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CANNOT_RUN = 126, SIGNALLED = 128 };
+enum { CANNOT_RUN = 126, SIGNALLED = 128, GROUP_POLL_NS = 10000000 };
 
 static char *receive_request(int channel, size_t *size)
 {
@@ -70,18 +71,36 @@ static pid_t start_shell(struct stream_relay *relay, char *request, size_t size)
     return shell;
 }
 
+/* A shell dies of SIGTERM without waiting for what it runs. The host bounds this wait. */
+static void relay_until_group_ends(struct stream_relay *relay, pid_t group)
+{
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    while (kill(-group, 0) == 0) {
+        timerfd_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = GROUP_POLL_NS }, NULL);
+        if (relay_step(relay, timer) == RELAY_CLOSED)
+            break;
+    }
+    close(timer);
+}
+
 static int relay_until_exit(struct stream_relay *relay, pid_t shell)
 {
     int exited = pidfd_open(shell, 0);
     enum relay_event event = exited < 0 ? RELAY_CLOSED : RELAY_MOVED;
-    while (event == RELAY_MOVED)
+    bool terminated = false;
+    while (event == RELAY_MOVED || event == RELAY_TERMINATE) {
         event = relay_step(relay, exited);
+        if (event == RELAY_TERMINATE)
+            terminated = kill(-shell, SIGTERM) == 0 || kill(shell, SIGTERM) == 0;
+    }
     if (event != RELAY_WOKEN) {
         kill(shell, SIGKILL); /* it may not have made its group yet */
         kill(-shell, SIGKILL);
     }
     int status = 0;
     waitpid(shell, &status, 0);
+    if (terminated)
+        relay_until_group_ends(relay, shell);
     return WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

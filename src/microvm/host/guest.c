@@ -5,8 +5,11 @@
 
 #include <arpa/inet.h>
 #include <err.h>
+#include <errno.h>
 #include <glib.h>
+#include <signal.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -80,11 +83,24 @@ static void send_request(int channel, const char *line)
     }
 }
 
-int guest_run(const char *line)
+static struct stream_relay relay;
+
+/* One packet is one frame, so this cannot land in the middle of another. */
+static void pass_on_sigterm(int number)
 {
-    static struct stream_relay relay;
+    (void)number;
+    static const struct frame frame = { .kind = FRAME_TERMINATE };
+    int saved = errno;
+    send(relay.channel, &frame, FRAME_HEADER_BYTES, MSG_NOSIGNAL);
+    errno = saved;
+}
+
+int guest_run(const char *line, bool is_main)
+{
     relay.channel = guest_socket_connect(SOCKET_CHANNELS);
     send_request(relay.channel, line);
+    if (is_main)
+        signal(SIGTERM, pass_on_sigterm);
     relay_add_source(&relay, STDIN_FILENO, STDIN_FILENO);
     relay_add_sink(&relay, STDOUT_FILENO, STDOUT_FILENO);
     relay_add_sink(&relay, STDERR_FILENO, STDERR_FILENO);

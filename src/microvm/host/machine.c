@@ -109,6 +109,7 @@ static void launch(GPtrArray *argv)
         /* A guest must never outlive the process that stands for it. */
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
             _exit(EXIT_RUNTIME);
+        setpgid(0, 0); /* a stop's SIGTERM goes to our group, and is meant for the workload */
         fcntl(link[1], F_SETFD, 0);
         fcntl(monitor, F_SETFD, 0);
         execvp(QEMU, (char **)argv->pdata);

@@ -95,12 +95,12 @@ static int run_start(char **arguments)
     const char *main_line = variable("TENURE_COMMAND");
     while (!*main_line)
         pause();
-    machine_exit(guest_run(main_line));
+    machine_exit(guest_run(main_line, true));
 }
 
 static int run_exec(char **arguments)
 {
-    return guest_run(arguments[0]);
+    return guest_run(arguments[0], false);
 }
 
 static int tell_qemu(const char *request)

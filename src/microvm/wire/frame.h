@@ -19,6 +19,7 @@ enum frame_kind {
     FRAME_ACK,     /* the last frame of stream `number` has been passed on */
     FRAME_EXIT,    /* the shell ended with the exit code `number` */
     FRAME_CLOSE,   /* on the link only: the channel's other end has gone */
+    FRAME_TERMINATE, /* to the guest: send the shell's group SIGTERM, and wait for all of it */
 };
 
 struct frame {

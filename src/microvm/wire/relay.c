@@ -75,6 +75,8 @@ static enum relay_event receive(struct stream_relay *relay)
         relay->exit_code = frame.number;
         return RELAY_EXITED;
     }
+    if (frame.kind == FRAME_TERMINATE)
+        return RELAY_TERMINATE;
     if (frame.number >= RELAY_STREAMS)
         return RELAY_CLOSED;
     struct relay_stream *stream = &relay->streams[frame.number];

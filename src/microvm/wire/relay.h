@@ -22,13 +22,14 @@ struct stream_relay {
     int exit_code;
 };
 
-enum relay_event { RELAY_MOVED, RELAY_WOKEN, RELAY_EXITED, RELAY_CLOSED };
+enum relay_event { RELAY_MOVED, RELAY_WOKEN, RELAY_EXITED, RELAY_TERMINATE, RELAY_CLOSED };
 
 void relay_add_source(struct stream_relay *relay, int number, int descriptor);
 void relay_add_sink(struct stream_relay *relay, int number, int descriptor);
 
 /* Waits until something can move, and moves it. RELAY_WOKEN means that `wake` (or -1) is readable,
- * and RELAY_EXITED that the other end has sent `exit_code`. */
+ * RELAY_EXITED that the other end has sent `exit_code`, and RELAY_TERMINATE that it has sent
+ * FRAME_TERMINATE. */
 enum relay_event relay_step(struct stream_relay *relay, int wake);
 
 /* Limits each source, which must be a pipe, to the bytes that are in it now. */

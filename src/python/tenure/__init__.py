@@ -20,7 +20,7 @@ from .errors import (
 from .execs import Exec, Process
 from .logs import Log
 from .ports import Connection, Forward
-from .results import ExecResult, FileInfo, Lifecycle, Output, RecentOutput, Stats
+from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, RecentOutput, Stats
 from .sandbox import Sandbox
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "Detached",
     "Exec",
     "ExecResult",
+    "Exit",
     "FileInfo",
     "Forward",
     "Lifecycle",

@@ -25,6 +25,15 @@ class ExecResult:
 
 
 @dataclass(frozen=True)
+class Exit:
+    """An exit of a main process that called for a restart. `at` is in RFC 3339."""
+
+    exit_code: int | None
+    reason: Literal["exited", "out_of_memory"] | None
+    at: str
+
+
+@dataclass(frozen=True)
 class Output:
     """A piece of a process's output, which may end inside a line or a character."""
 

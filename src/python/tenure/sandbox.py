@@ -19,7 +19,7 @@ from .files import FileCalls
 from .handle import COMMAND_SECONDS, CREATE_SECONDS, HOST_ANSWER_SECONDS
 from .logs import LogCalls
 from .ports import PortCalls
-from .results import Lifecycle, Stats
+from .results import Exit, Lifecycle, Stats
 
 SANDBOXES = "/v1/sandboxes"
 ENDED_STATUSES = ("deleted", "failed")
@@ -58,6 +58,8 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         group: str | None = None,
         features: Sequence[str] | None = None,
         stream_memory: bool | None = None,
+        restart: Literal["never", "on_failure", "always"] | None = None,
+        stop_grace_seconds: float | None = None,
         ttl_seconds: float | None = None,
         persistent: bool | None = None,
         keep_files_seconds: float | None = None,
@@ -83,6 +85,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
             group=group,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
+            restart=restart, stop_grace_seconds=stop_grace_seconds,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
             replace_when=replace_when,
             grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
@@ -154,6 +157,17 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
     def ended_at(self) -> str | None:
         """When it ended, in RFC 3339."""
         return self.info.get("ended_at")
+
+    @property
+    def restarts(self) -> int:
+        """How often this copy's main process has been started again."""
+        return int(self.info.get("restarts", 0))
+
+    @property
+    def last_exit(self) -> Exit | None:
+        """The last exit of its main process that called for a restart."""
+        last = self.info.get("last_exit")
+        return Exit(last.get("exit_code"), last.get("reason"), last["at"]) if last else None
 
     def refresh(self) -> Sandbox:
         self.info = self.get(self.id, client=self._client).info

@@ -141,7 +141,8 @@ def test_a_host_withholds_what_it_cannot_honour(steady, start_agent, tmp_path):
     start_agent(steady, driver="process", templates=tmp_path)
     host = steady.host("a")
     assert host["artifacts"] == ["base", "filtered", "test"]
-    assert host["features"] == ["confirm", "streams", "keep_files", "replace_when"]
+    assert host["features"] == ["confirm", "streams", "restart", "stop_grace", "keep_files",
+                               , "replace_when"]
     for name, words in {"rooted": "rootfs needs the bubblewrap driver",
                         "online": "network = private needs the bubblewrap driver",
                         "typo": "true, false or private", "lost": "absolute path",

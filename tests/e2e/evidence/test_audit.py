@@ -13,6 +13,10 @@ UNGUARDED = "ALTER TABLE sandboxes DISABLE TRIGGER {}; {}"
 PLANTED = [
     ("writes_under_a_lease", "orphaned",
      "UPDATE sandboxes SET status = 'paused', cause = 'host' WHERE id = 'orphaned'"),
+    ("restarts_under_a_lease", "orphaned",
+     "UPDATE sandboxes SET exits = 1, restarts = 1 WHERE id = 'orphaned'"),
+    ("restarts_under_a_lease", "kept", "UPDATE sandboxes SET exits = 1 WHERE id = 'kept';"
+     " UPDATE sandboxes SET exits = 2, restarts = 2 WHERE id = 'kept'"),
     ("writes_by_the_owner", "kept",
      "INSERT INTO events (kind, agent_id, sandbox_id, cause, detail) VALUES ('sandbox_status', 'b',"
      """ 'kept', 'host', '{"from": "running", "to": "running"}')"""),

@@ -103,9 +103,24 @@ static void a_status_from_a_later_controller_changes_nothing(void **state)
 static void an_unwanted_copy_gets_no_more_time(void **state)
 {
     (void)state;
-    assert_false(plan_may_move_deadline(ROW_UNLISTED));
-    assert_false(plan_may_move_deadline(ROW_STOPPING));
-    assert_true(plan_may_move_deadline(ROW_LOST));
+    assert_false(plan_may_move_deadline(ROW_UNLISTED, true));
+    assert_false(plan_may_move_deadline(ROW_STOPPING, false));
+    assert_true(plan_may_move_deadline(ROW_STOPPING, true)); /* for its grace */
+    assert_true(plan_may_move_deadline(ROW_LOST, false));
+}
+
+static void only_a_running_copy_whose_exit_is_recorded_restarts(void **state)
+{
+    (void)state;
+    for (int n = 0; n < COMBINATIONS; n++) {
+        struct copy_facts facts = facts_number(n);
+        facts.restart_due = true;
+        facts.turns = 1;
+        assert_int_not_equal(plan_step(&facts), STEP_RESTART);
+        facts.turns_told = 1;
+        assert_int_equal(plan_step(&facts) == STEP_RESTART,
+                         facts.row == ROW_RUNNING && facts.phase == COPY_RUNNING);
+    }
 }
 
 static void the_deadline_is_98_percent_of_ttl_and_grace_less_a_tick(void **state)
@@ -180,6 +195,7 @@ int main(void)
         cmocka_unit_test(a_failing_stop_is_told_and_never_taken_for_an_end),
         cmocka_unit_test(a_failed_start_waits_for_its_trial_but_a_delete_does_not),
         cmocka_unit_test(a_shim_is_killed_only_if_it_is_both_overdue_and_long_silent),
+        cmocka_unit_test(only_a_running_copy_whose_exit_is_recorded_restarts),
         cmocka_unit_test(an_unwanted_copy_gets_no_more_time),
         cmocka_unit_test(the_deadline_is_98_percent_of_ttl_and_grace_less_a_tick),
         cmocka_unit_test(a_healthy_host_always_renews_before_the_deadline),
