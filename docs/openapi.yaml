@@ -1004,12 +1004,12 @@ components:
       description: The first reason why a host cannot take a sandbox.
       type: string
       enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_feature, missing_artifact, insufficient_capacity, kept_room]
+        missing_feature, missing_artifact, spread, insufficient_capacity, kept_room]
     HostVerdict:
       description: Whether a host can take a sandbox, and if not, the first reason why.
       type: string
       enum: [draining, stale_heartbeat, expired_lease, cannot_start, constraint,
-        missing_feature, missing_artifact, insufficient_capacity, kept_room, eligible]
+        missing_feature, missing_artifact, spread, insufficient_capacity, kept_room, eligible]
     WriteRefusal:
       description: Why a host's write touched no row.
       type: string
@@ -1057,6 +1057,7 @@ components:
         constraint: {type: integer}
         missing_feature: {type: integer}
         missing_artifact: {type: integer}
+        spread: {type: integer}
         insufficient_capacity: {type: integer}
         kept_room: {type: integer}
       required: [draining, stale_heartbeat, expired_lease, constraint, missing_artifact,
@@ -1099,6 +1100,7 @@ components:
         queue_seconds: {type: number}
         priority: {type: integer}
         group: {type: string}
+        spread: {type: string}
         refusal: {$ref: '#/components/schemas/Error'}
         adopted: {type: boolean}
         restart: {enum: [never, on_failure, always]}
@@ -1223,6 +1225,16 @@ components:
         features: {type: array, items: {type: string}}
         sandboxes: {type: integer}
         holds: {type: array, items: {$ref: '#/components/schemas/Hold'}}
+        drain_waits:
+          type: array
+          items:
+            type: object
+            properties:
+              sandbox_id: {type: string}
+              waits_for: {enum: [member, room, host, brake]}
+              group: {type: string}
+              member: {type: string}
+            required: [sandbox_id, waits_for]
       required: [id, stale, fenced, draining, barred, confirmed_dead, released, lease_gen,
         cpu_total, cpu_used, memory_mb_total, memory_mb_used, net_slots_total, net_slots_used,
         resources, resources_used, labels, artifacts, stream_memory, can_freeze, sandboxes, holds]
@@ -1633,6 +1645,7 @@ components:
           enum: [writes_under_a_lease, writes_by_the_owner, placed_on_eligible_hosts,
             restarts_under_a_lease,
             reservations_match_rows, no_host_overbooked, no_project_over_quota,
+            members_kept_apart,
             queued_placed_once, legal_transitions, keep_never_copied,
             replaced_only_after_reclaim, generations_rise, generations_were_issued]
         promise: {type: integer}
@@ -1891,6 +1904,7 @@ components:
         queue_seconds: {type: number, minimum: 0, maximum: 315360000}
         priority: {type: integer, minimum: -1000000, maximum: 1000000}
         group: {$ref: '#/components/schemas/Id'}
+        spread: {type: string, minLength: 1, maxLength: 256}
         dry_run: {type: boolean}
     ExecRequest:
       type: object

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 14.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 15.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -97,6 +97,13 @@ BEGIN
     PERFORM admit_controller();
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION public.awaited_member(owner text, name text, sandbox text) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN NOT bool_or(sandbox_id = sandbox) THEN min(sandbox_id) END
+    FROM group_members WHERE group_name = name AND project = owner AND is_on_its_way
+$$;
 
 CREATE TABLE public.sandboxes (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -420,7 +427,8 @@ CREATE TABLE public.agents (
     disk_mb_total bigint DEFAULT 0 NOT NULL,
     disk_mb_reserved bigint DEFAULT 0 NOT NULL,
     disk_mb_unaccounted bigint DEFAULT 0 NOT NULL,
-    disk_shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL
+    disk_shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    members_xid xid8
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agents ALTER COLUMN id SET STATISTICS 10;
@@ -458,6 +466,7 @@ ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_total SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_reserved SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_unaccounted SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN disk_shrank_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN members_xid SET STATISTICS 10;
 COMMENT ON TABLE public.agents IS 'Each host: whether it is there, and what it offers.';
 COMMENT ON COLUMN public.agents.id IS 'The host.';
 COMMENT ON COLUMN public.agents.changed_xid IS 'The transaction that last changed the row.';
@@ -494,6 +503,7 @@ COMMENT ON COLUMN public.agents.disk_mb_total IS 'Disk offered; 0 if its heartbe
 COMMENT ON COLUMN public.agents.disk_mb_reserved IS 'By its unfinished sandboxes that have a disk_mb, and by its kept_files.';
 COMMENT ON COLUMN public.agents.disk_mb_unaccounted IS 'Used on the host by something else.';
 COMMENT ON COLUMN public.agents.disk_shrank_at IS 'As shrank_at, for disk, whose offer may shrink with every heartbeat.';
+COMMENT ON COLUMN public.agents.members_xid IS 'The last transaction in which a member of a group came or went.';
 
 CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l public.agent_leases) RETURNS text
     LANGUAGE sql STABLE
@@ -535,6 +545,9 @@ CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
     AS $$
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
+        'apart', CASE WHEN s.spread IS NOT NULL THEN json_build_object(
+            'project', s.project, 'group', s.group_name, 'spread', s.spread,
+            'owner_agent_id', s.owner_agent_id) END,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
         'replace_when', s.replace_when,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
@@ -561,6 +574,24 @@ BEGIN
     VALUES (CASE WHEN NEW.draining THEN 'drain' ELSE 'undrain' END, NEW.id, 'sql', session_user,
             '{"hold": "sql"}');
     RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.drain_waits(host text) RETURNS json
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (
+        SELECT json_agg(json_build_object(
+            'sandbox_id', id, 'group', group_name, 'member', member,
+            'waits_for', CASE WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN 'brake'
+                              WHEN holder IS NULL THEN 'room'
+                              WHEN status IN ('stopping', 'lost', 'creating') THEN 'host'
+                              WHEN member IS NOT NULL THEN 'member' ELSE 'room' END) ORDER BY id)
+        FROM (SELECT id, project, group_name, status, holder FROM sandboxes
+              WHERE owner_agent_id = host AND NOT has_ended(status) AND on_host_loss = 'replace'
+                AND EXISTS (SELECT FROM drain_holds WHERE agent_id = host AND move)
+              ORDER BY id LIMIT 20) AS s,
+             awaited_member(project, group_name, id) AS member);
 END $$;
 
 CREATE FUNCTION public.epoch_ms(moment timestamp with time zone) RETURNS bigint
@@ -599,7 +630,8 @@ BEGIN
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
                     left_copies, orphans, events, silences, controllers, schema_migrations,
-                    schema_logic, projects, project_use, kept_room, sandbox_usage TO %I', reader);
+                    schema_logic, projects, project_use, kept_room, sandbox_usage, group_members
+                    TO %I', reader);
     EXECUTE format('GRANT SELECT (%s) ON sandboxes TO %I',
                    (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                     WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped
@@ -831,6 +863,7 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
         'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
         'cannot_start', a.cannot_start, 'template_faults', a.template_faults,
         'features', a.features, 'sandboxes', a.net_slots_reserved,
+        'drain_waits', CASE WHEN a.draining THEN drain_waits(a.id) END,
         'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
                                             ORDER BY h.name), '[]')
                   FROM drain_holds AS h WHERE h.agent_id = a.id)))
@@ -896,6 +929,25 @@ CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region
     SELECT host_exclusion(a, l, timing('stale_after'), region, labels, template, stream_memory,
                           on_host_loss, needed) IS NULL
 $$;
+
+CREATE FUNCTION public.is_apart(a public.agents, owner text, name text, spread text, sandbox text) RETURNS boolean
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    IF spread IS NULL
+       OR EXISTS (SELECT FROM group_members WHERE sandbox_id = sandbox AND agent_id = a.id) THEN
+        RETURN true;
+    ELSIF spread = 'host' THEN
+        RETURN NOT EXISTS (SELECT FROM group_members
+                           WHERE group_name = name AND project = owner AND agent_id = a.id);
+    END IF;
+    RETURN place_of(a, spread) IS NOT NULL AND NOT EXISTS (
+        SELECT FROM group_members AS m
+        WHERE m.group_name = name AND m.project = owner AND m.agent_id IS NOT NULL
+          AND m.sandbox_id IS DISTINCT FROM sandbox
+          AND (SELECT place_of(other, spread) FROM agents AS other WHERE other.id = m.agent_id)
+              = place_of(a, spread));
+END $$;
 
 CREATE FUNCTION public.is_confirmed_off(l public.agent_leases, holder text) RETURNS boolean
     LANGUAGE sql STABLE
@@ -1139,6 +1191,37 @@ CREATE FUNCTION public.next_generation(highest bigint) RETURNS bigint
     LANGUAGE sql STABLE
     RETURN GREATEST((highest + 1), ((date_part('epoch'::text, statement_timestamp()) * (1000000)::double precision))::bigint);
 
+CREATE FUNCTION public.next_to_move(owner text, name text, ids text[]) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NOT try_lock_group(owner, name) THEN
+        RETURN NULL;
+    END IF;
+    RETURN (SELECT id FROM unnest(ids) AS id WHERE awaited_member(owner, name, id) IS NULL LIMIT 1);
+END $$;
+
+CREATE FUNCTION public.not_apart(owner text, name text, ids text[], hosts text[], spreads text[]) RETURNS text[]
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NOT try_lock_group(owner, name) THEN
+        RETURN ids;
+    END IF;
+    RETURN ARRAY(
+        WITH chosen AS MATERIALIZED (
+            SELECT r.*, (SELECT a FROM agents AS a WHERE a.id = r.agent_id) AS host
+            FROM unnest(ids, hosts, spreads) WITH ORDINALITY AS r (id, agent_id, spread, nth)
+        ), first_there AS (
+            SELECT DISTINCT ON (each, place_of(c.host, each)) each AS spread, c.id
+            FROM chosen AS c, (SELECT DISTINCT unnest(spreads)) AS asked (each)
+            ORDER BY each, place_of(c.host, each), c.nth
+        )
+        SELECT c.id FROM chosen AS c
+        WHERE (c.spread, c.id) NOT IN (SELECT * FROM first_there)
+           OR NOT is_apart(c.host, owner, name, c.spread, c.id));
+END $$;
+
 CREATE FUNCTION public.note_controller(controller text, program_version text) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -1185,11 +1268,26 @@ CREATE FUNCTION public.note_membership() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
     AS $$
+DECLARE
+    was_on text := CASE WHEN NOT has_ended(OLD.status) THEN OLD.owner_agent_id END;
+    is_on text := CASE WHEN NOT has_ended(NEW.status) THEN NEW.owner_agent_id END;
 BEGIN
     IF has_ended(NEW.status) THEN
         DELETE FROM group_members WHERE sandbox_id = NEW.id;
-    ELSE
-        INSERT INTO group_members VALUES (NEW.id, NEW.project, NEW.group_name);
+    ELSIF has_ended(OLD.status) IS NOT FALSE OR is_on IS DISTINCT FROM was_on THEN
+        INSERT INTO group_members
+        VALUES (NEW.id, NEW.project, NEW.group_name, is_on,
+                (SELECT place_of(a, NEW.spread) FROM agents AS a WHERE a.id = is_on), NEW.moving)
+        ON CONFLICT (sandbox_id) DO UPDATE
+        SET agent_id = excluded.agent_id, placed_in = excluded.placed_in,
+            is_on_its_way = excluded.is_on_its_way;
+    ELSIF NEW.moving OR is_serving(NEW) THEN
+        UPDATE group_members SET is_on_its_way = NEW.moving
+        WHERE sandbox_id = NEW.id AND is_on_its_way <> NEW.moving;
+    END IF;
+    IF is_on IS DISTINCT FROM was_on THEN
+        UPDATE agents SET members_xid = pg_current_xact_id()
+        WHERE id IN (was_on, is_on) AND members_xid IS DISTINCT FROM pg_current_xact_id();
     END IF;
     RETURN NULL;
 END $$;
@@ -1234,6 +1332,13 @@ CREATE FUNCTION public.timing(name text) RETURNS interval
 CREATE FUNCTION public.penalty_end() RETURNS timestamp with time zone
     LANGUAGE sql STABLE
     RETURN (statement_timestamp() + ((3)::double precision * public.timing('lease_ttl'::text)));
+
+CREATE FUNCTION public.place_of(a public.agents, spread text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE spread WHEN 'host' THEN a.id WHEN 'region' THEN nullif(a.region, '')
+                       ELSE a.labels ->> spread END
+$$;
 
 CREATE FUNCTION public.policy_for_host(on_host_loss text, replace_when text) RETURNS text
     LANGUAGE sql IMMUTABLE
@@ -1500,7 +1605,7 @@ CREATE FUNCTION public.sandbox_document(s public.sandboxes) RETURNS text
         json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
         ',"disk_mb":' || s.disk_mb::text, ',"features":' || s.features::text,
         ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
-        json_member('group', s.group_name),
+        json_member('group', s.group_name), json_member('spread', s.spread),
         ',"labels":', coalesce(s.labels::text, '{}'),
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),
@@ -1721,6 +1826,10 @@ CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
                  CASE WHEN e.kind <> 'sandbox_status' OR has_ended(e.detail ->> 'to') THEN 'room' END]
 $$;
 
+CREATE FUNCTION public.try_lock_group(owner text, name text) RETURNS boolean
+    LANGUAGE sql
+    RETURN pg_try_advisory_xact_lock(7423, hashtext(((owner || '/'::text) || name)));
+
 CREATE FUNCTION public.usage_between(since timestamp with time zone, until timestamp with time zone) RETURNS TABLE(sandbox_id text, fencing_token bigint, project text, agent_id text, metadata jsonb, cpu_seconds numeric, memory_mb_seconds numeric, lost_cpu_seconds numeric, lost_memory_mb_seconds numeric)
     LANGUAGE sql STABLE
     AS $$
@@ -1887,12 +1996,18 @@ COMMENT ON COLUMN public.former_holders.confirmed_off IS 'It had been confirmed 
 CREATE TABLE public.group_members (
     sandbox_id text NOT NULL COLLATE pg_catalog."C",
     project text NOT NULL,
-    group_name text NOT NULL
+    group_name text NOT NULL,
+    agent_id text COLLATE pg_catalog."C",
+    placed_in text,
+    is_on_its_way boolean NOT NULL
 );
 COMMENT ON TABLE public.group_members IS 'The unfinished sandboxes that have a group, kept by a trigger. See members_of.';
 COMMENT ON COLUMN public.group_members.sandbox_id IS 'The sandbox.';
 COMMENT ON COLUMN public.group_members.project IS 'Its project.';
 COMMENT ON COLUMN public.group_members.group_name IS 'Its group.';
+COMMENT ON COLUMN public.group_members.agent_id IS 'Its owner; NULL while it is queued.';
+COMMENT ON COLUMN public.group_members.placed_in IS 'What its spread came to when it was put on that host, for the audit.';
+COMMENT ON COLUMN public.group_members.is_on_its_way IS 'It has been stopped for a move, or replaced, and has not served since.';
 
 CREATE VIEW public.host_capacity AS
  SELECT agents.id,
@@ -2329,7 +2444,11 @@ CREATE INDEX events_of_project ON public.events USING btree (project, id) WHERE 
 
 CREATE INDEX events_of_sandbox ON public.events USING btree (sandbox_id) WHERE (id IS NOT NULL);
 
-CREATE INDEX group_members_by_group ON public.group_members USING btree (group_name, project);
+CREATE INDEX group_members_by_group ON public.group_members USING btree (group_name, project, agent_id);
+
+CREATE INDEX group_members_of_host ON public.group_members USING btree (agent_id);
+
+CREATE INDEX group_members_on_their_way ON public.group_members USING btree (group_name, project) WHERE is_on_its_way;
 
 CREATE INDEX kept_files_by_end ON public.kept_files USING btree (kept_until);
 
@@ -2383,9 +2502,7 @@ CREATE TRIGGER lose_kept_files AFTER UPDATE OF holder ON public.agent_leases FOR
 
 CREATE TRIGGER note_ending BEFORE UPDATE OF status ON public.sandboxes FOR EACH ROW WHEN ((public.has_ended(new.status) <> public.has_ended(old.status))) EXECUTE FUNCTION public.note_ending();
 
-CREATE TRIGGER note_membership AFTER UPDATE OF status ON public.sandboxes FOR EACH ROW WHEN (((new.group_name IS NOT NULL) AND (public.has_ended(new.status) <> public.has_ended(old.status)))) EXECUTE FUNCTION public.note_membership();
-
-CREATE TRIGGER note_new_member AFTER INSERT ON public.sandboxes FOR EACH ROW WHEN ((new.group_name IS NOT NULL)) EXECUTE FUNCTION public.note_membership();
+CREATE TRIGGER note_membership AFTER INSERT OR UPDATE ON public.sandboxes FOR EACH ROW WHEN ((new.group_name IS NOT NULL)) EXECUTE FUNCTION public.note_membership();
 
 CREATE TRIGGER note_unannounced_controller AFTER UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.note_unannounced_controller();
 

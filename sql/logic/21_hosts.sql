@@ -10,6 +10,23 @@ CREATE OR REPLACE FUNCTION is_fresh(a agents) RETURNS boolean STABLE LANGUAGE sq
     SELECT is_fresh(a, timing('stale_after'))
 $$;
 
+-- The first 20 sandboxes that a drain has yet to move, and what each waits for; NULL if there are none.
+CREATE OR REPLACE FUNCTION drain_waits(host text) RETURNS json STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (
+        SELECT json_agg(json_build_object(
+            'sandbox_id', id, 'group', group_name, 'member', member,
+            'waits_for', CASE WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN 'brake'
+                              WHEN holder IS NULL THEN 'room'
+                              WHEN status IN ('stopping', 'lost', 'creating') THEN 'host'
+                              WHEN member IS NOT NULL THEN 'member' ELSE 'room' END) ORDER BY id)
+        FROM (SELECT id, project, group_name, status, holder FROM sandboxes
+              WHERE owner_agent_id = host AND NOT has_ended(status) AND on_host_loss = 'replace'
+                AND EXISTS (SELECT FROM drain_holds WHERE agent_id = host AND move)
+              ORDER BY id LIMIT 20) AS s,
+             awaited_member(project, group_name, id) AS member);
+END $$;
+
 CREATE OR REPLACE FUNCTION host_document(a agents, l agent_leases)
 RETURNS json STABLE LANGUAGE sql AS $$
     SELECT json_strip_nulls(json_build_object(
@@ -32,6 +49,7 @@ RETURNS json STABLE LANGUAGE sql AS $$
         'stream_memory', a.stream_memory, 'can_freeze', a.can_freeze,
         'cannot_start', a.cannot_start, 'template_faults', a.template_faults,
         'features', a.features, 'sandboxes', a.net_slots_reserved,
+        'drain_waits', CASE WHEN a.draining THEN drain_waits(a.id) END,
         'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
                                             ORDER BY h.name), '[]')
                   FROM drain_holds AS h WHERE h.agent_id = a.id)))

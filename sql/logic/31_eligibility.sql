@@ -105,6 +105,9 @@ $$;
 CREATE OR REPLACE FUNCTION demand_document(s sandboxes) RETURNS json STABLE LANGUAGE sql AS $$
     SELECT json_build_object(
         'cpu', s.cpu, 'memory_mb', s.memory_mb, 'resources', s.resources, 'region', s.region,
+        'apart', CASE WHEN s.spread IS NOT NULL THEN json_build_object(
+            'project', s.project, 'group', s.group_name, 'spread', s.spread,
+            'owner_agent_id', s.owner_agent_id) END,
         'labels', s.labels, 'template', s.template, 'stream_memory', s.stream_memory,
         'replace_when', s.replace_when,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,

@@ -51,7 +51,7 @@ CREATE OR REPLACE FUNCTION sandbox_document(s sandboxes) RETURNS text STABLE LAN
         json_member('template', s.template), ',"cpu":', s.cpu, ',"memory_mb":', s.memory_mb,
         ',"disk_mb":' || s.disk_mb::text, ',"features":' || s.features::text,
         ',"resources":', coalesce(s.resources::text, '{}'), json_member('region', s.region),
-        json_member('group', s.group_name),
+        json_member('group', s.group_name), json_member('spread', s.spread),
         ',"labels":', coalesce(s.labels::text, '{}'),
         ',"stream_memory":', (s.stream_memory IS TRUE)::text, json_member('command', s.command),
         ',"env":', coalesce(s.env::text, '{}'), json_member('ttl_seconds', s.ttl_seconds),

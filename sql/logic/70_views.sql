@@ -64,7 +64,8 @@ BEGIN
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
                     left_copies, orphans, events, silences, controllers, schema_migrations,
-                    schema_logic, projects, project_use, kept_room, sandbox_usage TO %I', reader);
+                    schema_logic, projects, project_use, kept_room, sandbox_usage, group_members
+                    TO %I', reader);
     EXECUTE format('GRANT SELECT (%s) ON sandboxes TO %I',
                    (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                     WHERE attrelid = 'sandboxes'::regclass AND attnum > 0 AND NOT attisdropped

@@ -93,6 +93,26 @@ static const struct column hold_columns[] = {
     { NULL },
 };
 
+static void print_drain_waits(const json_t *waits)
+{
+    size_t index;
+    json_t *wait;
+    if (json_array_size(waits) > 0)
+        say_blank();
+    json_array_foreach (waits, index, wait) {
+        const char *id = text_or_empty(wait, "sandbox_id"),
+                   *what = text_or_empty(wait, "waits_for");
+        if (g_str_equal(what, "member"))
+            say("To move %s, the drain waits for %s of the group %s to serve again.", id,
+                text_or_empty(wait, "member"), text_or_empty(wait, "group"));
+        else
+            say("To move %s, the drain waits for %s.", id,
+                g_str_equal(what, "room")    ? "room on another host"
+                : g_str_equal(what, "brake") ? "the brake to be let off"
+                                             : "this host to report on it");
+    }
+}
+
 void print_host(const json_t *host)
 {
     print_record(host_record, host);
@@ -106,6 +126,7 @@ void print_host(const json_t *host)
         say_blank();
         print_table(stdout, hold_columns, json_object_get(host, "holds"));
     }
+    print_drain_waits(json_object_get(host, "drain_waits"));
 }
 
 const struct column sandbox_columns[] = {
@@ -140,6 +161,8 @@ static const struct column sandbox_record[] = {
     { "Memory (MB)", "memory_mb" },
     { "Disk (MB)", "disk_mb" },
     { "Requires", "features" },
+    { "Group", "group" },
+    { "Spread", "spread" },
     { "On host loss", "on_host_loss" },
     { "Replaced when", "replace_when" },
     { "Grace", "grace_seconds", cell_seconds },

@@ -15,6 +15,9 @@ struct demand *demand_copy(const struct demand *demand)
     amounts_add(&copy->size, &demand->size, 1);
     copy->region = g_strdup(demand->region);
     copy->template = g_strdup(demand->template);
+    copy->spread = g_strdup(demand->spread);
+    copy->group = g_strdup(demand->group);
+    copy->present_host = g_strdup(demand->present_host);
     copy->labels = g_strdupv(demand->labels);
     copy->features = g_strdupv(demand->features);
     return copy;
@@ -31,6 +34,9 @@ static void clear(void *box)
     amounts_clear_custom(&demand->size);
     g_free(demand->region);
     g_free(demand->template);
+    g_free(demand->spread);
+    g_free(demand->group);
+    g_free(demand->present_host);
     g_strfreev(demand->labels);
     g_strfreev(demand->features);
 }
@@ -66,5 +72,7 @@ bool demand_equal(const struct demand *a, const struct demand *b)
     return amounts_equal(&a->size, &b->size) && a->stream_memory == b->stream_memory &&
            a->needs_freeze == b->needs_freeze && a->is_move == b->is_move &&
            g_strcmp0(a->region, b->region) == 0 && g_strcmp0(a->template, b->template) == 0 &&
-           lists_equal(a->labels, b->labels) && lists_equal(a->features, b->features);
+           g_strcmp0(a->spread, b->spread) == 0 && g_strcmp0(a->group, b->group) == 0 &&
+           g_strcmp0(a->present_host, b->present_host) == 0 && lists_equal(a->labels, b->labels) &&
+           lists_equal(a->features, b->features);
 }

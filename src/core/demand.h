@@ -11,17 +11,25 @@
 
 #define FEATURE_DISK_LIMIT "disk_limit"
 
+/* Any other spread is the key of a label. */
+#define SPREAD_BY_HOST "host"
+#define SPREAD_BY_REGION "region"
+
 enum { DEMAND_FEATURES_MAX = 32 }; /* that a request may name */
 
 struct demand {
     struct amounts size;
-    char *region;    /* NULL for any */
-    char *template;  /* NULL for none */
-    char **labels;   /* each "key=value"; NULL for none */
-    char **features; /* that its host must declare; NULL for none */
+    char *region;       /* NULL for any */
+    char *template;     /* NULL for none */
+    char **labels;      /* each "key=value"; NULL for none */
+    char **features;    /* that its host must declare; NULL for none */
+    char *spread;       /* what it may not share with its group; if NULL, so are the next two */
+    char *group;        /* "project/group" */
+    char *present_host; /* where its sandbox counts among the members now; NULL for nowhere */
     bool stream_memory;
     bool needs_freeze;
-    bool is_move; /* its sandbox had a host, and may take room that is kept for queued ones */
+    bool is_move;  /* its sandbox had a host, and may take room that is kept for queued ones */
+    bool is_early; /* a move whose copy a drain has yet to stop: room is kept for it, not given */
     bool default_cpu, default_memory,
         default_disk; /* it did not name that size, so its template may */
 };

@@ -39,6 +39,7 @@ struct fleet *fleet_new(enum strategy strategy)
     fleet->traits = g_hash_table_new(g_str_hash, g_str_equal);
     fleet->templates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     fleet->projects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, project_free);
+    fleet->groups = groups_new();
     fleet->strategy = strategy;
     return fleet;
 }
@@ -56,6 +57,7 @@ void fleet_free(struct fleet *fleet)
     g_hash_table_unref(fleet->templates);
     g_hash_table_unref(fleet->projects);
     g_ptr_array_unref(fleet->hosts);
+    groups_unref(fleet->groups);
     g_free(fleet);
 }
 
@@ -79,6 +81,7 @@ struct host *fleet_update(struct fleet *fleet, const char *id)
     struct host *host = fleet_find(fleet, id);
     if (!host) {
         host = host_new(id);
+        host->groups = groups_ref(fleet->groups);
         g_ptr_array_add(fleet->hosts, host);
         g_hash_table_insert(fleet->hosts_by_id, host->id, host);
         host->in_gainers.data = host;
@@ -120,6 +123,7 @@ static void forget_host(struct fleet *fleet, unsigned index)
     struct host *host = fleet->hosts->pdata[index];
     fleet->version++;
     host->leased_until_ms = 0; /* for whoever still has a reference */
+    host_clear_members(host);
     g_queue_unlink(&fleet->gainers, &host->in_gainers);
     host->in_gainers.data = NULL;
     g_hash_table_remove(fleet->hosts_by_id, host->id);
@@ -321,6 +325,8 @@ struct pending_placement *pending_placement_new(struct host *host, struct demand
     *pending =
         (struct pending_placement){ host_ref(host), demand_ref(demand), host->used.net_slots };
     amounts_add(&host->pending, &demand->size, 1);
+    if (demand->spread)
+        host_add_pending_member(host, demand->group, 1);
     return pending;
 }
 
@@ -334,6 +340,8 @@ void pending_placement_free(void *pointer)
 {
     struct pending_placement *pending = pointer;
     amounts_add(&pending->host->pending, &pending->demand->size, -1);
+    if (pending->demand->spread)
+        host_add_pending_member(pending->host, pending->demand->group, -1);
     if (pending->project)
         amounts_add(&pending->project->pending, &pending->demand->size, -1);
     host_unref(pending->host);

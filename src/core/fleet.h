@@ -36,7 +36,8 @@ struct fleet {
     GHashTable *traits;    /* for traits_share */
     GHashTable *templates; /* name to struct template_sizes */
     GHashTable *projects;  /* by name; none is ever removed */
-    int64_t read_at_ms;    /* on the database's clock; 0 before the first read */
+    struct groups *groups;
+    int64_t read_at_ms; /* on the database's clock; 0 before the first read */
     enum strategy strategy;
     GQueue rankings; /* of the demands seen since that read, latest first */
 

@@ -5,17 +5,10 @@
 #define DEFAULT_TEMPLATE "base"
 
 const char *const exclusion_names[] = {
-    "draining",
-    "stale_heartbeat",
-    "expired_lease",
-    "cannot_start",
-    "constraint",
-    "missing_feature",
-    "missing_artifact",
-    "insufficient_capacity",
-    "kept_room",
-    "eligible",
-    NULL,
+    "draining",         "stale_heartbeat", "expired_lease",
+    "cannot_start",     "constraint",      "missing_feature",
+    "missing_artifact", "spread",          "insufficient_capacity",
+    "kept_room",        "eligible",        NULL,
 };
 
 static const struct amounts nothing;
@@ -42,6 +35,8 @@ static void clear(void *box)
     amounts_clear_custom(&host->pending);
     amounts_clear_custom(&host->kept);
     amounts_clear_custom(&host->kept_for_moves);
+    host_clear_members(host);
+    g_clear_pointer(&host->groups, groups_unref);
     g_free(host->id);
     traits_unref(host->traits);
 }
@@ -121,6 +116,24 @@ static bool lacks_artifact(const struct host *host, const struct demand *demand)
                             : host_template_fault(host, NULL) != NULL;
 }
 
+static bool is_too_close(const struct host *host, const struct demand *demand, bool with_pending)
+{
+    return demand->spread && !host_is_apart(host, demand, with_pending);
+}
+
+static char *describe_spread(const struct host *host, const struct demand *demand)
+{
+    const char *spread = demand->spread, *place = host_place(host, spread);
+    const char *group = strchr(demand->group, '/') + 1;
+    bool by_region = g_str_equal(spread, SPREAD_BY_REGION);
+    if (!place)
+        return g_strconcat("has no ", by_region ? "" : "label ", spread, " to spread by", NULL);
+    if (g_str_equal(spread, SPREAD_BY_HOST))
+        return g_strconcat("already has a member of the group ", group, NULL);
+    return g_strdup_printf("is in %s%s%s, where the group %s already has a member", spread,
+                           by_region ? " " : "=", place, group);
+}
+
 /* The first thing that the host has too little of; its name is NULL if there is none. */
 struct shortage {
     const char *name;
@@ -185,6 +198,8 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
         return EXCLUDED_MISSING_FEATURE;
     if (lacks_artifact(host, demand))
         return EXCLUDED_MISSING_ARTIFACT;
+    if (is_too_close(host, demand, false))
+        return EXCLUDED_SPREAD;
     if (present_shortage(host, demand).name)
         return EXCLUDED_INSUFFICIENT_CAPACITY;
     return needs_kept_room(host, demand) ? EXCLUDED_KEPT_ROOM : ELIGIBLE;
@@ -214,6 +229,7 @@ struct offer host_offer(const struct host *host, int64_t now_ms)
 bool host_available(const struct host *host, const struct demand *demand, int64_t now_ms)
 {
     return !host->doubted && host_exclusion(host, demand, now_ms) == ELIGIBLE &&
+           !is_too_close(host, demand, true) &&
            !find_shortage(host, &host->used, &host->pending, kept_from(host, demand), &demand->size)
                 .name;
 }
@@ -256,6 +272,8 @@ double host_distance(const struct host *host, const struct demand *demand, int64
         distance += 20;
     if (lacks_artifact(host, demand))
         distance += host_template_fault(host, demand->template) ? 16 : 40;
+    if (is_too_close(host, demand, false))
+        distance += host_place(host, demand->spread) ? 12 : 160;
     if (lacks_feature(host, demand))
         distance += 60;
     if (unmet_constraint(host, demand).what)
@@ -293,6 +311,8 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
                                demand->template ? demand->template : DEFAULT_TEMPLATE, ": ",
                                host_template_fault(host, demand->template), NULL);
         return g_strconcat("lacks the template ", demand->template, NULL);
+    case EXCLUDED_SPREAD:
+        return describe_spread(host, demand);
     case EXCLUDED_INSUFFICIENT_CAPACITY:
         return g_strdup_printf("has %.15g %s free, of %.15g needed",
                                (double)MAX(shortage.free, 0) / shortage.unit, shortage.name,

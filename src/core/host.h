@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/demand.h"
+#include "core/groups.h"
 #include "core/timing.h"
 #include "core/traits.h"
 
@@ -17,6 +18,7 @@ enum exclusion {
     EXCLUDED_CONSTRAINT,
     EXCLUDED_MISSING_FEATURE,
     EXCLUDED_MISSING_ARTIFACT,
+    EXCLUDED_SPREAD,
     EXCLUDED_INSUFFICIENT_CAPACITY,
     EXCLUDED_KEPT_ROOM, /* the one reason that the database does not check again */
     EXCLUSION_COUNT,
@@ -56,6 +58,8 @@ struct host {
     int64_t sandboxes;
     char *id;
     struct traits *traits; /* their source also holds the custom amounts */
+    struct groups *groups; /* its fleet's */
+    GSList *presences;     /* see groups.c */
 
     struct offer offer;
     uint64_t gained_at; /* see struct fleet */

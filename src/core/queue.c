@@ -19,6 +19,8 @@ static int compare_waiters(const void *one, const void *other, void *unused)
     const struct queue_entry *a = one, *b = other;
     if (!a->owner_id != !b->owner_id)
         return a->owner_id ? -1 : 1;
+    if (a->line->demand->is_early != b->line->demand->is_early)
+        return a->line->demand->is_early ? 1 : -1;
     if (a->priority != b->priority)
         return COMPARE(b->priority, a->priority);
     return a->generation != b->generation ? COMPARE(a->generation, b->generation)
@@ -80,6 +82,8 @@ static void add_kept(struct backlog *backlog, int times)
 {
     const struct demand *demand = backlog->kept_demand;
     amounts_add(&backlog->kept_host->kept, &demand->size, times);
+    if (demand->is_early)
+        return; /* any move may use its room, or it could not itself */
     amounts_add(demand->is_move ? &backlog->kept_host->kept_for_moves : &backlog->project->kept,
                 &demand->size, times);
 }
@@ -239,6 +243,14 @@ struct queue_entry *queue_first_expired(const struct queue *queue)
         return NULL;
     struct queue_entry *first = g_sequence_get(g_sequence_get_begin_iter(queue->deadlines));
     return queue_has_expired(queue, first) ? first : NULL;
+}
+
+size_t queue_count_replacements(const struct queue *queue)
+{
+    size_t count = 0;
+    for (const GList *link = queue->replacements.head; link; link = link->next)
+        count += !((const struct queue_entry *)link->data)->line->demand->is_early;
+    return count;
 }
 
 size_t queue_place(const struct queue_entry *waiter)

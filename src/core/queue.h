@@ -1,5 +1,6 @@
-/* The sandboxes that are waiting for room: those that are queued, and replacements that fit
- * nowhere. This is their order within each project; queue_pass.c gives them room.
+/* The sandboxes that are waiting for room: those that are queued, replacements that fit
+ * nowhere, and those that a drain is to move. This is their order within each project; queue_pass.c
+ * gives them room.
  *
  * Those of a project that ask for the same thing form a line. If the first of a line does not fit,
  * none does, so the work of a pass depends on the number of lines and not on their length. */
@@ -28,8 +29,9 @@ struct line {
     GSequenceIter *in_backlog; /* NULL while there are none */
     size_t members;
 
-    uint64_t tried_at; /* no host had room for it at this version of the fleet */
-    bool is_hopeless;  /* nor could any have held it */
+    uint64_t tried_at;      /* no host had room for it at this version of the fleet */
+    bool is_hopeless;       /* nor could any have held it */
+    uint64_t group_version; /* for which those two hold, if it has a spread */
 };
 
 /* All that one project has waiting. */
@@ -95,6 +97,9 @@ bool queue_has_expired(const struct queue *queue, const struct queue_entry *wait
 
 /* A waiter whose time is up and which is not out; or NULL. */
 struct queue_entry *queue_first_expired(const struct queue *queue);
+
+/* Leaves out those that a drain has yet to stop. */
+size_t queue_count_replacements(const struct queue *queue);
 
 /* Among its project's waiters, from 1. */
 size_t queue_place(const struct queue_entry *waiter);

@@ -41,6 +41,17 @@ static bool is_origin(const struct host *host, const struct queue_entry *waiter)
     return waiter->owner_id && g_str_equal(host->id, waiter->owner_id);
 }
 
+/* A member that leaves makes room on every host of its place, though those have gained nothing. */
+static void note_changes_of_group(const struct fleet *fleet, struct line *line)
+{
+    uint64_t version = line->demand->spread ? group_version(fleet->groups, line->demand->group) : 0;
+    if (version == line->group_version)
+        return;
+    line->group_version = version;
+    line->tried_at = 0;
+    line->is_hopeless = false;
+}
+
 static struct host *find_room(struct pass *pass, const struct queue_entry *waiter)
 {
     struct fleet *fleet = pass->fleet;
@@ -50,6 +61,7 @@ static struct host *find_room(struct pass *pass, const struct queue_entry *waite
     bool is_only_pending = false;
     unsigned found = 0;
 
+    note_changes_of_group(fleet, line);
     if (line->is_hopeless && line->tried_at >= fleet->widened_at)
         return NULL;
     for (GList *link = fleet->gainers.head;
@@ -180,7 +192,7 @@ static void take_turn(struct pass *pass, struct contender *contender)
         bool is_within_quota = waiter->owner_id || project_has_room(backlog->project, size);
         bool may_go = is_within_quota && !queue_has_expired(pass->queue, waiter);
         struct host *host = may_go ? find_room(pass, waiter) : NULL;
-        if (host) {
+        if (host && !waiter->line->demand->is_early) {
             pass->visits += VISITS_PER_PLACEMENT;
             pass->actions.place(pass->actions.context, waiter, host);
             note_overtaking(pass, backlog, host);

@@ -6,12 +6,20 @@ TEST_PACKAGES += spin
 QUICK_CHECKS += model
 
 MODEL := tests/faults/model/takeover.pml
-MODEL_RULES := $(shell awk '/^.define [A-Z_]+ +[0-9]+ \/\*/ { print $$2 }' $(MODEL))
+SPREAD_MODEL := tests/faults/model/spread.pml
+rules_of = $(shell awk '/^.define [A-Z_]+ +[0-9]+ \/\*/ { print $$2 }' $(1))
+MODEL_RULES := $(call rules_of,$(MODEL))
 
 model: $(patsubst %,$(BUILD)/model/%/passed,whole $(MODEL_RULES))
 
 $(BUILD)/model/%/passed: $(MODEL) tests/faults/model/check.sh | packages
-	@tests/faults/model/check.sh $(@D) $(filter-out whole,$*)
+	@tests/faults/model/check.sh $< $(@D) $(filter-out whole,$*)
+	@touch $@
+
+model: $(patsubst %,$(BUILD)/spread-model/%/passed,whole $(call rules_of,$(SPREAD_MODEL)))
+
+$(BUILD)/spread-model/%/passed: $(SPREAD_MODEL) tests/faults/model/check.sh | packages
+	@tests/faults/model/check.sh $< $(@D) $(filter-out whole,$*)
 	@touch $@
 
 FAULTS ?= 1000

@@ -302,6 +302,27 @@ def placed_twice(facts):
             yield f"{job}: it ended in the queue, and was also placed as {sorted(tokens)}"
 
 
+def members_together(facts):
+    """A copy has its place from before the first work list that names it until after the last."""
+    zones = {host["id"]: host.get("labels", {}).get("zone") for host in facts.final["hosts"]}
+    places = collections.defaultdict(lambda: collections.defaultdict(list))
+    for work, items in facts.whole_lists():
+        for item in items:
+            request = facts.requests[item["id"]]
+            if "spread" in request:
+                place = work["host"] if request["spread"] == "host" else zones[work["host"]]
+                places[request["group"], place][item["id"], item["fencing_token"]].append(work)
+
+    def came_before_it_left(lists, others):
+        return min(work["ended"] for work in lists) < max(work["began"] for work in others)
+
+    for (group, place), copies in places.items():
+        for (one, its), (other, others) in itertools.combinations(copies.items(), 2):
+            if set(map(id, its)) & set(map(id, others)) or (
+                    came_before_it_left(its, others) and came_before_it_left(others, its)):
+                yield f"{group}: {one[0]} and {other[0]} were both in {place}"
+
+
 def stream_misled(facts):
     tokens = Highest(facts.listed("fencing_token"))
     for run in facts.execs:
@@ -379,7 +400,7 @@ def audit_failed(facts):
 
 CHECKS = [two_copies, ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
           acknowledged_write_lost, keep_disturbed, overbooked, over_quota, placed_twice,
-          stream_misled, unsettled, audit_failed]
+          members_together, stream_misled, unsettled, audit_failed]
 
 
 def check(history, checks=CHECKS):

@@ -32,6 +32,9 @@ MUTANTS = {
     "generation-predicate": Mutant(
         "write_with_old_generation", ["delay_requests", "repeat_messages"],
         [Patch("sql/statements/sandboxes/write_status.sql", "AND s.lease_gen <= r.lease_gen", "")]),
+    "spread-recheck": Mutant(
+        "members_together", ["refuse_connections"],
+        [Patch("sql/statements/placement/place.sql", "TABLE too_close UNION ALL ", "")]),
     "shim-freeze": Mutant(
         "two_copies", ["refuse_connections", "retry_with_new_lease"],
         [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),

@@ -8,6 +8,7 @@ import threading
 import time
 
 from harness import Client
+from harness.fleet import in_parallel
 
 from .history import FILE_BYTES
 from .wire import exchange
@@ -31,13 +32,14 @@ class Users:
         for thread in self.threads:
             thread.start()
 
-    def ask(self, method, path, body=None):
-        reply = exchange(self.fleet.history, self.chance.choice(self.clients), None, method,
+    def ask(self, method, path, body=None, client=None):
+        reply = exchange(self.fleet.history, client or self.chance.choice(self.clients), None, method,
                          f"/v1{path}", body)
         return reply and reply.status
 
     def work(self):
-        actions = {self.create: 12, self.delete: 2, self.pause: 2, self.drain: 0.3}
+        actions = {self.create: 8, self.create_group: 4, self.delete: 2, self.pause: 2,
+                   self.drain: 0.3}
         for _ in range(CROWD // 2):
             self.create()
         while not self.leaving.wait(PACE_S):
@@ -77,14 +79,19 @@ class Users:
             self.fleet.history.record("file", sandbox=sandbox, size=len(reply.body),
                                       lines=len(set(reply.body.splitlines())))
 
-    def create(self):
+    def create_group(self):
+        """A member through each controller, at the same moment."""
+        apart = {"group": f"group-{next(self.serial)}", "spread": self.chance.choice(["host", "zone"])}
+        in_parallel(lambda client: self.create(client, **apart), self.clients)
+
+    def create(self, client=None, **fields):
         if len(self.wanted) >= CROWD:
             return
         request = {"id": f"box-{next(self.serial)}", "cpu": self.chance.choice([1, 1, 1, 2]),
                    "on_host_loss": self.chance.choice(["keep", "replace", "replace"]),
-                   **self.fleet.sandbox_request}
+                   **self.fleet.sandbox_request, **fields}
         # A careful client repeats a create whose outcome it does not know.
-        if any(self.ask("POST", "/schedule", request) in (200, 201) for _ in range(2)):
+        if any(self.ask("POST", "/schedule", request, client) in (200, 201) for _ in range(2)):
             self.wanted[request["id"]] = request["on_host_loss"]
         else:
             self.unwanted.append(request["id"])

@@ -112,6 +112,20 @@ WITH history AS MATERIALIZED (
                                             CASE WHEN s.disk_mb IS NOT NULL THEN r.disk_mb END,
                                             r.sandboxes, r.resources, s.resources) END)
     UNION ALL
+    SELECT 'members_kept_apart', format('%s share the %s %s', string_agg(s.id, ', ' ORDER BY s.id),
+                                        s.spread, m.placed_in)
+    FROM group_members AS m JOIN sandboxes AS s ON s.id = m.sandbox_id
+    JOIN agents AS a ON a.id = s.owner_agent_id
+    -- A host's new region or label moves nothing, and an adoption is not held to a spread.
+    WHERE NOT s.adopted AND m.placed_in = place_of(a, s.spread)
+    GROUP BY s.project, s.group_name, s.spread, m.placed_in HAVING count(*) > 1
+    UNION ALL
+    SELECT 'reservations_match_rows', format('the membership of %s differs from its row',
+                                             coalesce(s.id, m.sandbox_id))
+    FROM (SELECT * FROM sandboxes WHERE NOT has_ended(status) AND group_name IS NOT NULL) AS s
+    FULL JOIN group_members AS m ON m.sandbox_id = s.id
+    WHERE (s.project, s.group_name, s.owner_agent_id) IS DISTINCT FROM (m.project, m.group_name, m.agent_id)
+    UNION ALL
     SELECT 'queued_placed_once', format('%s was placed from the queue when it was %s', sandbox_id,
                                         coalesce(last_to_status, from_status))
     FROM change WHERE cause = 'placed' AND from_status IS NOT NULL
@@ -161,6 +175,7 @@ WITH history AS MATERIALIZED (
     FROM (VALUES ('writes_under_a_lease', 1), ('writes_by_the_owner', 1),
                  ('placed_on_eligible_hosts', 2), ('reservations_match_rows', 2),
                  ('no_host_overbooked', 2), ('no_project_over_quota', 2), ('queued_placed_once', 4),
+                 ('members_kept_apart', 2),
                  ('legal_transitions', 4), ('keep_never_copied', 4),
                  ('restarts_under_a_lease', 5),
                  ('replaced_only_after_reclaim', 5), ('generations_rise', 6),

@@ -23,6 +23,7 @@ WITH request AS MATERIALIZED (
            so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
 ), admitted AS MATERIALIZED (
     SELECT r.id, r.agent_id, r.owner_agent_id, r.lease_gen, r.cause, l.holder,
+           (r.sandbox).project, (r.sandbox).group_name, (r.sandbox).spread, r.needs_room,
            next_generation(greatest(l.lease_gen, r.highest)) + r.nth - 1 AS generation
     FROM totalled AS r
     JOIN agents AS a ON a.id = r.agent_id
@@ -31,6 +32,10 @@ WITH request AS MATERIALIZED (
       AND host_has_room(a, r.all_cpu, r.all_memory_mb, r.all_net_slots, r.all_resources)
       AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))
       AND (r.needs_room OR r.holder IS DISTINCT FROM l.holder)
+), too_close AS MATERIALIZED (
+    SELECT unnest(not_apart(project, group_name, array_agg(id), array_agg(agent_id),
+                            array_agg(spread))) AS id
+    FROM admitted WHERE spread IS NOT NULL AND needs_room GROUP BY project, group_name
 ), moved AS (
     UPDATE sandboxes AS s
     SET status = 'creating', owner_agent_id = r.agent_id, holder = r.holder,
@@ -47,6 +52,7 @@ WITH request AS MATERIALIZED (
     WHERE s.id = r.id
       AND s.owner_agent_id = r.owner_agent_id
       AND s.lease_gen <= r.lease_gen
+      AND r.id NOT IN (TABLE too_close)
     RETURNING s.id, r.agent_id, r.owner_agent_id AS old_owner, r.cause, r.generation,
               sandbox_bytes(s) AS bytes
 ), stamped AS (

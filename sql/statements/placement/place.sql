@@ -1,6 +1,7 @@
 -- Places new sandboxes on the hosts that the scheduler chose, rechecking each under its lease lock, and
--- then against its project's quota, with the running totals of this batch. Items that name no host,
--- which come in batches of their own, are queued. No row means that the id exists or a check failed.
+-- then against its group and its project's quota, with the running totals of this batch. Items that name
+-- no host, which come in batches of their own, are queued. No row means that the id exists or a check
+-- failed.
 WITH request AS MATERIALIZED (
     SELECT r.*, project_for(r.project, r.all_projects) AS owner,
            sum(r.cpu) OVER so_far AS all_cpu, sum(r.memory_mb) OVER so_far AS all_memory_mb,
@@ -15,7 +16,7 @@ WITH request AS MATERIALIZED (
         default_memory boolean, resources jsonb, region text, labels jsonb, stream_memory boolean,
         command jsonb, env jsonb, ttl_seconds numeric, persistent boolean, on_host_loss text,
         grace_seconds numeric, metadata jsonb, ports jsonb, disk_mb bigint, default_disk boolean, features jsonb,
-        "group" text,
+        "group" text, spread text,
         implied_features jsonb, newer_field text,
         keep_files_seconds numeric, queue_seconds numeric, priority integer)
     WHERE NOT EXISTS (SELECT FROM sandboxes AS s WHERE s.id = r.id OFFSET 0)
@@ -40,6 +41,9 @@ WITH request AS MATERIALIZED (
                   OR r.memory_mb = coalesce(max(t.memory_mb), default_memory_mb()))
              AND (r.default_disk IS NULL OR r.disk_mb IS NOT DISTINCT FROM max(t.disk_mb))
           FROM templates AS t WHERE t.name = r.template))
+), too_close AS MATERIALIZED (
+    SELECT unnest(not_apart(owner, "group", array_agg(id), array_agg(agent_id), array_agg(spread))) AS id
+    FROM housed WHERE spread IS NOT NULL AND agent_id IS NOT NULL GROUP BY owner, "group"
 ), over_quota AS MATERIALIZED (
     SELECT unnest(beyond_quota(owner, bool_or(agent_id IS NULL), array_agg(id), array_agg(cpu),
                                array_agg(memory_mb), array_agg(disk_mb), array_agg(resources))) AS id
@@ -48,7 +52,7 @@ WITH request AS MATERIALIZED (
     SELECT r.*, bar_older_controllers(r.features, r.disk_mb),
            CASE WHEN r.newer_field IS NOT NULL THEN require_logic_version(8, r.newer_field) END,
            CASE WHEN r.agent_id IS NULL THEN require_logic_version(8, 'queue_seconds') END
-    FROM housed AS r WHERE r.id NOT IN (SELECT id FROM over_quota)
+    FROM housed AS r WHERE r.id NOT IN (TABLE too_close UNION ALL TABLE over_quota)
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation, changed_xid = pg_current_xact_id()
     FROM (SELECT agent_id, max(generation) AS generation FROM admitted GROUP BY agent_id) AS latest
@@ -56,7 +60,7 @@ WITH request AS MATERIALIZED (
 )
 INSERT INTO sandboxes AS s (
     id, status, owner_agent_id, holder, lease_gen, fencing_token, project, template, cpu, memory_mb,
-    group_name,
+    group_name, spread,
     ports, resources, region, labels, stream_memory, command, env, ttl_seconds, persistent, on_host_loss,
     grace_seconds, metadata, disk_mb, features, keep_files_seconds, queue_seconds, priority,
     restart, stop_grace_seconds,
@@ -64,7 +68,7 @@ INSERT INTO sandboxes AS s (
 SELECT id, CASE WHEN agent_id IS NULL THEN 'queued' ELSE 'creating' END, agent_id, holder, generation,
        CASE WHEN agent_id IS NULL THEN 0 ELSE generation END, owner,
        template, cpu, memory_mb,
-       "group",
+       "group", spread,
        ports, resources, region, labels, stream_memory, command, env,
        ttl_seconds, persistent IS TRUE, on_host_loss, grace_seconds, metadata, disk_mb, features,
        keep_files_seconds, queue_seconds, priority,

@@ -12,6 +12,7 @@ WITH request AS MATERIALIZED (
     WINDOW so_far AS (PARTITION BY r.agent_id ROWS UNBOUNDED PRECEDING)
 ), housed AS MATERIALIZED (
     SELECT r.id, r.agent_id, r.lease_gen, r.project, r.cpu, r.memory_mb, r.disk_mb, r.resources,
+           (r.sandbox).group_name, (r.sandbox).spread,
            l.holder, next_generation(greatest(l.lease_gen, r.highest)) + r.nth - 1 AS generation
     FROM request AS r
     JOIN agents AS a ON a.id = r.agent_id
@@ -21,6 +22,10 @@ WITH request AS MATERIALIZED (
                         CASE WHEN r.resources IS NOT NULL THEN r.all_resources END)
       AND (r.disk_mb IS NULL OR host_has_disk(a, r.all_disk_mb))
       AND has_quota_lock(r.project) AND queued_until(r.sandbox) > statement_timestamp()
+), too_close AS MATERIALIZED (
+    SELECT unnest(not_apart(project, group_name, array_agg(id), array_agg(agent_id),
+                            array_agg(spread))) AS id
+    FROM housed WHERE spread IS NOT NULL GROUP BY project, group_name
 ), over_quota AS MATERIALIZED (
     SELECT unnest(beyond_quota(project, false, array_agg(id), array_agg(cpu), array_agg(memory_mb),
                                array_agg(disk_mb), array_agg(resources))) AS id
@@ -35,7 +40,7 @@ WITH request AS MATERIALIZED (
     WHERE s.id = r.id
       AND s.owner_agent_id IS NULL
       AND s.lease_gen <= r.lease_gen
-      AND r.id NOT IN (SELECT id FROM over_quota)
+      AND r.id NOT IN (TABLE too_close UNION ALL TABLE over_quota)
     RETURNING s.id, r.agent_id, r.generation
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation, changed_xid = pg_current_xact_id()

@@ -43,7 +43,8 @@ WITH silent AS MATERIALIZED (
     FROM evicting AS h JOIN sandboxes AS s ON s.owner_agent_id = h.agent_id
     WHERE NOT has_ended(s.status) AND s.holder IS NOT NULL AND (s.status <> 'stopping' OR s.moving)
       AND (h.overdue
-           OR (h.moves AND s.on_host_loss = 'replace' AND s.status NOT IN ('creating', 'lost')))
+           OR (h.moves AND s.on_host_loss = 'replace' AND s.status NOT IN ('creating', 'lost')
+               AND (s.group_name IS NULL OR awaited_member(s.project, s.group_name, s.id) IS NULL)))
 )
 SELECT '', NULL, json_strip_nulls(json_build_object(
     'hosts', ARRAY(

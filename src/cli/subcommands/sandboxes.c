@@ -25,6 +25,8 @@ const struct flag demand_flags[] = {
     { "region", FLAG_TEXT, "REGION", "Only on a host in this region", "region" },
     { "label", FLAG_LABELS, "K=V", "Only on a host with this label", "labels" },
     { "group", FLAG_TEXT, "NAME", "The group that it belongs to", "group" },
+    { "spread", FLAG_TEXT, "host|region|LABEL", "What it may not share with others of its group",
+      "spread" },
     { "require", FLAG_NAMES, "FEATURE", "Only on a host with this feature, such as memory_limit",
       "features" },
     { "keep-files", FLAG_DURATION, "DURATION", "Keep its files readable this long after it ends",

@@ -12,7 +12,8 @@ enum { DEFAULT_LIMIT = 1000, DEFAULT_HISTORY = 50, HOSTS_LOOKED_UP = 20 };
 const struct flag why_flags[] = {
     { "on-host-loss", FLAG_TEXT, "keep|replace", "With replace, the host must be able to freeze",
       "on_host_loss" },
-    { "replace-when", FLAG_TEXT, "WHEN", "With confirmed or silent, it need not be", "replace_when" },
+    { "replace-when", FLAG_TEXT, "WHEN", "With confirmed or silent, it need not be",
+      "replace_when" },
     { "limit", FLAG_NUMBER, "N", "Show at most this many hosts (default: 1000) or events (50)" },
     { "check", FLAG_SWITCH, NULL, "Exit with 1 if no host is eligible" },
     { NULL },
@@ -22,7 +23,7 @@ static const struct column verdict_columns[] = {
     { "HOST", "id" },
     { "VERDICT", "verdict",
       .alarming = "draining|stale_heartbeat|expired_lease|cannot_start|constraint|"
-                  "missing_feature|missing_artifact|insufficient_capacity" },
+                  "missing_feature|missing_artifact|spread|insufficient_capacity" },
     { "SCORE", "score" },
     { "DETAIL", "detail" },
     { NULL },

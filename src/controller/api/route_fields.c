@@ -167,6 +167,7 @@ const struct field sandbox_fields[] = {
     { "region",        FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "labels",        FIELD_LABELS, 0, 256 },
     { "group",         FIELD_ID },
+    { "spread",        FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "features",      FIELD_NAMES, 0, DEMAND_FEATURES_MAX },
     { "stream_memory", FIELD_FLAG },
     { "command",       FIELD_ARGV, 1, 4096 },

@@ -117,6 +117,9 @@ static void wait_for_room(struct reclaim *reclaim, json_t *sandbox)
                                 field_integer(sandbox, "lease_gen"),
                                 .owner_id = (char *)field_text(sandbox, "owner_agent_id") };
     g_autofree char *key = json_dumps(json_object_get(sandbox, "demand"), JSON_REAL_PRECISION(15));
+    struct queue_entry *waiter = queue_find(reclaim->queue, like.id);
+    if (waiter && !g_str_equal(waiter->line->key, key))
+        queue_remove(reclaim->queue, waiter); /* a drain has stopped it since */
     queue_add(reclaim->queue, &like, field_text(sandbox, "waits_in"), key, demand_from_text);
 }
 
@@ -155,12 +158,19 @@ static void move(struct reclaim *reclaim, json_t *sandbox, struct demand *demand
 
 /* Past its deadline a drain stops a sandbox "now". Before that it does so only "if_room" is free
  * elsewhere, once the sandboxes whose eviction is "under_way" have had theirs. `room` collects what
- * this pass has counted on. */
+ * this pass has counted on. Meanwhile it stands in the queue, which would otherwise take all room
+ * first. */
 static void evict(struct reclaim *reclaim, json_t *sandbox, struct demand *demand, GPtrArray *room)
 {
     const char *eviction = field_text(sandbox, "eviction");
     bool now = g_str_equal(eviction, "now");
-    struct pending_placement *pending = now ? NULL : placer_set_aside(reclaim->placer, demand);
+    struct pending_placement *pending =
+        now ? NULL
+            : placer_set_aside(reclaim->placer, demand, field_text(sandbox, "owner_agent_id"));
+    if (!now) {
+        json_object_set_new(json_object_get(sandbox, "demand"), "is_early", json_true());
+        wait_for_room(reclaim, sandbox);
+    }
     if (pending)
         g_ptr_array_add(room, pending);
     if (now || (pending && g_str_equal(eviction, "if_room")))

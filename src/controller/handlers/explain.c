@@ -103,6 +103,11 @@ static void on_scanned(void *caller, enum refusal refusal)
 
 static void scan(struct request *request, bool in_words, size_t limit)
 {
+    const char *objection = spread_objection(request->fields);
+    if (objection) {
+        request_reject_field(request, objection);
+        return;
+    }
     note_newer_fields(request->fields);
     g_autoptr(shared_demand) asked = demand_from_fields(request->fields);
     struct explanation *explanation = g_new(struct explanation, 1);

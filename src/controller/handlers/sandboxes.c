@@ -31,6 +31,11 @@ static void place(struct request *request, placed_fn *done)
             request, "with queue_seconds, labels, resources and features may come to 4096 bytes");
         return;
     }
+    const char *objection = spread_objection(fields);
+    if (objection) {
+        request_reject_field(request, objection);
+        return;
+    }
     note_newer_fields(fields);
     g_autoptr(shared_demand) demand = demand_from_fields(fields);
     struct new_sandbox sandbox = { demand, fields, json_object_get(fields, "id") != NULL,

@@ -1,7 +1,30 @@
 #include "controller/placement/demand_fields.h"
 
+#include <string.h>
+
 #include "base/json.h"
 #include "store/snapshot.h"
+
+const char *spread_objection(json_t *fields)
+{
+    const char *spread = field_text(fields, "spread");
+    if (spread && !field_text(fields, "group"))
+        return "spread needs a group, whose members it keeps apart";
+    if (spread && strpbrk(spread, "=,"))
+        return "spread must be host, region or the key of a label, which has no \"=\" or \",\"";
+    return NULL;
+}
+
+static void read_spread(struct demand *demand, json_t *fields)
+{
+    const char *project = field_text(fields, "project");
+    if (!field_text(fields, "spread"))
+        return;
+    demand->spread = g_strdup(field_text(fields, "spread"));
+    demand->group =
+        g_strconcat(project ? project : DEFAULT_PROJECT, "/", field_text(fields, "group"), NULL);
+    demand->present_host = g_strdup(field_text(fields, "owner_agent_id"));
+}
 
 struct demand *demand_from_fields(json_t *fields)
 {
@@ -15,6 +38,9 @@ struct demand *demand_from_fields(json_t *fields)
     demand->needs_freeze = g_strcmp0(field_text(fields, "on_host_loss"), "replace") == 0 &&
                            (!replace_when || g_str_equal(replace_when, "frozen"));
     demand->is_move = field_flag(fields, "is_move");
+    demand->is_early = field_flag(fields, "is_early");
+    json_t *apart = json_object_get(fields, "apart"); /* as demand_document has it */
+    read_spread(demand, apart ? apart : fields);
     snapshot_parse_resources(&demand->size, json_object_get(fields, "resources"));
 
     demand->default_cpu = !json_object_get(fields, "cpu");

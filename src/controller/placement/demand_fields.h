@@ -10,3 +10,6 @@ struct demand *demand_from_fields(json_t *fields);
 
 /* The same, from their text. */
 struct demand *demand_from_text(const char *text);
+
+/* What is wrong with a request's `spread`, or NULL. */
+const char *spread_objection(json_t *fields);

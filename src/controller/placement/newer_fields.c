@@ -10,6 +10,7 @@ static const struct {
     const char *feature;   /* NULL if hosts have no part in it */
 } newer_fields[] = {
     { "group", NULL, NULL },
+    { "spread", NULL, NULL },
     { "replace_when", "frozen", "replace_when" },
     { "restart", "never", "restart" },
     { "stop_grace_seconds", NULL, "stop_grace" },

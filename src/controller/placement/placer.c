@@ -347,10 +347,11 @@ void placer_place_waiter(struct placer *placer, const struct queue_entry *waiter
            (struct choice){ CHOICE_HOST, host }, demand);
 }
 
-struct pending_placement *placer_set_aside(struct placer *placer, struct demand *demand)
+struct pending_placement *placer_set_aside(struct placer *placer, struct demand *demand,
+                                           const char *owner_id)
 {
-    struct host *host =
-        fleet_pick(placer->fleet, demand, NULL, fleet_reader_now_ms(placer->reader));
+    struct host *host = fleet_pick(placer->fleet, demand, fleet_find(placer->fleet, owner_id),
+                                   fleet_reader_now_ms(placer->reader));
     return host ? pending_placement_new(host, demand) : NULL;
 }
 

@@ -72,5 +72,6 @@ void placer_place_waiter(struct placer *placer, const struct queue_entry *waiter
                          placed_fn *done, void *caller);
 
 /* Sets aside room for a sandbox that is to be placed later, and writes nothing. NULL if there is
- * none. */
-struct pending_placement *placer_set_aside(struct placer *placer, struct demand *demand);
+ * none but on its owner, which the snapshot may not show as draining yet. */
+struct pending_placement *placer_set_aside(struct placer *placer, struct demand *demand,
+                                           const char *owner_id);

@@ -56,6 +56,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         region: str | None = None,
         labels: Mapping[str, str] | None = None,
         group: str | None = None,
+        spread: str | None = None,
         features: Sequence[str] | None = None,
         stream_memory: bool | None = None,
         restart: Literal["never", "on_failure", "always"] | None = None,
@@ -83,7 +84,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         id = str(uuid.uuid4()) if id is None else id
         body = json_body(
             id=id, template=template, command=command, env=env, cpu=cpu, memory_mb=memory_mb,
-            group=group,
+            group=group, spread=spread,
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             restart=restart, stop_grace_seconds=stop_grace_seconds,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,

@@ -30,6 +30,9 @@ PLANTED = [
     ("reservations_match_rows", "default", "UPDATE project_accounts SET queued = 7"),
     ("no_project_over_quota", "default",
      "INSERT INTO projects (name, cpu, updated_at) VALUES ('default', 2, 'epoch')"),
+    ("members_kept_apart", "twin",
+     "INSERT INTO sandboxes (id, status, owner_agent_id, lease_gen, cpu, memory_mb, group_name, spread)"
+     " SELECT unnest('{twin,other}'::text[]), 'creating', 'b', 1, 1, 1, 'web', 'host'"),
     ("queued_placed_once", "kept", MOVE_TO_B.format("kept").replace("reclaimed", "placed")),
     ("legal_transitions", "kept", UNGUARDED.format(
         "guard_sandbox", "UPDATE sandboxes SET status = 'starting' WHERE id = 'kept'")),

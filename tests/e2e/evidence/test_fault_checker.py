@@ -99,6 +99,15 @@ class Story:
         return self.add(create("more", 13, "keep", status=None, **size),
                         work(3, "a", row("kept", 11, "a"), row("more", 13, "a")))
 
+    def pair(self, spread, *sightings):
+        """Two members of a group. Each sighting is a time, a host, and those that it listed."""
+        for host in self.final["hosts"]:
+            host["labels"] = {"zone": "one"}
+        return self.add(
+            *(create(name, 13, "keep", status=None, group="g", spread=spread) for name in "xy"),
+            *(work(at, host, *(row(name, 13, host) for name in names))
+              for at, host, names in sightings))
+
     def blame_a(self, sandbox, token):
         record = write(0.8, "a", sandbox, token, token, status="failed", applied=False)
         record["body"]["fault"] = "host"
@@ -171,6 +180,8 @@ INNOCENT = {
     "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
     "host's fault, nothing ran": lambda story: story.give_a().blame_a("more", 13),
     "host exactly full": lambda story: story.give_a(cpu=1, memory_mb=64),
+    "members in turn": lambda story: story.pair("zone", (1, "a", "x"), (2, "a", "x"), (3, "b", "y")),
+    "members apart": lambda story: story.pair("host", (1, "a", "x"), (2, "b", "y"), (3, "a", "x")),
     "stop on request": lambda story: story.end_kept(8).add(delete(7.9, "kept")),
     "power cut": lambda story: story.end_kept(8).reboot("a"),
     "machine stalled": lambda story: story.silence(1, 2, 5).silence(0, 2, 5),
@@ -215,6 +226,10 @@ PLANTED = {
         "frozen": lambda story: story.silence(1, 2, 4),
         "copied": lambda story: story.end_kept(8).reboot("a").add(
             *beats(4, "kept", 50, 9, 9.5), end(4, 9.5)),
+    },
+    "members_together": {
+        "on a host": lambda story: story.pair("host", (1, "a", "xy")),
+        "in a zone": lambda story: story.pair("zone", (1, "a", "x"), (2, "b", "y"), (3, "a", "x")),
     },
     "overbooked": {
         "cpu": lambda story: story.give_a(cpu=1.5),

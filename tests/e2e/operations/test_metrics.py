@@ -6,7 +6,7 @@ from harness import Host, run, wait_for
 from harness.fleet import age_heartbeat, expire_lease, join, wait_ticks
 
 EXCLUSIONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
-              "missing_feature", "missing_artifact", "insufficient_capacity", "kept_room"]
+              "missing_feature", "missing_artifact", "spread", "insufficient_capacity", "kept_room"]
 ZERO_ROW_REASONS = ["unknown_sandbox", "not_owner", "lease_expired", "stale_generation",
                     "bad_transition", "missing_feature"]
 LOG_LINE = re.compile(r'time=\S+ level=\w+( \w+=("([^"\\]|\\.)*"|[^ "]+))+')
@@ -78,7 +78,7 @@ def test_excluded_hosts_are_counted_by_reason_as_they_are_now(steady, database):
     expire_lease(database, "expired")
     wait_for(lambda: excluded(steady) == {
         reason: 1 for reason in EXCLUSIONS
-        if reason not in ("cannot_start", "constraint", "missing_feature", "kept_room")})
+        if reason not in ("cannot_start", "constraint", "missing_feature", "spread", "kept_room")})
 
     steady.operate("drained", "undrain")
     steady.delete("/v1/templates/py")

@@ -11,6 +11,7 @@ VERDICT_IN_SQL = """
     SELECT a.id, coalesce(
         host_exclusion(a, l, f.stale_after, s.region, s.labels, s.template, s.stream_memory,
                        coalesce(s.on_host_loss, 'keep'), needed_features(s.features, s.disk_mb)),
+        CASE WHEN NOT is_apart(a, 'default', s.group_name, s.spread, NULL) THEN 'spread' END,
         CASE WHEN host_has_room(a, coalesce(s.cpu, default_cpu()),
                                 coalesce(s.memory_mb, default_memory_mb()), 1, s.resources)
                   AND host_has_disk(a, s.disk_mb)
@@ -22,7 +23,8 @@ VERDICT_IN_SQL = """
 OFFERS = {
     "cpu_total": [0.999, 1, 2, 2], "cpu_used": [0, 0, 0.001, 1], "cpu_managed": [0],
     "memory_mb_total": [511, 512, 1024, 1024], "net_slots_total": [0, 1, 1, 1, 9],
-    "region": [None, "eu", "eu", "us"], "labels": [{}, {"a": "1"}, {"a": "1", "b": ""}, {"a": "2"}],
+    "region": [None, "", "eu", "eu", "us"],
+    "labels": [{}, {"a": "1"}, {"a": "1", "b": ""}, {"a": "2"}],
     "artifacts": [[], ["x"], ["x", "y"]], "stream_memory": [False, True],
     "cannot_start": [*[None] * 9, "no shim"],
     "can_freeze": [False, True, True], "resources": [{}, {"gpu": 0.5}, {"gpu": 2, "tpu": 1}],
@@ -35,7 +37,9 @@ REQUESTS = {
     "stream_memory": [False, True], "on_host_loss": ["keep", "replace"],
     "resources": [{"gpu": 0.5}, {"gpu": 0.501}, {"gpu": 1, "tpu": 1}],
     "disk_mb": [1, 100, 101, 200], "features": [[], ["f"], ["f", "g", "f"], ["disk_limit"]],
+    "spread": ["host", "region", "a", "b"],
 }
+GROUPS = ["one", "few", "many", "none"]
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -44,6 +48,8 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
     offers = {f"h{number}": {name: chance.choice(values) for name, values in OFFERS.items()}
               for number in range(60)}
     in_parallel(lambda name: join(steady, name, **offers[name]), offers, threads=8)
+    for group in ["one", *["few"] * 3, *["many"] * 20]:
+        steady.place(group=group, cpu=0.001, memory_mb=1)
     for harm in (lambda name: steady.operate(name, "drain"),
                  lambda name: age_heartbeat(database, name),
                  lambda name: expire_lease(database, name)):
@@ -57,10 +63,12 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
     for _ in range(100):
         request = {name: chance.choice(values) for name, values in REQUESTS.items()
                    if chance.random() < 0.3}
+        request["group"] = chance.choice(GROUPS)
+        row = json.dumps({**request, "group_name": request["group"]})
         in_c = by_id(steady.post("/v1/explain", request).expect()["hosts"])
-        assert in_c == by_id(database.rows(VERDICT_IN_SQL, json.dumps(request))), request
+        assert in_c == by_id(database.rows(VERDICT_IN_SQL, row)), request
         seen |= set(in_c.values())
-    assert len(seen) == 9
+    assert len(seen) == 10
 
     default = {"cpu": database.value("SELECT default_cpu()"),
                "memory_mb": database.value("SELECT default_memory_mb()")}

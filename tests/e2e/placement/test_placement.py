@@ -7,7 +7,7 @@ from harness import Host
 from harness.fleet import age_heartbeat, expire_lease, in_parallel, join, used
 
 REASONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
-           "missing_feature", "missing_artifact", "insufficient_capacity", "kept_room"]
+           "missing_feature", "missing_artifact", "spread", "insufficient_capacity", "kept_room"]
 
 
 def only(reason, count=1):

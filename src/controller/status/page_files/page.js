@@ -8,7 +8,7 @@ const LATENCY_WINDOW_MS = 300000;
 const TONES = { eligible: "good", draining: "calm", stale_heartbeat: "bad", expired_lease: "bad",
                 cannot_start: "bad" };
 const VERDICTS = ["eligible", "draining", "stale_heartbeat", "expired_lease", "cannot_start",
-                  "missing_artifact", "insufficient_capacity", "kept_room"];
+                  "missing_artifact", "spread", "insufficient_capacity", "kept_room"];
 
 // For each band of a host's timeline, the kinds of event that set it and their tones.
 const BANDS = {
