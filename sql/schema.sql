@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 15.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 16.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1028,7 +1028,8 @@ $$;
 CREATE FUNCTION public.is_serving(s public.sandboxes) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
-    SELECT s.status = 'running' AND (s.ports IS NULL OR (s.accepting IS TRUE AND s.endpoints IS NOT NULL))
+    SELECT s.status = 'running' AND CASE WHEN s.ports IS NULL THEN (s.exits > s.restarts) IS NOT TRUE
+                                         ELSE s.accepting IS TRUE AND s.endpoints IS NOT NULL END
 $$;
 
 CREATE FUNCTION public.is_too_bulky(bytes bigint) RETURNS boolean

@@ -2,9 +2,10 @@
 -- copy, so an old copy can never be listed beside its successor. A host's lease has no part in it:
 -- leases also expire when the control plane is at fault.
 
--- Whether it runs and, if it has ports, accepts connections on them.
+-- Whether it accepts connections on its ports or, if it has none, its main process runs.
 CREATE OR REPLACE FUNCTION is_serving(s sandboxes) RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
-    SELECT s.status = 'running' AND (s.ports IS NULL OR (s.accepting IS TRUE AND s.endpoints IS NOT NULL))
+    SELECT s.status = 'running' AND CASE WHEN s.ports IS NULL THEN (s.exits > s.restarts) IS NOT TRUE
+                                         ELSE s.accepting IS TRUE AND s.endpoints IS NOT NULL END
 $$;
 
 CREATE OR REPLACE FUNCTION forget_endpoints() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -20,6 +20,8 @@ from .history import CONTROL, FILE_BYTES
 ENDED = ("deleted", "failed")
 # A workload that is silent this long, while the control is not, has been frozen.
 SILENCE_S = 1.0
+# No restart comes sooner after an exit.
+RESTART_DELAY_S = 1.0
 # A work list may speak only for some of these classes of fencing token.
 PARTS = 32
 
@@ -74,6 +76,7 @@ class Facts:
         self.control = [at for process in self.copies.pop(CONTROL, []) for at in process.beats]
 
         self.requests = {sent["body"]["id"]: sent["body"] for sent in self.asked("/schedule")}
+        self.restarts = list(self.join_runs())
         self.lists = [work for work in self.answered("/work") if "sandboxes" in work["reply"]]
         self.grants = self.answered("/lease")
         self.writes = [write for write in self.answered("/status") if write["reply"]["applied"]]
@@ -101,6 +104,22 @@ class Facts:
         """The sightings of each sandbox whose request allowed it to queue."""
         return {sandbox: seen for sandbox, seen in self.sightings.items()
                 if "queue_seconds" in self.requests[sandbox]}
+
+    def may_restart(self, sandbox):
+        return self.requests.get(sandbox, {}).get("restart", "never") != "never"
+
+    def join_runs(self):
+        """Makes one copy of the runs of a main process that followed each other, if its request
+        allowed that. Gives (copy, the last beat of a run, the first of the next)."""
+        for sandbox in filter(self.may_restart, self.copies):
+            joined, *later = self.copies[sandbox]
+            self.copies[sandbox] = [joined]
+            for run in later:
+                if run.token == joined.token and joined.beats[-1] < run.beats[0]:
+                    yield joined, joined.beats[-1], run.beats[0]
+                    joined.beats, joined.end = joined.beats + run.beats, run.end
+                else:
+                    self.copies[sandbox].append(joined := run)
 
     def asked(self, ending):
         return [sent for sent in self.exchanges if sent["route"].endswith(ending)]
@@ -149,6 +168,25 @@ def two_copies(facts):
             elif old.beats[-1] >= new.beats[0]:
                 yield (f"{sandbox}: copy {old.token} ran at {old.beats[-1]:.3f}, "
                        f"after copy {new.token} started at {new.beats[0]:.3f}")
+
+
+def restarted_without_a_lease(facts):
+    """At some moment between the end of the delay and the new run, the host must have had a lease,
+    and a list of that term which names the copy."""
+    first_listed = {}
+    for work, items in facts.whole_lists() if facts.restarts else ():
+        for item in items:
+            first_listed.setdefault(
+                (work["host"], work["reply"].get("term"), item["fencing_token"]), work["ended"])
+    for copy, exited, restarted in facts.restarts:
+        host = facts.owners.get((copy.sandbox, copy.token))
+        terms = {grant["reply"]["term"] for grant in facts.grants
+                 if grant["host"] == host and grant["ended"] < restarted
+                 and grant["began"] + grant["reply"]["ttl_ms"] / 1000 > exited + RESTART_DELAY_S}
+        if not any(first_listed.get((host, term, copy.token), math.inf) < restarted
+                   for term in terms):
+            yield (f"{copy.sandbox}: copy {copy.token} was restarted at {restarted:.3f}, when {host}"
+                   f" had no {'current list that named it' if terms else 'lease'}")
 
 
 def ran_despite_host_fault(facts):
@@ -214,7 +252,7 @@ def excuses(facts, copy):
 
 def keep_disturbed(facts):
     for sandbox, (copy, *others) in facts.copies.items():
-        if facts.requests[sandbox]["on_host_loss"] != "keep":
+        if facts.requests[sandbox]["on_host_loss"] != "keep" or facts.may_restart(sandbox):
             continue
         until = min([facts.final["at"], *excuses(facts, copy)])
         beats = [at for at in copy.beats if at < until] + [until]
@@ -381,6 +419,8 @@ def unsettled(facts):
         copy = alive.pop((row["id"], row["fencing_token"]), None)
         truth = "absent" if not copy else (
             "running" if copy.beats[-1] > final["at"] - SILENCE_S else "paused")
+        if truth == "absent" and row["status"] == "paused" and row.get("restarting"):
+            continue
         if row["status"] != truth:
             yield f"{row['id']}: it is shown as {row['status']}, and its copy is {truth}"
     yield from (f"{sandbox}: copy {token} is left over" for sandbox, token in alive)
@@ -398,7 +438,8 @@ def audit_failed(facts):
                 for check in facts.final["audit"]["checks"] if check["violations"])
 
 
-CHECKS = [two_copies, ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
+CHECKS = [two_copies, restarted_without_a_lease,
+          ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
           acknowledged_write_lost, keep_disturbed, overbooked, over_quota, placed_twice,
           members_together, stream_misled, unsettled, audit_failed]
 
@@ -422,6 +463,7 @@ def tally(history):
         "failovers": sum(fault["name"] == "fail_over" for fault in facts.faults),
         "sandboxes that ran": len(facts.copies),
         "replacements": sum(len(copies) - 1 for copies in facts.copies.values()),
+        "restarts": len(facts.restarts),
         "returns to a former host": sum(
             len(copies) - len({facts.owners.get((sandbox, copy.token)) for copy in copies})
             for sandbox, copies in facts.copies.items()),

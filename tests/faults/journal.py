@@ -9,14 +9,22 @@ import time
 from harness import free_port
 
 # The time is read by the workload itself, so a line proves that it was running at that moment.
+# With CRASHES set, that many of a copy's runs fail after a second. A file keeps the count.
 WORKLOAD = """
 import _socket, os, sys, time
 journal = _socket.socket()
 journal.connect(("127.0.0.1", int(sys.argv[1])))
 me = os.environ["TENURE_SANDBOX_ID"] + " " + os.environ["TENURE_FENCING_TOKEN"]
-while True:
+until = float("inf")
+if "CRASHES" in os.environ:
+    with open("runs", "a") as runs:
+        if runs.tell() < int(os.environ["CRASHES"]):
+            until = time.monotonic() + 1
+        runs.write("x")
+while time.monotonic() < until:
     journal.sendall(f"{me} {time.monotonic()}\\n".encode())
     time.sleep(0.04)
+sys.exit(7)
 """
 
 

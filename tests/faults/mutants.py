@@ -38,6 +38,12 @@ MUTANTS = {
     "shim-freeze": Mutant(
         "two_copies", ["refuse_connections", "retry_with_new_lease"],
         [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),
+    "restart-lease": Mutant(
+        "restarted_without_a_lease", ["refuse_connections", "lose_renewals"],
+        [Patch("src/agent/work/reconcile.c", "        if (has_unwanted_files(copy) &&",
+               "        if (((struct copy *)copy)->facts.restart_due)\n"
+               "            copy_restart(copy, SHIM_NEVER);\n"
+               "        if (has_unwanted_files(copy) &&")]),
     "fleet-clock": Mutant(
         "two_copies", ["refuse_connections", "jump_database_clock"],
         [Patch("sql/logic/12_clocks.sql",

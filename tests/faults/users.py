@@ -16,6 +16,7 @@ from .wire import exchange
 PACE_S = 0.3
 # As many sandboxes as fill most of the fleet, and more than fit when some hosts are away.
 CROWD = 16
+RESTARTING_SHARE = 0.3
 
 
 class Users:
@@ -90,6 +91,8 @@ class Users:
         request = {"id": f"box-{next(self.serial)}", "cpu": self.chance.choice([1, 1, 1, 2]),
                    "on_host_loss": self.chance.choice(["keep", "replace", "replace"]),
                    **self.fleet.sandbox_request, **fields}
+        if self.chance.random() < RESTARTING_SHARE:
+            request.update(restart="on_failure", env={"CRASHES": "3"})
         # A careful client repeats a create whose outcome it does not know.
         if any(self.ask("POST", "/schedule", request, client) in (200, 201) for _ in range(2)):
             self.wanted[request["id"]] = request["on_host_loss"]

@@ -44,7 +44,7 @@ struct copy {
 
     /* From the work list. */
     enum row_status listed_as; /* facts.row also follows replies; this does not */
-    bool replace; /* it must be frozen by its deadline, when it may be replaced */
+    bool replace;              /* it must be frozen by its deadline, when it may be replaced */
     bool listed_as_kept; /* the controller knows of its kept files, and has reserved their disk */
     json_t *sandbox;     /* kept only until the copy starts */
     int64_t grace_ms, ttl_ms;

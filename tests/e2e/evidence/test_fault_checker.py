@@ -37,7 +37,8 @@ def delete(at, sandbox, status=204):
 
 
 def grant(at, host, term, generation, **options):
-    return exchange(at, "/lease", host, reply={"term": term, "lease_gen": generation}, **options)
+    return exchange(at, "/lease", host, **options,
+                    reply={"term": term, "lease_gen": generation, "ttl_ms": 1500})
 
 
 def work(at, host, *rows):
@@ -113,6 +114,15 @@ class Story:
         record["body"]["fault"] = "host"
         return self.add(record)
 
+    def restart(self, leased=True, listed=True, at=9):
+        """`kept` exits at 7, and runs again. Its host's lease of term 40 has ended by 8."""
+        request = next(sent["body"] for sent in self.records if sent.get("route") == "/schedule")
+        request["restart"] = "always"
+        self.silence(1, 7, END).add(end(1, 7), *beats(4, "kept", 11, at, END))
+        listing = work(8.6 if listed else 6.5, "a", row("kept", 11, "a"))
+        listing["reply"]["term"] = 50 if leased and listed else 40
+        return self.add(listing, *[grant(8.5, "a", 50, 50)] * leased)
+
     def reboot(self, host):
         return self.add({"kind": "fault", "name": "reboot_host", "target": host, "began": 7.9,
                          "ended": 9})
@@ -184,6 +194,7 @@ INNOCENT = {
     "members apart": lambda story: story.pair("host", (1, "a", "x"), (2, "b", "y"), (3, "a", "x")),
     "stop on request": lambda story: story.end_kept(8).add(delete(7.9, "kept")),
     "power cut": lambda story: story.end_kept(8).reboot("a"),
+    "restart": lambda story: story.restart(),
     "machine stalled": lambda story: story.silence(1, 2, 5).silence(0, 2, 5),
     "paused": lambda story: story.silence(3, 8, END).amend("sandboxes", 1, status="paused"),
 }
@@ -198,8 +209,13 @@ PLANTED = {
     },
     "two_copies": {
         "late freeze": lambda story: story.add(*beats(2, "moved", 12, 4, 5.1)),
+        "restarted while it ran": lambda story: story.restart(at=6),
         "thaw after the move": lambda story: story.add(*beats(2, "moved", 12, 6, 6.05)),
         "started twice": lambda story: story.add(*beats(4, "moved", 12, 4.2, 4.4), end(4, 4.4)),
+    },
+    "restarted_without_a_lease": {
+        "lease had ended": lambda story: story.restart(leased=False),
+        "list of an earlier term": lambda story: story.restart(listed=False),
     },
     "ran_despite_host_fault": {
         "given back after it ran": lambda story: story.blame_a("moved", 12),

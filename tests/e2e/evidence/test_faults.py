@@ -22,6 +22,7 @@ def test_promises_hold_under_every_kind_of_fault(tmp_path):
                        f"Run it again with: make faults SEED={seed} FAULTS={FAULTS}")
     assert {record["name"] for record in history if record["kind"] == "fault"} == set(KINDS)
     tally = checker.tally(history)
+    assert tally["restarts"] > 0
     assert tally["sandboxes that ran"] > 0 and tally["streams whole"] > 0
     assert tally["placed from the queue"] > 0 and tally["times at the quota"] > 0
 

@@ -3,6 +3,9 @@
 import os
 import shutil
 import signal
+import socket
+import struct
+import time
 
 import pytest
 from harness import holds_for, run, wait_for
@@ -11,6 +14,7 @@ from harness.sandbox import Sandbox, write_templates
 from tenure import Client
 from tenure import Sandbox as Handle
 
+ORDER_RESTART = 11
 # Fails twice, each time leaving a daemon that holds a lock, and then succeeds.
 FLAKY = """echo x >> runs; n=$(wc -l < runs); echo "run $n"; flock -n lock true || echo locked
            (setsid flock lock sleep 600 &); [ $n = 3 ] || exit $((6 + n))"""
@@ -71,17 +75,21 @@ def test_no_restart_without_an_agent_a_lease_and_a_current_list(start_controller
     service.crash()
     agent.kill()
     holds_for(lambda: service.runs() == 1, 1.3, "no restart with no agent")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as late:
+        [shim] = agent.shims().values()
+        late.connect(f"/proc/{shim}/cwd/socket")
+        lease_ended_ms = int(time.clock_gettime(time.CLOCK_BOOTTIME) * 1000)
+        late.send(struct.pack("5q", ORDER_RESTART, 0, 0, 0, lease_ended_ms))
 
     proxy.hold_back("/work")
     agent.start().wait_eligible(brisk)
-    holds_for(lambda: service.runs() == 1, 0.5, "no restart with no work list")
+    holds_for(lambda: service.runs() == 1, 0.5, "no restart on a late order, or with no list")
     proxy.heal()
     service.wait_runs(2)
 
     # The shim is held up, so that its delay is not over before the lease is.
     wait_for(lambda: not service.box.row()["restarting"])
     service.crash()
-    [shim] = agent.shims().values()
     os.kill(shim, signal.SIGSTOP)
     proxy.cut()
     wait_for(lambda: brisk.host("a")["fenced"])

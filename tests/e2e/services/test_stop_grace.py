@@ -1,6 +1,7 @@
 """SIGTERM, a wait, and then the kill. A grace of ten minutes outlasts any wait of a test, so a
 sandbox that has one and ends was not made to sit it out."""
 
+import ctypes
 import os
 import signal
 import time
@@ -11,6 +12,7 @@ from harness.fleet import BRISK, wait_owner
 from harness.release import RELEASE_BUILD
 from harness.sandbox import Sandbox, write_templates
 
+PTRACE_ATTACH = 16
 LONG = {"stop_grace_seconds": 600}
 # The outer shell dies of SIGTERM at once, and the inner one takes its time.
 POLITE = """sh -c 'trap "sleep 0.2; echo bye | tee farewell; exit" TERM; echo up
@@ -81,10 +83,13 @@ def test_a_paused_copy_is_killed_unthawed_and_a_hung_shim_cuts_the_grace(steady,
     box = Stubborn(steady, tmp_path / "notes", **LONG)
     box.begin_stop()
     [shim] = agent.shims(box.id).values()
-    (agent.state_dir / f"copies/{box.id}@{box.created['fencing_token']}/socket").unlink()
-    os.kill(shim, signal.SIGSTOP)
-    agent.restart(kill=True)
-    box.wait("deleted")
+    assert ctypes.CDLL(None).ptrace(PTRACE_ATTACH, shim, None, None) == 0  # SIGCONT is no help
+    try:
+        box.wait("deleted")
+    finally:
+        os.kill(shim, signal.SIGKILL)
+        while os.WIFSTOPPED(os.waitpid(shim, 0)[1]):
+            continue
 
 
 def test_a_grace_lasts_while_the_lease_does_and_ends_at_the_deadline(start_controller, start_agent,

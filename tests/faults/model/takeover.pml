@@ -24,6 +24,7 @@
 #define TAKEOVER_ENDS_TERM   12 /* ... and ends the old holder's term */
 #define STOP_ON_VERDICT      13 /* being missing from a list is no reason to stop a copy */
 #define STOP_CANCELS_CLAIM   14 /* a copy that was reported gone never starts */
+#define RESTART_IN_TIME      15 /* the shim drops an order to restart that comes past the deadline */
 
 #ifndef WITHOUT
 #define WITHOUT 0
@@ -37,7 +38,7 @@
 /* TTL plus grace, in ticks. Timers count down from it, which keeps time finite. */
 #define WAIT 1
 
-mtype = { HERE, ELSEWHERE, creating, running, lost, stopping, deleted, claiming, claimed, frozen };
+mtype = { HERE, ELSEWHERE, creating, running, lost, stopping, deleted, claiming, claimed, frozen, down };
 
 /* The database. A term of 0 is no live lease; a status of 0 is no row. */
 byte issued, term, latest, horizon_left;
@@ -64,7 +65,7 @@ Copy copy[2];
 #define room_for_generation (issued < GENERATIONS)
 #define list_is_current (lease.term && (list.term == lease.term || !rule(LIST_OF_CURRENT_TERM)))
 #define listed(i) (list.token && (list.token == copy[i].token || !rule(TOKEN_IN_LIST)))
-#define started(i) (copy[i].state == running || copy[i].state == frozen)
+#define started(i) (copy[i].state == running || copy[i].state == frozen || copy[i].state == down)
 #define have(t) (copy[0].token == t || copy[1].token == t)
 #define is_the_rows(i) (owner == HERE && row_token == copy[i].token)
 #define copies_running \
@@ -154,7 +155,13 @@ inline pass_time(i)
                 copy[i].left = lease.left; copy[i].state = running }                              \
     /* Starting, thawing and extending are one step: a deadline that is still ahead. */           \
     :: d_step { (copy[i].state == claimed || started(i)) && list_is_current && listed(i) &&       \
-                lease.left > copy[i].left -> copy[i].left = lease.left; copy[i].state = running } \
+                lease.left > copy[i].left -> copy[i].left = lease.left;                           \
+                copy[i].state = (copy[i].state == down -> down : running) }                       \
+    /* The main process exits. The agent orders its restart under a lease and a current list, */  \
+    /* but the order can take any time to arrive, so the model lets it come at any moment. */     \
+    :: d_step { copy[i].state == running -> copy[i].state = down }                                \
+    :: d_step { copy[i].state == down && (copy[i].left || !rule(RESTART_IN_TIME)) ->              \
+                copy[i].state = running }                                                         \
     SEND(started(i), copy[i].token, running, skip)                                                \
     /* The verdicts: `stopping` in the list, or the inventory route's "stop". */                  \
     :: d_step { copy[i].token && list.token == copy[i].token && list.status == stopping ->        \
