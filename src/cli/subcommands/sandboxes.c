@@ -196,7 +196,8 @@ json_t *sandbox_await_end(struct tenure_client *client, const char *id)
             return NULL;
         if (json_object_get(reply.json, "ended_at"))
             return json_incref(reply.json);
-        if (interruption || tenure_now_ms() >= until_ms)
+        int64_t grace_ms = field_ms(reply.json, "stop_grace_seconds", 0);
+        if (interruption || tenure_now_ms() >= until_ms + grace_ms)
             return NULL;
     }
 }

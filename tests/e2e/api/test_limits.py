@@ -113,6 +113,7 @@ PROBES = {
     "TTL, grace or drain deadline": [
         schedule(lambda n: {"ttl_seconds": n}), schedule(lambda n: {"grace_seconds": n}),
         post(DRAIN, lambda n: {"deadline_seconds": n}, NO_HOST)],
+    "Grace of a stop": [schedule(lambda n: {"stop_grace_seconds": n})],
     "Time for which files are kept": [schedule(lambda n: {"keep_files_seconds": n})],
     "Shell line of an exec": [post(EXEC, lambda n: {"cmd": "x" * n}, NO_SANDBOX)],
     "Arguments of an exec": [post(EXEC, lambda n: {"cmd": ["x"] * n}, NO_SANDBOX)],
