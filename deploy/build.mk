@@ -37,6 +37,7 @@ install: installables
 	@$(call put,755,$(addprefix $(BUILD)/,tenured tenure-agent tenure),$(PREFIX)/bin)
 	@$(call put,755,$(BUILD)/tenure-shim $(BUILD)/tenure-helper,$(PREFIX)/libexec/tenure)
 	@install -m 755 deploy/systemd/first-token.sh '$(DESTDIR)$(PREFIX)/libexec/tenure/first-token'
+	@install -m 755 deploy/ipmitool-env.sh '$(DESTDIR)$(PREFIX)/libexec/tenure/ipmitool-env'
 	@$(call put,644,include/tenure/*.h,$(PREFIX)/include/tenure)
 	@$(call put,644,$(BUILD)/libtenure.a $(BUILD)/$(LIBTENURE_SONAME),$(LIBDIR))
 	@ln -sf $(LIBTENURE_SONAME) '$(DESTDIR)$(LIBDIR)/libtenure.so'

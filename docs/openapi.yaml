@@ -806,9 +806,28 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Host'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agents/{agent_id}/fence-target:
+    put:
+      summary: Say which machine power fencing switches off for a host
+      parameters:
+      - {$ref: '#/components/parameters/agent_id'}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/FenceTargetRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Host'}}}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Remove a host's fence target
+      parameters:
+      - {$ref: '#/components/parameters/agent_id'}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
   /v1/sandboxes/{id}/confirm-stopped:
     post:
-      summary: End a stopping sandbox whose host cannot stop it
+      summary: Give your word that the copy of a stopping sandbox, or of a lost confirmed one, is gone
       parameters:
       - {$ref: '#/components/parameters/id'}
       requestBody:
@@ -988,7 +1007,7 @@ components:
       enum: [bad_request, invalid_url, invalid_json, invalid_field, bad_path, unauthorized,
         forbidden, forged_request, not_found, unknown_sandbox, unknown_host, unknown_template,
         unknown_orphan, unknown_token, method_not_allowed, request_timeout, id_conflict,
-        not_running, unsupported, host_in_use, too_many_holds, name_taken, host_exists, lease_held,
+        not_running, unsupported, being_switched_off, host_in_use, too_many_holds, name_taken, host_exists, lease_held,
         released, fenced_by_operator, cursor_ahead, older_controller, events_pruned, too_large,
         internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
         store_unavailable, overloaded, not_claimed, outcome_unknown, not_stopping, deleted,
@@ -1020,7 +1039,7 @@ components:
       type: string
       enum: [host_registered, host_fresh, host_stale, host_flap, host_reclaimed, term_started,
         term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
-        sandbox_exited, sandbox_restarted,
+        sandbox_exited, sandbox_restarted, fence_target, power_fence,
         drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
         token_revoked, brake, sandbox_serving, files_freed, project]
     Ignored:
@@ -1220,6 +1239,16 @@ components:
         artifacts: {type: array, items: {type: string}}
         stream_memory: {type: boolean}
         can_freeze: {type: boolean}
+        power_fence:
+          type: object
+          properties:
+            ip: {type: string}
+            ipport: {type: integer}
+            plug: {type: string}
+            under_way: {type: boolean}
+            failure: {type: string}
+            obstacle: {enum: [keep_sandboxes, orphans, unmanaged_work, earlier_holder]}
+          required: [under_way]
         cannot_start: {type: string}
         template_faults: {type: object, additionalProperties: {type: string}}
         features: {type: array, items: {type: string}}
@@ -1944,6 +1973,13 @@ components:
       properties:
         hold: {type: string, minLength: 1, maxLength: 128, default: default}
         reason: {type: string, minLength: 0, maxLength: 1024}
+    FenceTargetRequest:
+      description: It needs an ip or a plug.
+      type: object
+      properties:
+        ip: {type: string, minLength: 1, maxLength: 256, pattern: '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'}
+        ipport: {type: integer, minimum: 1, maximum: 65535}
+        plug: {type: string, minLength: 1, maxLength: 256, pattern: '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'}
     ReasonRequest:
       type: object
       properties: {reason: {type: string, minLength: 0, maxLength: 1024}}

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 16.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 17.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -104,6 +104,47 @@ CREATE FUNCTION public.awaited_member(owner text, name text, sandbox text) RETUR
     SELECT CASE WHEN NOT bool_or(sandbox_id = sandbox) THEN min(sandbox_id) END
     FROM group_members WHERE group_name = name AND project = owner AND is_on_its_way
 $$;
+
+CREATE TABLE public.agent_leases (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    lease_gen bigint DEFAULT 0 NOT NULL,
+    expires_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    renewed_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    horizon_ms bigint DEFAULT 0 NOT NULL,
+    released_gen bigint DEFAULT '-1'::integer NOT NULL,
+    term bigint,
+    holder text COLLATE pg_catalog."C",
+    ended text DEFAULT 'never_held'::text,
+    barred boolean DEFAULT false NOT NULL,
+    confirmed_dead boolean DEFAULT false NOT NULL
+)
+WITH (fillfactor='50');
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN changed_xid SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN expires_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN renewed_at SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN horizon_ms SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN released_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN term SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN holder SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN ended SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN barred SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN confirmed_dead SET STATISTICS 10;
+COMMENT ON TABLE public.agent_leases IS 'Each host: whether it may act. Its row is locked first, by everything that decides.';
+COMMENT ON COLUMN public.agent_leases.agent_id IS 'The host.';
+COMMENT ON COLUMN public.agent_leases.changed_xid IS 'The transaction that last changed the row.';
+COMMENT ON COLUMN public.agent_leases.lease_gen IS 'The latest generation issued to it.';
+COMMENT ON COLUMN public.agent_leases.expires_at IS 'When the lease ends or ended; the epoch if it never had one.';
+COMMENT ON COLUMN public.agent_leases.renewed_at IS 'Its last renewal, or request refused with lease_held.';
+COMMENT ON COLUMN public.agent_leases.horizon_ms IS 'The fleet clock until which its holder may believe that it has the lease.';
+COMMENT ON COLUMN public.agent_leases.released_gen IS 'The last generation of the last term that was released.';
+COMMENT ON COLUMN public.agent_leases.term IS 'The first generation of its latest term.';
+COMMENT ON COLUMN public.agent_leases.holder IS 'Hash of the boot that has or last had the lease.';
+COMMENT ON COLUMN public.agent_leases.ended IS 'Why the term is over; NULL while it is open, or has only just expired.';
+COMMENT ON COLUMN public.agent_leases.barred IS 'An operator has fenced it.';
+COMMENT ON COLUMN public.agent_leases.confirmed_dead IS 'An operator has said that it is off.';
 
 CREATE TABLE public.sandboxes (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -292,6 +333,12 @@ COMMENT ON COLUMN public.sandboxes.last_exit IS 'The last of those: exit_code, r
 COMMENT ON COLUMN public.sandboxes.restarts IS 'Of this copy''s main process; one fewer than exits while it waits for the next.';
 COMMENT ON COLUMN public.sandboxes.restarted_at IS 'When the last of those was reported.';
 
+CREATE FUNCTION public.awaits_confirmation(s public.sandboxes, l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT needs_confirmation(s, l) AND is_overdue(s, l) AND (s.status <> 'stopping' OR s.moving)
+$$;
+
 CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -350,47 +397,6 @@ $$;
 CREATE FUNCTION public.by_controller() RETURNS boolean
     LANGUAGE sql STABLE
     RETURN (COALESCE(current_setting('tenure.controller'::text, true), ''::text) = 'on'::text);
-
-CREATE TABLE public.agent_leases (
-    agent_id text NOT NULL COLLATE pg_catalog."C",
-    changed_xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
-    lease_gen bigint DEFAULT 0 NOT NULL,
-    expires_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
-    renewed_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
-    horizon_ms bigint DEFAULT 0 NOT NULL,
-    released_gen bigint DEFAULT '-1'::integer NOT NULL,
-    term bigint,
-    holder text COLLATE pg_catalog."C",
-    ended text DEFAULT 'never_held'::text,
-    barred boolean DEFAULT false NOT NULL,
-    confirmed_dead boolean DEFAULT false NOT NULL
-)
-WITH (fillfactor='50');
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN agent_id SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN changed_xid SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN lease_gen SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN expires_at SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN renewed_at SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN horizon_ms SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN released_gen SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN term SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN holder SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN ended SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN barred SET STATISTICS 10;
-ALTER TABLE ONLY public.agent_leases ALTER COLUMN confirmed_dead SET STATISTICS 10;
-COMMENT ON TABLE public.agent_leases IS 'Each host: whether it may act. Its row is locked first, by everything that decides.';
-COMMENT ON COLUMN public.agent_leases.agent_id IS 'The host.';
-COMMENT ON COLUMN public.agent_leases.changed_xid IS 'The transaction that last changed the row.';
-COMMENT ON COLUMN public.agent_leases.lease_gen IS 'The latest generation issued to it.';
-COMMENT ON COLUMN public.agent_leases.expires_at IS 'When the lease ends or ended; the epoch if it never had one.';
-COMMENT ON COLUMN public.agent_leases.renewed_at IS 'Its last renewal, or request refused with lease_held.';
-COMMENT ON COLUMN public.agent_leases.horizon_ms IS 'The fleet clock until which its holder may believe that it has the lease.';
-COMMENT ON COLUMN public.agent_leases.released_gen IS 'The last generation of the last term that was released.';
-COMMENT ON COLUMN public.agent_leases.term IS 'The first generation of its latest term.';
-COMMENT ON COLUMN public.agent_leases.holder IS 'Hash of the boot that has or last had the lease.';
-COMMENT ON COLUMN public.agent_leases.ended IS 'Why the term is over; NULL while it is open, or has only just expired.';
-COMMENT ON COLUMN public.agent_leases.barred IS 'An operator has fenced it.';
-COMMENT ON COLUMN public.agent_leases.confirmed_dead IS 'An operator has said that it is off.';
 
 CREATE TABLE public.agents (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -629,6 +635,7 @@ BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
+                    power_fences,
                     left_copies, orphans, events, silences, controllers, schema_migrations,
                     schema_logic, projects, project_use, kept_room, sandbox_usage, group_members
                     TO %I', reader);
@@ -796,6 +803,35 @@ CREATE FUNCTION public.has_quota_lock(owner text) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN ((owner = ANY ((current_setting('tenure.busy_projects'::text))::text[])) IS NOT TRUE);
 
+CREATE TABLE public.power_fences (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    ip text,
+    ipport integer,
+    plug text,
+    attempt bigint,
+    holder text COLLATE pg_catalog."C",
+    until_ms bigint DEFAULT 0 NOT NULL,
+    failure text,
+    CONSTRAINT power_fences_ip_check CHECK ((ip ~ '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'::text)),
+    CONSTRAINT power_fences_ipport_check CHECK (((ipport >= 1) AND (ipport <= 65535))),
+    CONSTRAINT power_fences_plug_check CHECK ((plug ~ '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'::text))
+);
+COMMENT ON TABLE public.power_fences IS 'How to switch a host off, as an operator has said, and the attempt to. It holds no credentials.';
+COMMENT ON COLUMN public.power_fences.agent_id IS 'The host.';
+COMMENT ON COLUMN public.power_fences.ip IS 'Its management controller or power switch. With neither this nor a plug, it has no target.';
+COMMENT ON COLUMN public.power_fences.ipport IS 'The port there.';
+COMMENT ON COLUMN public.power_fences.plug IS 'Its outlet, or its name in a cloud.';
+COMMENT ON COLUMN public.power_fences.attempt IS 'The generation that names the attempt under way; NULL if there is none.';
+COMMENT ON COLUMN public.power_fences.holder IS 'The holder that the attempt is about; NULL if the target has changed since it began.';
+COMMENT ON COLUMN public.power_fences.until_ms IS 'The fleet clock at which the attempt runs out or, after a failure, the next may begin.';
+COMMENT ON COLUMN public.power_fences.failure IS 'Why the last attempt confirmed nothing.';
+
+CREATE FUNCTION public.has_target(p public.power_fences) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT p.ip IS NOT NULL OR p.plug IS NOT NULL
+$$;
+
 CREATE TABLE public.drain_holds (
     agent_id text NOT NULL COLLATE pg_catalog."C",
     name text NOT NULL COLLATE pg_catalog."C",
@@ -864,6 +900,7 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
         'cannot_start', a.cannot_start, 'template_faults', a.template_faults,
         'features', a.features, 'sandboxes', a.net_slots_reserved,
         'drain_waits', CASE WHEN a.draining THEN drain_waits(a.id) END,
+        'power_fence', power_fence_document(a, l),
         'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
                                             ORDER BY h.name), '[]')
                   FROM drain_holds AS h WHERE h.agent_id = a.id)))
@@ -964,6 +1001,16 @@ CREATE FUNCTION public.is_copy_of(s public.sandboxes, holder text, token bigint)
        AND coalesce(s.fencing_token = token, s.on_host_loss = 'keep')
 $$;
 
+CREATE FUNCTION public.is_due_for_power_fence(a public.agents, l public.agent_leases, p public.power_fences) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT has_target(p) AND p.attempt IS NULL AND has_passed(p.until_ms)
+       AND l.ended = 'reclaimed' AND NOT is_fresh(a) AND power_fence_obstacle(a, l) IS NULL
+       AND EXISTS (SELECT FROM sandboxes AS s
+                   WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
+                     AND s.holder = l.holder AND awaits_confirmation(s, l))
+$$;
+
 CREATE FUNCTION public.is_fresh(a public.agents) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -1041,6 +1088,12 @@ CREATE FUNCTION public.is_unclaimable(s public.sandboxes) RETURNS boolean
     AS $$
     SELECT s.status = 'creating' AND needed_features(s) IS NOT NULL
        AND owner_lacks_features(s)
+$$;
+
+CREATE FUNCTION public.is_under_way(p public.power_fences) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT p.attempt IS NOT NULL AND NOT has_passed(p.until_ms)
 $$;
 
 CREATE FUNCTION public.is_within_quota(p public.projects, cpu numeric, memory_mb numeric, disk_mb numeric, sandboxes numeric, resources jsonb, wanted jsonb) RETURNS boolean
@@ -1344,6 +1397,32 @@ $$;
 CREATE FUNCTION public.policy_for_host(on_host_loss text, replace_when text) RETURNS text
     LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN (replace_when = ANY (ARRAY['confirmed'::text, 'silent'::text])) THEN 'keep'::text ELSE on_host_loss END;
+
+CREATE FUNCTION public.power_fence_document(a public.agents, l public.agent_leases) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT json_build_object('ip', p.ip, 'ipport', p.ipport, 'plug', p.plug,
+                             'under_way', is_under_way(p), 'failure', p.failure,
+                             'obstacle', power_fence_obstacle(a, l))
+    FROM power_fences AS p
+    WHERE p.agent_id = a.id AND (has_target(p) OR p.attempt IS NOT NULL OR p.failure IS NOT NULL)
+$$;
+
+CREATE FUNCTION public.power_fence_obstacle(a public.agents, l public.agent_leases) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE
+        WHEN EXISTS (SELECT FROM sandboxes AS s
+                     WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
+                       AND s.on_host_loss = 'keep') THEN 'keep_sandboxes'
+        WHEN EXISTS (SELECT FROM orphans AS o WHERE o.agent_id = a.id) THEN 'orphans'
+        WHEN greatest(a.cpu_unaccounted, a.memory_mb_unaccounted, a.disk_mb_unaccounted,
+                      a.net_slots_unaccounted) > 0 THEN 'unmanaged_work'
+        WHEN EXISTS (SELECT FROM sandboxes AS s
+                     WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
+                       AND s.holder <> l.holder AND needs_confirmation(s, l)) THEN 'earlier_holder'
+    END
+$$;
 
 CREATE FUNCTION public.project_document(owner text) RETURNS json
     LANGUAGE sql STABLE
@@ -2130,29 +2209,6 @@ COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop
 COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
 COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
 
-CREATE TABLE public.power_fences (
-    agent_id text NOT NULL COLLATE pg_catalog."C",
-    ip text,
-    ipport integer,
-    plug text,
-    attempt bigint,
-    holder text COLLATE pg_catalog."C",
-    until_ms bigint DEFAULT 0 NOT NULL,
-    failure text,
-    CONSTRAINT power_fences_ip_check CHECK ((ip ~ '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'::text)),
-    CONSTRAINT power_fences_ipport_check CHECK (((ipport >= 1) AND (ipport <= 65535))),
-    CONSTRAINT power_fences_plug_check CHECK ((plug ~ '^[A-Za-z0-9:][A-Za-z0-9:._/-]*$'::text))
-);
-COMMENT ON TABLE public.power_fences IS 'How to switch a host off, as an operator has said, and the attempt to. It holds no credentials.';
-COMMENT ON COLUMN public.power_fences.agent_id IS 'The host.';
-COMMENT ON COLUMN public.power_fences.ip IS 'Its management controller or power switch. With neither this nor a plug, it has no target.';
-COMMENT ON COLUMN public.power_fences.ipport IS 'The port there.';
-COMMENT ON COLUMN public.power_fences.plug IS 'Its outlet, or its name in a cloud.';
-COMMENT ON COLUMN public.power_fences.attempt IS 'The generation that names the attempt under way; NULL if there is none.';
-COMMENT ON COLUMN public.power_fences.holder IS 'The holder that the attempt is about; NULL if the target has changed since it began.';
-COMMENT ON COLUMN public.power_fences.until_ms IS 'The fleet clock at which the attempt runs out or, after a failure, the next may begin.';
-COMMENT ON COLUMN public.power_fences.failure IS 'Why the last attempt confirmed nothing.';
-
 CREATE TABLE public.project_accounts (
     project text NOT NULL,
     part bigint NOT NULL,
@@ -2524,6 +2580,8 @@ CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCAT
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.group_members FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match the sandboxes', 'A sandbox leaves its group when it ends.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.kept_files FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
+
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.power_fences FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('a fence agent may be at work on the host', 'Use PUT /v1/agents/{id}/fence-target.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.projects FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('controllers would not see the change', 'Use PUT /v1/projects/{name}.');
 

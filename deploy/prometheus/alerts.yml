@@ -106,6 +106,21 @@ groups:
           summary: Transactions keep running into locks or time limits.
           runbook: docs/runbook.md#tenuredatabasecontended
 
+      - alert: TenureSandboxesUnconfirmed
+        expr: tenure_sandboxes_unconfirmed > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Sandboxes cannot be replaced until their host is confirmed off.
+          runbook: docs/runbook.md#tenuresandboxesunconfirmed
+
+      - alert: TenurePowerFenceFailing
+        expr: tenure_power_fences_failing > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A host could not be switched off, and is barred.
+          runbook: docs/runbook.md#tenurepowerfencefailing
+
       - alert: TenureControllerDown
         expr: up{job="tenure"} == 0
         for: 30s

@@ -220,3 +220,27 @@ tests:
             exp_annotations:
               summary: Transactions keep running into locks or time limits.
               runbook: docs/runbook.md#tenuredatabasecontended
+
+  - interval: 30s
+    input_series:
+      - series: tenure_sandboxes_unconfirmed
+        values: 0+0x9 1+0x20
+      - series: tenure_power_fences_failing
+        values: 0+0x9 1+0x20
+    alert_rule_test:
+      - {alertname: TenureSandboxesUnconfirmed, eval_time: 6m, exp_alerts: []}
+      - alertname: TenureSandboxesUnconfirmed
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Sandboxes cannot be replaced until their host is confirmed off.
+              runbook: docs/runbook.md#tenuresandboxesunconfirmed
+      - {alertname: TenurePowerFenceFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: TenurePowerFenceFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: A host could not be switched off, and is barred.
+              runbook: docs/runbook.md#tenurepowerfencefailing

@@ -50,6 +50,7 @@ RETURNS json STABLE LANGUAGE sql AS $$
         'cannot_start', a.cannot_start, 'template_faults', a.template_faults,
         'features', a.features, 'sandboxes', a.net_slots_reserved,
         'drain_waits', CASE WHEN a.draining THEN drain_waits(a.id) END,
+        'power_fence', power_fence_document(a, l),
         'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
                                             ORDER BY h.name), '[]')
                   FROM drain_holds AS h WHERE h.agent_id = a.id)))

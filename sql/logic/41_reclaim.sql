@@ -19,6 +19,23 @@ RETURNS boolean STABLE LANGUAGE sql AS $$
        AND (l.confirmed_dead OR (SELECT brake_mode <> 'hold' FROM fleet WHERE only_row))
 $$;
 
+-- Whether only word of its copy is missing for a `confirmed` sandbox to be placed again.
+CREATE OR REPLACE FUNCTION awaits_confirmation(s sandboxes, l agent_leases)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT needs_confirmation(s, l) AND is_overdue(s, l) AND (s.status <> 'stopping' OR s.moving)
+$$;
+
+-- Whether a host should be switched off now, the brake and the rate limit aside. One whose heartbeats
+-- arrive is plainly alive and is spared, as when it has come back after an attempt that failed.
+CREATE OR REPLACE FUNCTION is_due_for_power_fence(a agents, l agent_leases, p power_fences)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT has_target(p) AND p.attempt IS NULL AND has_passed(p.until_ms)
+       AND l.ended = 'reclaimed' AND NOT is_fresh(a) AND power_fence_obstacle(a, l) IS NULL
+       AND EXISTS (SELECT FROM sandboxes AS s
+                   WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
+                     AND s.holder = l.holder AND awaits_confirmation(s, l))
+$$;
+
 -- Why a sandbox may be placed again now; NULL if it may not.
 CREATE OR REPLACE FUNCTION cause_to_move(s sandboxes, a agents, l agent_leases)
 RETURNS text STABLE LANGUAGE sql AS $$

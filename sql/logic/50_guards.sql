@@ -39,6 +39,11 @@ BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON group_members
 FOR EACH STATEMENT WHEN (NOT by_controller() AND pg_trigger_depth() = 0) EXECUTE FUNCTION refuse(
     'the rows must match the sandboxes', 'A sandbox leaves its group when it ends.');
 
+CREATE OR REPLACE TRIGGER refuse_direct_change
+BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON power_fences
+FOR EACH STATEMENT WHEN (NOT by_controller()) EXECUTE FUNCTION refuse(
+    'a fence agent may be at work on the host', 'Use PUT /v1/agents/{id}/fence-target.');
+
 CREATE OR REPLACE TRIGGER refuse_going_back BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.lease_gen < OLD.lease_gen OR NEW.horizon_ms < OLD.horizon_ms)
 EXECUTE FUNCTION refuse('a generation or a horizon never goes back',

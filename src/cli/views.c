@@ -83,6 +83,7 @@ static const struct column host_record[] = {
     { "Features", "features" },
     { "Streams memory", "stream_memory" },
     { "Can freeze", "can_freeze" },
+    { "Power fence", "power_fence" },
     { "Sandboxes", "sandboxes" },
     { NULL },
 };

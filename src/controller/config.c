@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "controller/power/fence_options.h"
 #include "http/address.h"
 #include "http/server.h"
 
@@ -39,6 +40,13 @@ static const struct setting settings[] = {
       "How many silent hosts may be reclaimed each second", 0.001, 100000 },
     { "brake-max", SETTING_DURATION, AT(timing.brake_max_ms), "DURATION", "1h",
       "How long the brake holds while some host still renews", 1, YEAR_MS },
+    { "fence-command", SETTING_TEXT, AT(fence_command), "PROGRAM", NULL,
+      "A fence agent, with which to switch off a lost host that has confirmed sandboxes" },
+    { "fence-options", SETTING_TEXT, AT(fence_options_path), "FILE", NULL,
+      "That agent's options and credentials" },
+    { "fence-timeout", SETTING_DURATION, AT(fence_timeout_ms), "DURATION", "1m",
+      "How long an attempt to switch a host off may take, and the pause after a failure", 100,
+      HOUR_MS },
     { "claim-timeout", SETTING_DURATION, AT(timing.claim_timeout_ms), "DURATION", "2s",
       "How long a host has to claim an awaited sandbox before it moves", 1, HOUR_MS },
     { "create-timeout", SETTING_DURATION, AT(create_timeout_ms), "DURATION", "25s",
@@ -127,6 +135,17 @@ static char *check_urls(struct config *config)
     return problem;
 }
 
+static char *load_fence_options(struct config *config)
+{
+    char *problem = NULL;
+    if (config->fence_command)
+        config->fence_options =
+            fence_options_load(config->fence_command, config->fence_options_path, &problem);
+    else if (config->fence_options_path)
+        problem = g_strdup("--fence-options needs --fence-command");
+    return problem;
+}
+
 static char *find_conflict(struct config *config)
 {
     if (config->database && config->data_dir)
@@ -142,6 +161,7 @@ static char *find_conflict(struct config *config)
                                "--tls-proxy if a proxy in front provides it",
                                config->listen);
     char *problem = check_urls(config);
+    problem = problem ? problem : load_fence_options(config);
     return problem ? problem : timing_complete(&config->timing);
 }
 
@@ -160,5 +180,6 @@ void config_load(struct config *config, int argc, char **argv)
 
 void config_free(struct config *config)
 {
+    g_clear_pointer(&config->fence_options, fence_options_free);
     settings_free(&program, config);
 }

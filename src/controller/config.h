@@ -17,6 +17,9 @@ struct config {
     int64_t create_timeout_ms;
     int64_t retention_ms;
     double reclaim_rate;
+    char *fence_command, *fence_options_path;
+    struct fence_options *fence_options; /* NULL without a fence_command */
+    int64_t fence_timeout_ms;
     int placement; /* enum strategy */
     int log_level; /* enum log_level */
 };

@@ -36,6 +36,7 @@ struct controller {
     struct services services; /* those that handlers use */
     struct fleet_clock *fleet_clock;
     struct reclaim *reclaim;
+    struct power_fencer *power_fencer;
     struct queue_runner *queue_runner;
     struct schema_upgrade *upgrade;
     struct janitor *janitor;
@@ -183,10 +184,12 @@ static void make_parts(struct controller *controller)
         fleet_clock_new(store, fleet, services->changes, timing);
     controller->reclaim = reclaim_new(store, queue, services->placer, timing, config->reclaim_rate,
                                       services->counters);
+    controller->power_fencer = power_fencer_new(store, config, services->counters);
     services->housekeeping = housekeeping_new(
-        base, (struct housekeeping_needs){ store, fleet, services->fleet_reader,
-                                           controller->fleet_clock, controller->reclaim,
-                                           services->changes, timing, config->retention_ms });
+        base,
+        (struct housekeeping_needs){ store, fleet, services->fleet_reader, controller->fleet_clock,
+                                     controller->reclaim, services->changes, timing,
+                                     config->retention_ms, controller->power_fencer });
     controller->queue_runner = queue_runner_start(
         base, (struct queue_runner_needs){ store, queue, services->fleet_reader, services->placer,
                                            services->changes, timing, services->counters });
@@ -208,6 +211,7 @@ static void free_parts(struct controller *controller)
     janitor_free(controller->janitor);
     housekeeping_free(services->housekeeping);
     reclaim_free(controller->reclaim);
+    power_fencer_free(controller->power_fencer);
     queue_runner_free(controller->queue_runner);
     fleet_clock_free(controller->fleet_clock);
     turnstile_free(services->turnstile);

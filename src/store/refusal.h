@@ -54,6 +54,7 @@
     X(STOP_REQUESTED, stop_requested) \
     X(HOST_EXISTS, host_exists) \
     X(HOST_IN_USE, host_in_use) \
+    X(BEING_SWITCHED_OFF, being_switched_off) \
     X(NAME_TAKEN, name_taken) \
     X(NOT_OWN_HOLD, not_own_hold) \
     X(TOO_MANY_HOLDS, too_many_holds) \
@@ -61,7 +62,6 @@
     X(EVENTS_PRUNED, events_pruned) \
     X(NOT_RUNNING, not_running) \
     X(NOT_STOPPING, not_stopping) \
-    X(UNCONFIRMED, unconfirmed) \
     X(NOT_CLAIMED, not_claimed) \
     X(NOT_CONFIRMED, not_confirmed) \
     X(HOST_AWAY, host_away) \

@@ -1,10 +1,11 @@
 -- Removes a host that is stale, fenced and owns no unfinished sandbox, and revokes its tokens.
--- Otherwise answers 'host_in_use'.
+-- Otherwise, or while it is being switched off, answers 'host_in_use'.
 WITH request AS MATERIALIZED (
-    SELECT r.*, is_fresh(a) OR is_live(l) OR a.net_slots_reserved > 0 AS in_use
+    SELECT r.*, is_fresh(a) OR is_live(l) OR a.net_slots_reserved > 0 OR is_under_way(p) AS in_use
     FROM json_to_recordset(locked($1)) AS r (agent_id text, actor text)
     JOIN agents AS a ON a.id = r.agent_id
     JOIN agent_leases AS l USING (agent_id)
+    LEFT JOIN power_fences AS p USING (agent_id)
 ), host AS MATERIALIZED (
     SELECT agent_id, actor FROM request WHERE NOT in_use
 ), leases AS (
@@ -19,6 +20,8 @@ WITH request AS MATERIALIZED (
     DELETE FROM left_copies AS t USING host AS h WHERE t.agent_id = h.agent_id
 ), unknown AS (
     DELETE FROM orphans AS t USING host AS h WHERE t.agent_id = h.agent_id
+), targets AS (
+    DELETE FROM power_fences AS t USING host AS h WHERE t.agent_id = h.agent_id
 ), revoked AS (
     UPDATE tokens AS t SET revoked_at = statement_timestamp()
     FROM host AS h WHERE t.agent_id = h.agent_id AND t.revoked_at IS NULL

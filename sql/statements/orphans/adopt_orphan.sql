@@ -8,7 +8,7 @@ WITH request AS MATERIALIZED (
                + row_number() OVER (PARTITION BY o.agent_id) - 1 AS generation,
            CASE WHEN o.stop_requested THEN 'stop_requested'
                 WHEN o.holder <> l.holder OR NOT is_live(l) THEN 'lease_expired'
-                WHEN needs_confirmation(s, owner_lease) THEN 'unconfirmed'
+                WHEN needs_confirmation(s, owner_lease) THEN 'id_conflict'
                 WHEN s.id IS NULL OR s.fencing_token < o.fencing_token
                      OR (s.fencing_token = o.fencing_token AND s.status = 'failed') THEN NULL
                 ELSE 'id_conflict' END AS refusal

@@ -1,6 +1,6 @@
-/* What an operator does to hosts: drain, undrain, fence, unfence, confirm-dead and forget. All
- * have one shape: find the hosts by id or by label, ask first if the action can cost sandboxes,
- * and send one request for each. A struct host_action says how they differ. */
+/* What an operator does to hosts: drain, undrain, fence, unfence, confirm-dead, fence-target
+ * and forget. All have one shape: find the hosts by id or by label, ask first if the action can
+ * cost sandboxes, and send one request for each. A struct host_action says how they differ. */
 #include <stdlib.h>
 
 #include "cli/remote.h"
@@ -37,6 +37,14 @@ const struct flag drain_flags[] = {
 
 const struct flag undrain_flags[] = {
     { "hold", FLAG_TEXT, "NAME", "The hold to lift (default: default)", "hold" },
+    { NULL },
+};
+
+const struct flag fence_target_flags[] = {
+    { "ip", FLAG_TEXT, "ADDRESS", "Its management controller or power switch", "ip" },
+    { "ipport", FLAG_NUMBER, "PORT", "The port there", "ipport" },
+    { "plug", FLAG_TEXT, "NAME", "Its outlet, or its name in a cloud", "plug" },
+    { "clear", FLAG_SWITCH, NULL, "Remove the target, so that it is never switched off" },
     { NULL },
 };
 
@@ -103,7 +111,7 @@ static json_t *apply(struct invocation *invocation, const struct host_action *ac
     if (asking)
         ask_first(targets, action->warning);
 
-    json_auto_t *body = g_str_equal(action->method, "POST") ? flag_fields(invocation) : NULL;
+    json_auto_t *body = g_str_equal(action->method, "DELETE") ? NULL : flag_fields(invocation);
     json_t *done = json_array();
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const char *id = text_or_empty(json_array_get(targets, i), "id");
@@ -206,7 +214,8 @@ int fence_main(struct invocation *invocation)
 {
     const char *warning =
         "Their leases will end, and none is granted until `tenure unfence`. After the lease's TTL\n"
-        "and the grace, keep sandboxes are marked lost and replace sandboxes start elsewhere.";
+        "and the grace, keep sandboxes are marked lost and replace sandboxes start elsewhere;\n"
+        "for confirmed ones, a host with a fence target is switched off once it is silent.";
     return apply_and_print(invocation,
                            (struct host_action){ "POST", "/fence", "is fenced", warning });
 }
@@ -224,6 +233,17 @@ int confirm_dead_main(struct invocation *invocation)
         "If one of these hosts is in fact running, so will two copies of a sandbox.";
     return apply_and_print(
         invocation, (struct host_action){ "POST", "/confirm-dead", "is confirmed dead", warning });
+}
+
+int fence_target_main(struct invocation *invocation)
+{
+    static const struct host_action set = { "PUT", "/fence-target", "has its fence target" },
+                                    clear = { "DELETE", "/fence-target", "has no fence target" };
+    json_auto_t *target = flag_fields(invocation);
+    bool clearing = flag_given(invocation, "clear");
+    if (clearing == (json_object_size(target) > 0))
+        quit(EXIT_MISUSE, "fence-target takes either --ip or --plug, or else --clear");
+    return apply_and_print(invocation, clearing ? clear : set);
 }
 
 int forget_main(struct invocation *invocation)

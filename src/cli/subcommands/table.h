@@ -73,8 +73,10 @@ subcommand_fn events_main;
 extern const struct flag events_flags[];
 
 /* host_actions.c */
-subcommand_fn drain_main, undrain_main, fence_main, unfence_main, confirm_dead_main, forget_main;
-extern const struct flag target_flags[], reason_flags[], drain_flags[], undrain_flags[];
+subcommand_fn drain_main, undrain_main, fence_main, unfence_main, confirm_dead_main,
+    fence_target_main, forget_main;
+extern const struct flag target_flags[], reason_flags[], drain_flags[], undrain_flags[],
+    fence_target_flags[];
 
 /* orphans.c */
 subcommand_fn orphans_main, adopt_main;

@@ -83,7 +83,8 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_RELEASED] = { 409, "released",
       "that generation belongs to a term that was released; ask again without lease_gen" },
     [REFUSAL_FENCED_BY_OPERATOR] = { 409, "fenced_by_operator",
-      "an operator has fenced host {agent_id}; POST /v1/agents/{agent_id}/unfence lifts the bar" },
+      "an operator has fenced host {agent_id}, or power fencing has; "
+      "POST /v1/agents/{agent_id}/unfence lifts the bar" },
 
     [REFUSAL_UNKNOWN_HOST] = { 404, "unknown_host",
       "there is no host {agent_id}; GET /v1/agents lists them, and a drain with \"register\": true "
@@ -103,9 +104,12 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "sandbox {id} exists, from a request with other contents; repeat that one or use a new id" },
     [REFUSAL_TOO_MANY_HOLDS] = { 409, "too_many_holds",
       "host {agent_id} has 64 drain holds already; lift one, or use one of their names" },
+    [REFUSAL_BEING_SWITCHED_OFF] = { 409, "being_switched_off",
+      "a fence agent may be switching host {agent_id} off; try again when that attempt has ended, "
+      "which takes up to --fence-timeout while the brake is off" },
     [REFUSAL_HOST_IN_USE] = { 409, "host_in_use",
-      "host {agent_id} is still heartbeating, holds its lease or owns sandboxes; stop its agent, "
-      "and confirm it dead if sandboxes remain" },
+      "host {agent_id} is still heartbeating, holds its lease, owns sandboxes or is being switched "
+      "off; stop its agent, and confirm it dead if sandboxes remain" },
     [REFUSAL_CURSOR_AHEAD] = { 409, "cursor_ahead",
       "there is no event with that id yet, so the database may have been restored; start again "
       "without a cursor" },
@@ -120,9 +124,6 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "too many requests are waiting on this controller; follow GET /v1/events with one instead" },
     [REFUSAL_NOT_STOPPING] = { 409, "not_stopping",
       "sandbox {id} is not stopping; delete it or drain its host first" },
-    [REFUSAL_UNCONFIRMED] = { 409, "id_conflict",
-      "sandbox {id} has replace_when=confirmed, and its own copy may be running; confirm that "
-      "stopped first" },
     [REFUSAL_DELETED] = { 409, "deleted", "sandbox {id} was deleted before it had started" },
     [REFUSAL_NOT_CONFIRMED] = { 503, "not_confirmed",
       "the new lifetime of sandbox {id} is recorded, but its host has not confirmed it, and keeps to "

@@ -336,6 +336,13 @@ const struct field undrain_fields[] = { HOLD, REASON, { 0 } };
 
 const struct field reason_fields[] = { REASON, { 0 } };
 
+const struct field fence_target_fields[] = {
+    { "ip",     FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "ipport", FIELD_INTEGER, 1, 65535 },
+    { "plug",   FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { 0 },
+};
+
 const struct field brake_fields[] = {
     { "mode", FIELD_CHOICE, .required = true, .choices = brake_modes }, REASON, { 0 },
 };

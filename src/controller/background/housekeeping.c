@@ -78,6 +78,7 @@ static void on_read(void *caller, enum refusal refusal)
     if (!housekeeping->reviews)
         review_hosts(housekeeping);
     reclaim_run(housekeeping->with.reclaim);
+    power_fencer_run(housekeeping->with.power_fencer);
     run_chore(&housekeeping->numbering);
     if (monotonic_ms() >= housekeeping->prune_at_ms) {
         housekeeping->prune_at_ms = monotonic_ms() + housekeeping->with.timing->renew_interval_ms;
@@ -125,6 +126,7 @@ void housekeeping_stop(struct housekeeping *housekeeping)
 {
     housekeeping->stopping = true;
     reclaim_stop(housekeeping->with.reclaim);
+    power_fencer_stop(housekeeping->with.power_fencer);
 }
 
 void housekeeping_free(struct housekeeping *housekeeping)

@@ -6,6 +6,7 @@
 
 #include "controller/background/fleet_clock.h"
 #include "controller/background/reclaim.h"
+#include "controller/power/power_fencer.h"
 
 struct housekeeping_needs {
     struct store *store;
@@ -16,6 +17,7 @@ struct housekeeping_needs {
     struct changes *changes;
     const struct timing *timing;
     int64_t retention_ms;
+    struct power_fencer *power_fencer;
 };
 
 struct housekeeping *housekeeping_new(struct event_base *base, struct housekeeping_needs needs);

@@ -48,6 +48,7 @@ void handle_resume(struct request *request);
 /* operators.c */
 void handle_operator_action(struct request *request);
 void handle_hold(struct request *request);
+void handle_fence_target(struct request *request);
 void handle_confirm_dead(struct request *request);
 void handle_brake(struct request *request);
 void handle_report(struct request *request);

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "controller/background/housekeeping.h"
 #include "controller/handlers/handlers.h"
+#include "controller/power/fence_options.h"
 #include "controller/status/documents.h"
 
 static void log_action(const struct request *request, const struct answer *answer)
@@ -43,6 +44,15 @@ void handle_confirm_dead(struct request *request)
 {
     json_object_set_new(request->fields, "dead", json_true());
     handle_operator_action(request);
+}
+
+void handle_fence_target(struct request *request)
+{
+    g_autofree char *error = fence_target_check(request->fields);
+    if (error)
+        request_reject_field(request, error);
+    else
+        handle_operator_action(request);
 }
 
 static void on_brake(void *caller, const struct answer *answer)

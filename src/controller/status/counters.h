@@ -13,6 +13,8 @@ struct counters {
     uint64_t heartbeats, renewals, placements, moves, reclaimed_hosts, flaps, overloaded;
     uint64_t over_quota, queue_timeouts;
     uint64_t restarts;
+    uint64_t switched_off;
+    uint64_t unconfirmed, failing_power_fences; /* in the whole fleet, at the last look */
     uint64_t refusals[EXCLUSION_COUNT + 1]; /* by nearest miss; the last is for an empty fleet */
     uint64_t zero_row_writes[ZERO_ROW_REASON_COUNT];
     uint64_t rereads_placed, rereads_refused;

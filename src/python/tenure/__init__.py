@@ -18,6 +18,7 @@ from .errors import (
     Unsupported,
 )
 from .execs import Exec, Process
+from .hosts import clear_fence_target, set_fence_target
 from .logs import Log
 from .ports import Connection, Forward
 from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, RecentOutput, Stats
@@ -52,4 +53,6 @@ __all__ = [
     "TenureError",
     "Unreachable",
     "Unsupported",
+    "clear_fence_target",
+    "set_fence_target",
 ]

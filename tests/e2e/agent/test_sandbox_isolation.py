@@ -144,7 +144,8 @@ def test_without_namespaces_the_process_driver_cannot_freeze(steady, start_agent
     wait_for(lambda: not steady.host("a")["can_freeze"])
     steady.schedule(on_host_loss="replace").expect(503, "no_eligible_host")
 
-    box = Sandbox(steady, command="(setsid sleep 600 &); exec sleep 600")
+    box = Sandbox(steady, command="(setsid sleep 600 &); exec sleep 600",
+                  on_host_loss="replace", replace_when="confirmed")
     wait_for(lambda: len(agent.pids(box.id)) == 3)
     box.delete()
     wait_for(lambda: not agent.shims())

@@ -1,32 +1,12 @@
 """Losing a host that runs real sandboxes. Workloads write their token to a journal outside Tenure.
 """
 
-import itertools
-
 import pytest
 
 from harness import holds_for, wait_for
 from harness.fleet import BRISK, used, wait_owner
+from harness.journal import Journal
 from harness.sandbox import Sandbox, write_templates
-
-
-class Journal:
-    def __init__(self, path):
-        self.path = path
-        path.touch()
-        loop = f"while :; do echo $TENURE_FENCING_TOKEN >> {path}; sleep 0.03; done"
-        self.command = f"(setsid sh -c '{loop}' &); exec sleep 600"
-
-    def tokens(self):
-        return [int(line) for line in self.path.read_text().split()]
-
-    def writers(self):
-        """A copy is named again each time that it writes after another."""
-        return [token for token, _ in itertools.groupby(self.tokens())]
-
-    def wait_for_writer(self, token):
-        count = self.tokens().count(token)
-        wait_for(lambda: self.tokens().count(token) > count, f"copy {token} to write")
 
 
 @pytest.fixture
@@ -117,6 +97,31 @@ def test_an_outage_freezes_only_replace_copies_and_its_end_thaws_them(brisk, sta
     assert box.wait("running")["fencing_token"] == box.created["fencing_token"]
     paused.wait("paused")
     assert agent.frozen(paused.id)
+
+
+def test_confirmed_and_silent_copies_outlast_their_lease_and_only_the_silent_one_is_replaced(
+        brisk, start_host, tmp_path):
+    old, proxy = start_host("a")
+    journals = {when: Journal(tmp_path / when) for when in ("frozen", "confirmed", "silent")}
+    first = {when: Sandbox(brisk, id=when, on_host_loss="replace", replace_when=when,
+                           command=journal.command).created["fencing_token"]
+             for when, journal in journals.items()}
+    start_host("b")
+
+    proxy.cut()
+    old.restart(kill=True)
+    second = wait_owner(brisk, "silent", "b")["fencing_token"]
+    brisk.wait_status("confirmed", "lost")
+    assert old.frozen("frozen")
+    journals["silent"].wait_for_writer(second)
+    for when in "confirmed", "silent":
+        journals[when].wait_for_writer(first[when])
+
+    proxy.heal()
+    wait_for(lambda: not old.shims("silent"))
+    assert brisk.wait_status("confirmed", "running")["fencing_token"] == first["confirmed"]
+    assert journals["confirmed"].writers() == [first["confirmed"]]
+    assert not brisk.violations()
 
 
 def test_a_copy_that_will_not_stay_frozen_is_killed(brisk, start_host, tmp_path):

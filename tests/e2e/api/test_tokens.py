@@ -78,6 +78,8 @@ ALLOWED = {
     "POST /v1/agents/{agent_id}/fence": "operator",
     "POST /v1/agents/{agent_id}/unfence": "operator",
     "POST /v1/agents/{agent_id}/confirm-dead": "operator",
+    "PUT /v1/agents/{agent_id}/fence-target": "operator",
+    "DELETE /v1/agents/{agent_id}/fence-target": "operator",
     "POST /v1/sandboxes/{id}/confirm-stopped": "operator",
     "DELETE /v1/agents/{agent_id}": "operator",
     "POST /v1/brake": "operator",

@@ -103,7 +103,8 @@ def change_under_a_stream(controller, client, host):
 
 @pytest.fixture
 def sent(start_controller, database):
-    controller = secure(start_controller(steady=True, log_level="debug", create_timeout="100ms"))
+    controller = secure(start_controller(steady=True, log_level="debug", create_timeout="100ms",
+                                         fence_command="/bin/false", reclaim_rate=1000))
     offer = whole("heartbeat_fields", cpu_total=64, memory_mb_total=65536, net_slots_total=64,
                   resources={"a": 64, "published_ports": 64}, holder="holder", cannot_start=None, disk_mb_total=64,
                   features=["a", "stop_grace", "disk_limit", "ports", "keep_files"])
@@ -140,6 +141,9 @@ def sent(start_controller, database):
     for policy in "keep", "replace":
         doomed.run(controller.place(id=policy, labels={"doomed": "yes"}, on_host_loss=policy))
     [heir] = join(controller, "heir", labels={"doomed": "yes"})
+    [switched] = join(controller, "switched", region="switched", features=["replace_when"])
+    switched.run(controller.place(region="switched", on_host_loss="replace", replace_when="confirmed"))
+    controller.put("/v1/agents/switched/fence-target", {"plug": "a"}).expect()
     pass_grace(database, alive=[host, heir, late])
     heir.run(wait_owner(controller, "replace", "heir"))
     controller.operate("heir", "drain", deadline_seconds=0)
@@ -150,6 +154,7 @@ def sent(start_controller, database):
     call_every_route([controller, client_for(controller, "client"), own,
                       client_for(controller, "operator")], host)
     controller.wait_log('statements="?end_abandoned')
+    controller.wait_log("power fence failed")
 
     names = collections.defaultdict(list)
     for name, operation in OPERATIONS.items():

@@ -8,13 +8,14 @@ from harness.source import STATEMENTS, found
 # The column that ties a row of each table to one host.
 HOST_COLUMNS = {"agents": "id", "agent_leases": "agent_id", "drain_holds": "agent_id",
                 "former_holders": "agent_id", "left_copies": "agent_id", "orphans": "agent_id",
-                "commands": "agent_id", "kept_files": "agent_id"}
+                "commands": "agent_id", "kept_files": "agent_id", "power_fences": "agent_id"}
 
 # Writes that name no host, by statement and table.
 EXCEPTIONS = {
     ("step_clock", "fleet"): "the one row that the whole fleet shares",
     ("set_brake", "fleet"): "the one row that the whole fleet shares",
     ("reclaim_host", "fleet"): "the rate limit spans all hosts",
+    ("begin_power_fence", "fleet"): "the rate limit spans all hosts",
     ("forget", "fleet"): "tells every controller to read the fleet afresh",
     ("upgrade", "schema_logic"): "the one row with the version of the logic",
     ("put_template", "templates"): "templates belong to no host",

@@ -113,7 +113,7 @@ def test_feature_is_refused_while_an_older_controller_runs_and_then_bars_it(star
 def test_disk_and_features_wait_until_the_releases_controller_has_gone(start_old, start_new,
                                                                        database):
     old, new = start_old(), start_new()
-    [host] = join(new, "a", region="here", features=["disk_limit", "keep_files"],
+    [host] = join(new, "a", region="here", features=["replace_when", "disk_limit", "keep_files"],
                   disk_mb_total=100)
     wait_for(lambda: database.value("SELECT min(logic_version) FROM controllers") == 0)
     requests = [{"disk_mb": 1}, {}, {"features": ["disk_limit"]}, {"features": []}]
@@ -122,6 +122,9 @@ def test_disk_and_features_wait_until_the_releases_controller_has_gone(start_old
     for reply, name in ((replies[0], "disk_mb"), (replies[2], "features"),
                         (new.schedule(region="here", keep_files_seconds=1), "keep_files_seconds"),
                         (new.schedule(region="mars", queue_seconds=1), "queue_seconds"),
+                        (new.schedule(region="here", on_host_loss="replace", replace_when="silent"),
+                         "replace_when"),
+                        (new.put("/v1/agents/a/fence-target", {"plug": "a"}), "a fence target"),
                         (new.put("/v1/projects/p", {"cpu": 1}), "a quota"),
                         (new.put("/v1/templates/t", {"disk_mb": 1}), "disk_mb")):
         assert reply.expect(409, "older_controller")["error"].startswith(f"{name} cannot be used")
