@@ -144,7 +144,7 @@ def sent(start_controller, database):
     [switched] = join(controller, "switched", region="switched", features=["replace_when"])
     switched.run(controller.place(region="switched", on_host_loss="replace", replace_when="confirmed"))
     controller.put("/v1/agents/switched/fence-target", {"plug": "a"}).expect()
-    pass_grace(database, alive=[host, heir, late])
+    pass_grace(database, alive=[host, heir, late, streaming])
     heir.run(wait_owner(controller, "replace", "heir"))
     controller.operate("heir", "drain", deadline_seconds=0)
     controller.wait_status("replace", "stopping")
