@@ -35,7 +35,7 @@ installables: all $(DAEMON_PAGES) $$(MAN_PAGES) $$(BASH_COMPLETION) $$(ZSH_COMPL
 install: installables
 	@echo "Installing under $(DESTDIR)$(PREFIX)"
 	@$(call put,755,$(addprefix $(BUILD)/,tenured tenure-agent tenure),$(PREFIX)/bin)
-	@$(call put,755,$(BUILD)/tenure-shim $(BUILD)/tenure-helper,$(PREFIX)/libexec/tenure)
+	@$(call put,755,$(addprefix $(BUILD)/tenure-,shim helper ports),$(PREFIX)/libexec/tenure)
 	@install -m 755 deploy/systemd/first-token.sh '$(DESTDIR)$(PREFIX)/libexec/tenure/first-token'
 	@install -m 755 deploy/ipmitool-env.sh '$(DESTDIR)$(PREFIX)/libexec/tenure/ipmitool-env'
 	@$(call put,644,include/tenure/*.h,$(PREFIX)/include/tenure)

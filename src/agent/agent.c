@@ -26,6 +26,7 @@ struct agent {
     struct lease_events lease_events;
     struct copies copies;
     struct worklist list;
+    struct publishing publishing;
     struct reconciler reconciler;
     struct trials trials;
     struct inventory inventory;
@@ -114,7 +115,7 @@ static void offer_templates(const struct agent *agent, json_t *artifacts, json_t
     }
 }
 
-static json_t *current_offer(const struct agent *agent)
+static json_t *current_offer(struct agent *agent)
 {
     json_t *artifacts = json_array();
     json_auto_t *faults = json_copy(agent->file_faults);
@@ -132,6 +133,7 @@ static json_t *current_offer(const struct agent *agent)
     json_array_append_new(features, json_string("replace_when"));
     driver_add_features(agent->setup->driver, features);
     json_object_set_new(offer, "features", features);
+    publishing_offer(&agent->publishing, offer);
     if (json_object_size(faults))
         json_object_set(offer, "template_faults", faults);
 
@@ -188,6 +190,7 @@ static void on_review(evutil_socket_t fd, short events, void *context)
     struct agent *agent = context;
     if (!agent->stopping && trials_review(&agent->trials, agent->reconciler.templates))
         update_offer(agent);
+    publishing_review(&agent->publishing);
     reconcile(&agent->reconciler);
     command_runner_review(&agent->commands);
     inventory_review(&agent->inventory);
@@ -300,7 +303,8 @@ static void open_agent(struct agent *agent)
     agent->list = (struct worklist){ &agent->link, &agent->copies, review };
     copies_open(&agent->copies);
     worklist_open(&agent->list);
-    reconciler_open(&agent->reconciler, &agent->list, setup->templates);
+    publishing_open(&agent->publishing, &agent->copies);
+    reconciler_open(&agent->reconciler, &agent->list, setup->templates, &agent->publishing);
     take_file_faults(agent, setup->template_faults);
     trials_open(&agent->trials, &agent->copies);
     inventory_open(&agent->inventory, &agent->list);
@@ -323,6 +327,7 @@ static void close_agent(struct agent *agent)
     inventory_close(&agent->inventory);
     trials_close(&agent->trials);
     reconciler_close(&agent->reconciler);
+    publishing_close(&agent->publishing);
     worklist_close(&agent->list);
     copies_close(&agent->copies);
     g_ptr_array_unref(agent->events);

@@ -38,6 +38,15 @@ static const struct setting settings[] = {
     { "templates", SETTING_TEXT, FIELD(templates), "DIR", NULL, "a directory of NAME.conf files" },
     { "network-allow", SETTING_LIST, FIELD(network_allow), "CIDR", NULL,
       "a private or link-local IPv4 range that private networks may reach" },
+    { "advertise-address", SETTING_TEXT, FIELD(advertise_address), "IP", NULL,
+      "the address of this host on which to publish sandboxes' ports (default: publish none)" },
+    { "port-range", SETTING_TEXT, FIELD(port_range), "FIRST-LAST", "20000-29999",
+      "the ports of that address to give out" },
+    { "port-rest", SETTING_DURATION, FIELD(port_rest_ms), "DURATION", "10m",
+      "how long a port that a sandbox has left is given to no other", 2000, 86400000 },
+    { "unlist-delay", SETTING_DURATION, FIELD(unlist_delay_ms), "DURATION", "5s",
+      "how long a serving copy runs on once it is unlisted for a stop, for balancers to notice", 0,
+      600000 },
     { "cgroup", SETTING_TEXT, FIELD(cgroup), "DIR", NULL,
       "a delegated cgroup v2 directory, in which to enforce CPU and memory limits" },
     { "label", SETTING_LIST, FIELD(labels), "K=V", NULL, "a label that requests can ask for" },
@@ -122,6 +131,37 @@ static char *join_ranges(char **given)
     return g_string_free(ranges, ranges->len == 0);
 }
 
+static void parse_port_range(struct agent_options *options)
+{
+    g_auto(GStrv) ends = g_strsplit(options->port_range, "-", 2);
+    guint64 first, last;
+    if (g_strv_length(ends) != 2 ||
+        !g_ascii_string_to_unsigned(ends[0], 10, 1, UINT16_MAX, &first, NULL) ||
+        !g_ascii_string_to_unsigned(ends[1], 10, first, UINT16_MAX, &last, NULL))
+        errx(EXIT_MISUSE, "--port-range takes two ports in order, such as 20000-29999, not \"%s\"",
+             options->port_range);
+    options->first_port = (int)first;
+    options->last_port = (int)last;
+}
+
+/* An address that the host lacks may only be late in coming up, so that is no misuse. */
+static void check_advertise_address(const char *text)
+{
+    struct sockaddr_in four = { AF_INET };
+    struct sockaddr_in6 six = { AF_INET6 };
+    bool is_four = inet_pton(AF_INET, text, &four.sin_addr) == 1 && four.sin_addr.s_addr;
+    if (!is_four &&
+        (inet_pton(AF_INET6, text, &six.sin6_addr) != 1 || IN6_IS_ADDR_UNSPECIFIED(&six.sin6_addr)))
+        errx(EXIT_MISUSE,
+             "--advertise-address takes one IP address of this host, such as 10.0.0.7, not \"%s\"",
+             text);
+    int fd = socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM, 0);
+    if (fd < 0 || (is_four ? bind(fd, (struct sockaddr *)&four, sizeof four)
+                           : bind(fd, (struct sockaddr *)&six, sizeof six)) < 0)
+        err(EXIT_FAILURE, "--advertise-address %s is not an address of this host", text);
+    close(fd);
+}
+
 /* Shims and a template's hooks run in other directories. */
 static void make_absolute(char **path)
 {
@@ -160,6 +200,9 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
     make_absolute(&options->cgroup);
     make_absolute(&options->disk_socket);
     options->allowed_ranges = join_ranges(options->network_allow);
+    parse_port_range(options);
+    if (options->advertise_address)
+        check_advertise_address(options->advertise_address);
     options->offer = make_offer(options);
 }
 

@@ -20,7 +20,11 @@ struct agent_options {
     char *disk_socket;
     int64_t net_slots;
     char **network_allow;
-    char *allowed_ranges; /* those, checked and joined by commas; or NULL */
+    char *allowed_ranges;    /* those, checked and joined by commas; or NULL */
+    char *advertise_address; /* a numeric address; NULL to publish no ports */
+    char *port_range;
+    int first_port, last_port; /* of that */
+    int64_t port_rest_ms, unlist_delay_ms;
     int driver;
     char *templates;
     char *cgroup;

@@ -7,6 +7,7 @@
  *     secrets/token-ID  the host token that a join token was exchanged for
  *     copies/ID@TOKEN/  one copy: claim, work/, and the files of shim/protocol.h
  *     trials/           like copies/, for the agent's own checks that it can start things
+ *     ports             those that are published or resting; see ports/port_pool.h
  *     trash/            being deleted
  *
  * Nothing under copies/ is synced: it has to outlive only the agent, since a reboot ends every copy

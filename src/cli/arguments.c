@@ -74,7 +74,8 @@ static void read_names(const struct flag *flag, const char *text, json_t *names)
     for (char **item = items; *item; item++) {
         if (!*g_strstrip(*item))
             quit(EXIT_MISUSE, "--%s needs %s", flag->name, flag->value);
-        json_array_append_new(names, json_string(*item));
+        json_array_append_new(names, flag->type == FLAG_NUMBERS ? read_number(flag, *item)
+                                                                : json_string(*item));
     }
 }
 
@@ -91,7 +92,7 @@ static void set_flag(json_t *flags, const struct flag *flag, const char *text)
         json_object_set_new(flags, flag->name, read_number(flag, text));
     } else if (flag->type == FLAG_DURATION) {
         json_object_set_new(flags, flag->name, read_duration(flag, text));
-    } else if (flag->type == FLAG_NAMES) {
+    } else if (flag->type == FLAG_NAMES || flag->type == FLAG_NUMBERS) {
         if (!json_object_get(flags, flag->name))
             json_object_set_new(flags, flag->name, json_array());
         read_names(flag, text, json_object_get(flags, flag->name));

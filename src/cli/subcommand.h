@@ -18,6 +18,7 @@ enum flag_type {
     FLAG_LABELS,   /* the same, also from K=V,K=V */
     FLAG_AMOUNTS,  /* the same, of numbers */
     FLAG_NAMES,    /* an array of strings, from a repeatable A or A,B */
+    FLAG_NUMBERS,  /* the same, of numbers */
 };
 
 /* Tables of these end with a NULL name. */

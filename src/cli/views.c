@@ -144,6 +144,19 @@ const struct column sandbox_columns[] = {
     { NULL },
 };
 
+static char *cell_endpoints(const json_t *row, const char *field)
+{
+    const json_t *endpoints = json_object_get(row, field);
+    GString *text = g_string_new(json_array_size(endpoints) ? "" : "-");
+    for (size_t i = 0; i < json_array_size(endpoints); i++) {
+        const json_t *endpoint = json_array_get(endpoints, i);
+        g_string_append_printf(text, "%s%d at %s", i ? ", " : "",
+                               (int)field_integer(endpoint, "port"),
+                               text_or_empty(endpoint, "address"));
+    }
+    return g_string_free(text, FALSE);
+}
+
 static const struct column sandbox_record[] = {
     { "Sandbox", "id" },
     { "Status", "status", .alarming = "lost|failed" },
@@ -156,6 +169,8 @@ static const struct column sandbox_record[] = {
     { "Restarting", "restarting", .alarming = "yes" },
     { "Last exit", "last_exit" },
     { "Stop grace", "stop_grace_seconds", cell_seconds },
+    { "Endpoints", "endpoints", cell_endpoints },
+    { "Serving", "serving", .alarming = "no" },
     { "Host", "owner_agent_id" },
     { "Template", "template" },
     { "CPU", "cpu" },

@@ -1,5 +1,7 @@
-/* A connection to a port of the sandbox's own loopback. Each direction has a process. */
+/* A connection to a port of the sandbox's own loopback. Each direction has a process. For a
+ * published port it may instead be only a probe, or be handed over: see ports/line.h. */
 #include "helper/replies.h"
+#include "shim/protocol.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -67,6 +69,23 @@ static _Noreturn void carry_input(int fd)
     _exit(EXIT_SUCCESS);
 }
 
+/* The socket goes with one byte, which is the kind of frame that would have said "started". */
+static json_t *hand_over(int fd)
+{
+    set_reset_on_close(fd, false);
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ 0 }, sizeof(int));
+    shim_send(STREAM_OUT, &(char){ FRAME_MESSAGE }, 1, &(struct shim_fds){ { fd }, 1 });
+    return NULL;
+}
+
+static json_t *end_probe(int fd)
+{
+    set_reset_on_close(fd, false);
+    close(fd);
+    say_started(json_object());
+    return last_done();
+}
+
 json_t *serve_forward(const struct helper_job *job)
 {
     static char bytes[FRAME_DATA_MAX_BYTES];
@@ -75,6 +94,10 @@ json_t *serve_forward(const struct helper_job *job)
     if (fd < 0)
         return frame_error("connect_failed", "cannot connect to port %d in the sandbox: %s", port,
                            strerror(errno));
+    if (field_flag(job->request, "probe"))
+        return end_probe(fd);
+    if (field_flag(job->request, "hand_over"))
+        return hand_over(fd);
     setpgid(0, 0);
     pid_t carrier = fork();
     if (carrier < 0)

@@ -17,6 +17,7 @@ from harness.fleet import BRISK
 from harness.images import give
 from harness.island import HOST, PORT, PRIVATE, PUBLIC, Island
 from harness.sandbox import Sandbox, write_templates
+from harness.serving import fetch, own_address, refuses, serve
 from harness.websocket import Socket, open_exec
 
 COUNTER = "n=0; while :; do n=$((n + 1)); echo $n > next; mv next count; echo $n; sleep 0.05; done"
@@ -338,3 +339,13 @@ def test_a_stop_reaches_the_guests_main_process_and_waits_for_it(steady, host):
 def test_a_guest_refuses_to_restart(steady, host):
     refusal = steady.post("/v1/sandboxes", {"template": "microvm", "restart": "always"})
     assert refusal["code"] == "start_failed" and "leave out restart" in refusal.text
+
+
+def test_a_guests_port_is_published_and_answers_nobody_while_it_is_paused(steady, start_agent):
+    start_agent(steady, templates=BUILD / "templates", advertise_address=own_address())
+    box = serve(steady, "seq 200000 > index.html; exec httpd -f -p 8080", template="microvm")
+    assert fetch(box.address).split() == [str(number + 1) for number in range(200000)]
+    box.post("pause").expect()
+    wait_for(lambda: refuses(box.address))
+    box.post("resume").expect()
+    assert wait_for(lambda: fetch(box.address)).startswith("1\n")

@@ -373,6 +373,8 @@ static bool write_claim_file(const struct copy *copy, GError **error)
         "{sf sI sI sb sb sb ss}", "cpu", copy->cpu, "memory_mb", (json_int_t)copy->memory_mb,
         "disk_mb", (json_int_t)copy->disk_mb, "freezes_by_command", copy->freezes_by_hook,
         "has_hooks", copy->has_hooks, "replace", copy->replace, "template", copy->template_name);
+    if (copy->endpoints)
+        json_object_set(contents, "endpoints", copy->endpoints);
     bool written = g_mkdir_with_parents(copy->directory, S_IRWXU) == 0 &&
                    json_dump_file(contents, path, JSON_COMPACT) == 0;
     if (!written)
@@ -404,6 +406,7 @@ static void read_claim_file(struct copy *copy)
     copy->has_hooks = field_flag(contents, "has_hooks");
     copy->replace = field_flag(contents, "replace");
     copy->template_name = g_strdup(field_text(contents, "template"));
+    copy->endpoints = json_incref(json_object_get(contents, "endpoints"));
 
     /* The file is damaged, or is an earlier release's. The shim still has its spec. */
     if (copy->process.pid && !json_object_get(contents, "has_hooks")) {
@@ -452,6 +455,12 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
         set_phase(copy, COPY_PREPARED);
     else
         fail_to_start(copy, error);
+}
+
+void copy_refuse(struct copy *copy, const GError *error)
+{
+    note_template(copy);
+    fail_to_start(copy, error);
 }
 
 void copy_start(struct copy *copy, const struct sandbox_template *template,
@@ -546,6 +555,7 @@ static void free_copy(void *data)
     close_fd(&copy->start_fd);
     g_clear_pointer(&copy->weighing, weighing_free);
     json_decref(copy->sandbox);
+    json_decref(copy->endpoints);
     g_free(copy->name);
     g_free(copy->id);
     g_free(copy->directory);

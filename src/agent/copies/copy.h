@@ -41,10 +41,12 @@ struct copy {
     int64_t memory_mb, disk_mb; /* a disk_mb of 0 is unlimited */
     bool freezes_by_hook, has_hooks;
     char *template_name; /* NULL if the file does not say */
+    json_t *endpoints;   /* [{port, address}]; NULL if it publishes none */
 
     /* From the work list. */
-    enum row_status listed_as; /* facts.row also follows replies; this does not */
-    bool replace;              /* it must be frozen by its deadline, when it may be replaced */
+    enum row_status listed_as;   /* facts.row also follows replies; this does not */
+    enum serving listed_serving; /* likewise for facts.row_serving */
+    bool replace;                /* it must be frozen by its deadline, when it may be replaced */
     bool listed_as_kept; /* the controller knows of its kept files, and has reserved their disk */
     json_t *sandbox;     /* kept only until the copy starts */
     int64_t grace_ms, ttl_ms;
@@ -70,7 +72,8 @@ struct copy {
     struct shim_limits limits_sent;
     bool stop_wanted, stop_sent;
     bool grace_denied;
-    int64_t next_restart_ms;  /* before which the order is not repeated */
+    int64_t serves_until_ms; /* on CLOCK_BOOTTIME, once its row is stopping; see work/reconcile.c */
+    int64_t next_restart_ms; /* before which the order is not repeated */
     struct shim_report heard; /* its last report */
 
     /* One question is open at a time. A shim takes its orders in turn, so an answer shows that it
@@ -117,6 +120,9 @@ void copies_tidy(struct copies *copies, bool list_is_current);
 void copy_prepare(struct copy *copy, const struct sandbox_template *template);
 void copy_start(struct copy *copy, const struct sandbox_template *template,
                 struct shim_limits limits);
+
+/* In place of copy_prepare, when what must come before it has failed. */
+void copy_refuse(struct copy *copy, const GError *error);
 
 enum stop_manner { STOP_AT_ONCE, STOP_WITH_GRACE };
 

@@ -44,6 +44,12 @@ static enum step step_when_ended(const struct copy_facts *facts)
     return facts->ended_well ? STEP_REPORT_DELETED : STEP_REPORT_FAILED;
 }
 
+/* A new agent leaves the row as it is until it knows better. */
+static bool row_mistakes_serving(const struct copy_facts *facts)
+{
+    return facts->serving && facts->row_serving && facts->serving != facts->row_serving;
+}
+
 static enum step step_when_wanted(const struct copy_facts *facts)
 {
     enum row_status row = facts->row;
@@ -56,7 +62,7 @@ static enum step step_when_wanted(const struct copy_facts *facts)
             return STEP_CLAIM;
         return row == ROW_STARTING || row == ROW_LOST ? STEP_START : STEP_REPORT_FAILED;
     case COPY_RUNNING:
-        if (row != ROW_RUNNING || has_news)
+        if (row != ROW_RUNNING || has_news || row_mistakes_serving(facts))
             return STEP_REPORT_RUNNING;
         return facts->restart_due ? STEP_RESTART : STEP_NOTHING;
     case COPY_PAUSED:

@@ -28,6 +28,9 @@ enum copy_phase {
     COPY_ENDED,
 };
 
+/* Whether a copy accepts connections on its published ports. One that has none stays unknown. */
+enum serving { SERVING_UNKNOWN, SERVING_NO, SERVING_YES };
+
 /* All that a step is chosen from. */
 struct copy_facts {
     enum row_status row;
@@ -44,6 +47,8 @@ struct copy_facts {
     /* Its main process's exits plus its restarts, and that sum as the controller last heard it. */
     int turns, turns_told;
     bool restart_due;
+
+    enum serving serving, row_serving;
 };
 
 enum step {

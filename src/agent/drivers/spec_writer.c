@@ -183,6 +183,17 @@ static void add_stop_grace(GString *spec, const struct spec_inputs *inputs)
                    field_ms(inputs->sandbox, "stop_grace_seconds", STOP_GRACE_MS));
 }
 
+static bool check_ports(const struct spec_inputs *inputs, GError **error)
+{
+    if (!json_object_get(inputs->sandbox, "ports") || !inputs->template->start ||
+        inputs->template->helper)
+        return true;
+    g_set_error(error, REQUEST_ERROR, 0,
+                "this template cannot publish ports, since it has a runtime of its own and no "
+                "helper: leave out ports, or use another template");
+    return false;
+}
+
 static void add_root(GString *spec, const struct spec_inputs *inputs)
 {
     const struct sandbox_template *template = inputs->template;
@@ -373,9 +384,9 @@ GString *spec_prepare(const struct spec_inputs *inputs, GError **error)
     }
     g_autoptr(GString) spec = g_string_new(NULL);
     add_stop_grace(spec, inputs);
-    if (!add_restart(spec, inputs, error) || !add_keeping(spec, inputs, error) ||
-        !add_disk(spec, inputs, error) || !add_isolation(spec, inputs, error) ||
-        !add_cgroup(spec, inputs, error))
+    if (!check_ports(inputs, error) || !add_restart(spec, inputs, error) ||
+        !add_keeping(spec, inputs, error) || !add_disk(spec, inputs, error) ||
+        !add_isolation(spec, inputs, error) || !add_cgroup(spec, inputs, error))
         return NULL;
     return g_steal_pointer(&spec);
 }

@@ -1,13 +1,7 @@
 #include "agent/streams/helpers.h"
 
 #include "base/log.h"
-#include "stream/frame_io.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
-enum { SEALS = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL, RUNNABLE_MODE = 0555 };
+#include "stream/sealed.h"
 
 struct helpers {
     GBytes *program;
@@ -87,23 +81,12 @@ void helpers_review(struct helpers *helpers, struct copies *copies)
     g_hash_table_foreach_remove(helpers->files, is_of_ended_copy, copies);
 }
 
-static int sealed_file(GBytes *program)
-{
-    int fd = memfd_create("tenure-helper", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (!write_all(fd, g_bytes_get_data(program, NULL), g_bytes_get_size(program)) ||
-        fcntl(fd, F_ADD_SEALS, SEALS) < 0)
-        close_fd(&fd);
-    return fd;
-}
-
 int helper_file_prepare(struct helper_file *file)
 {
     g_mutex_lock(&file->lock);
     if (file->fd < 0)
-        file->fd = sealed_file(file->program);
+        file->fd = sealed_program_new(file->program);
     int fd = file->fd;
     g_mutex_unlock(&file->lock);
-    if (fd >= 0)
-        fchmod(fd, RUNNABLE_MODE); /* the sandbox may have changed it */
-    return fd;
+    return sealed_program_prepare(fd);
 }

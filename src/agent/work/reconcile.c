@@ -36,6 +36,7 @@ struct status_report {
     enum row_status row_before;
     bool tells_of_stop;
     int turns;
+    enum serving serving;
     struct tenure_call *call;
 };
 
@@ -44,6 +45,8 @@ static void take_success(struct copy *copy, const struct status_report *report)
     const struct status_write *write = report->write;
     copy->facts.run_reported |= write->row == ROW_RUNNING;
     copy->facts.turns_told = report->turns;
+    if (report->serving && copy->facts.row_serving)
+        copy->facts.row_serving = report->serving;
     copy->facts.stop_told_as = report->tells_of_stop ? write->row : ROW_UNLISTED;
     /* A list that came meanwhile may be the later news, such as a stop. */
     if (copy->facts.row == report->row_before)
@@ -112,6 +115,10 @@ static void add_particulars(json_t *body, const struct copy *copy, enum row_stat
         add_ending(body, copy);
         return;
     }
+    if (copy->endpoints)
+        json_object_set(body, "endpoints", copy->endpoints);
+    if (copy->facts.serving)
+        json_object_set_new(body, "accepting", json_boolean(copy->facts.serving == SERVING_YES));
     if (copy->facts.stop_failing) {
         g_autofree char *detail = ending_describe_failing_stop(copy->directory);
         json_object_set_new(body, "detail", json_string(detail));
@@ -132,9 +139,13 @@ static void send_status(struct reconciler *reconciler, struct copy *copy,
 
     g_autofree char *route = g_strdup_printf("sandboxes/%s/status", copy->id);
     struct status_report *report = g_new(struct status_report, 1);
-    *report = (struct status_report){
-        reconciler, copy, write, copy->facts.row, copy->facts.stop_failing, copy->facts.turns
-    };
+    *report = (struct status_report){ reconciler,
+                                      copy,
+                                      write,
+                                      copy->facts.row,
+                                      copy->facts.stop_failing,
+                                      copy->facts.turns,
+                                      copy->facts.serving };
     report->call = link_post(reconciler->list->link, route, body, 0, on_reported, report);
     copy->report = report;
     g_queue_push_tail(&reconciler->reports, report);
@@ -167,11 +178,40 @@ static const struct sandbox_template *template_of(const struct reconciler *recon
     return g_hash_table_lookup(reconciler->templates, name ? name : "base");
 }
 
+static void prepare(struct reconciler *reconciler, struct copy *copy)
+{
+    g_autoptr(GError) error = NULL;
+    if (publishing_assign(reconciler->publishing, copy, &error))
+        copy_prepare(copy, template_of(reconciler, copy));
+    else
+        copy_refuse(copy, error);
+}
+
+/* A stopping copy is unlisted at once, but a balancer that polls goes on sending it requests. So
+ * its stop is put off for a while, unless it is frozen, or may be: that one is not to be thawed. */
+static bool serves_on(struct reconciler *reconciler, struct copy *copy)
+{
+    int64_t now_ms = boottime_ms();
+    if (copy->facts.row != ROW_STOPPING || copy->stop_wanted || copy->facts.phase != COPY_RUNNING ||
+        copy->facts.serving != SERVING_YES || now_ms >= copy->limits_sent.deadline_ms)
+        return false;
+    if (!copy->serves_until_ms)
+        copy->serves_until_ms = now_ms + copy->copies->driver->options->unlist_delay_ms;
+    if (now_ms >= copy->serves_until_ms)
+        return false;
+    if (!evtimer_pending(reconciler->retry, NULL))
+        timer_start(reconciler->retry, MIN(copy->serves_until_ms - now_ms, LOOK_EVERY_MS));
+    return true;
+}
+
 static void take_step(struct reconciler *reconciler, struct copy *copy,
                       const struct tenure_lease *lease)
 {
-    if (plan_may_move_deadline(copy->facts.row, copy->stop_sent))
+    bool is_stop_put_off = serves_on(reconciler, copy);
+    if (is_stop_put_off || plan_may_move_deadline(copy->facts.row, copy->stop_sent))
         copy_set_limits(copy, limits_of(copy, lease));
+    if (is_stop_put_off)
+        return;
 
     enum step step = plan_step(&copy->facts);
     if (step == STEP_START) {
@@ -182,7 +222,7 @@ static void take_step(struct reconciler *reconciler, struct copy *copy,
         copy_stop(copy, STOP_WITH_GRACE);
     } else if (writes[step].status && may_report(reconciler, copy)) {
         if (step == STEP_CLAIM && copy->facts.phase == COPY_ABSENT)
-            copy_prepare(copy, template_of(reconciler, copy));
+            prepare(reconciler, copy);
         send_status(reconciler, copy, write_of(step, copy->facts.row), lease->generation);
     }
 }
@@ -217,9 +257,11 @@ static void on_retry(evutil_socket_t fd, short events, void *reconciler)
     reconcile(reconciler);
 }
 
-void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates)
+void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates,
+                     struct publishing *publishing)
 {
-    *reconciler = (struct reconciler){ list, g_hash_table_ref(templates), G_QUEUE_INIT };
+    *reconciler =
+        (struct reconciler){ list, g_hash_table_ref(templates), publishing, G_QUEUE_INIT };
     reconciler->retry = evtimer_new(list->link->base, on_retry, reconciler);
 }
 

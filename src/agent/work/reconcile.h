@@ -4,16 +4,19 @@
  * copy, so a host that is fenced halfway through goes no further. */
 #pragma once
 
+#include "agent/ports/publishing.h"
 #include "agent/work/worklist.h"
 
 struct reconciler {
     struct worklist *list;
     GHashTable *templates;
+    struct publishing *publishing;
     GQueue reports; /* under way */
     struct event *retry;
 };
 
-void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates);
+void reconciler_open(struct reconciler *reconciler, struct worklist *list, GHashTable *templates,
+                     struct publishing *publishing);
 void reconciler_close(struct reconciler *reconciler);
 
 /* Does nothing unless the work list is current. */

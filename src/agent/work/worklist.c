@@ -49,6 +49,9 @@ static bool freezes_at_deadline(const json_t *sandbox)
 static void take_row(struct copy *copy, json_t *sandbox)
 {
     copy->listed_as = plan_row_status(field_text(sandbox, "status"));
+    copy->listed_serving = field_flag(sandbox, "serving")        ? SERVING_YES
+                           : json_object_get(sandbox, "serving") ? SERVING_NO
+                                                                 : SERVING_UNKNOWN;
     copy->replace = freezes_at_deadline(sandbox);
     copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
     copy->ttl_ms = field_flag(sandbox, "persistent") ? SHIM_NEVER
@@ -92,6 +95,7 @@ static void apply_listed_status(void *name, void *value, void *unused)
     if (copy->facts.row != copy->listed_as)
         copy->retry_at_ms = 0;
     copy->facts.row = copy->listed_as;
+    copy->facts.row_serving = copy->listed_serving;
 }
 
 static void unlist_files(void *name, void *value, void *unused)

@@ -13,7 +13,8 @@ char *flag_synopsis(const struct flag *flag)
 char *flag_description(const struct flag *flag)
 {
     bool repeatable = flag->type == FLAG_PAIRS || flag->type == FLAG_LABELS ||
-                      flag->type == FLAG_AMOUNTS || flag->type == FLAG_NAMES;
+                      flag->type == FLAG_AMOUNTS || flag->type == FLAG_NAMES ||
+                      flag->type == FLAG_NUMBERS;
     return g_strconcat(flag->help, repeatable ? " (repeatable)" : "", flag->variable ? " [" : NULL,
                        flag->variable, "]", NULL);
 }

@@ -53,6 +53,8 @@ const struct subcommand subcommands[] = {
       "List hosts, worst first", { hosts_flags } },
     { "host", INSPECT, "HOST", 1, 1, host_main,
       "Show one host, its holds and its sandboxes" },
+    { "endpoints", INSPECT, "[GROUP]", 0, 1, endpoints_main,
+      "List where sandboxes accept connections", { endpoints_flags } },
     { "templates", INSPECT, "", 0, 0, templates_main,
       "List templates, their default sizes, and how many hosts offer each" },
     { "why", INSPECT, "[HOST|SANDBOX]", 0, 1, why_main,

@@ -54,6 +54,10 @@ subcommand_fn status_main, brake_main, audit_main;
 subcommand_fn hosts_main, host_main;
 extern const struct flag hosts_flags[];
 
+/* endpoints.c */
+subcommand_fn endpoints_main;
+extern const struct flag endpoints_flags[];
+
 /* templates.c */
 subcommand_fn templates_main;
 

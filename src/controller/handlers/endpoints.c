@@ -7,6 +7,8 @@
 #include "controller/handlers/explain.h"
 #include "controller/handlers/handlers.h"
 
+enum { RETRY_MS = 500 };
+
 /* A change has each of its project's requests read the list again, so these are low. */
 static const struct tally_limits limits = { 128, 1024, 256 };
 
@@ -44,6 +46,8 @@ static void on_list(void *caller, const struct answer *answer)
     int64_t left_ms = awaited->until_ms - monotonic_ms();
     if (answer->refusal == REFUSAL_UNCHANGED && left_ms > 0)
         watcher_wait(awaited->watcher, left_ms);
+    else if (answer->refusal == REFUSAL_OVERLOADED && left_ms > RETRY_MS) /* many woke at once */
+        watcher_wait(awaited->watcher, RETRY_MS);
     else
         reply_with_list(stop_waiting(awaited), answer);
 }

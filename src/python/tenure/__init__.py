@@ -1,6 +1,7 @@
 """Create sandboxes on a Tenure fleet and work in them."""
 
 from .client import Client
+from .endpoints import Endpoint, list_endpoints, watch_endpoints
 from .errors import (
     ApiError,
     AuthError,
@@ -33,6 +34,7 @@ __all__ = [
     "ConfigError",
     "Connection",
     "Detached",
+    "Endpoint",
     "Exec",
     "ExecResult",
     "Exit",
@@ -54,5 +56,7 @@ __all__ = [
     "Unreachable",
     "Unsupported",
     "clear_fence_target",
+    "list_endpoints",
     "set_fence_target",
+    "watch_endpoints",
 ]

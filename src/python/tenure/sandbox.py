@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 
 from .client import Client, Request
 from .commands import CommandCalls
+from .endpoints import Endpoint
 from .errors import NotFound, TenureError
 from .fields import given, json_body, parsed
 from .files import FileCalls
@@ -49,6 +50,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         id: str | None = None,
         command: str | Sequence[str] | None = None,
         env: Mapping[str, str] | None = None,
+        ports: Sequence[int] | None = None,
         cpu: float | None = None,
         memory_mb: int | None = None,
         disk_mb: int | None = None,
@@ -90,7 +92,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
             replace_when=replace_when,
             grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
-            keep_files_seconds=keep_files_seconds, **fields,
+            ports=ports, keep_files_seconds=keep_files_seconds, **fields,
         )
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:
@@ -169,6 +171,16 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         """The last exit of its main process that called for a restart."""
         last = self.info.get("last_exit")
         return Exit(last.get("exit_code"), last.get("reason"), last["at"]) if last else None
+
+    @property
+    def endpoints(self) -> builtins.list[Endpoint]:
+        """Where its present copy's `ports` are published. They answer once it is `serving`."""
+        return [Endpoint.of({**self.info, **each}) for each in self.info.get("endpoints", [])]
+
+    @property
+    def serving(self) -> bool:
+        """Whether it runs and, if it has `ports`, accepts connections on them."""
+        return bool(self.info.get("serving", self.status == "running"))
 
     def refresh(self) -> Sandbox:
         self.info = self.get(self.id, client=self._client).info

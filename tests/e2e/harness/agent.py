@@ -61,7 +61,8 @@ class Agent(Process):
         if user:
             os.chown(self.home, user["user"], user["group"])
         for program, place in [("tenure-agent", "bin"), ("tenure-shim", "libexec/tenure"),
-                               ("tenure-helper", "libexec/tenure")]:
+                               ("tenure-helper", "libexec/tenure"),
+                               ("tenure-ports", "libexec/tenure")]:
             (self.home / place).mkdir(parents=True, exist_ok=True)
             shutil.copy(BUILD / program, self.home / place)
         return self.home / "bin/tenure-agent"
@@ -101,6 +102,13 @@ class Agent(Process):
         return {copy: min(pids - {child for pid in pids for child in descendants(pid)})
                 for copy, pids in found.items() if sandbox_id in (None, copy[0])}
 
+    def publishers(self):
+        """The pids of its tenure-ports."""
+        copies = f"{self.state_dir.resolve()}/copies/"
+        return [int(pid) for pid in filter(str.isdigit, os.listdir("/proc"))
+                if len(argv := arguments_of(pid)) == 2 and argv[0].endswith("/tenure-ports")
+                and argv[1].startswith(copies)]
+
     def pids(self, sandbox_id):
         """Every process of that sandbox on this host, but for its shim."""
         return {pid for shim in self.shims(sandbox_id).values() for pid in descendants(shim)
@@ -132,7 +140,8 @@ class Agent(Process):
     def close(self):
         super().close()
         self.end_sandboxes()
-        for errors in self.state_dir.glob("copies/*/errors"):
+        for errors in [*self.state_dir.glob("copies/*/errors"),
+                       *self.state_dir.glob("copies/*/ports/errors")]:
             if SANITIZER_REPORT.search(text := errors.read_text(errors="replace")):
                 self.problems.append(f"a shim printed a sanitizer report: {text}")
         subprocess.run(["chmod", "-Rf", "u+rwX", self.home])

@@ -69,7 +69,7 @@ def test_destdir_stages_the_files_and_appears_in_none(tmp_path):
     install(f"DESTDIR={stage}", "PREFIX=/usr")
     assert sorted(os.listdir(stage)) == ["etc", "usr"]
     for program in ["bin/tenured", "bin/tenure-agent", "bin/tenure", "libexec/tenure/tenure-shim",
-                    "libexec/tenure/tenure-helper"]:
+                    "libexec/tenure/tenure-helper", "libexec/tenure/tenure-ports"]:
         assert os.access(stage / "usr" / program, os.X_OK)
     assert subprocess.run(["grep", "-rlF", stage, stage]).returncode == 1
 
