@@ -42,6 +42,14 @@ static json_t *read_number(const struct flag *flag, const char *text)
     return json_from_double(number);
 }
 
+static json_t *read_integer(const struct flag *flag, const char *text)
+{
+    gint64 number;
+    if (!g_ascii_string_to_signed(text, 10, INT32_MIN, INT32_MAX, &number, NULL))
+        quit(EXIT_MISUSE, "--%s needs a whole number, not \"%s\"", flag->name, text);
+    return json_integer(number);
+}
+
 static json_t *read_duration(const struct flag *flag, const char *text)
 {
     int64_t ms;
@@ -89,6 +97,8 @@ static void set_flag(json_t *flags, const struct flag *flag, const char *text)
         json_object_set_new(flags, flag->name, json_string(text));
     } else if (flag->type == FLAG_NUMBER) {
         json_object_set_new(flags, flag->name, read_number(flag, text));
+    } else if (flag->type == FLAG_INTEGER) {
+        json_object_set_new(flags, flag->name, read_integer(flag, text));
     } else if (flag->type == FLAG_DURATION) {
         json_object_set_new(flags, flag->name, read_duration(flag, text));
     } else if (flag->type == FLAG_NAMES) {

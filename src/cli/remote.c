@@ -1,5 +1,6 @@
 #include "cli/remote.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,7 +9,7 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 
-enum { PAGE_ITEMS = 1000 };
+enum { PAGE_ITEMS = 1000, SIGNAL_CHECK_MS = 100 };
 
 static char *read_token(const struct invocation *invocation)
 {
@@ -73,6 +74,10 @@ static const char *hint(const struct tenure_reply *reply)
                    ? "trying again will not help; `tenure templates` lists what hosts offer, and "
                      "`tenure why` with the same flags gives each host's verdict"
                    : "`tenure why` with the same flags gives each host's verdict";
+    if (strcmp(reply->code, "quota_exceeded") == 0)
+        return "`tenure project` shows its limits and use";
+    if (is_from_older_controller(reply))
+        return "the controller is too old for this; upgrade it";
     if (strcmp(reply->code, "not_confirmed") == 0)
         return "until the host confirms, the sandbox may end at its old time; this is safe to "
                "repeat";
@@ -143,6 +148,38 @@ json_t *remote_try(struct invocation *invocation, const char *subject,
     return NULL;
 }
 
+struct awaited_reply {
+    struct tenure_reply reply;
+    bool has_come;
+};
+
+static void on_reply(void *context, const struct tenure_reply *reply)
+{
+    *(struct awaited_reply *)context = (struct awaited_reply){ *reply, true };
+    json_incref(reply->json);
+}
+
+struct tenure_reply remote_call_until_signal(struct tenure_client *client,
+                                             const struct tenure_request *request, int linger_ms)
+{
+    struct awaited_reply awaited = { 0 };
+    struct tenure_request watched = *request;
+    watched.done = on_reply;
+    watched.context = &awaited;
+    struct tenure_call *call = tenure_client_send(client, &watched);
+    if (!call)
+        quit(EXIT_FAILURE, "out of memory");
+    for (int64_t until_ms = INT64_MAX; !awaited.has_come && tenure_now_ms() < until_ms;) {
+        poll(&(struct pollfd){ tenure_client_fd(client), POLLIN }, 1, SIGNAL_CHECK_MS);
+        tenure_client_step(client);
+        if (interruption)
+            until_ms = MIN(until_ms, tenure_now_ms() + linger_ms);
+    }
+    if (!awaited.has_come)
+        tenure_call_cancel(call);
+    return awaited.reply;
+}
+
 json_t *remote_find(struct invocation *invocation, const char *path)
 {
     struct tenure_request request = { .path = path };
@@ -199,6 +236,11 @@ char *exec_path(const char *sandbox, const char *id, const char *suffix)
 {
     g_autofree char *execs = sandbox_path(sandbox, "/execs/");
     return id_path(execs, "an exec", id, suffix);
+}
+
+char *project_path(const char *name)
+{
+    return id_path("/v1/projects/", "a project", name, "");
 }
 
 static char *query_value(json_t *value)

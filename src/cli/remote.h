@@ -27,6 +27,11 @@ json_t *remote_ask_stream(struct invocation *invocation, const char *what, const
 json_t *remote_try(struct invocation *invocation, const char *subject,
                    const struct tenure_request *request);
 
+/* As tenure_client_call, but once a signal has asked this program to end it waits only linger_ms
+ * more, and then gives no answer. The caller frees the reply, which has no raw body. */
+struct tenure_reply remote_call_until_signal(struct tenure_client *client,
+                                             const struct tenure_request *request, int linger_ms);
+
 /* A GET, for which a 404 gives NULL. */
 json_t *remote_find(struct invocation *invocation, const char *path);
 
@@ -51,10 +56,11 @@ G_NORETURN void remote_quit(const struct tenure_reply *reply);
  * is the flag or the subcommand to name if the cause is a lack of streams, or NULL. */
 int remote_failure_status(const char *what, const struct tenure_reply *reply);
 
-/* Each gives a new string. The first three quit unless the id is well formed. */
+/* Each gives a new string. The first four quit unless the id is well formed. */
 char *host_path(const char *id, const char *suffix);
 char *sandbox_path(const char *id, const char *suffix);
 char *exec_path(const char *sandbox, const char *id, const char *suffix);
+char *project_path(const char *name);
 char *query_path(const char *path, json_t *query);
 
 typedef struct tenure_reply Reply;

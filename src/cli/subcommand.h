@@ -13,6 +13,7 @@ enum flag_type {
     FLAG_SWITCH,   /* true */
     FLAG_TEXT,     /* a string */
     FLAG_NUMBER,   /* a number, zero or more */
+    FLAG_INTEGER,  /* a whole number, of either sign */
     FLAG_DURATION, /* seconds; typed with a unit */
     FLAG_PAIRS,    /* an object of strings, from a repeatable K=V */
     FLAG_LABELS,   /* the same, also from K=V,K=V */
@@ -33,7 +34,7 @@ struct flag {
 
 struct invocation;
 
-enum { ANY_NUMBER = INT32_MAX, FLAG_TABLES = 2 };
+enum { ANY_NUMBER = INT32_MAX, FLAG_TABLES = 3 };
 
 struct subcommand {
     const char *name;

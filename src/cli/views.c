@@ -116,9 +116,11 @@ const struct column sandbox_columns[] = {
     { "CPU", "cpu" },
     { "MEMORY_MB", "memory_mb" },
     { "ON_LOSS", "on_host_loss" },
+    { "PROJECT", "project" },
     { "CREATED", "created_at", cell_ago },
     { "EXIT", "exit_code" },
-    { "END_REASON", "end_reason", .alarming = "out_of_memory|host_lost|start_failed" },
+    { "END_REASON", "end_reason",
+      .alarming = "out_of_memory|host_lost|start_failed|queue_timeout" },
     { NULL },
 };
 
@@ -130,11 +132,15 @@ static const struct column sandbox_record[] = {
     { "Detail", "detail" },
     { "Exit code", "exit_code" },
     { "Host", "owner_agent_id" },
+    { "Project", "project" },
     { "Template", "template" },
     { "CPU", "cpu" },
     { "Memory (MB)", "memory_mb" },
     { "Disk (MB)", "disk_mb" },
     { "Requires", "features" },
+    { "Metadata", "metadata" },
+    { "May queue", "queue_seconds", cell_seconds },
+    { "Priority", "priority" },
     { "On host loss", "on_host_loss" },
     { "Grace", "grace_seconds", cell_seconds },
     { "Fencing token", "fencing_token" },
@@ -151,6 +157,49 @@ void print_sandbox(const json_t *sandbox)
     print_record(sandbox_record, sandbox);
 }
 
+static char *cell_place(const json_t *place, const char *field)
+{
+    return g_strdup_printf("%.0f of %.0f in its project", field_number(place, field),
+                           field_number(place, "waiting"));
+}
+
+static char *cell_error(const json_t *place, const char *field)
+{
+    return cell_plain(json_object_get(place, field), "error");
+}
+
+char *cell_counts(const json_t *row, const char *field)
+{
+    GString *text = g_string_new(NULL);
+    const char *name;
+    json_t *count;
+    json_object_foreach (json_object_get(row, field), name, count)
+        if (json_number_value(count) > 0)
+            g_string_append_printf(text, "%s%.0f %s", text->len ? ", " : "",
+                                   json_number_value(count), name);
+    return g_string_free(text->len ? text : g_string_assign(text, "none"), FALSE);
+}
+
+static char *cell_excluded(const json_t *place, const char *field)
+{
+    json_t *error = json_object_get(place, field);
+    return json_object_get(error, "excluded") ? cell_counts(error, "excluded") : g_strdup("-");
+}
+
+void print_queue_place(const json_t *place)
+{
+    static const struct column record[] = {
+        { "Place", "place", cell_place },
+        { "Projects ahead", "projects_ahead" },
+        { "Waits for", "waits_for", cell_error },
+        { "Hosts excluded", "waits_for", cell_excluded },
+        { "Room kept on", "kept_on" },
+        { "Time left", "seconds_left", cell_seconds },
+        { NULL },
+    };
+    print_record(record, place);
+}
+
 const char *end_reason_words(const char *end_reason)
 {
     static const char *const words[][2] = {
@@ -161,6 +210,7 @@ const char *end_reason_words(const char *end_reason)
         { "out_of_memory", "it ran out of memory" },
         { "host_lost", "its host was lost" },
         { "start_failed", "it could not start" },
+        { "queue_timeout", "its time in the queue ran out" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         if (g_str_equal(end_reason, words[i][0]))
@@ -183,6 +233,11 @@ const struct column event_columns[] = {
 char *explanation_summary(const json_t *explanation)
 {
     json_t *miss = json_object_get(explanation, "nearest_miss");
+    json_t *excess = json_object_get(explanation, "over_quota");
+    if (excess)
+        return g_strdup_printf("would be refused (over_quota): %s; eligible hosts: %.0f",
+                               text_or_empty(excess, "error"),
+                               field_number(explanation, "eligible"));
     if (*text_or_empty(explanation, "owner_agent_id"))
         return g_strdup_printf("would go to %s; eligible hosts: %.0f",
                                text_or_empty(explanation, "owner_agent_id"),

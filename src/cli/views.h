@@ -6,9 +6,15 @@
 
 extern const struct column host_columns[], sandbox_columns[], event_columns[];
 
+/* {"stale": 2, "fenced": 0} as "2 stale". */
+cell_fn cell_counts;
+
 /* Everything about one of them. */
 void print_host(const json_t *host);
 void print_sandbox(const json_t *sandbox);
+
+/* A reply of GET /v1/sandboxes/{id}/queue. */
+void print_queue_place(const json_t *place);
 
 /* What keeps a host from starting all or some sandboxes, in a word or two, for the caller to free.
  * NULL if it reports nothing. */

@@ -26,11 +26,12 @@ static const char zsh_script[] =
 
 /* What stands for an id in a usage or as a flag's value, and where such ids are listed. */
 static const struct {
-    const char *word, *path;
+    const char *word, *path, *field;
 } id_lists[] = {
-    { "HOST", "/v1/agents?limit=1000" },
-    { "SANDBOX", "/v1/sandboxes?limit=1000&ended=false" },
-    { "ORPHAN", "/v1/orphans?limit=1000" },
+    { "HOST", "/v1/agents?limit=1000", "id" },
+    { "SANDBOX", "/v1/sandboxes?limit=1000&ended=false", "id" },
+    { "ORPHAN", "/v1/orphans?limit=1000", "id" },
+    { "PROJECT", "/v1/projects?limit=1000", "name" },
 };
 
 int completion_main(struct invocation *invocation)
@@ -52,7 +53,8 @@ static void offer_subcommands(const char *typed)
             offer(typed, subcommand->name);
 }
 
-static void offer_ids(struct invocation *invocation, const char *typed, const char *path)
+static void offer_ids(struct invocation *invocation, const char *typed, const char *path,
+                      const char *field)
 {
     struct tenure_request request = { .path = path, .timeout_ms = ASK_MS };
     g_auto(Reply) reply = { 0 };
@@ -60,7 +62,7 @@ static void offer_ids(struct invocation *invocation, const char *typed, const ch
     size_t index;
     json_t *item;
     json_array_foreach (json_object_get(reply.json, "items"), index, item)
-        offer(typed, text_or_empty(item, "id"));
+        offer(typed, text_or_empty(item, field));
 }
 
 /* In "[HOST|SANDBOX]" or "keep|replace", capitals stand for things and the rest for themselves. */
@@ -74,7 +76,7 @@ static void offer_for(struct invocation *invocation, const char *typed, const ch
             offer_subcommands(typed);
         for (size_t i = 0; i < G_N_ELEMENTS(id_lists); i++)
             if (g_str_equal(*word, id_lists[i].word))
-                offer_ids(invocation, typed, id_lists[i].path);
+                offer_ids(invocation, typed, id_lists[i].path, id_lists[i].field);
     }
 }
 

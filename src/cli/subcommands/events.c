@@ -15,6 +15,7 @@ const struct flag events_flags[] = {
       .alias = "-f" },
     { "host", FLAG_TEXT, "HOST", "Only events of this host", "agent_id" },
     { "sandbox", FLAG_TEXT, "SANDBOX", "Only events of this sandbox", "sandbox_id" },
+    { "project", FLAG_TEXT, "PROJECT", "Only events of this project", "project" },
     { "kind", FLAG_TEXT, "KIND", "Only events of this kind, such as host_stale", "kind" },
     { "last", FLAG_NUMBER, "N", "Start with the newest N (default: 50)" },
     { "after", FLAG_NUMBER, "ID", "Start after the event with this id instead", "after" },

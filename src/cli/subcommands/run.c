@@ -1,7 +1,6 @@
 /* tenure run, which runs a program in a fresh sandbox as if it were local. A main process has no
  * input or terminal, and its log keeps only the newest output, so the program is not made that.
  * This creates an idle sandbox, runs one exec in it, and deletes it, also after Ctrl-C. */
-#include <poll.h>
 #include <stdlib.h>
 
 #include "cli/output.h"
@@ -10,10 +9,10 @@
 #include "cli/subcommands/exec.h"
 #include "cli/subcommands/sandboxes.h"
 #include "cli/subcommands/table.h"
+#include "cli/subcommands/wait.h"
 
 enum {
     TTL_MARGIN_SECONDS = 60,
-    SIGNAL_CHECK_MS = 100,
     CREATE_LINGER_MS = 1000,
     DELETE_TIMEOUT_MS = 10000,
 };
@@ -28,50 +27,21 @@ const struct flag run_flags[] = {
     { NULL },
 };
 
-struct creation {
-    struct tenure_reply reply;
-    bool has_ended;
-};
-
-static void on_created(void *context, const struct tenure_reply *reply)
+/* Creates the sandbox, and gives 0 once it runs. After Ctrl-C this waits a moment more for the
+ * reply: a delete sent at once could overtake the create, find nothing, and leave the sandbox. */
+static int start(struct invocation *invocation, const json_t *body, bool *may_exist)
 {
-    *(struct creation *)context = (struct creation){ *reply, true };
-    json_incref(reply->json);
-}
-
-/* After Ctrl-C this waits a moment more for the reply: a delete sent at once could overtake the
- * create, find nothing, and leave the sandbox. */
-static struct tenure_reply create(struct tenure_client *client, const json_t *body)
-{
-    struct creation creation = { 0 };
     struct tenure_request request = { .path = "/v1/sandboxes",
                                       .json = body,
-                                      .timeout_ms = CREATE_TIMEOUT_MS,
-                                      .done = on_created,
-                                      .context = &creation };
-    struct tenure_call *call = tenure_client_send(client, &request);
-    if (!call)
-        quit(EXIT_FAILURE, "out of memory");
-    for (int64_t until_ms = INT64_MAX; !creation.has_ended && tenure_now_ms() < until_ms;) {
-        poll(&(struct pollfd){ tenure_client_fd(client), POLLIN }, 1, SIGNAL_CHECK_MS);
-        tenure_client_step(client);
-        if (interruption)
-            until_ms = MIN(until_ms, tenure_now_ms() + CREATE_LINGER_MS);
-    }
-    if (!creation.has_ended)
-        tenure_call_cancel(call);
-    return creation.reply;
-}
-
-/* Creates the sandbox, and gives 0 once it runs. */
-static int start(struct tenure_client *client, const json_t *body, bool *may_exist)
-{
+                                      .timeout_ms = CREATE_TIMEOUT_MS };
     for (int tries = 1;; tries++) {
-        g_auto(Reply) reply = create(client, body);
-        bool running = reply.status / 100 == 2, doubtful = create_is_in_doubt(&reply);
-        *may_exist = *may_exist || running || doubtful;
-        if (running && !interruption)
-            return EXIT_SUCCESS;
+        g_auto(Reply) reply =
+            remote_call_until_signal(remote_client(invocation), &request, CREATE_LINGER_MS);
+        bool exists = reply.status / 100 == 2, doubtful = create_is_in_doubt(&reply);
+        *may_exist = *may_exist || exists || doubtful;
+        if (exists && !interruption)
+            return reply.status == 202 ? sandbox_await_turn(invocation, text_or_empty(body, "id"))
+                                       : EXIT_SUCCESS;
         if (interruption || !doubtful || tries == CREATE_TRIES)
             return remote_failure_status(NULL, &reply);
     }
@@ -113,7 +83,7 @@ int run_main(struct invocation *invocation)
     signals_catch();
 
     bool may_exist = false;
-    int status = start(client, body, &may_exist);
+    int status = start(invocation, body, &may_exist);
     bool has_run = status == EXIT_SUCCESS;
     if (has_run)
         status = exec_program(invocation, &order);

@@ -32,10 +32,18 @@ const struct flag demand_flags[] = {
     { NULL },
 };
 
+const struct flag job_flags[] = {
+    { "queue", FLAG_DURATION, "DURATION", "Let it wait this long for room, or for its quota",
+      "queue_seconds" },
+    { "priority", FLAG_INTEGER, "N", "In its project's queue, the highest goes first (default: 0)",
+      "priority" },
+    { "metadata", FLAG_PAIRS, "K=V", "A note of your own, for ls and usage to go by", "metadata" },
+    { NULL },
+};
+
 const struct flag create_flags[] = {
     { "id", FLAG_TEXT, "ID", "Its id; repeating a create with one id makes one sandbox", "id" },
     { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .alias = "-e" },
-    { "metadata", FLAG_PAIRS, "K=V", "A note of your own", "metadata" },
     { "ttl", FLAG_DURATION, "DURATION", "End it this long after it starts", "ttl_seconds" },
     { "persistent", FLAG_SWITCH, NULL, "Give it no time limit", "persistent" },
     { "on-host-loss", FLAG_TEXT, "keep|replace", "What becomes of it if its host is lost",
@@ -51,6 +59,8 @@ const struct flag ls_flags[] = {
     { "host", FLAG_TEXT, "HOST", "Only those on this host", "owner_agent_id" },
     { "template", FLAG_TEXT, "NAME", "Only those of this template", "template" },
     { "region", FLAG_TEXT, "REGION", "Only those that asked for this region", "region" },
+    { "project", FLAG_TEXT, "PROJECT", "Only those of this project", "project" },
+    { "metadata", FLAG_LABELS, "K=V", "Only those with this metadata", "metadata" },
     { NULL },
 };
 
@@ -110,6 +120,9 @@ int create_main(struct invocation *invocation)
     const char *status = text_or_empty(reply.json, "status");
     if (reply.status == 200 && !g_str_equal(status, "running"))
         complain("sandbox %s was created before, and is now %s", text_or_empty(body, "id"), status);
+    if (reply.status == 202)
+        complain("sandbox %s is %s; `tenure why` with its id says more", text_or_empty(body, "id"),
+                 g_str_equal(status, "queued") ? "queued" : "still waiting for a host to start it");
     if (invocation->json)
         print_json(reply.json);
     else

@@ -7,20 +7,7 @@
 #include "cli/subcommands/table.h"
 #include "cli/views.h"
 
-enum { AUDIT_TIMEOUT_MS = 120000, FAULTS_NAMED = 3 };
-
-/* {"stale": 2, "fenced": 0} as "2 stale". */
-static char *cell_counts(const json_t *row, const char *field)
-{
-    GString *text = g_string_new(NULL);
-    const char *name;
-    json_t *count;
-    json_object_foreach (json_object_get(row, field), name, count)
-        if (json_number_value(count) > 0)
-            g_string_append_printf(text, "%s%.0f %s", text->len ? ", " : "",
-                                   json_number_value(count), name);
-    return g_string_free(text->len ? text : g_string_assign(text, "none"), FALSE);
-}
+enum { AUDIT_TIMEOUT_MS = 120000, FAULTS_NAMED = 3, QUEUES_NAMED = 5 };
 
 static char *cell_hosts(const json_t *fleet, const char *field)
 {
@@ -63,6 +50,7 @@ static const struct column fleet_record[] = {
     { "Faults", "faults" },
     { "Next request", "next" },
     { "Sandboxes", "sandboxes", cell_counts },
+    { "Queued", "queued" },
     { "Orphans", "orphans" },
     { "Brake", "brake", cell_brake },
     { "Timing", "timing", cell_timing },
@@ -91,6 +79,24 @@ static json_t *describe_faults(struct invocation *invocation)
     return json_string(text->str);
 }
 
+/* Names a few of the projects that have sandboxes queued. */
+static json_t *describe_queues(struct invocation *invocation)
+{
+    json_auto_t *projects = remote_list(invocation, "/v1/projects", NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    size_t index, waiting = 0;
+    json_t *project;
+    json_array_foreach (projects, index, project) {
+        double queued = field_number(json_object_get(project, "used"), "queued");
+        if (queued > 0 && waiting++ < QUEUES_NAMED)
+            g_string_append_printf(text, "%s%.0f of %s", text->len ? ", " : "", queued,
+                                   text_or_empty(project, "name"));
+    }
+    if (waiting > QUEUES_NAMED)
+        g_string_append(text, " and more; `tenure project` lists all");
+    return waiting ? json_string(text->str) : json_null();
+}
+
 int status_main(struct invocation *invocation)
 {
     json_auto_t *fleet = remote_ask(invocation, "GET", "/v1/fleet", NULL);
@@ -102,6 +108,8 @@ int status_main(struct invocation *invocation)
     g_autofree char *next = explanation_summary(explanation);
     json_object_set_new(fleet, "next", json_string(next));
     json_object_set_new(fleet, "faults", describe_faults(invocation));
+    if (field_number(json_object_get(fleet, "sandboxes"), "queued") > 0)
+        json_object_set_new(fleet, "queued", describe_queues(invocation));
     json_object_set_new(fleet, "url", json_string(tenure_client_url(invocation->client)));
     print_record(fleet_record, fleet);
     return EXIT_SUCCESS;

@@ -10,15 +10,19 @@
 #define SANDBOXES "Run sandboxes"
 #define INSIDE "Work inside a sandbox"
 #define INSPECT "Inspect the fleet"
+#define SHARE "Share the fleet"
 #define OPERATE "Operate hosts"
 #define SET_UP "Set up"
 
 // clang-format off
 const struct subcommand subcommands[] = {
     { "run", SANDBOXES, "[--] ARGV...", 1, ANY_NUMBER, run_main,
-      "Run a program in a fresh sandbox, and exit with its status", { demand_flags, run_flags } },
+      "Run a program in a fresh sandbox, and exit with its status",
+      { demand_flags, job_flags, run_flags } },
     { "create", SANDBOXES, "[[--] ARGV...]", 0, ANY_NUMBER, create_main,
-      "Start a sandbox, and print its id", { demand_flags, create_flags } },
+      "Start a sandbox, and print its id", { demand_flags, job_flags, create_flags } },
+    { "wait", SANDBOXES, "SANDBOX", 1, 1, wait_main,
+      "Wait for a sandbox to end, and exit with its status", { wait_flags } },
     { "ls", SANDBOXES, "", 0, 0, ls_main,
       "List sandboxes", { ls_flags } },
     { "top", SANDBOXES, "[SANDBOX...]", 0, ANY_NUMBER, top_main,
@@ -66,6 +70,12 @@ const struct subcommand subcommands[] = {
       "Check the database and its history against the promises" },
     { "psql", INSPECT, "[-- ARGV...]", 0, ANY_NUMBER, psql_main,
       "Open psql on the controller's database", { database_flags } },
+
+    { "project", SHARE, "[list|show|set|remove] [PROJECT]", 0, 2, project_main,
+      "Show projects' use against their quotas, or set those", { project_flags },
+      "list|show|set|remove" },
+    { "usage", SHARE, "", 0, 0, usage_main,
+      "Sum up what projects have reserved in a period", { usage_flags } },
 
     { "drain", OPERATE, "HOST...", 0, ANY_NUMBER, drain_main,
       "Give hosts no new work", { drain_flags, target_flags } },

@@ -20,6 +20,10 @@ typedef int subcommand_fn(struct invocation *invocation);
 subcommand_fn run_main;
 extern const struct flag run_flags[];
 
+/* wait.c */
+subcommand_fn wait_main;
+extern const struct flag wait_flags[];
+
 /* exec.c */
 subcommand_fn exec_main;
 extern const struct flag exec_flags[];
@@ -46,6 +50,15 @@ subcommand_fn top_main;
 subcommand_fn create_main, ls_main, rm_main, pause_main, resume_main;
 subcommand_fn extend_main, confirm_stopped_main;
 extern const struct flag demand_flags[], create_flags[], ls_flags[], rm_flags[], consent_flags[];
+extern const struct flag job_flags[];
+
+/* project.c */
+subcommand_fn project_main;
+extern const struct flag project_flags[];
+
+/* usage.c */
+subcommand_fn usage_main;
+extern const struct flag usage_flags[];
 
 /* status.c */
 subcommand_fn status_main, brake_main, audit_main;

@@ -1,6 +1,7 @@
 /* tenure why, which answers two questions. Given the flags of a request, it has the controller
  * judge every host without placing anything, and prints the verdicts. Given an id, it prints
- * that host or sandbox with the events that led to its present state. */
+ * that host or sandbox with the events that led to its present state, and a waiting
+ * sandbox's place in the queue. A client token may not see hosts, and gets the rest. */
 #include <stdlib.h>
 
 #include "cli/remote.h"
@@ -13,7 +14,7 @@ const struct flag why_flags[] = {
     { "on-host-loss", FLAG_TEXT, "keep|replace", "With replace, the host must be able to freeze",
       "on_host_loss" },
     { "limit", FLAG_NUMBER, "N", "Show at most this many hosts (default: 1000) or events (50)" },
-    { "check", FLAG_SWITCH, NULL, "Exit with 1 if no host is eligible" },
+    { "check", FLAG_SWITCH, NULL, "Exit with 1 if the request would be refused" },
     { NULL },
 };
 
@@ -21,7 +22,7 @@ static const struct column verdict_columns[] = {
     { "HOST", "id" },
     { "VERDICT", "verdict",
       .alarming = "draining|stale_heartbeat|expired_lease|cannot_start|constraint|"
-                  "missing_feature|missing_artifact|insufficient_capacity" },
+                  "missing_feature|missing_artifact|insufficient_capacity|kept_room" },
     { "SCORE", "score" },
     { "DETAIL", "detail" },
     { NULL },
@@ -40,7 +41,10 @@ static void print_explanation(const json_t *explanation)
         say_blank();
     }
     g_autofree char *excluded = cell_plain(explanation, "excluded");
-    if (unshown > 0)
+    g_autofree char *counts = cell_counts(explanation, "excluded");
+    if (!hosts)
+        say("Hosts excluded: %s", counts);
+    else if (unshown > 0)
         say("%.0f more hosts are not shown. Excluded in all: %s", unshown, excluded);
     /* Last, so that it stays on the screen under a thousand hosts. */
     g_autofree char *summary = explanation_summary(explanation);
@@ -67,19 +71,33 @@ static void add_template_faults(struct invocation *invocation, json_t *explanati
     }
 }
 
-static int explain_request(struct invocation *invocation)
+/* A client token may not have each host's verdict, so it gets a dry run in its own project. */
+static json_t *ask_for_explanation(struct invocation *invocation)
 {
     json_auto_t *request = flag_fields(invocation);
     g_autofree char *path =
         g_strdup_printf("/v1/explain?limit=%.0f", flag_number(invocation, "limit", DEFAULT_LIMIT));
-    json_auto_t *explanation = remote_ask(invocation, "POST", path, request);
+    g_auto(Reply) reply = { 0 };
+    if (tenure_client_call(remote_client(invocation),
+                           &(struct tenure_request){ "POST", path, request }, &reply))
+        return json_incref(reply.json);
+    if (reply.status != 403)
+        remote_quit(&reply);
+    json_object_set_new(request, "dry_run", json_true());
+    return remote_ask(invocation, "POST", "/v1/schedule", request);
+}
+
+static int explain_request(struct invocation *invocation)
+{
+    json_auto_t *explanation = ask_for_explanation(invocation);
     if (invocation->json) {
         print_json(explanation);
     } else {
         add_template_faults(invocation, explanation);
         print_explanation(explanation);
     }
-    bool refused = !*text_or_empty(explanation, "owner_agent_id");
+    bool refused = !*text_or_empty(explanation, "owner_agent_id") ||
+                   json_object_get(explanation, "over_quota");
     return refused && flag_given(invocation, "check") ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -89,10 +107,26 @@ static const struct subject {
     const char *filter;
     char *(*path)(const char *id, const char *suffix);
     void (*print)(const json_t *record);
+    bool is_hidden_from_clients;
 } subjects[] = {
-    { "host", "agent_id", host_path, print_host },
+    { "host", "agent_id", host_path, print_host, true },
     { "sandbox", "sandbox_id", sandbox_path, print_sandbox },
 };
+
+/* NULL unless the record is of a sandbox that waits for a host. It may just have got one. */
+static json_t *find_queue_place(struct invocation *invocation, const json_t *record)
+{
+    if (!field_text(record, "status") || json_object_get(record, "ended_at"))
+        return NULL;
+    g_autofree char *path = sandbox_path(text_or_empty(record, "id"), "/queue");
+    g_auto(Reply) reply = { 0 };
+    if (tenure_client_call(remote_client(invocation), &(struct tenure_request){ .path = path },
+                           &reply))
+        return json_incref(reply.json);
+    if (reply.status != 404 && reply.status != 409)
+        remote_complain("its place in the queue", &reply);
+    return NULL;
+}
 
 /* Adds the subject's record and events to the story, or prints them. False if there are none. */
 static bool add_history(struct invocation *invocation, const struct subject *subject,
@@ -103,7 +137,14 @@ static bool add_history(struct invocation *invocation, const struct subject *sub
     g_autofree char *events_path =
         g_strdup_printf("/v1/events?%s=%s&last=%.0f", subject->filter, id,
                         flag_number(invocation, "limit", DEFAULT_HISTORY));
-    json_auto_t *record = remote_find(invocation, path);
+    g_auto(Reply) reply = { 0 };
+    bool exists = tenure_client_call(remote_client(invocation),
+                                     &(struct tenure_request){ .path = path }, &reply);
+    if (reply.status == 403 && subject->is_hidden_from_clients)
+        return false;
+    if (!exists && reply.status != 404)
+        remote_quit(&reply);
+    json_t *record = exists ? reply.json : NULL;
     json_auto_t *page = remote_ask(invocation, "GET", events_path, NULL);
     json_t *events = json_object_get(page, "items");
     if (!record && json_array_size(events) == 0)
@@ -111,12 +152,19 @@ static bool add_history(struct invocation *invocation, const struct subject *sub
 
     json_object_set(history, subject->name, record ? record : json_null());
     json_array_extend(json_object_get(history, "events"), events);
+    json_auto_t *place = find_queue_place(invocation, record);
+    if (place)
+        json_object_set(history, "queue", place);
     if (invocation->json)
         return true;
     if (record)
         subject->print(record);
     else
         say("There is no %s %s any more.", subject->name, id);
+    if (place) {
+        say_blank();
+        print_queue_place(place);
+    }
     say_blank();
     print_table(stdout, event_columns, events);
     return true;

@@ -8,19 +8,24 @@ from .errors import (
     CommandError,
     ConfigError,
     Detached,
+    NeverRan,
     NoEligibleHost,
     NotConfirmed,
     NotFound,
     OutcomeUnknown,
+    QueueTimeout,
+    QuotaExceeded,
     StreamCut,
     TenureError,
     Unreachable,
     Unsupported,
 )
 from .execs import Exec, Process
+from .history import Event, list_events
 from .logs import Log
 from .ports import Connection, Forward
-from .results import ExecResult, FileInfo, Lifecycle, Output, RecentOutput, Stats
+from .projects import Project, ProjectUse, Usage, usage
+from .results import ExecResult, FileInfo, Lifecycle, Output, QueuePlace, RecentOutput, Stats
 from .sandbox import Sandbox
 
 __all__ = [
@@ -32,18 +37,25 @@ __all__ = [
     "ConfigError",
     "Connection",
     "Detached",
+    "Event",
     "Exec",
     "ExecResult",
     "FileInfo",
     "Forward",
     "Lifecycle",
     "Log",
+    "NeverRan",
     "NoEligibleHost",
     "NotConfirmed",
     "NotFound",
     "OutcomeUnknown",
     "Output",
     "Process",
+    "Project",
+    "ProjectUse",
+    "QueuePlace",
+    "QueueTimeout",
+    "QuotaExceeded",
     "RecentOutput",
     "Sandbox",
     "Stats",
@@ -51,4 +63,7 @@ __all__ = [
     "TenureError",
     "Unreachable",
     "Unsupported",
+    "Usage",
+    "list_events",
+    "usage",
 ]

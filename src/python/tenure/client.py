@@ -103,7 +103,7 @@ class Client:
             try:
                 return attempt(any(not isinstance(error, Unreachable) for error in failures))
             except TenureError as error:
-                if not (request.repeatable and _may_pass(error)):
+                if not (request.repeatable and may_pass(error)):
                     raise
                 failures.append(error)
         # A later refusal does not undo an earlier attempt that may have worked.
@@ -137,7 +137,7 @@ class Client:
             try:
                 yield self.urls[index], connection
             except TenureError as error:
-                if _may_pass(error):
+                if may_pass(error):
                     self._preferred = (index + 1) % len(self.urls)
                 raise
 
@@ -252,7 +252,7 @@ def _read(response: HTTPResponse) -> bytes:
         return response.read()
 
 
-def _may_pass(error: TenureError) -> bool:
+def may_pass(error: TenureError) -> bool:
     if isinstance(error, ApiError) and error.body.get("retryable") is False:
         return False
     if isinstance(error, (Unreachable, OutcomeUnknown)):

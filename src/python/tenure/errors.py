@@ -46,6 +46,14 @@ class CommandError(TenureError):
     result: ExecResult
 
 
+class NeverRan(TenureError):
+    """A sandbox ended while it was waited for, before anything of it had run."""
+
+
+class QueueTimeout(NeverRan):
+    """A sandbox's time in the queue ran out. Its `info["refusal"]` says what it lacked."""
+
+
 class ApiError(TenureError):
     """A refusal. `code` is None, and `body` empty, if the reply was not the controller's JSON.
 
@@ -78,6 +86,23 @@ class NoEligibleHost(ApiError):
     """
 
 
+class QuotaExceeded(ApiError):
+    """`project` has `used` so much of its `quota` for `limit` that what is `needed` does not fit.
+
+    `retryable` is False when the request alone is over the quota.
+    """
+
+    project: str
+    limit: str
+    quota: float
+    used: float
+    needed: float
+
+
+class ReportedQueueTimeout(ApiError, QueueTimeout):
+    """A create was repeated after its time in the queue had run out."""
+
+
 class NotConfirmed(ApiError):
     """A new lifetime is recorded, but the host has not confirmed it and may keep to the old one."""
 
@@ -88,6 +113,8 @@ class ReportedOutcomeUnknown(ApiError, OutcomeUnknown):
 
 _BY_CODE: dict[str, type[ApiError]] = {
     "no_eligible_host": NoEligibleHost,
+    "quota_exceeded": QuotaExceeded,
+    "queue_timeout": ReportedQueueTimeout,
     "not_confirmed": NotConfirmed,
     "outcome_unknown": ReportedOutcomeUnknown,
     "unsupported": Unsupported,
@@ -132,6 +159,9 @@ def api_error(status: int, content: bytes, retry_after: str) -> ApiError:
     error.status = status
     error.code = code
     error.body = body
+    if isinstance(error, QuotaExceeded):
+        for member in "project", "limit", "quota", "used", "needed":
+            setattr(error, member, body.get(member))
     passing = status == 503 and not isinstance(error, OutcomeUnknown)
     error.retryable = bool(body.get("retryable", passing))
     error.retry_after_seconds = int(retry_after) if retry_after.isdecimal() else None

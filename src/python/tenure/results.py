@@ -1,7 +1,7 @@
 """What calls on a sandbox return."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -80,3 +80,18 @@ class Lifecycle:
     ttl_seconds: float | None
     persistent: bool
     expires_at: str | None
+
+
+@dataclass(frozen=True)
+class QueuePlace:
+    """Where a sandbox stands among the `waiting` ones of its project, counting from 1.
+
+    `waits_for` is the error that it would get now, with its `code` and its words in `error`.
+    """
+
+    place: int
+    waiting: int
+    projects_ahead: int
+    waits_for: dict[str, Any]
+    kept_on: str | None
+    seconds_left: float | None

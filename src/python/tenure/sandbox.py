@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import builtins
-import json
+import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, Literal
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
-from .client import Client, Request
+from .channel import deadline_after
+from .client import Client, Request, may_pass
 from .commands import CommandCalls
-from .errors import NotFound, TenureError
-from .fields import given, json_body, parsed
+from .errors import ApiError, NeverRan, NotFound, QueueTimeout, TenureError
+from .fields import json_body, parsed
 from .files import FileCalls
 from .handle import COMMAND_SECONDS, CREATE_SECONDS, HOST_ANSWER_SECONDS
 from .logs import LogCalls
+from .pages import all_items
 from .ports import PortCalls
-from .results import Lifecycle, Stats
+from .results import Lifecycle, QueuePlace, Stats
 
 SANDBOXES = "/v1/sandboxes"
 ENDED_STATUSES = ("deleted", "failed")
+# Less than a proxy lets a connection stay quiet.
+HOLD_SECONDS = 20
+FIRST_LOOK_SECONDS = 0.025
+LONGEST_LOOK_SECONDS = 0.5
 
 
 class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
@@ -32,7 +38,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
 
     `existed` is False if the `create` that gave this handle made the sandbox, and True if it was
     there before. It is None if nobody can tell: the id was the caller's, and an attempt that got
-    no clear answer may or may not have made it.
+    no clear answer may or may not have made it, or it is queued, which a repeat is told too.
     """
 
     def __init__(self, info: dict[str, Any], client: Client) -> None:
@@ -63,10 +69,14 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         on_host_loss: Literal["keep", "replace"] | None = None,
         grace_seconds: float | None = None,
         metadata: Mapping[str, str] | None = None,
+        queue_seconds: float | None = None,
+        priority: int | None = None,
         client: Client | None = None,
         **fields: Any,
     ) -> Sandbox:
         """Starts a sandbox and waits until it has run.
+
+        With `queue_seconds`, one that has to wait for room is given at once, and is `queued`.
 
         The id is chosen here, before the first attempt, so every retry names the same sandbox.
         Any other keyword is sent as the field of that name, which the controller checks.
@@ -82,7 +92,8 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             resources=resources, region=region, labels=labels, stream_memory=stream_memory,
             ttl_seconds=ttl_seconds, persistent=persistent, on_host_loss=on_host_loss,
             grace_seconds=grace_seconds, metadata=metadata, disk_mb=disk_mb, features=features,
-            keep_files_seconds=keep_files_seconds, **fields,
+            keep_files_seconds=keep_files_seconds, queue_seconds=queue_seconds, priority=priority,
+            **fields,
         )
         request = Request("POST", SANDBOXES, body, held_seconds=CREATE_SECONDS, repeatable=True)
         try:
@@ -93,7 +104,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             raise
         if id_is_new or reply.status == HTTPStatus.CREATED:
             sandbox.existed = False
-        elif reply.repeated:
+        elif reply.repeated or reply.status == HTTPStatus.ACCEPTED:
             sandbox.existed = None
         return sandbox
 
@@ -112,26 +123,32 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         template: str | None = None,
         region: str | None = None,
         owner_agent_id: str | None = None,
+        project: str | None = None,
+        metadata: Mapping[str, str] | None = None,
         client: Client | None = None,
     ) -> builtins.list[Sandbox]:
         """Every unfinished sandbox, or every ended one, or every one with the given status."""
         client = client or Client()
-        query = given(
+        items = all_items(
+            client, SANDBOXES,
             status=status, template=template, region=region, owner_agent_id=owner_agent_id,
-            ended=json.dumps(ended) if status is None else None,
+            project=project, metadata=_metadata_filter(metadata) if metadata else None,
+            ended=ended if status is None else None,
         )
-        sandboxes = []
-        while True:
-            request = Request("GET", f"{SANDBOXES}?{urlencode(query)}", repeatable=True)
-            page = parsed(client.fetch(request), "items")
-            sandboxes += [cls(info, client) for info in page["items"]]
-            if page.get("next") is None:
-                return sandboxes
-            query["after"] = page["next"]
+        return [cls(info, client) for info in items]
 
     @property
     def status(self) -> str:
         return str(self.info["status"])
+
+    @property
+    def queued(self) -> bool:
+        return self.status == "queued"
+
+    @property
+    def exit_code(self) -> int | None:
+        """That of its main process, once that has ended."""
+        return self.info.get("exit_code")
 
     @property
     def ended(self) -> bool:
@@ -139,9 +156,9 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
 
     @property
     def end_reason(self) -> str | None:
-        """Once it has ended: exited, deleted, ttl, drain, out_of_memory, host_lost or start_failed.
+        """exited, deleted, ttl, drain, out_of_memory, host_lost, start_failed or queue_timeout.
 
-        None until then, and from a controller too old to say.
+        None until it has ended, and from a controller too old to say.
         """
         return self.info.get("end_reason")
 
@@ -153,6 +170,49 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
     def refresh(self) -> Sandbox:
         self.info = self.get(self.id, client=self._client).info
         return self
+
+    def wait(self, timeout_seconds: float | None = None) -> int | None:
+        """Waits until it has ended, and gives `exit_code`. If that is None, `end_reason` says why.
+
+        This outlasts any outage of the controllers. A TimeoutError leaves the sandbox as it is.
+        """
+        deadline = deadline_after(timeout_seconds)
+        for _ in _looks(deadline, f"sandbox {self.id} has not ended"):
+            hold_seconds = min(max(deadline - time.monotonic(), 0), HOLD_SECONDS)
+            self._look(f"/wait?timeout={round(hold_seconds * 1000)}ms", hold_seconds)
+            if self.ended:
+                break
+        return self.exit_code
+
+    def wait_until_running(self, timeout_seconds: float | None = None) -> Sandbox:
+        """Waits until it has run, as a `create` that is not queued does, so it may have ended too.
+
+        Raises QueueTimeout, or another NeverRan, if it ends first. Otherwise it is like `wait`.
+        """
+        for _ in _looks(deadline_after(timeout_seconds), f"sandbox {self.id} is not running"):
+            if self._look("") and (self.ended or self.status in ("running", "paused")):
+                break
+        if self.ended and "started_at" not in self.info:
+            kind = QueueTimeout if self.end_reason == "queue_timeout" else NeverRan
+            detail = f": {self.info['detail']}" if self.info.get("detail") else ""
+            error = kind(f"sandbox {self.id} never ran ({self.end_reason}){detail}")
+            error.sandbox_id = self.id
+            raise error
+        return self
+
+    def queue_place(self) -> QueuePlace | None:
+        """Its place and what it waits for. None if it is not waiting for a host."""
+        request = Request("GET", f"{self._path}/queue", repeatable=True)
+        try:
+            reply = parsed(self._client.fetch(request), "place")
+        except ApiError as error:
+            if error.code == "not_waiting":
+                return None
+            raise
+        return QueuePlace(
+            reply["place"], reply["waiting"], reply["projects_ahead"], reply["waits_for"],
+            reply.get("kept_on"), reply.get("seconds_left"),
+        )
 
     def stats(self) -> Stats:
         used = self._ask_host("/stats", "cpu_used")
@@ -202,6 +262,17 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
     def __repr__(self) -> str:
         return f"<Sandbox {self.id} {self.status}>"
 
+    def _look(self, route: str, held_seconds: float = 0) -> bool:
+        """Reads the record once. False after a failure that may pass."""
+        request = Request("GET", self._path + route, held_seconds=held_seconds)
+        try:
+            self.info = parsed(self._client.fetch(request), "id")
+        except TenureError as error:
+            if may_pass(error) or (isinstance(error, ApiError) and error.code == "too_many_waits"):
+                return False
+            raise
+        return True
+
     def _lifecycle(self, method: str, body: bytes | None) -> Lifecycle:
         request = Request(
             method, f"{self._path}/lifecycle", body,
@@ -213,6 +284,26 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
     def _change(self, verb: str) -> None:
         request = Request("POST", f"{self._path}/{verb}", held_seconds=COMMAND_SECONDS)
         self.info = parsed(self._client.fetch(request), "id")
+
+
+def _looks(deadline: float, complaint: str) -> Iterator[None]:
+    """At least one turn, then more with growing pauses, and TimeoutError at the deadline."""
+    pause_seconds = FIRST_LOOK_SECONDS
+    while True:
+        yield
+        left_seconds = deadline - time.monotonic()
+        if left_seconds <= 0:
+            raise TimeoutError(complaint)
+        time.sleep(min(pause_seconds, left_seconds))
+        pause_seconds = min(pause_seconds * 2, LONGEST_LOOK_SECONDS)
+
+
+def _metadata_filter(metadata: Mapping[str, str]) -> str:
+    """A filter has no quoting, so a separator in a key or a value would make it another one."""
+    for key, value in metadata.items():
+        if "=" in key or "," in key + value:
+            raise ValueError(f"cannot filter by {key!r}: it has a comma, or its key an equals sign")
+    return ",".join(f"{key}={value}" for key, value in metadata.items())
 
 
 def _sandbox_path(id: str) -> str:

@@ -123,3 +123,13 @@ def test_page_finds_the_worst_and_any_other_of_ten_thousand_hosts(steady, databa
     assert shown[0][0] == "host-7777" and text(browser, "hosts-note").startswith("200 of 10,000")
     browser.find_element(By.ID, "search").send_keys("9998")
     wait_for(lambda: [row[0] for row in rows(browser, "hosts")] == ["host-9998"])
+
+
+def test_page_shows_the_queue(steady, browser):
+    steady.schedule(id="job", queue_seconds=600).expect(202)
+    steady.put("/v1/projects/red", {"resources": {"gpu": 4}}).expect()
+    browser.get(steady.url)
+    wait_for(lambda: "1\nsandboxes queued, for up to" in text(browser, "tiles"))
+    wait_for(lambda: "1 queued" in text(browser, "summary"))
+    assert ["", "job"] in [row[2:4] for row in rows(browser, "events")]
+    assert 'resources={"gpu":4}' in text(browser, "events")

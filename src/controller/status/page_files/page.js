@@ -79,11 +79,14 @@ function hostLink(id) {
 function showTiles(metrics) {
   const tile = (label, name, tone) => element("div", "tile",
     element("b", metrics.get(name) ? tone : "", count(metrics.get(name))), element("span", "", label));
+  const longest = metrics.get("tenure_queue_oldest_seconds");
   byId("tiles").replaceChildren(
     tile("hosts", "tenure_hosts", ""), tile("eligible", "tenure_hosts_eligible", "good"),
     tile("stale", "tenure_hosts_stale", "bad"), tile("fenced", "tenure_hosts_fenced", "bad"),
     tile("draining", "tenure_hosts_draining", "calm"),
-    tile("flaps since start", "tenure_host_flaps_total", "warn"));
+    tile("flaps since start", "tenure_host_flaps_total", "warn"),
+    tile(`sandboxes queued${longest ? `, for up to ${span(longest)}` : ""}`, "tenure_queue_length",
+         "warn"));
 }
 
 function showAges(metrics) {
@@ -160,7 +163,8 @@ function showHosts({ items, matched }) {
 }
 
 function showEvents(id, events) {
-  const words = (detail = {}) => Object.entries(detail).map((pair) => pair.join("=")).join(" ");
+  const words = (detail = {}) => Object.entries(detail).map(([name, value]) =>
+    `${name}=${value?.constructor === Object ? JSON.stringify(value) : value ?? ""}`).join(" ");
   fillTable(id, ["Time", "Event", "Host", "Sandbox", "Cause", "By", "Detail"],
     [...events].reverse().map((event) => [
       new Date(event.at).toLocaleString("sv"), event.kind, hostLink(event.agent_id),
