@@ -88,7 +88,7 @@ int wait_main(struct invocation *invocation)
 
 /* The turn */
 
-struct turn {
+struct awaited_turn {
     struct tenure_client *client;
     const char *id;
     char *reason; /* the last one told */
@@ -102,7 +102,7 @@ static char *reason_of(const json_t *waits_for)
                      text_or_empty(json_object_get(waits_for, "nearest_miss"), "reason"), NULL);
 }
 
-static void tell_new_reason(struct turn *turn)
+static void tell_new_reason(struct awaited_turn *turn)
 {
     g_autofree char *path = sandbox_path(turn->id, "/queue");
     struct tenure_request request = { .path = path, .timeout_ms = ANSWER_MS };
@@ -122,7 +122,7 @@ static void tell_new_reason(struct turn *turn)
 }
 
 /* The controller ends the wait when its time is up. give_up_ms is for when it cannot be asked. */
-static int await_turn(struct turn *turn, int64_t give_up_ms)
+static int await_turn(struct awaited_turn *turn, int64_t give_up_ms)
 {
     g_autofree char *path = sandbox_path(turn->id, "");
     struct tenure_request request = { .path = path, .timeout_ms = ANSWER_MS };
@@ -150,7 +150,7 @@ static int await_turn(struct turn *turn, int64_t give_up_ms)
 
 int sandbox_await_turn(struct invocation *invocation, const char *id)
 {
-    struct turn turn = { remote_client(invocation), id };
+    struct awaited_turn turn = { remote_client(invocation), id };
     int status = await_turn(&turn, tenure_now_ms() + field_ms(invocation->flags, "queue", 0) +
                                        OUTAGE_MARGIN_MS);
     g_free(turn.reason);
