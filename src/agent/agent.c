@@ -12,8 +12,10 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 enum { HOUSEKEEPING_MS = LOOK_EVERY_MS, SHUTDOWN_WAIT_MS = 1000, CANNOT_START_MAX_BYTES = 1024 };
 
@@ -34,6 +36,7 @@ struct agent {
     GPtrArray *events;
     json_t *file_faults;     /* of templates, by name */
     bool templates_unlisted; /* their directory could not be read */
+    int templates_watch;     /* inotify; if it is -1, only housekeeping notices a change */
     bool stopping;
 };
 
@@ -161,8 +164,17 @@ static void take_file_faults(struct agent *agent, json_t *faults)
     agent->file_faults = json_incref(faults);
 }
 
+/* Safe to repeat, which picks up a directory that has been replaced. */
+static void watch_templates(const struct agent *agent)
+{
+    if (agent->templates_watch >= 0)
+        inotify_add_watch(agent->templates_watch, agent->setup->options->templates,
+                          IN_MOVED_TO | IN_CLOSE_WRITE);
+}
+
 static void reread_templates(struct agent *agent)
 {
+    watch_templates(agent);
     g_autoptr(GError) error = NULL;
     json_auto_t *faults = json_object();
     GHashTable *templates = templates_read(agent->setup->options->templates, faults, &error);
@@ -221,6 +233,17 @@ static void on_housekeeping(evutil_socket_t fd, short events, void *context)
     trials_tidy(&agent->trials);
     copies_tidy(&agent->copies, worklist_is_current(&agent->list, &lease));
     state_sweep(agent->setup->state);
+    event_active(agent->list.changed, 0, 0);
+}
+
+static void on_templates_changed(evutil_socket_t fd, short events, void *context)
+{
+    (void)events;
+    struct agent *agent = context;
+    char changes[4096];
+    (void)!read(fd, changes, sizeof changes);
+    reread_templates(agent);
+    update_offer(agent);
     event_active(agent->list.changed, 0, 0);
 }
 
@@ -286,6 +309,11 @@ static void open_agent(struct agent *agent)
     agent->events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
     add_event(agent, agent->lease_events.fd, EV_READ | EV_PERSIST, on_lease_events);
     add_event(agent, tenure_client_fd(agent->link.client), EV_READ | EV_PERSIST, on_client_ready);
+    agent->templates_watch =
+        setup->options->templates ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
+    if (agent->templates_watch >= 0)
+        add_event(agent, agent->templates_watch, EV_READ | EV_PERSIST, on_templates_changed);
+    watch_templates(agent);
     add_event(agent, SIGCHLD, EV_SIGNAL | EV_PERSIST, on_child_ended);
     add_event(agent, SIGTERM, EV_SIGNAL | EV_PERSIST, on_stop_signal);
     add_event(agent, SIGINT, EV_SIGNAL | EV_PERSIST, on_stop_signal);
@@ -323,6 +351,8 @@ static void close_agent(struct agent *agent)
     worklist_close(&agent->list);
     copies_close(&agent->copies);
     g_ptr_array_unref(agent->events);
+    if (agent->templates_watch >= 0)
+        close(agent->templates_watch);
     tenure_leaser_free(agent->link.leaser);
     tenure_client_free(agent->link.client);
     event_base_free(agent->link.base);

@@ -6,6 +6,8 @@
  *
  * Each import has a new VERSION, and takes effect when NAME.conf is replaced. So a running sandbox
  * keeps its tree, and a failure changes nothing. */
+#include <archive.h>
+#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -20,12 +22,16 @@
 #include "base/id.h"
 #include "cli/output.h"
 #include "cli/subcommands/table.h"
+#include "stream/frame_io.h"
 
 #define BLOCK_BEGINS "# From the image. The next import rewrites these lines."
 #define BLOCK_ENDS "# Your own lines go below. They win, and are kept."
 #define ARGV(...) ((const char *[]){ __VA_ARGS__, NULL })
 
-enum { KEPT_S = 60 };
+enum { KEPT_S = 60, READ_BYTES = 64 << 10, ANNOUNCE_MS = 1000 };
+
+typedef struct archive Archive;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
 
 const struct flag template_flags[] = {
     { "templates", FLAG_TEXT, "DIR", "The directory that the agent is given as --templates",
@@ -108,19 +114,72 @@ static bool copy_as(struct import *import, const char *transport)
                     NULL);
 }
 
+static bool save_data(struct import *import, struct archive *archive, const char *path)
+{
+    static char bytes[READ_BYTES];
+    la_ssize_t size = 0;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    bool written = fd >= 0;
+    while (written && !interrupted && (size = archive_read_data(archive, bytes, sizeof bytes)) > 0)
+        written = write_all(fd, bytes, (size_t)size);
+    if (!written)
+        fail(import, "cannot write %s: %s", path, g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return written && (size == 0 || fail(import, "it is damaged or was cut short"));
+}
+
+/* Makes `path` a link to the source, or if that is compressed, a plain copy of it. */
+static bool place_source(struct import *import, const char *path)
+{
+    g_autoptr(Archive) archive = archive_read_new();
+    struct archive_entry *entry;
+    archive_read_support_filter_all(archive);
+    archive_read_support_format_raw(archive);
+    if (g_file_test(import->source, G_FILE_TEST_IS_REGULAR) &&
+        archive_read_open_filename(archive, import->source, READ_BYTES) == ARCHIVE_OK &&
+        archive_read_next_header(archive, &entry) == ARCHIVE_OK &&
+        archive_filter_code(archive, 0) != ARCHIVE_FILTER_NONE)
+        return save_data(import, archive, path);
+    return symlink(import->source, path) == 0 ||
+           fail(import, "cannot create %s: %s", path, g_strerror(errno));
+}
+
+static bool tar_holds(const char *path, const char *name)
+{
+    g_autoptr(Archive) archive = archive_read_new();
+    struct archive_entry *entry;
+    archive_read_support_format_tar(archive);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        archive_read_open_filename(archive, path, READ_BYTES) != ARCHIVE_OK)
+        return false;
+    while (archive_read_next_header(archive, &entry) == ARCHIVE_OK) {
+        const char *found = archive_entry_pathname(entry);
+        if (found && g_str_equal(g_str_has_prefix(found, "./") ? found + 2 : found, name))
+            return true;
+    }
+    return false;
+}
+
 static bool copy_source(struct import *import)
 {
     g_autofree char *link = g_build_filename(import->version, "source", NULL);
-    if (symlink(import->source, link) < 0)
-        return fail(import, "cannot create %s: %s", link, g_strerror(errno));
+    if (!place_source(import, link))
+        return false;
     if (g_file_test(import->source, G_FILE_TEST_IS_DIR))
         return copy_as(import, "oci");
     if (copy_as(import, "docker-archive"))
         return true;
     g_autofree char *as_docker = g_steal_pointer(&import->fault);
-    return copy_as(import, "oci-archive") ||
-           fail(import, "it is no usable archive from `docker save`, nor of an OCI layout; %s",
-                as_docker);
+    if (copy_as(import, "oci-archive"))
+        return true;
+    g_autofree char *as_oci = g_steal_pointer(&import->fault);
+    bool is_docker = tar_holds(link, "manifest.json");
+    if (!is_docker && !tar_holds(link, "oci-layout"))
+        return fail(import, "it is no usable archive from `docker save`, nor of an OCI layout; %s",
+                    as_docker);
+    return fail(import, "cannot take %s%s from it; %s", import->tag ? "the image " : "an image",
+                import->tag ? import->tag : "", is_docker ? as_docker : as_oci);
 }
 
 /* Gives the image's configuration. */
@@ -171,6 +230,26 @@ static void add_variables(GString *lines, const json_t *variables)
     }
 }
 
+/* A main process has no input, so a shell or an interpreter with nothing to run ends at once. If
+ * that is the whole command it is dropped. After an entry point, which may do more, it is kept. */
+static void review_command(json_t *command, const char *path, const char *own_lines)
+{
+    const char *last = json_string_value(json_array_get(command, json_array_size(command) - 1));
+    if (!last || !g_regex_match_simple("^(\\S*/)?((a|ba|da|k|z)?sh|python3?|node)$", last, 0, 0) ||
+        (own_lines && g_regex_match_simple("^\\s*command\\s*=", own_lines, G_REGEX_MULTILINE, 0)))
+        return;
+    if (json_array_size(command) > 1) {
+        complain("the image's command ends with a bare %s, which exits at once without input; to "
+                 "have its sandboxes idle, add `command = []` to %s",
+                 last, path);
+        return;
+    }
+    complain("the image's command is a bare %s, which would exit at once without input; it is "
+             "left out, so its sandboxes idle, as with `command = []`",
+             last);
+    json_array_clear(command);
+}
+
 static bool write_template(struct import *import, const char *path, const json_t *image,
                            const char *own_lines)
 {
@@ -188,6 +267,7 @@ static bool write_template(struct import *import, const char *path, const json_t
     json_auto_t *command = json_array();
     json_array_extend(command, json_object_get(config, "Entrypoint"));
     json_array_extend(command, json_object_get(config, "Cmd"));
+    review_command(command, path, own_lines);
     if (json_array_size(command))
         add_list(lines, "command", command);
     g_string_append_printf(lines, BLOCK_ENDS "%s", own_lines ? own_lines : "\n");
@@ -267,6 +347,9 @@ static bool import_into(struct import *import, const char *path)
     json_auto_t *image = make_version(import) ? unpack(import) : NULL;
     if (image && write_template(import, path, image, own_lines)) {
         remove_old_versions(import, old_text);
+        /* An agent offers a new name at once. This is for its heartbeat to beat the next create. */
+        if (!old_text)
+            g_usleep((gulong)ANNOUNCE_MS * 1000);
         return true;
     }
     g_autofree char *images = g_path_get_dirname(import->versions);

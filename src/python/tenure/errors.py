@@ -82,7 +82,7 @@ class Unsupported(ApiError):
 class NoEligibleHost(ApiError):
     """No host can take the sandbox now. `body["excluded"]` counts the reasons.
 
-    `retryable` is False when waiting will not help, because no host has the template.
+    `retryable` is False when no host has the template, which waiting alone does not change.
     """
 
 

@@ -1,6 +1,8 @@
 """tenure template import, from images that the tests make."""
 
+import gzip
 import json
+import lzma
 import os
 import re
 import shutil
@@ -92,12 +94,33 @@ def test_the_manuals_lines_make_a_template(tmp_path):
     assert (tmp_path / "tenure-templates/app.conf").read_text().endswith("\nnetwork = private\n")
 
 
+@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress])
+def test_a_compressed_image_of_a_bare_shell_can_be_used_at_once(steady, start_agent, base, tmp_path,
+                                                                compress):
+    source = write_docker_archive(tmp_path / "app", [base], Cmd=["/bin/sh"])
+    source.write_bytes(compress(source.read_bytes()))
+    templates = tmp_path / "templates"
+    templates.mkdir()
+    start_agent(steady, templates=templates)
+    done = tenure_import(source, templates)
+    assert done.returncode == 0 and "sandboxes idle" in done.stderr, done.stderr
+    assert Sandbox(steady, template="app").out("echo alive") == "alive\n"
+
+
+def test_a_shell_after_an_entry_point_is_kept_with_a_warning(tmp_path):
+    source = write_oci_layout(tmp_path / "app", [pack({})], Entrypoint=["/setup"], Cmd=["bash"])
+    assert "add `command = []`" in tenure_import(source, tmp_path).stderr
+    assert 'command = ["/setup", "bash"]' in (tmp_path / "app.conf").read_text()
+
+
 def test_a_failed_import_says_why_and_leaves_nothing(tmp_path):
     layer = pack({"file": b"text"})
     good = write_oci_layout(tmp_path / "good", [layer])
     damaged = write_oci_layout(tmp_path / "damaged", [layer])
     max((damaged / "blobs/sha256").iterdir(), key=os.path.getsize).write_bytes(layer[::-1])
     (tmp_path / "text").write_text("FROM debian\n")
+    (tmp_path / "oci.tar").write_bytes(pack(good))
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(os.urandom(1 << 20))[:-1000])
     templates = tmp_path / "templates"
     for source, flags, words in [
         (tmp_path / "absent", [], "No such file"),
@@ -106,6 +129,9 @@ def test_a_failed_import_says_why_and_leaves_nothing(tmp_path):
         (damaged, [], "igest did not match"),
         (write_oci_layout(tmp_path / "junk", [b"no tar" * 200]), [], "umoci says"),
         (good, ["--image", "v9"], "v9"),
+        (write_docker_archive(tmp_path / "a.tar", [layer]), ["--image", "v9"], "take the image v9"),
+        (tmp_path / "oci.tar", ["--image", "v9"], "take the image v9"),
+        (tmp_path / "cut.gz", [], "cut short"),
         (good, ["--owner", "no-such-user"], "no user"),
     ]:
         done = tenure_import(source, templates, *flags)
