@@ -263,10 +263,19 @@ double host_distance(const struct host *host, const struct demand *demand, int64
     return distance;
 }
 
+/* What it would lack even when empty comes first, since waiting does not mend that. */
+static char *describe_shortage(const struct host *host, const struct demand *demand)
+{
+    struct shortage lasting = find_shortage(host, &nothing, &nothing, &nothing, &demand->size);
+    struct shortage shortage = lasting.name ? lasting : present_shortage(host, demand);
+    return g_strdup_printf(
+        "has %.15g %s %s, of %.15g needed", (double)MAX(shortage.free, 0) / shortage.unit,
+        shortage.name, lasting.name ? "in all" : "free", (double)shortage.needed / shortage.unit);
+}
+
 char *host_describe(const struct host *host, const struct demand *demand, int64_t now_ms)
 {
     struct unmet unmet = unmet_constraint(host, demand);
-    struct shortage shortage = present_shortage(host, demand);
 
     switch (host_exclusion(host, demand, now_ms)) {
     case EXCLUDED_DRAINING:
@@ -294,9 +303,7 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
                                host_template_fault(host, demand->template), NULL);
         return g_strconcat("lacks the template ", demand->template, NULL);
     case EXCLUDED_INSUFFICIENT_CAPACITY:
-        return g_strdup_printf("has %.15g %s free, of %.15g needed",
-                               (double)MAX(shortage.free, 0) / shortage.unit, shortage.name,
-                               (double)shortage.needed / shortage.unit);
+        return describe_shortage(host, demand);
     case EXCLUDED_KEPT_ROOM:
         return g_strdup("has room, but it is kept for a sandbox that is waiting");
     default:

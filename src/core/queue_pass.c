@@ -307,16 +307,24 @@ bool queue_pass(struct queue *queue, const struct timing *timing, struct queue_a
     return is_whole;
 }
 
+static bool has_hope(const struct backlog *backlog)
+{
+    GSequenceIter *at = g_sequence_get_begin_iter(backlog->lines);
+    while (!g_sequence_iter_is_end(at) && ((const struct line *)g_sequence_get(at))->is_hopeless)
+        at = g_sequence_iter_next(at);
+    return !g_sequence_iter_is_end(at);
+}
+
 size_t queue_projects_ahead(const struct queue *queue, const struct project *project)
 {
     struct amounts total = add_up_fleet(queue->fleet);
     double load = project_load(project, &total);
     size_t ahead = 0;
     GHashTableIter backlogs;
-    void *other;
+    void *other, *backlog;
     g_hash_table_iter_init(&backlogs, queue->backlogs);
-    while (g_hash_table_iter_next(&backlogs, &other, NULL))
-        ahead += project_load(other, &total) < load;
+    while (g_hash_table_iter_next(&backlogs, &other, &backlog))
+        ahead += project_load(other, &total) < load && has_hope(backlog);
     amounts_clear_custom(&total);
     return ahead;
 }

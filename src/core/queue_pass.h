@@ -25,5 +25,5 @@ struct queue_actions {
  * its share of the loop, and should be run again soon. */
 bool queue_pass(struct queue *queue, const struct timing *timing, struct queue_actions actions);
 
-/* How many other projects have something waiting and a lower load. */
+/* How many other projects have a lower load, and something waiting that a host could hold. */
 size_t queue_projects_ahead(const struct queue *queue, const struct project *project);

@@ -116,6 +116,16 @@ def test_within_a_project_priority_goes_first_and_then_age(admin, red):
     assert order_of_placing(admin, [red], "running", 5) == wanted
 
 
+def test_project_whose_waiters_no_host_could_hold_is_not_ahead(admin, red, blue):
+    join(admin, "a", cpu_total=1)
+    red.place("running")
+    red.queue("next")
+    blue.queue("huge", cpu=64)
+    wait_for(lambda: red.why("next")["projects_ahead"] == 0)
+    blue.queue("small")
+    assert red.why("next")["projects_ahead"] == 1
+
+
 def test_project_that_uses_least_goes_first(admin, red, blue):
     join(admin, "a", cpu_total=4)
     for n in range(4):
