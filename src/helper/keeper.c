@@ -457,7 +457,10 @@ void keeper_run(json_t *request, int listener, const char *path, int tether, int
     kept.room[0] = kept.room[1] = max_bytes ? (size_t)max_bytes : SIZE_MAX;
     kept.is_detached = field_flag(request, "detach");
     kept.record = first_record(request);
-    viewer_tell(&kept.viewer, as_message("started", describe()));
+    while (kept.process.cannot_run && !has_ended()) /* so that the first record has the exit code */
+        take_turn(-1);
+    if (viewer_is_open(&kept.viewer))
+        viewer_tell(&kept.viewer, as_message("started", describe()));
 
     for (;;) {
         if (viewer_is_open(&kept.viewer) && !serve_viewer())

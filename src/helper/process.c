@@ -28,7 +28,8 @@ static char **arguments_of(const json_t *request)
     return g_strv_builder_end(words);
 }
 
-static _Noreturn void become(const json_t *request, const int streams[3], bool has_terminal)
+static _Noreturn void become(const json_t *request, const int streams[3], bool has_terminal,
+                             int failure)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -50,6 +51,9 @@ static _Noreturn void become(const json_t *request, const int streams[3], bool h
     execvp(argv[0], argv);
     int code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     program_invocation_short_name = "tenure";
+    int cause = errno;
+    (void)!write(failure, "", 1);
+    errno = cause;
     warn("cannot run %s", argv[0]);
     _exit(code);
 }
@@ -104,9 +108,17 @@ json_t *process_start(struct exec_process *process, const json_t *request, int w
     }
     process_resize(process, request);
 
+    /* Nobody sees a detached one fail, so this waits for a byte, or for execvp to close the pipe.
+     */
+    int failure[2] = { -1, -1 };
+    if (field_flag(request, "detach"))
+        (void)!pipe2(failure, O_CLOEXEC);
     process->pid = fork();
     if (process->pid == 0)
-        become(request, streams, process->has_terminal);
+        become(request, streams, process->has_terminal, failure[1]);
+    close_fd(&failure[1]);
+    process->cannot_run = failure[0] >= 0 && read(failure[0], &(char){ 0 }, 1) == 1;
+    close_fd(&failure[0]);
     for (int fd = 0; fd < 3; fd++)
         close(streams[fd]);
     if (process->pid < 0)

@@ -16,6 +16,7 @@ struct exec_process {
      * its streams first, as coreutils do, would end the output and be hung up on. */
     int far_end;
     struct typist typist; /* of a terminal's whole input */
+    bool cannot_run;      /* it is about to exit for that reason; known only of a detached one */
 };
 
 /* whole_input is a file to be its standard input, or for its typist to type, or -1. Gives NULL, or

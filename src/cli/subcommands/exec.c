@@ -191,6 +191,8 @@ static int run_gathered(struct invocation *invocation, const struct exec_order *
     return exec_exit_status(remote_client(invocation), order->sandbox, stream.reply.json);
 }
 
+enum { EXIT_NOT_FOUND = 127 };
+
 /* Its input stays open only if somebody is expected to attach and use it. */
 static int run_detached(struct invocation *invocation, const struct exec_order *order)
 {
@@ -202,11 +204,16 @@ static int run_detached(struct invocation *invocation, const struct exec_order *
     post(invocation, order, body, false, &stream);
     if (!http_stream_finish(&stream))
         return refusal_status(invocation, order, &stream.reply);
+    /* The first record has an exit code only if the program could not be run. */
+    int status = (int)field_integer(stream.reply.json, "exit_code");
+    if (status)
+        complain("cannot run %s: %s", order->arguments[0],
+                 status == EXIT_NOT_FOUND ? "it was not found" : "it cannot be executed");
     if (invocation->json)
         print_json(stream.reply.json);
-    else
+    else if (!status)
         say("%s", text_or_empty(stream.reply.json, "exec_id"));
-    return EXIT_SUCCESS;
+    return status;
 }
 
 /* Over a WebSocket */

@@ -195,3 +195,12 @@ def test_a_long_process_is_listed_read_watched_and_signalled(tenure):
 
     job = tenure.out("exec", "-di", "dev", "sort").strip()
     assert tenure.out("attach", "-i", "dev", job, input="b\na\n") == "a\nb\n"
+
+
+@pytest.mark.parametrize("flags", ["-d", "-dt"])
+def test_a_detached_program_that_cannot_run_says_so(tenure, flags):
+    for program, status in ("nope", 127), ("/tmp", 126):
+        done = tenure("exec", flags, "dev", "--", program)
+        assert (done.returncode, done.stdout) == (status, "")
+        assert f"cannot run {program}" in done.stderr
+    assert tenure.out("exec", flags, "dev", "--", "false")
