@@ -9,7 +9,10 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 
-enum { PAGE_ITEMS = 1000, SIGNAL_CHECK_MS = 100 };
+enum { PAGE_ITEMS = 1000, SIGNAL_CHECK_MS = 100, STATUS_ANSWER_MS = 2000 };
+
+/* Whose client this thread has made, for a complaint that needs to ask for more. */
+static _Thread_local const struct invocation *connected;
 
 static char *read_token(const struct invocation *invocation)
 {
@@ -37,6 +40,7 @@ struct tenure_client *remote_client(struct invocation *invocation)
     invocation->client = tenure_client_new(&endpoint, error);
     if (!invocation->client)
         quit(EXIT_MISUSE, "%s", error);
+    connected = invocation;
     return invocation->client;
 }
 
@@ -71,11 +75,14 @@ static const char *hint(const struct tenure_reply *reply)
         return "give a token in TENURE_TOKEN or with --token-file";
     if (strcmp(reply->code, "no_eligible_host") == 0)
         return refusal_is_final(reply)
-                   ? "trying again will not help; `tenure templates` lists what hosts offer, and "
+                   ? "`tenure templates` lists what hosts offer (a new one can take a moment), and "
                      "`tenure why` with the same flags gives each host's verdict"
                    : "`tenure why` with the same flags gives each host's verdict";
     if (strcmp(reply->code, "quota_exceeded") == 0)
-        return "`tenure project` shows its limits and use";
+        return g_str_equal(text_or_empty(reply->json, "limit"), "disk_mb")
+                   ? "`tenure project` shows its limits and use; the kept files of ended sandboxes "
+                     "count too, until `tenure rm --files` frees them"
+                   : "`tenure project` shows its limits and use";
     if (is_from_older_controller(reply))
         return "the controller is too old for this; upgrade it";
     if (strcmp(reply->code, "not_confirmed") == 0)
@@ -84,8 +91,43 @@ static const char *hint(const struct tenure_reply *reply)
     return NULL;
 }
 
+/* The sandbox that a `not_running` names, as it is now; or NULL. */
+static json_t *find_refused_sandbox(const struct tenure_reply *reply)
+{
+    g_auto(GStrv) words = g_strsplit(reply->error, " ", 3);
+    if (!connected || !g_str_equal(reply->code, "not_running") || g_strv_length(words) < 3 ||
+        !g_str_equal(words[0], "sandbox") || !is_id(words[1]))
+        return NULL;
+    g_autofree char *path = sandbox_path(words[1], "");
+    struct tenure_request request = { .path = path, .timeout_ms = STATUS_ANSWER_MS };
+    g_auto(Reply) found = { 0 };
+    return tenure_client_call(connected->client, &request, &found) ? json_incref(found.json) : NULL;
+}
+
+static void complain_of_status(const json_t *sandbox)
+{
+    const char *id = text_or_empty(sandbox, "id"), *status = text_or_empty(sandbox, "status");
+    bool has_ended = json_object_get(sandbox, "ended_at") != NULL;
+    if (has_ended)
+        complain("sandbox %s has ended (not_running)", id);
+    else
+        complain("sandbox %s is %s (not_running)", id,
+                 g_str_equal(status, "running") ? "running now, but was not" : status);
+    if (g_str_equal(status, "paused"))
+        complain("`tenure resume %s` lets it run again", id);
+    else if (has_ended && g_str_equal(connected->subcommand->name, "cp"))
+        complain("after the end, files can only be fetched, from one created with --keep-files");
+    else
+        complain("`tenure why %s` says more", id);
+}
+
 void remote_complain(const char *subject, const struct tenure_reply *reply)
 {
+    json_auto_t *sandbox = find_refused_sandbox(reply);
+    if (sandbox) {
+        complain_of_status(sandbox);
+        return;
+    }
     g_autofree char *code = *reply->code ? g_strdup_printf(" (%s)", reply->code) : g_strdup("");
     complain("%s%s%s%s", subject ? subject : "", subject ? ": " : "", reply->error, code);
     if (hint(reply))

@@ -45,6 +45,7 @@ struct subcommand {
     const char *summary;
     const struct flag *flags[FLAG_TABLES];
     const char *choices; /* for the first operand, if only these will do: "hold|release|auto" */
+    const char *note;    /* lines that follow the summary in its help and its man page */
 };
 
 extern const struct flag common_flags[];

@@ -16,7 +16,8 @@ bool tree_pack(int directory, bool (*write)(void *context, const void *bytes, si
 
 /* Changes nothing outside the directory, whatever the archive holds: no path may contain "..", and
  * no link is followed. Each file appears whole or not at all. Directories that exist keep their
- * modes; `is_new` says that this one was made for the purpose. `read` gives a size, 0 at the end,
+ * modes, though a read-only one that the archive names is writable meanwhile.
+ * `is_new` says that this one was made for the purpose. `read` gives a size, 0 at the end,
  * or -1, and its bytes must last until it is next called. */
 bool tree_unpack(int directory, bool is_new, ssize_t (*read)(void *context, const void **bytes),
                  void *context, GError **error);

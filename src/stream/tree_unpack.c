@@ -6,6 +6,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 struct unpacking {
@@ -14,7 +15,7 @@ struct unpacking {
     bool is_new;
     ssize_t (*read)(void *context, const void **bytes);
     void *context;
-    GPtrArray *directories; /* entries of those that were made, whose modes and times come last */
+    GPtrArray *directories; /* those made or made writable, whose modes and times come last */
     GError **error;
 };
 
@@ -119,13 +120,31 @@ static bool put_file(struct unpacking *unpacking, const struct place *place,
     return put;
 }
 
+static void finish_later(struct unpacking *unpacking, struct archive_entry *entry, mode_t mode)
+{
+    struct archive_entry *kept = archive_entry_clone(entry);
+    archive_entry_set_perm(kept, mode);
+    g_ptr_array_add(unpacking->directories, kept);
+}
+
+/* An earlier copy of the same tree may have left it read-only. fchmod refuses an O_PATH. */
+static void make_writable(struct unpacking *unpacking, int directory, struct archive_entry *entry)
+{
+    char self[sizeof "/proc/self/fd/2147483647"];
+    struct stat status;
+    snprintf(self, sizeof self, "/proc/self/fd/%d", directory);
+    if (fstat(directory, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU &&
+        chmod(self, (status.st_mode & ALLPERMS) | S_IRWXU) == 0)
+        finish_later(unpacking, entry, status.st_mode & ALLPERMS);
+}
+
 static bool put_directory(struct unpacking *unpacking, const struct place *place,
                           struct archive_entry *entry)
 {
     const char *path = archive_entry_pathname(entry);
     bool is_top = g_str_equal(place->name, ".");
     if (is_top ? unpacking->is_new : mkdirat(place->directory, place->name, S_IRWXU) == 0) {
-        g_ptr_array_add(unpacking->directories, archive_entry_clone(entry));
+        finish_later(unpacking, entry, archive_entry_perm(entry) & ACCESSPERMS);
         return true;
     }
     if (!is_top && errno != EEXIST)
@@ -133,6 +152,9 @@ static bool put_directory(struct unpacking *unpacking, const struct place *place
     int existing = open_directory(place->directory, place->name);
     if (existing < 0)
         return refuse(unpacking, path, "a link or a file is in its way");
+    /* A read-only target is no earlier copy of a writable tree, so it stays protected. */
+    if (!is_top || !(archive_entry_perm(entry) & S_IWUSR))
+        make_writable(unpacking, existing, entry);
     close(existing);
     return true;
 }
@@ -174,7 +196,7 @@ static bool finish_directory(struct unpacking *unpacking, struct archive_entry *
         return false;
     int fd = openat(place.directory, place.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     bool finished = fd >= 0 && set_time(fd, entry) &&
-                    (fchmod(fd, archive_entry_perm(entry) & ACCESSPERMS) == 0 || errno == EPERM);
+                    (fchmod(fd, archive_entry_perm(entry)) == 0 || errno == EPERM);
     if (!finished)
         tree_fail(unpacking->error, "set the mode of", archive_entry_pathname(entry));
     if (fd >= 0)
@@ -202,10 +224,6 @@ static bool put_all(struct unpacking *unpacking)
         if (!put_entry(unpacking, entry))
             return false;
     }
-    for (guint i = unpacking->directories->len; i-- > 0;) {
-        if (!finish_directory(unpacking, unpacking->directories->pdata[i]))
-            return false;
-    }
     return true;
 }
 
@@ -218,6 +236,11 @@ bool tree_unpack(int directory, bool is_new, ssize_t (*read)(void *context, cons
                                    directories,        error };
     archive_read_support_format_tar(unpacking.archive);
     bool unpacked = put_all(&unpacking);
+    /* Also after a failure, which keeps its own error, so that none is left writable. */
+    for (guint i = directories->len; i-- > 0;) {
+        unpacking.error = unpacked ? error : NULL;
+        unpacked = finish_directory(&unpacking, directories->pdata[i]) && unpacked;
+    }
     archive_read_free(unpacking.archive);
     return unpacked;
 }

@@ -49,6 +49,8 @@ void help_print(FILE *stream, const struct subcommand *subcommand)
     if (subcommand) {
         fprintf(stream, "Usage: tenure %s [FLAG]...%s%s\n%s.\n", subcommand->name,
                 *subcommand->usage ? " " : "", subcommand->usage, subcommand->summary);
+        if (subcommand->note)
+            fprintf(stream, "\n%s\n", subcommand->note);
     } else {
         fputs("Usage: tenure COMMAND [FLAG]... [ARGUMENT]...\n"
               "Runs sandboxes on a Tenure fleet, and operates its hosts.\n",

@@ -72,6 +72,8 @@ static char *page_text(const struct subcommand *subcommand)
                     subcommand ? subcommand->name : "COMMAND", subcommand ? subcommand->usage : "");
     if (!subcommand)
         add_subcommands(page);
+    else if (subcommand->note)
+        g_string_append_printf(page, ".SH DESCRIPTION\n%s\n", subcommand->note);
     add_flags(page, subcommand);
     g_string_append(page, closing);
     if (subcommand)

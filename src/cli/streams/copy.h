@@ -10,6 +10,7 @@
 struct file_copy {
     struct tenure_client *client;
     const char *sandbox, *remote, *local;
+    bool is_standard; /* the local end is standard input or output */
 
     struct http_stream stream;
     struct progress progress;

@@ -61,13 +61,14 @@ static bool send_file(struct file_copy *copy, int fd, const struct stat *status,
 
 int copy_in(struct file_copy *copy)
 {
-    struct stat status;
-    int fd = open(copy->local, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) < 0)
+    struct stat status = { .st_mode = S_IFREG | USUAL_MODE }; /* standard input: size unknown */
+    int fd = copy->is_standard ? STDIN_FILENO
+                               : open(copy->local, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (!copy->is_standard && (fd < 0 || fstat(fd, &status) < 0))
         quit(EXIT_FAILURE, "cannot read %s: %s", copy->local, strerror(errno));
     bool is_tree = S_ISDIR(status.st_mode);
     if (!is_tree && !S_ISREG(status.st_mode))
-        quit(EXIT_FAILURE, "%s is not a file or a directory; `tenure exec -i` takes a pipe",
+        quit(EXIT_FAILURE, "%s is not a file or a directory; `tenure cp -` reads a pipe",
              copy->local);
 
     g_auto(Reply) target = { 0 };
@@ -76,12 +77,16 @@ int copy_in(struct file_copy *copy)
         return remote_failure_status("copying a directory", &target);
     if (!exists && has_streams && !g_str_equal(target.code, "not_found"))
         return remote_failure_status(NULL, &target);
-    copy_place(copy, copy->local, copy->remote,
-               field_flag(target.json, "is_dir") || g_str_equal(copy->remote, "."));
+    bool is_inside =
+        copy_place(copy, copy->local, copy->remote,
+                   field_flag(target.json, "is_dir") || g_str_equal(copy->remote, "."));
+    if (is_inside && copy->is_standard)
+        quit(EXIT_MISUSE, "standard input has no name, so give a file, not the directory %s",
+             copy->remote);
 
     g_autoptr(GError) error = NULL;
-    bool sent =
-        is_tree ? send_tree(copy, fd, &error) : send_file(copy, fd, &status, has_streams, &error);
+    bool sent = is_tree ? send_tree(copy, fd, &error)
+                        : send_file(copy, fd, &status, has_streams && !copy->is_standard, &error);
     close(fd);
     if (!sent || !http_stream_finish(&copy->stream))
         return copy_failure_status(copy, error);

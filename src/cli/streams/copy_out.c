@@ -68,6 +68,17 @@ static bool receive_file(struct file_copy *copy, int parent, const char *name, G
     return written || tree_fail(error, "write", copy->placed);
 }
 
+static int receive_to_output(struct file_copy *copy)
+{
+    const void *bytes;
+    ssize_t size;
+    while ((size = receive_piece(copy, &bytes)) > 0) {
+        if (!write_output(STDOUT_FILENO, bytes, (size_t)size))
+            return output_failure_status(errno);
+    }
+    return size == 0 ? EXIT_SUCCESS : copy_failure_status(copy, NULL);
+}
+
 static bool receive(struct file_copy *copy, bool is_tree, GError **error)
 {
     bool is_inside =
@@ -100,6 +111,8 @@ int copy_out(struct file_copy *copy)
 
     g_autoptr(GError) error = NULL;
     copy_open(copy, copy->remote, is_tree ? "&format=tar" : "", true);
+    if (copy->is_standard && http_stream_await(&copy->stream))
+        return receive_to_output(copy);
     if (http_stream_await(&copy->stream) && receive(copy, is_tree, &error))
         return EXIT_SUCCESS;
     int status = copy_failure_status(copy, error);

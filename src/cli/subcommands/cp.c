@@ -8,6 +8,13 @@
 #include "cli/streams/copy.h"
 #include "cli/subcommands/table.h"
 
+const struct flag cp_flags[] = {
+    { "recursive", FLAG_SWITCH, NULL, "No effect: a directory is always copied whole",
+      .alias = "-r" },
+    { "archive", FLAG_SWITCH, NULL, "No effect: modes and links are always kept", .alias = "-a" },
+    { NULL },
+};
+
 /* The id in SANDBOX:PATH, for the caller to free. NULL for a local path, such as ./a:b. */
 static char *sandbox_in(const char *text)
 {
@@ -29,6 +36,10 @@ int cp_main(struct invocation *invocation)
         .remote = *remote ? remote : ".",
         .local = from ? target : source,
     };
+    copy.is_standard = g_str_equal(copy.local, "-") ||
+                       g_str_equal(copy.local, from ? "/dev/stdout" : "/dev/stdin");
+    if (from && copy.is_standard && invocation->json)
+        quit(EXIT_MISUSE, "--json cannot share standard output with the copy");
     int status = from ? copy_out(&copy) : copy_in(&copy);
     progress_end(&copy.progress);
     if (status == EXIT_SUCCESS && invocation->json) {

@@ -8,11 +8,13 @@
 #include "cli/remote.h"
 #include "cli/streams/http_stream.h"
 #include "cli/subcommands/table.h"
+#include "cli/subcommands/wait.h"
 
 enum { HOST_ANSWER_TIMEOUT_MS = 60000, RETRY_SOON_MS = 100, RETRY_AT_LEAST_EVERY_MS = 2000 };
 
 const struct flag logs_flags[] = {
-    { "follow", FLAG_SWITCH, NULL, "Go on until the sandbox ends", "follow", .alias = "-f" },
+    { "follow", FLAG_SWITCH, NULL, "Wait for it to start, and go on until it ends", "follow",
+      .alias = "-f" },
     { "stream", FLAG_TEXT, "stdout|stderr", "Only this one (default: both)", "stream" },
     { NULL },
 };
@@ -82,7 +84,7 @@ static int print_log(struct invocation *invocation)
 
 struct log_follower {
     int64_t offset, fencing_token;
-    bool has_begun;
+    bool has_begun, has_waited;
     int retry_ms; /* 0 unless it is cut off */
 };
 
@@ -129,6 +131,13 @@ static int follow_log(struct invocation *invocation)
             print_until_cut(&follower, &stream);
         if (stream.reply.status / 100 == 2)
             return EXIT_SUCCESS;
+        if (!follower.has_begun && !follower.has_waited &&
+            g_str_equal(stream.reply.code, "not_running")) {
+            follower.has_waited = true;
+            if (sandbox_await_log(invocation, operand(invocation, 0)) != EXIT_SUCCESS)
+                return EXIT_FAILURE;
+            continue;
+        }
         if (!follower.has_begun || !may_pass(&stream.reply))
             return remote_failure_status("--follow", &stream.reply);
         if (!follower.retry_ms)

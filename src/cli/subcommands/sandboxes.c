@@ -8,6 +8,7 @@
 #include "cli/remote.h"
 #include "cli/signals.h"
 #include "cli/subcommands/table.h"
+#include "cli/subcommands/wait.h"
 #include "cli/views.h"
 
 /* Longer than a controller waits for a host to answer. */
@@ -120,7 +121,7 @@ int create_main(struct invocation *invocation)
     const char *status = text_or_empty(reply.json, "status");
     if (reply.status == 200 && !g_str_equal(status, "running"))
         complain("sandbox %s was created before, and is now %s", text_or_empty(body, "id"), status);
-    if (reply.status == 202)
+    if (reply.status == 202 && !sandbox_tell_why_queued(invocation, text_or_empty(body, "id")))
         complain("sandbox %s is %s; `tenure why` with its id says more", text_or_empty(body, "id"),
                  g_str_equal(status, "queued") ? "queued" : "still waiting for a host to start it");
     if (invocation->json)

@@ -18,7 +18,10 @@
 const struct subcommand subcommands[] = {
     { "run", SANDBOXES, "[--] ARGV...", 1, ANY_NUMBER, run_main,
       "Run a program in a fresh sandbox, and exit with its status",
-      { demand_flags, job_flags, run_flags } },
+      { demand_flags, job_flags, run_flags },
+      .note = "The program is an exec in an idle sandbox, which is then deleted. Its output and exit\n"
+              "code come only here: wait, logs and ls will not have them. For a job whose record\n"
+              "matters, use `tenure create ... -- CMD`, with `tenure logs -f` and `tenure wait`." },
     { "create", SANDBOXES, "[[--] ARGV...]", 0, ANY_NUMBER, create_main,
       "Start a sandbox, and print its id", { demand_flags, job_flags, create_flags } },
     { "wait", SANDBOXES, "SANDBOX", 1, 1, wait_main,
@@ -47,7 +50,8 @@ const struct subcommand subcommands[] = {
     { "logs", INSIDE, "SANDBOX [EXEC]", 1, 2, logs_main,
       "Print the output of a sandbox's main process, or of an exec", { logs_flags } },
     { "cp", INSIDE, "[SANDBOX:]SOURCE [SANDBOX:]TARGET", 2, 2, cp_main,
-      "Copy a file or a directory into or out of a sandbox" },
+      "Copy a file or a directory into or out of a sandbox", { cp_flags },
+      .note = "A local path of - is standard input or output. A directory goes out as a tar archive." },
     { "forward", INSIDE, "SANDBOX [LOCAL:]PORT...", 2, ANY_NUMBER, forward_main,
       "Make a sandbox's ports reachable on this machine", { forward_flags } },
 

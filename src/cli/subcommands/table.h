@@ -38,6 +38,7 @@ extern const struct flag logs_flags[];
 
 /* cp.c */
 subcommand_fn cp_main;
+extern const struct flag cp_flags[];
 
 /* forward.c */
 subcommand_fn forward_main;

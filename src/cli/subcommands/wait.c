@@ -93,6 +93,7 @@ struct awaited_turn {
     const char *id;
     char *reason; /* the last one told */
     int64_t next_reason_ms;
+    bool is_for_log;
 };
 
 /* The figures and the nearest host change whenever any sandbox ends, so they make no new reason. */
@@ -139,8 +140,9 @@ static int await_turn(struct awaited_turn *turn, int64_t give_up_ms)
         if (g_str_equal(status, "running") || g_str_equal(status, "paused"))
             return EXIT_SUCCESS;
         if (json_object_get(reply.json, "ended_at")) {
-            tell_why_it_ended(reply.json);
-            return EXIT_FAILURE;
+            if (!turn->is_for_log || !json_object_get(reply.json, "started_at"))
+                tell_why_it_ended(reply.json);
+            return turn->is_for_log ? EXIT_SUCCESS : EXIT_FAILURE;
         }
         if (g_str_equal(status, "queued") && tenure_now_ms() >= turn->next_reason_ms)
             tell_new_reason(turn);
@@ -155,4 +157,20 @@ int sandbox_await_turn(struct invocation *invocation, const char *id)
                                        OUTAGE_MARGIN_MS);
     g_free(turn.reason);
     return status;
+}
+
+int sandbox_await_log(struct invocation *invocation, const char *id)
+{
+    struct awaited_turn turn = { remote_client(invocation), id, .is_for_log = true };
+    int status = await_turn(&turn, INT64_MAX);
+    g_free(turn.reason);
+    return status;
+}
+
+bool sandbox_tell_why_queued(struct invocation *invocation, const char *id)
+{
+    struct awaited_turn turn = { remote_client(invocation), id };
+    tell_new_reason(&turn);
+    g_autofree char *told = turn.reason;
+    return told != NULL;
 }

@@ -188,3 +188,28 @@ def test_a_download_writes_nothing_outside_its_target(stand_in, tmp_path):
     stand_in.is_dir, stand_in.body = False, b"new"
     assert stand_in.copy().returncode == 0
     assert thing.lstat().st_mode == 0o100755 and contents(outside) == before
+
+
+def test_a_read_only_tree_can_be_copied_again(tenure, tmp_path):
+    inner = tmp_path / "tree/inner"
+    inner.mkdir(parents=True)
+    for text in "old", "new":
+        (inner / "file").write_text(text)
+        inner.chmod(0o555), inner.parent.chmod(0o555)
+        tenure.out("cp", "-ra", "tree", "dev:")
+    assert tenure.box.out("stat -c %a tree tree/inner; cat tree/inner/file") == "555\n555\nnew"
+
+
+def test_a_dash_is_standard_input_or_output(tenure):
+    done = tenure.shell("""set -e; seq 99999 | tenure cp - dev:d/n; tenure cp dev:d/n - | tail -1
+        tenure cp - dev:empty </dev/null; tenure cp dev:empty -; tenure cp dev:d - | tar t ./n
+        echo first >out; tenure cp dev:d/n /dev/stdout >>out; head -2 out""")
+    assert (done.stdout, done.stderr) == ("99999\n./n\nfirst\n1\n", "")
+    assert "give a file" in tenure.shell("echo | tenure cp - dev:d").stderr
+
+
+def test_a_sandbox_that_is_not_running_has_its_status_told(tenure):
+    tenure.out("pause", "dev")
+    assert "dev is paused" in tenure("cp", "dev:a", "-").stderr
+    tenure.out("rm", "dev")
+    wait_for(lambda: "--keep-files" in tenure("cp", "dev:a", "-").stderr)

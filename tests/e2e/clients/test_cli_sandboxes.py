@@ -64,7 +64,7 @@ def test_a_slow_reader_gets_everything(env):
 def test_a_refused_run_says_why(tenure):
     done = tenure("run", "--template", "nope", "true")
     assert done.returncode == 1 and "no_eligible_host" in done.stderr
-    assert "`tenure why`" in done.stderr and "trying again will not help" in done.stderr
+    assert "`tenure why`" in done.stderr and "`tenure templates`" in done.stderr
     assert tenure("run", "--cpu", "0", "true").returncode == 2
 
 

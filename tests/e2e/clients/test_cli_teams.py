@@ -167,3 +167,26 @@ def test_released_controller_refuses_each_new_thing_clearly(database, start_cont
     join(old, "fresh")
     old.place(id="job")
     assert tenure(old, "why", "job").stderr == tenure(old, "status").stderr == ""
+
+
+def test_a_queued_create_says_why_and_logs_wait_for_it(steady, start, start_agent):
+    assert "tenure create ... -- CMD" in tenure(steady, "run", "--help").stdout
+    start_agent(steady, cpu=8)
+    assert 'did you mean "base"' in tenure(steady, "create", "--queue=1m", "-t", "bsae").stderr
+    assert "8 CPU in all, of 64" in tenure(steady, "create", "--queue=1m", "--cpu=64").stderr
+    tenure(steady, "project", "set", "default", "--sandboxes", 0)
+    for name in "job", "dropped":
+        tenure(steady, "create", "--id", name, "--queue=1m", "echo", "built")
+    assert "job is queued" in tenure(steady, "exec", "job", "true", status=1).stderr
+    job, dropped = start("logs", "-f", "job"), start("logs", "-f", "dropped")
+    job.wait_log("is queued"), dropped.wait_log("is queued")
+    tenure(steady, "rm", "dropped")
+    tenure(steady, "project", "set", "default", "--lift", "sandboxes")
+    assert job.wait() == 0 and job.log().endswith("built\n")
+    assert dropped.wait() == 1 and "it was deleted" in dropped.log()
+
+
+def test_a_disk_quota_points_to_kept_files(steady):
+    join(steady, "a", artifacts=["base"], disk_mb_total=100, features=["disk_limit"])
+    tenure(steady, "project", "set", "default", "--disk-mb", 1)
+    assert "rm --files" in tenure(steady, "create", "--disk-mb", 2, status=1).stderr

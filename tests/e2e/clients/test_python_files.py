@@ -5,6 +5,8 @@ import io
 import os
 import random
 import stat
+import subprocess
+import sys
 import tarfile
 import threading
 import tracemalloc
@@ -207,3 +209,20 @@ def test_no_archive_writes_outside_its_target(answering, tmp_path):
     assert (target / "f").lstat().st_mode == stat.S_IFREG | 0o755
     assert (described(outside), outside.stat().st_mode, target.stat().st_mode) == before
     assert sorted(os.listdir(tmp_path)) == ["outside", "target"]
+
+
+def test_a_read_only_directory_can_be_unpacked_again(tmp_path):
+    with tarfile.open(tmp_path / "tree.tar", "w") as archive:
+        directory = tarfile.TarInfo("inner")
+        directory.type, directory.mode = DIRTYPE, 0o555
+        archive.addfile(directory)
+        archive.addfile(tarfile.TarInfo("inner/file"))
+    tmp_path.chmod(0o777)
+    subprocess.run([sys.executable, "-c", """if True:
+        import os, tenure.unpacking
+        os.geteuid() or os.setuid(65534)
+        for _ in range(2):
+            tenure.unpacking.unpack(open("tree.tar", "rb").read, "out")"""],
+                   cwd=tmp_path, env={"PYTHONPATH": os.path.dirname(tenure.__path__[0])},
+                   check=True)
+    assert stat.S_IMODE((tmp_path / "out/inner").stat().st_mode) == 0o555
