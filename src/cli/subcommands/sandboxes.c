@@ -8,6 +8,7 @@
 #include "cli/remote.h"
 #include "cli/signals.h"
 #include "cli/subcommands/table.h"
+#include "cli/subcommands/wait.h"
 #include "cli/views.h"
 
 /* Longer than a controller waits for a host to answer. */
@@ -36,10 +37,18 @@ const struct flag demand_flags[] = {
     { NULL },
 };
 
+const struct flag job_flags[] = {
+    { "queue", FLAG_DURATION, "DURATION", "Let it wait this long for room, or for its quota",
+      "queue_seconds" },
+    { "priority", FLAG_INTEGER, "N", "In its project's queue, the highest goes first (default: 0)",
+      "priority" },
+    { "metadata", FLAG_PAIRS, "K=V", "A note of your own, for ls and usage to go by", "metadata" },
+    { NULL },
+};
+
 const struct flag create_flags[] = {
     { "id", FLAG_TEXT, "ID", "Its id; repeating a create with one id makes one sandbox", "id" },
     { "env", FLAG_PAIRS, "K=V", "A variable in its environment", "env", .alias = "-e" },
-    { "metadata", FLAG_PAIRS, "K=V", "A note of your own", "metadata" },
     { "restart", FLAG_TEXT, "never|on_failure|always", "When to start its main process again",
       "restart" },
     { "stop-grace", FLAG_DURATION, "DURATION", "How long it has after SIGTERM (default: 5s)",
@@ -62,6 +71,8 @@ const struct flag ls_flags[] = {
     { "template", FLAG_TEXT, "NAME", "Only those of this template", "template" },
     { "region", FLAG_TEXT, "REGION", "Only those that asked for this region", "region" },
     { "group", FLAG_TEXT, "NAME", "Only the members of this group", "group" },
+    { "project", FLAG_TEXT, "PROJECT", "Only those of this project", "project" },
+    { "metadata", FLAG_LABELS, "K=V", "Only those with this metadata", "metadata" },
     { NULL },
 };
 
@@ -121,6 +132,9 @@ int create_main(struct invocation *invocation)
     const char *status = text_or_empty(reply.json, "status");
     if (reply.status == 200 && !g_str_equal(status, "running"))
         complain("sandbox %s was created before, and is now %s", text_or_empty(body, "id"), status);
+    if (reply.status == 202 && !sandbox_tell_why_queued(invocation, text_or_empty(body, "id")))
+        complain("sandbox %s is %s; `tenure why` with its id says more", text_or_empty(body, "id"),
+                 g_str_equal(status, "queued") ? "queued" : "still waiting for a host to start it");
     if (invocation->json)
         print_json(reply.json);
     else

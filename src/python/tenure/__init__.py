@@ -9,20 +9,25 @@ from .errors import (
     CommandError,
     ConfigError,
     Detached,
+    NeverRan,
     NoEligibleHost,
     NotConfirmed,
     NotFound,
     OutcomeUnknown,
+    QueueTimeout,
+    QuotaExceeded,
     StreamCut,
     TenureError,
     Unreachable,
     Unsupported,
 )
 from .execs import Exec, Process
+from .history import Event, list_events
 from .hosts import clear_fence_target, set_fence_target
 from .logs import Log
 from .ports import Connection, Forward
-from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, RecentOutput, Stats
+from .projects import Project, ProjectUse, Usage, usage
+from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, QueuePlace, RecentOutput, Stats
 from .sandbox import Sandbox
 
 __all__ = [
@@ -35,6 +40,7 @@ __all__ = [
     "Connection",
     "Detached",
     "Endpoint",
+    "Event",
     "Exec",
     "ExecResult",
     "Exit",
@@ -42,12 +48,18 @@ __all__ = [
     "Forward",
     "Lifecycle",
     "Log",
+    "NeverRan",
     "NoEligibleHost",
     "NotConfirmed",
     "NotFound",
     "OutcomeUnknown",
     "Output",
     "Process",
+    "Project",
+    "ProjectUse",
+    "QueuePlace",
+    "QueueTimeout",
+    "QuotaExceeded",
     "RecentOutput",
     "Sandbox",
     "Stats",
@@ -59,4 +71,7 @@ __all__ = [
     "list_endpoints",
     "set_fence_target",
     "watch_endpoints",
+    "Usage",
+    "list_events",
+    "usage",
 ]
