@@ -82,11 +82,13 @@ class Users:
 
     def create_group(self):
         """A member through each controller, at the same moment."""
-        apart = {"group": f"group-{next(self.serial)}", "spread": self.chance.choice(["host", "zone"])}
-        in_parallel(lambda client: self.create(client, **apart), self.clients)
+        apart = {"group": f"group-{next(self.serial)}",
+                 "spread": self.chance.choice(["host", "zone"])}
+        if len(self.wanted) < CROWD:
+            in_parallel(lambda client: self.create(client, **apart), self.clients)
 
     def create(self, client=None, **fields):
-        if len(self.wanted) >= CROWD:
+        if len(self.wanted) >= CROWD and not fields:
             return
         request = {"id": f"box-{next(self.serial)}", "cpu": self.chance.choice([1, 1, 1, 2]),
                    "on_host_loss": self.chance.choice(["keep", "replace", "replace"]),
