@@ -81,7 +81,7 @@ struct host *fleet_update(struct fleet *fleet, const char *id)
     struct host *host = fleet_find(fleet, id);
     if (!host) {
         host = host_new(id);
-        host->groups = groups_ref(fleet->groups);
+        host->site.groups = groups_ref(fleet->groups);
         g_ptr_array_add(fleet->hosts, host);
         g_hash_table_insert(fleet->hosts_by_id, host->id, host);
         host->in_gainers.data = host;
@@ -123,7 +123,7 @@ static void forget_host(struct fleet *fleet, unsigned index)
     struct host *host = fleet->hosts->pdata[index];
     fleet->version++;
     host->leased_until_ms = 0; /* for whoever still has a reference */
-    host_clear_members(host);
+    site_clear_members(&host->site);
     g_queue_unlink(&fleet->gainers, &host->in_gainers);
     host->in_gainers.data = NULL;
     g_hash_table_remove(fleet->hosts_by_id, host->id);
@@ -326,7 +326,7 @@ struct pending_placement *pending_placement_new(struct host *host, struct demand
         (struct pending_placement){ host_ref(host), demand_ref(demand), host->used.net_slots };
     amounts_add(&host->pending, &demand->size, 1);
     if (demand->spread)
-        host_add_pending_member(host, demand->group, 1);
+        site_add_pending_member(&host->site, demand->group, 1);
     return pending;
 }
 
@@ -341,7 +341,7 @@ void pending_placement_free(void *pointer)
     struct pending_placement *pending = pointer;
     amounts_add(&pending->host->pending, &pending->demand->size, -1);
     if (pending->demand->spread)
-        host_add_pending_member(pending->host, pending->demand->group, -1);
+        site_add_pending_member(&pending->host->site, pending->demand->group, -1);
     if (pending->project)
         amounts_add(&pending->project->pending, &pending->demand->size, -1);
     host_unref(pending->host);

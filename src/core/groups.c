@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "core/host.h"
-
 struct groups {
     GHashTable *by_name;
     uint64_t version;
@@ -17,7 +15,7 @@ struct headcount {
 struct presence {
     struct headcount count;
     struct group *group;
-    struct host *host;
+    struct site *site;
 };
 
 /* It lasts as long as it has a presence. */
@@ -70,22 +68,22 @@ uint64_t group_version(const struct groups *groups, const char *name)
 
 /* Keeping count. */
 
-static struct presence *find_presence(struct host *host, const char *name)
+static struct presence *find_presence(struct site *site, const char *name)
 {
-    struct group *group = g_hash_table_lookup(host->groups->by_name, name);
+    struct group *group = g_hash_table_lookup(site->groups->by_name, name);
     if (!group) {
         group = g_new(struct group, 1);
         *group = (struct group){
             g_strdup(name), g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
             .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)
         };
-        g_hash_table_insert(host->groups->by_name, group->name, group);
+        g_hash_table_insert(site->groups->by_name, group->name, group);
     }
-    struct presence *presence = g_hash_table_lookup(group->presences, host->id);
+    struct presence *presence = g_hash_table_lookup(group->presences, site->id);
     if (!presence) {
         presence = g_new(struct presence, 1);
-        *presence = (struct presence){ .group = group, .host = host };
-        g_hash_table_insert(group->presences, host->id, presence);
+        *presence = (struct presence){ .group = group, .site = site };
+        g_hash_table_insert(group->presences, site->id, presence);
     }
     return presence;
 }
@@ -94,58 +92,59 @@ static struct presence *find_presence(struct host *host, const char *name)
 static void recount(struct presence *presence, bool is_from_read)
 {
     struct group *group = presence->group;
-    struct groups *groups = presence->host->groups;
+    struct groups *groups = presence->site->groups;
     g_clear_pointer(&group->spread, g_free);
     if (is_from_read)
         group->version = ++groups->version;
     if (!presence->count.placed && !presence->count.pending)
-        g_hash_table_remove(group->presences, presence->host->id);
+        g_hash_table_remove(group->presences, presence->site->id);
     if (!g_hash_table_size(group->presences))
         g_hash_table_remove(groups->by_name, group->name);
 }
 
-void host_clear_members(struct host *host)
+void site_clear_members(struct site *site)
 {
-    for (GSList *link = host->presences; link; link = link->next) {
+    for (GSList *link = site->presences; link; link = link->next) {
         ((struct presence *)link->data)->count.placed = 0;
         recount(link->data, true);
     }
-    g_slist_free(g_steal_pointer(&host->presences));
+    g_slist_free(g_steal_pointer(&site->presences));
 }
 
-void host_add_members(struct host *host, const char *group, int count)
+void site_add_members(struct site *site, const char *group, int count)
 {
-    struct presence *presence = find_presence(host, group);
+    struct presence *presence = find_presence(site, group);
     if (!presence->count.placed)
-        host->presences = g_slist_prepend(host->presences, presence);
+        site->presences = g_slist_prepend(site->presences, presence);
     presence->count.placed += count;
     recount(presence, true);
 }
 
-void host_note_new_place(struct host *host)
+void site_set_traits(struct site *site, const struct traits *traits)
 {
-    for (GSList *link = host->presences; link; link = link->next)
+    site->traits = traits;
+    for (GSList *link = site->presences; link; link = link->next)
         recount(link->data, true);
 }
 
-void host_add_pending_member(struct host *host, const char *group, int count)
+void site_add_pending_member(struct site *site, const char *group, int count)
 {
-    struct presence *presence = find_presence(host, group);
+    struct presence *presence = find_presence(site, group);
     presence->count.pending += count;
     recount(presence, false);
 }
 
 /* Judging. */
 
-const char *host_place(const struct host *host, const char *spread)
+const char *site_place(const struct site *site, const char *spread)
 {
-    const char *region = host->traits->region;
+    const char *region = site->traits->region;
     if (g_str_equal(spread, SPREAD_BY_HOST))
-        return host->id;
+        return site->id;
     if (g_str_equal(spread, SPREAD_BY_REGION))
         return region && *region ? region : NULL;
     size_t length = strlen(spread);
-    for (char **label = host->traits->labels; label && *label; label++)
+    for (char **label = site->traits->labels; label && *label; label++)
         if (strncmp(*label, spread, length) == 0 && (*label)[length] == '=')
             return *label + length + 1;
     return NULL;
@@ -161,7 +160,7 @@ static void count_places(struct group *group, const char *spread)
     g_hash_table_iter_init(&presences, group->presences);
     while (g_hash_table_iter_next(&presences, NULL, &each)) {
         const struct presence *presence = each;
-        const char *place = host_place(presence->host, spread);
+        const char *place = site_place(presence->site, spread);
         if (!place)
             continue;
         struct headcount *count = g_hash_table_lookup(group->places, place);
@@ -191,15 +190,15 @@ static bool is_counted_in(const struct group *group, const struct demand *demand
 {
     const struct presence *own =
         demand->present_host ? g_hash_table_lookup(group->presences, demand->present_host) : NULL;
-    return own && own->count.placed && g_strcmp0(host_place(own->host, demand->spread), place) == 0;
+    return own && own->count.placed && g_strcmp0(site_place(own->site, demand->spread), place) == 0;
 }
 
-bool host_is_apart(const struct host *host, const struct demand *demand, bool with_pending)
+bool site_is_apart(const struct site *site, const struct demand *demand, bool with_pending)
 {
-    if (g_strcmp0(host->id, demand->present_host) == 0)
+    if (g_strcmp0(site->id, demand->present_host) == 0)
         return true;
-    const char *place = host_place(host, demand->spread);
-    struct group *group = g_hash_table_lookup(host->groups->by_name, demand->group);
+    const char *place = site_place(site, demand->spread);
+    struct group *group = g_hash_table_lookup(site->groups->by_name, demand->group);
     if (!place || !group)
         return place != NULL;
     struct headcount count = count_in(group, demand->spread, place);

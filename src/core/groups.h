@@ -6,11 +6,16 @@
  * a host takes constant time, after one walk over the group's hosts for each change. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/demand.h"
+#include "core/traits.h"
 
-struct demand;
-struct host;
+/* A host as groups see it. It is part of the host, from which it borrows the first two. */
+struct site {
+    char *id;
+    const struct traits *traits;
+    struct groups *groups; /* its fleet's */
+    GSList *presences;     /* one for each group that a read has shown there */
+};
 
 struct groups *groups_new(void);
 struct groups *groups_ref(struct groups *groups);
@@ -18,20 +23,20 @@ void groups_unref(struct groups *groups);
 
 /* A read replaces a host's members by clearing them, and adding those of each group. A group is
  * named "project/group". */
-void host_clear_members(struct host *host);
-void host_add_members(struct host *host, const char *group, int count);
+void site_clear_members(struct site *site);
+void site_add_members(struct site *site, const char *group, int count);
 
 /* After a change to the host's region or labels. */
-void host_note_new_place(struct host *host);
+void site_set_traits(struct site *site, const struct traits *traits);
 
 /* A placement that the snapshot may not show yet: 1 when it begins, and -1 when it is over. */
-void host_add_pending_member(struct host *host, const char *group, int count);
+void site_add_pending_member(struct site *site, const char *group, int count);
 
 /* NULL if the host lacks that region or label. */
-const char *host_place(const struct host *host, const char *spread);
+const char *site_place(const struct site *site, const char *spread);
 
 /* Whether the demand, which has a spread, may be on the host. */
-bool host_is_apart(const struct host *host, const struct demand *demand, bool with_pending);
+bool site_is_apart(const struct site *site, const struct demand *demand, bool with_pending);
 
 /* Differs from its last value if a member may have come, gone or changed its place. */
 uint64_t group_version(const struct groups *groups, const char *group);

@@ -18,6 +18,7 @@ struct host *host_new(const char *id)
     struct host *host = g_rc_box_new0(struct host);
     host->id = g_strdup(id);
     host->traits = traits_new();
+    host->site = (struct site){ host->id, host->traits };
     host->stale_noted = true;
     return host;
 }
@@ -35,8 +36,8 @@ static void clear(void *box)
     amounts_clear_custom(&host->pending);
     amounts_clear_custom(&host->kept);
     amounts_clear_custom(&host->kept_for_moves);
-    host_clear_members(host);
-    g_clear_pointer(&host->groups, groups_unref);
+    site_clear_members(&host->site);
+    g_clear_pointer(&host->site.groups, groups_unref);
     g_free(host->id);
     traits_unref(host->traits);
 }
@@ -118,12 +119,12 @@ static bool lacks_artifact(const struct host *host, const struct demand *demand)
 
 static bool is_too_close(const struct host *host, const struct demand *demand, bool with_pending)
 {
-    return demand->spread && !host_is_apart(host, demand, with_pending);
+    return demand->spread && !site_is_apart(&host->site, demand, with_pending);
 }
 
 static char *describe_spread(const struct host *host, const struct demand *demand)
 {
-    const char *spread = demand->spread, *place = host_place(host, spread);
+    const char *spread = demand->spread, *place = site_place(&host->site, spread);
     const char *group = strchr(demand->group, '/') + 1;
     bool by_region = g_str_equal(spread, SPREAD_BY_REGION);
     if (!place)
@@ -273,7 +274,7 @@ double host_distance(const struct host *host, const struct demand *demand, int64
     if (lacks_artifact(host, demand))
         distance += host_template_fault(host, demand->template) ? 16 : 40;
     if (is_too_close(host, demand, false))
-        distance += host_place(host, demand->spread) ? 12 : 160;
+        distance += site_place(&host->site, demand->spread) ? 12 : 160;
     if (lacks_feature(host, demand))
         distance += 60;
     if (unmet_constraint(host, demand).what)

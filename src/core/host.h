@@ -58,8 +58,7 @@ struct host {
     int64_t sandboxes;
     char *id;
     struct traits *traits; /* their source also holds the custom amounts */
-    struct groups *groups; /* its fleet's */
-    GSList *presences;     /* see groups.c */
+    struct site site;
 
     struct offer offer;
     uint64_t gained_at; /* see struct fleet */

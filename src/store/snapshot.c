@@ -77,21 +77,21 @@ static void read_traits(struct fleet *fleet, struct host *host, const char *sour
     host->traits = traits_share(traits, fleet->traits);
     snapshot_parse_resources(&host->total, json_array_get(parts, 3));
     snapshot_parse_resources(&host->used, json_array_get(parts, 4));
-    host_note_new_place(host);
-    fleet->version += host->presences != NULL;
+    site_set_traits(&host->site, host->traits);
+    fleet->version += host->site.presences != NULL;
 }
 
 static void read_members(struct fleet *fleet, struct host *host, const char *text)
 {
-    if (!*text || (!host->presences && g_str_equal(text, "{}")))
+    if (!*text || (!host->site.presences && g_str_equal(text, "{}")))
         return;
     json_auto_t *counts = json_loads(text, 0, NULL);
     const char *group;
     json_t *count;
     fleet->version++;
-    host_clear_members(host);
+    site_clear_members(&host->site);
     json_object_foreach (counts, group, count)
-        host_add_members(host, group, (int)json_integer_value(count));
+        site_add_members(&host->site, group, (int)json_integer_value(count));
 }
 
 static void read_agent(const struct snapshot *snapshot, struct row *row)

@@ -37,7 +37,9 @@ def test_refusal_counts_each_host_under_its_first_reason(steady, database):
     join(steady, "h5", region="eu", memory_mb_total=1)
     join(steady, "h6", region="eu", memory_mb_total=1, features=["f"])
     join(steady, "h7", region="eu", memory_mb_total=1, features=["f"], artifacts=["base"])
-    join(steady, "h8", region="eu", features=["f"], artifacts=["base"], cpu_total=2)
+    steady.place(group="g", template="base", memory_mb=1)
+    join(steady, "h8", region="eu", memory_mb_total=1, features=["f"], artifacts=["base"])
+    join(steady, "h9", region="eu", features=["f"], artifacts=["base"], cpu_total=2)
     steady.place(region="eu")
     steady.schedule(region="eu", cpu=2, queue_seconds=600).expect(202)
     steady.operate("h0", "drain")
@@ -46,7 +48,8 @@ def test_refusal_counts_each_host_under_its_first_reason(steady, database):
     for host_id in ("h0", "h1", "h2"):
         expire_lease(database, host_id)
 
-    request = {"region": "eu", "template": "base", "features": ["f"]}
+    request = {"region": "eu", "template": "base", "features": ["f"], "group": "g",
+               "spread": "host"}
     refusal = steady.schedule(**request).expect(503, "no_eligible_host")
     assert refusal["excluded"] == dict.fromkeys(REASONS, 1)
     nearest = refusal["nearest_miss"]

@@ -48,9 +48,9 @@ static void member_that_moves_discounts_only_itself(void **state)
     struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
     struct host *old = add_host_in(fleet, "old", "eu"), *spare = add_host_in(fleet, "spare", "eu");
     g_autoptr(shared_demand) moving = member("old");
-    host_add_members(old, WEB, 1);
+    site_add_members(&old->site, WEB, 1);
     assert_int_equal(host_exclusion(spare, moving, NOW_MS), ELIGIBLE);
-    host_add_members(old, WEB, 1);
+    site_add_members(&old->site, WEB, 1);
     assert_int_equal(host_exclusion(spare, moving, NOW_MS), EXCLUDED_SPREAD);
     assert_int_equal(host_exclusion(old, moving, NOW_MS), ELIGIBLE);
     fleet_free(fleet);
@@ -60,7 +60,7 @@ static void forgotten_host_takes_its_members_with_it(void **state)
 {
     (void)state;
     struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
-    host_add_members(add_host_in(fleet, "gone", "eu"), WEB, 1);
+    site_add_members(&add_host_in(fleet, "gone", "eu")->site, WEB, 1);
     struct host *left = add_host_in(fleet, "left", "eu");
     g_autoptr(shared_demand) demand = member(NULL);
     uint64_t version = group_version(fleet->groups, WEB);
