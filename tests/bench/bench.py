@@ -19,6 +19,7 @@ import outages
 import queues
 import rates
 import sandboxes
+import services
 import starts
 import streams
 from figures import Figure, save_plots
@@ -66,6 +67,7 @@ CASES = [
     Case("vs-scheduler", "peers", rates.placements_beside_peers,
          {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, "rounds": 3, **FLOOD}),
     Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 60}),
+    Case("service", "peers", services.measure, {"rate": 100, "rounds": 5}),
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
     Case("fleet-50k", "long", fleets.steady,

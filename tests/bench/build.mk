@@ -27,7 +27,7 @@ bench-publish:
 # etcd, the third peer, and h2load, which loads it, are Debian's etcd-server and nghttp2-client.
 bench-peers:
 	micromamba create -y -p $(abspath $(PEERS)) --override-channels -c conda-forge \
-	    kubernetes-server nomad
+	    kubernetes-server nomad traefik
 
 # The simulation behind docs/timeouts.md, whose table and plot it rewrites.
 .PHONY: bench-designs

@@ -1,6 +1,7 @@
 """The systems that Tenure is compared with. Each is durable, listens only on loopback, and is set
 up to call nobody. Kubernetes and Nomad take TLS and a token."""
 
+import contextlib
 import datetime
 import json
 import os
@@ -109,7 +110,8 @@ class Kubernetes(Client):
 
 
 NOMAD_CONFIG = """
-data_dir = "{directory}/nomad"
+name = "{name}"
+data_dir = "{directory}/nomad/{name}"
 bind_addr = "127.0.0.1"
 disable_update_check = true
 ports {{ http = {http} rpc = {rpc} serf = {serf} }}
@@ -117,10 +119,10 @@ advertise {{ http = "127.0.0.1" rpc = "127.0.0.1" serf = "127.0.0.1" }}
 tls {{ http = true ca_file = "{certificate}" cert_file = "{certificate}" key_file = "{key}" }}
 acl {{ enabled = true }}
 consul {{ auto_advertise = false server_auto_join = false client_auto_join = false }}
-server {{ enabled = true bootstrap_expect = 1 }}
+server {{ {server} }}
 plugin "raw_exec" {{ config {{ enabled = true }} }}
 client {{
-  enabled = true
+  {client}
   network_interface = "lo"
   cpu_total_compute = 10000
   gc_disk_usage_threshold = 100
@@ -132,23 +134,33 @@ client {{
 """
 
 
+NOMAD_SERVER = "enabled = true bootstrap_expect = 1"
+
+
 class Nomad(Client):
     """Server and client in one process. Close it, or its tasks and their mounts outlive it."""
 
-    def __init__(self, rig):
-        port = free_port()
+    def __init__(self, rig, server=NOMAD_SERVER, client="enabled = true"):
+        port, self.rpc_port = free_port(), free_port()
         super().__init__(f"https://127.0.0.1:{port}", ca_file=rig.certificate)
+        self.rig = rig
         self.directory = rig.directory
         self.jobs = []
-        config = rig.directory / "nomad.hcl"
-        config.write_text(NOMAD_CONFIG.format(directory=rig.directory, http=port, rpc=free_port(),
-                                              serf=free_port(), certificate=rig.certificate,
-                                              key=rig.key))
-        self.process = start_peer(rig, "nomad", "agent", f"-config={config}")
+        self.process = self.start_agent("server", port, self.rpc_port, server, client)
         wait_ready(self.process, self, "/v1/agent/health")
         self.token = self.post("/v1/acl/bootstrap").expect()["SecretID"]
-        wait_for(lambda: any(node["Status"] == "ready" for node in self.get("/v1/nodes").expect()),
-                 timeout=120, every=0.2)
+        self.wait_hosts(client == "enabled = true")
+
+    def start_agent(self, name, http_port, rpc_port, server, client):
+        config = self.directory / f"nomad-{name}.hcl"
+        config.write_text(NOMAD_CONFIG.format(
+            name=name, directory=self.directory, http=http_port, rpc=rpc_port, serf=free_port(),
+            certificate=self.rig.certificate, key=self.rig.key, server=server, client=client))
+        return start_peer(self.rig, "nomad", "agent", f"-config={config}")
+
+    def wait_hosts(self, count):
+        wait_for(lambda: sum(node["Status"] == "ready" for node in self.get("/v1/nodes").expect())
+                 >= count, timeout=120, every=0.2)
 
     def submit(self, shell_line):
         self.jobs.append(f"job-{len(self.jobs)}")
@@ -162,13 +174,59 @@ class Nomad(Client):
         path = f"/v1/job/{self.jobs[-1]}/allocations"
         wait_for(lambda: [found["ClientStatus"] for found in self.get(path).json] == ["running"])
 
+    def stop_agents(self):
+        self.process.stop()
+
     def close(self):
         for job in self.jobs:
             self.delete(f"/v1/job/{job}").expect()
         wait_for(lambda: all(allocation["ClientStatus"] not in ("pending", "running")
                              for allocation in self.get("/v1/allocations").expect()),
                  timeout=120, every=0.3)
-        self.process.stop()
+        self.stop_agents()
         for mount in psutil.disk_partitions(all=True):
             if mount.mountpoint.startswith(f"{self.directory}/nomad/"):
                 subprocess.run(["umount", mount.mountpoint], check=True)
+
+
+class NomadFleet(Nomad):
+    """A server, and a process for each host. They report every 1 to 2 s."""
+
+    def __init__(self, rig, hosts, grace_seconds):
+        super().__init__(rig, f'{NOMAD_SERVER} min_heartbeat_ttl = "1s" '
+                              f'heartbeat_grace = "{grace_seconds}s"', "enabled = false")
+        client = f'enabled = true servers = ["127.0.0.1:{self.rpc_port}"]'
+        self.hosts = {name: self.start_agent(name, free_port(), free_port(), "", client)
+                      for name in (f"host-{number}" for number in range(hosts))}
+        self.wait_hosts(hosts)
+
+    def serve(self, shell_line):
+        self.jobs.append("web")
+        task = {"Name": "task", "Driver": "raw_exec", "Resources": {"CPU": 10, "MemoryMB": 32},
+                "Config": {"command": "/bin/sh", "args": ["-c", shell_line]}}
+        group = {"Name": "group", "Tasks": [task],
+                 "Networks": [{"DynamicPorts": [{"Label": "http"}]}]}
+        self.post("/v1/jobs", {"Job": {"ID": "web", "Type": "service",
+                                       "TaskGroups": [group]}}).expect()
+
+    def find(self):
+        return [(found["NodeName"], "{HostIP}:{Value}".format(**port))
+                for found in self.get("/v1/allocations", resources=True).expect()
+                if found["ClientStatus"] == "running"
+                for port in found["AllocatedResources"]["Shared"]["Ports"]]
+
+    def kill(self, name):
+        tasks = psutil.Process(self.hosts[name].pid).children(recursive=True)
+        self.hosts[name].kill()
+        for task in tasks:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                task.kill()
+
+    def revive(self, name):
+        self.hosts[name].start()
+        self.wait_hosts(len(self.hosts))
+
+    def stop_agents(self):
+        for host in self.hosts.values():
+            host.stop()
+        super().stop_agents()

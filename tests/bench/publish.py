@@ -47,6 +47,7 @@ HEADLINES = {
     "long-transaction": r"renewal p99",
     "neighbours": r"\S",
     "takeover": r"from the last renewal",
+    "service": r"requests failed|Tenure|Nomad",
     "promotion": r"from pg_promote",
 }
 

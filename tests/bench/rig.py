@@ -89,8 +89,8 @@ class Rig(contextlib.ExitStack):
 class Tenured(Controller):
     """Without a database it runs its own, as it does for a user: durable, with its own tuning."""
 
-    def __init__(self, directory, database, **settings):
-        super().__init__(directory, database, interval="10s", **settings)
+    def __init__(self, directory, database, interval="10s", **settings):
+        super().__init__(directory, database, interval=interval, **settings)
         if database is None:
             at = self.argv.index("--database")
             self.argv[at:at + 2] = ["--data-dir", str(directory / "data")]

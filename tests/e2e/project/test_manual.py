@@ -7,6 +7,7 @@ import re
 import pytest
 from harness import BUILD, PG_BIN, ROOT, run
 from harness.fleet import standing
+from harness.serving import own_address
 
 RUN_ELSEWHERE = {
     "cli.md": "tests/e2e/clients/test_dev.py",
@@ -50,7 +51,7 @@ def shell(script, controller):
 def test_commands_of_the_page_work(page, steady, start_agent, live_host, tmp_path):
     # A plain template stands in for the microVM's, which `make test-microvm` runs for real.
     (tmp_path / "microvm.conf").write_text("network = false\n")
-    start_agent(steady, "a", templates=tmp_path)
+    start_agent(steady, "a", advertise_address=own_address(), templates=tmp_path)
     live_host(steady, "host-7", labels={"rack": "r12"})
     shell("\n".join(commands(page)), steady)
 
