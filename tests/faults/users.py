@@ -34,8 +34,8 @@ class Users:
             thread.start()
 
     def ask(self, method, path, body=None, client=None):
-        reply = exchange(self.fleet.history, client or self.chance.choice(self.clients), None, method,
-                         f"/v1{path}", body)
+        reply = exchange(self.fleet.history, client or self.chance.choice(self.clients), None,
+                         method, f"/v1{path}", body)
         return reply and reply.status
 
     def work(self):

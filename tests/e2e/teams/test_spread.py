@@ -43,14 +43,16 @@ def test_spread_refuses_with_a_reason_of_its_own_and_only_within_a_project(admin
     red.place(group="web")
     assert len(red.items("/v1/sandboxes", group="web")) == 4
     for route in "schedule", "sandboxes", "explain":
-        assert "needs a group" in admin.post(f"/v1/{route}", {"spread": "host"}).expect(400)["error"]
+        refusal = admin.post(f"/v1/{route}", {"spread": "host"}).expect(400)
+        assert "needs a group" in refusal["error"]
     assert "key of a label" in red.ask(group="web", spread="zone=a").expect(400)["error"]
 
 
 def test_burst_through_two_controllers_puts_one_member_in_each_zone(admin, red, second):
     zones(admin, *(zone + number for zone in "abc" for number in "123"))
     clients = [red, red.at(second)]
-    replies = in_parallel(lambda n: clients[n % 2].ask(group=f"g{n // 8}", spread="zone"), range(64))
+    replies = in_parallel(lambda n: clients[n % 2].ask(group=f"g{n // 8}", spread="zone"),
+                          range(64))
     for start in range(0, 64, 8):
         batch = replies[start:start + 8]
         assert zones_of(reply.json for reply in batch if reply.status == 201) == list("abc")
