@@ -31,7 +31,8 @@ PLANTED = [
     ("no_project_over_quota", "default",
      "INSERT INTO projects (name, cpu, updated_at) VALUES ('default', 2, 'epoch')"),
     ("members_kept_apart", "twin",
-     "INSERT INTO sandboxes (id, status, owner_agent_id, lease_gen, cpu, memory_mb, group_name, spread)"
+     "INSERT INTO sandboxes (id, status, owner_agent_id, lease_gen, cpu, memory_mb,"
+     " group_name, spread)"
      " SELECT unnest('{twin,other}'::text[]), 'creating', 'b', 1, 1, 1, 'web', 'host'"),
     ("queued_placed_once", "kept", MOVE_TO_B.format("kept").replace("reclaimed", "placed")),
     ("legal_transitions", "kept", UNGUARDED.format(

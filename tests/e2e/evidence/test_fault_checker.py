@@ -190,7 +190,8 @@ INNOCENT = {
     "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
     "host's fault, nothing ran": lambda story: story.give_a().blame_a("more", 13),
     "host exactly full": lambda story: story.give_a(cpu=1, memory_mb=64),
-    "members in turn": lambda story: story.pair("zone", (1, "a", "x"), (2, "a", "x"), (3, "b", "y")),
+    "members in turn": lambda story: story.pair(
+        "zone", (1, "a", "x"), (2, "a", "x"), (3, "b", "y")),
     "members apart": lambda story: story.pair("host", (1, "a", "x"), (2, "b", "y"), (3, "a", "x")),
     "stop on request": lambda story: story.end_kept(8).add(delete(7.9, "kept")),
     "power cut": lambda story: story.end_kept(8).reboot("a"),
