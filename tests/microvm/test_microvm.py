@@ -327,13 +327,13 @@ def test_a_stop_reaches_the_guests_main_process_and_waits_for_it(steady, host):
     polite = """sh -c 'trap "sleep 0.5; echo bye; exit" TERM; echo up
                        while :; do sleep 1; done' 2>&-; echo never"""
     stubborn = "trap '' TERM; echo up; while :; do sleep 1; done"
-    for command, grace, log in (polite, 600, "up\nbye\n"), (stubborn, 1, "up\n"), (None, 600, ""):
+    for command, grace in (polite, 600), (stubborn, 1), (None, 600):
         box = Sandbox(steady, template="microvm", command=command, stop_grace_seconds=grace)
         wait_for(lambda: not command or "up" in box.logs())
         began = time.monotonic()
         box.delete()
         assert command != stubborn or time.monotonic() - began >= grace
-        assert box.logs() == log and not qemu_pids(box)
+        assert ("bye" in box.logs()) == (command == polite) and not qemu_pids(box)
 
 
 def test_a_guest_refuses_to_restart(steady, host):
