@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_for
-from harness.agent import state_of
+from harness.agent import read_proc, state_of
 from harness.images import give, make_tree
 from harness.island import IS_ROOT, NOBODY, Island
 from harness.sandbox import Sandbox, write_templates
@@ -142,7 +142,7 @@ def test_a_host_withholds_what_it_cannot_honour(steady, start_agent, tmp_path):
     host = steady.host("a")
     assert host["artifacts"] == ["base", "filtered", "test"]
     assert host["features"] == ["confirm", "streams", "restart", "stop_grace", "keep_files",
-                               , "replace_when"]
+                                "replace_when"]
     for name, words in {"rooted": "rootfs needs the bubblewrap driver",
                         "online": "network = private needs the bubblewrap driver",
                         "typo": "true, false or private", "lost": "absolute path",
@@ -161,3 +161,15 @@ def test_a_root_that_cannot_be_used_is_withheld_until_it_can(steady, island):
     assert "no directory" in faults["packed"]
     add_root(island, True)
     wait_for(lambda: "app" in steady.host("a")["artifacts"])
+
+
+@USERS
+def test_a_restart_keeps_the_root_the_disk_and_the_network(steady, island, unprivileged):
+    add_root(island, unprivileged, "network = private")
+    agent = island.agent(steady, unprivileged=unprivileged)
+    box = Sandbox(steady, template="app", disk_mb=32, restart="on_failure", stop_grace_seconds=600,
+                  command="echo x >> /runs; [ $(wc -l < /runs) = 2 ] && sleep 600")
+    wait_for(lambda: box.row()["restarts"] == 1)
+    wait_for(lambda: box.out("cat /runs") == "x\nx\n")
+    assert any(read_proc(pid, "comm").startswith("pas") for pid in agent.pids(box.id))
+    box.delete()
