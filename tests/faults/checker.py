@@ -185,8 +185,8 @@ def restarted_without_a_lease(facts):
                  and grant["began"] + grant["reply"]["ttl_ms"] / 1000 > exited + RESTART_DELAY_S}
         if not any(first_listed.get((host, term, copy.token), math.inf) < restarted
                    for term in terms):
-            yield (f"{copy.sandbox}: copy {copy.token} was restarted at {restarted:.3f}, when {host}"
-                   f" had no {'current list that named it' if terms else 'lease'}")
+            yield (f"{copy.sandbox}: copy {copy.token} was restarted at {restarted:.3f}, when"
+                   f" {host} had no {'current list that named it' if terms else 'lease'}")
 
 
 def ran_despite_host_fault(facts):

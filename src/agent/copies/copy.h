@@ -29,6 +29,7 @@ struct copies {
     int64_t next_search_ms; /* of /proc, for a shim that has never spoken */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by subject */
 struct copy {
     struct copies *copies;
     char *name; /* "ID@TOKEN" */

@@ -90,9 +90,11 @@ static void pass_on_sigterm(int number)
 {
     (void)number;
     static const struct frame frame = { .kind = FRAME_TERMINATE };
+    /* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): errno is only saved and put back */
     int saved = errno;
     send(relay.channel, &frame, FRAME_HEADER_BYTES, MSG_NOSIGNAL);
     errno = saved;
+    /* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 }
 
 int guest_run(const char *line, bool is_main)
