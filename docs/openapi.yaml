@@ -1157,7 +1157,7 @@ components:
       description: Where a port inside a sandbox is published.
       type: object
       properties:
-        port: {type: integer, minimum: 1, maximum: 65535}
+        port: {type: integer}
         address: {type: string, description: 'HOST:PORT'}
       required: [port, address]
     EndpointList:

@@ -25,7 +25,7 @@ struct flow {
 
 struct carriage {
     int client;
-    struct line line;
+    struct port_line line;
     struct flow in, out;
     void (*over)(void *caller);
     void *caller;
@@ -149,7 +149,7 @@ static void flow_start(struct event_base *base, struct flow *flow, int from, int
     event_add(flow->readable, NULL);
 }
 
-void carry(struct event_base *base, int client, struct line line, void (*over)(void *caller),
+void carry(struct event_base *base, int client, struct port_line line, void (*over)(void *caller),
            void *caller)
 {
     struct carriage *carriage = g_new(struct carriage, 1);

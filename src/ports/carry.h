@@ -6,7 +6,7 @@
 #include "ports/line.h"
 
 /* Takes the client's socket and the line. Calls `over` from the loop once it has closed them. */
-void carry(struct event_base *base, int client, struct line line, void (*over)(void *caller),
+void carry(struct event_base *base, int client, struct port_line line, void (*over)(void *caller),
            void *caller);
 
 void reset_connection(int *fd);

@@ -14,7 +14,7 @@
 enum { OPEN_WITHIN_MS = 15000 }; /* longer than the helper tries for */
 
 struct line_opening {
-    struct line line;
+    struct port_line line;
     bool is_handed_over;
     enum line_outcome failure; /* if it could not be asked for */
     struct event *answered;
@@ -34,7 +34,7 @@ int line_connect_to_shim(void)
     return fd;
 }
 
-void line_close(struct line *line)
+void line_close(struct port_line *line)
 {
     close_fd(&line->fd);
     close_fd(&line->shim);
@@ -48,7 +48,7 @@ static bool is_tcp(int fd)
 }
 
 /* The sandbox may have put anything in the helper's place. */
-static enum line_outcome take_socket(struct line *line)
+static enum line_outcome take_socket(struct port_line *line)
 {
     char byte;
     struct shim_fds fds;
@@ -87,7 +87,7 @@ static void on_answered(evutil_socket_t fd, short events, void *context)
     opening->done(opening->caller, outcome, opening->line);
 }
 
-static bool start_helper(const struct line_source *source, struct line *line, json_t *request)
+static bool start_helper(const struct line_source *source, struct port_line *line, json_t *request)
 {
     int ends[2] = { -1, -1 }, nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     bool started = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&

@@ -16,7 +16,7 @@ struct line_source {
     bool framed;
 };
 
-struct line {
+struct port_line {
     int fd;
     int shim; /* of a framed line: closing it ends the helper. Otherwise -1. */
 };
@@ -29,14 +29,14 @@ enum line_outcome {
 };
 
 /* The callee owns the line, which is closed unless the outcome is LINE_OPEN. */
-typedef void line_fn(void *caller, enum line_outcome outcome, struct line line);
+typedef void line_fn(void *caller, enum line_outcome outcome, struct port_line line);
 
 enum line_use { LINE_TO_CARRY, LINE_TO_PROBE };
 
 /* Calls `done` once, from the loop. A probe's line is good only for closing. */
 void line_open(const struct line_source *source, int port, enum line_use use, line_fn *done,
                void *caller);
-void line_close(struct line *line);
+void line_close(struct port_line *line);
 
 /* A non-blocking connection to the copy's shim; or -1, with errno. */
 int line_connect_to_shim(void);

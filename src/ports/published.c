@@ -29,7 +29,7 @@ struct published_port {
     enum ports_verdict verdict;
 };
 
-struct arrival {
+struct new_client {
     struct published_port *port;
     int client;
 };
@@ -76,9 +76,9 @@ static void on_connection_over(void *context)
     review(published);
 }
 
-static void on_line(void *caller, enum line_outcome outcome, struct line line)
+static void on_line(void *caller, enum line_outcome outcome, struct port_line line)
 {
-    g_autofree struct arrival *arrival = caller;
+    g_autofree struct new_client *arrival = caller;
     struct published *published = arrival->port->published;
     published->openings--;
     if (outcome == LINE_OPEN) {
@@ -101,8 +101,8 @@ static void on_client(evutil_socket_t fd, short events, void *context)
             event_del(port->listener); /* out of descriptors: until the next review */
         return;
     }
-    struct arrival *arrival = g_new(struct arrival, 1);
-    *arrival = (struct arrival){ port, client };
+    struct new_client *arrival = g_new(struct new_client, 1);
+    *arrival = (struct new_client){ port, client };
     port->published->connections++;
     port->published->openings++;
     line_open(&port->published->source, port->inside, LINE_TO_CARRY, on_line, arrival);
@@ -144,7 +144,7 @@ static void take_outcome(struct published_port *port, enum line_outcome outcome)
         port->verdict = port->listener ? VERDICT_ACCEPTING : VERDICT_NOT_ACCEPTING;
 }
 
-static void on_probed(void *caller, enum line_outcome outcome, struct line line)
+static void on_probed(void *caller, enum line_outcome outcome, struct port_line line)
 {
     struct published_port *port = caller;
     line_close(&line);

@@ -53,7 +53,6 @@ struct copy {
     int64_t grace_ms, ttl_ms;
 
     struct copy_facts facts;
-    bool launched; /* by this run of the agent */
     int64_t idle_since_ms;
     struct shim_report ending;
     char *detail; /* why it ended, unless an exit code says it all */
@@ -67,12 +66,12 @@ struct copy {
     enum blame blame;
     bool wants_trial;
 
-    int start_fd;          /* to a shim that awaits its order to start; or -1 */
-    bool dismissed;        /* such a shim was sent away, and its cgroup may be left */
+    bool launched;  /* by this run of the agent */
+    int start_fd;   /* to a shim that awaits its order to start; or -1 */
+    bool dismissed; /* such a shim was sent away, and its cgroup may be left */
+    bool stop_wanted, stop_sent, grace_denied;
     struct event *watcher; /* on a connection to the shim */
     struct shim_limits limits_sent;
-    bool stop_wanted, stop_sent;
-    bool grace_denied;
     int64_t serves_until_ms; /* on CLOCK_BOOTTIME, once its row is stopping; see work/reconcile.c */
     int64_t next_restart_ms; /* before which the order is not repeated */
     struct shim_report heard; /* its last report */

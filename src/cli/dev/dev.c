@@ -176,10 +176,11 @@ static void start_agent(struct dev *dev, int index, const char *driver)
     if (!templates && g_file_test(built, G_FILE_TEST_IS_DIR))
         templates = built;
 
+    g_autofree char *address = g_strdup_printf("127.0.0.%d", index + 1);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "tenure-agent", "--id", agent_ids[index], "--state-dir", state,
                             "--controller", flag_text(dev->invocation, "url"), "--region", "dev",
-                            "--driver", driver, NULL);
+                            "--driver", driver, "--advertise-address", address, NULL);
     g_autofree char *token = dev->needs_token ? token_file(dev, agent_ids[index]) : NULL;
     if (token)
         g_strv_builder_add_many(builder, "--token-file", token, NULL);

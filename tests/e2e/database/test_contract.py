@@ -106,7 +106,8 @@ def sent(start_controller, database):
     controller = secure(start_controller(steady=True, log_level="debug", create_timeout="100ms",
                                          fence_command="/bin/false", reclaim_rate=1000))
     offer = whole("heartbeat_fields", cpu_total=64, memory_mb_total=65536, net_slots_total=64,
-                  resources={"a": 64, "published_ports": 64}, holder="holder", cannot_start=None, disk_mb_total=64,
+                  resources={"a": 64, "published_ports": 64}, holder="holder", cannot_start=None,
+                  disk_mb_total=64,
                   features=["a", "stop_grace", "disk_limit", "ports", "keep_files"])
     host = Host(controller, "a", **offer).join()
     host.run(controller.place(id="a"))
@@ -183,8 +184,9 @@ def test_every_field_that_is_sent_is_read_and_every_field_that_is_read_is_sent(s
 
 
 def test_every_field_of_a_create_is_stored_and_shown(steady):
-    join(steady, "a", region="a", labels={"a": "a"}, resources={"a": 1, "published_ports": 1}, artifacts=["a"],
-         stream_memory=True, disk_mb_total=1, features=["a", "stop_grace", "disk_limit", "ports", "keep_files"])
+    join(steady, "a", region="a", labels={"a": "a"}, resources={"a": 1, "published_ports": 1},
+         artifacts=["a"], stream_memory=True, disk_mb_total=1,
+         features=["a", "stop_grace", "disk_limit", "ports", "keep_files"])
     request = whole("sandbox_fields", on_host_loss="replace", cpu=2,
                     resources={"a": 1, "published_ports": 1})
     del request["dry_run"]
