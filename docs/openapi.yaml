@@ -831,7 +831,7 @@ paths:
       parameters:
       - {$ref: '#/components/parameters/id'}
       requestBody:
-        content: {application/json: {schema: {$ref: '#/components/schemas/ReasonRequest'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/ConfirmStoppedRequest'}}}
       responses:
         '200':
           description: OK
@@ -1973,6 +1973,11 @@ components:
       properties:
         hold: {type: string, minLength: 1, maxLength: 128, default: default}
         reason: {type: string, minLength: 0, maxLength: 1024}
+    ConfirmStoppedRequest:
+      type: object
+      properties:
+        reason: {type: string, minLength: 0, maxLength: 1024}
+        fencing_token: {type: integer, minimum: 0}
     FenceTargetRequest:
       description: It needs an ip or a plug.
       type: object

@@ -22,6 +22,13 @@ $(BUILD)/spread-model/%/passed: $(SPREAD_MODEL) tests/faults/model/check.sh | pa
 	@tests/faults/model/check.sh $< $(@D) $(filter-out whole,$*)
 	@touch $@
 
+CONFIRMATION_MODEL := tests/faults/model/confirmation.pml
+model: $(patsubst %,$(BUILD)/confirmation-model/%/passed,whole $(call rules_of,$(CONFIRMATION_MODEL)))
+
+$(BUILD)/confirmation-model/%/passed: $(CONFIRMATION_MODEL) tests/faults/model/check.sh | packages
+	@tests/faults/model/check.sh $< $(@D) $(filter-out whole,$*)
+	@touch $@
+
 FAULTS ?= 1000
 FAULTS_PYTHON = PYTHONPATH=tests:tests/e2e TEST_BUILD=$(abspath $(BUILD)) $(PYTHON)
 NEEDS.faults = $(NEEDS.test)

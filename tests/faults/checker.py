@@ -105,6 +105,9 @@ class Facts:
         return {sandbox: seen for sandbox, seen in self.sightings.items()
                 if "queue_seconds" in self.requests[sandbox]}
 
+    def replace_when(self, sandbox):
+        return self.requests.get(sandbox, {}).get("replace_when")
+
     def may_restart(self, sandbox):
         return self.requests.get(sandbox, {}).get("restart", "never") != "never"
 
@@ -160,14 +163,46 @@ def subject(exchange):
     return exchange["route"].split("/")[2]
 
 
+def may_overlap(facts, old, new):
+    """Copies of a `silent` sandbox may, if the old one's host went a TTL without a renewal first."""
+    if facts.replace_when(old.sandbox) != "silent":
+        return False
+    host = facts.owners.get((old.sandbox, old.token))
+    grants = sorted((grant["began"], grant["ended"], grant["reply"]["ttl_ms"] / 1000)
+                    for grant in facts.grants if grant["host"] == host)
+    until = [ended for _, ended, _ in grants[1:]] + [math.inf]
+    return any(began + ttl_s < min(next_ended, new.beats[0]) and next_ended > old.beats[0]
+               for (began, _, ttl_s), next_ended in zip(grants, until))
+
+
 def two_copies(facts):
     for sandbox, copies in facts.copies.items():
         for old, new in itertools.combinations(copies, 2):
             if old.token == new.token:
                 yield f"{sandbox}: copy {old.token} was started twice"
-            elif old.beats[-1] >= new.beats[0]:
+            elif old.beats[-1] >= new.beats[0] and not may_overlap(facts, old, new):
                 yield (f"{sandbox}: copy {old.token} ran at {old.beats[-1]:.3f}, "
                        f"after copy {new.token} started at {new.beats[0]:.3f}")
+
+
+def frozen_needlessly(facts):
+    """A `confirmed` or `silent` copy runs until it ends, whatever becomes of its lease."""
+    for sandbox, copies in facts.copies.items():
+        if facts.replace_when(sandbox) in ("confirmed", "silent") and not facts.may_restart(sandbox):
+            yield from (f"{sandbox}: copy {copy.token} did not run from {a:.3f} to {b:.3f}"
+                        for copy in copies
+                        for a, b in itertools.pairwise([*copy.beats, min(copy.end, facts.final["at"])])
+                        if facts.silent(a, b))
+
+
+def old_copy_spared(facts):
+    """A host that asks about a copy which has been replaced is told to stop it."""
+    tokens = Highest(facts.listed("fencing_token"))
+    for asked in facts.answered("/inventory"):
+        for verdict in asked["reply"]["verdicts"] if asked["reply"]["applied"] else ():
+            sandbox, token = verdict["id"], verdict["fencing_token"]
+            if verdict["verdict"] != "stop" and token < tokens.before(asked["began"], sandbox):
+                yield f"{sandbox}: {asked['host']} was let keep copy {token} at {asked['began']:.3f}"
 
 
 def restarted_without_a_lease(facts):
@@ -438,7 +473,7 @@ def audit_failed(facts):
                 for check in facts.final["audit"]["checks"] if check["violations"])
 
 
-CHECKS = [two_copies, restarted_without_a_lease,
+CHECKS = [two_copies, frozen_needlessly, old_copy_spared, restarted_without_a_lease,
           ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
           acknowledged_write_lost, keep_disturbed, overbooked, over_quota, placed_twice,
           members_together, stream_misled, unsettled, audit_failed]
@@ -463,6 +498,10 @@ def tally(history):
         "failovers": sum(fault["name"] == "fail_over" for fault in facts.faults),
         "sandboxes that ran": len(facts.copies),
         "replacements": sum(len(copies) - 1 for copies in facts.copies.values()),
+        **{f"of them {when}": sum(len(copies) - 1 for sandbox, copies in facts.copies.items()
+                                  if facts.replace_when(sandbox) == when)
+           for when in ("confirmed", "silent")},
+        "hosts switched off": sum(record["kind"] == "switched_off" for record in history),
         "restarts": len(facts.restarts),
         "returns to a former host": sum(
             len(copies) - len({facts.owners.get((sandbox, copy.token)) for copy in copies})

@@ -1,7 +1,9 @@
 """The fleet under test: real controllers, agents and PostgreSQL, each with a clock of its own."""
 
+import collections
 import contextlib
 import signal
+import threading
 import time
 
 from harness import Controller, Processes
@@ -11,6 +13,7 @@ from .clock import Clock
 from .database import ReplicatedDatabase
 from .history import CONTROL, History
 from .journal import Journal
+from .power import FENCE_TIMEOUT, write_fence_agent
 from .wire import Wire
 
 TIMING = {"interval": "500ms", "lease_ttl": "2s", "reclaim_grace": "300ms",
@@ -23,6 +26,7 @@ OFFER = {"cpu": 4.5, "memory_mb": 1024, "resource": "seat=100"}
 class Host:
     def __init__(self, agent, wire):
         self.agent, self.wire = agent, wire
+        self.dead_tokens = set()
 
     def power_off(self):
         """Everything on it dies, and it will come back as a new holder."""
@@ -40,6 +44,9 @@ class Fleet:
         journal = self.journal = self.closing(Journal(self.history))
         self.sandbox_request = {"command": journal.workload, "template": "online", "memory_mb": 64}
         (directory / "online.conf").write_text("network = true\n")
+        self.fence_agent = write_fence_agent(directory)
+        # By (target, part). Two faults that disturb the same one take turns.
+        self.turns = collections.defaultdict(threading.Lock)
 
         self.store = ReplicatedDatabase(directory, cleanup)
         self.clocks = {"database": self.store.clock}
@@ -69,7 +76,8 @@ class Fleet:
 
     def add_controller(self, name):
         conninfo = self.store.conninfo_for(name)
-        controller = Controller(self.directory, conninfo, env=self.own_clock(name), **TIMING)
+        controller = Controller(self.directory, conninfo, env=self.own_clock(name), **TIMING,
+                                fence_command=self.fence_agent, fence_timeout=FENCE_TIMEOUT)
         return self.processes.add(controller).start().wait_ready()
 
     def add_host(self, name, driver):
@@ -84,6 +92,14 @@ class Fleet:
 
     def process(self, name):
         return self.controllers.get(name) or self.hosts[name].agent
+
+    def power_off(self, name):
+        """No copy that the host has been told of so far can run after this."""
+        self.hosts[name].power_off()
+        self.hosts[name].dead_tokens |= {
+            item["fencing_token"] for record in list(self.history)
+            if record.get("host") == name and record["route"] == "/work" and record["status"] == 200
+            for item in record["reply"].get("sandboxes", ())}
 
     def survey(self):
         controller = self.controllers["controller-1"]

@@ -11,6 +11,7 @@ Every time is CLOCK_MONOTONIC in seconds, which all processes share and no fault
     file      a download that seemed whole: sandbox, and its `size` and count of distinct `lines`
     cut       either kind, if it had no such answer: sandbox, and status, or None
     fault     name, target, began, ended
+    switched_off  power fencing cut a host's power: target, began
     final     the fleet once it was left in peace: at, hosts, sandboxes, orphans, audit
 """
 

@@ -56,7 +56,7 @@ def pause(fleet, name, chance):
 
 
 def reboot_host(fleet, host, chance):
-    fleet.hosts[host].power_off()
+    fleet.power_off(host)
     yield
     fleet.process(host).start()
 

@@ -44,6 +44,24 @@ MUTANTS = {
                "        if (((struct copy *)copy)->facts.restart_due)\n"
                "            copy_restart(copy, SHIM_NEVER);\n"
                "        if (has_unwanted_files(copy) &&")]),
+    "confirmation": Mutant(
+        "two_copies", ["refuse_connections"],
+        [Patch("sql/logic/20_confirmation.sql", "AND NOT is_confirmed_off(l, s.holder)",
+               "AND false")]),
+    "verified-off": Mutant(
+        "two_copies", ["refuse_connections"],
+        [Patch("src/controller/power/fence_agent.c", "status != EXIT_IS_OFF || !said_off(agent)",
+               "status != 0 && !said_off(agent)")]),
+    "spare-keep": Mutant(
+        "keep_disturbed", ["refuse_connections"],
+        [Patch("sql/logic/41_reclaim.sql", " AND power_fence_obstacle(a, l) IS NULL", "")]),
+    "no-deadline": Mutant(
+        "frozen_needlessly", ["refuse_connections"],
+        [Patch("src/agent/work/worklist.c", 'field_text(sandbox, "replace_when")', "NULL")]),
+    "stop-verdict": Mutant(
+        "old_copy_spared", ["refuse_connections"],
+        [Patch("sql/statements/orphans/take_inventory.sql", "s.fencing_token > c.fencing_token",
+               "false")]),
     "fleet-clock": Mutant(
         "two_copies", ["refuse_connections", "jump_database_clock"],
         [Patch("sql/logic/12_clocks.sql",

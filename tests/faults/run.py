@@ -15,6 +15,7 @@ from . import checker, schedule
 from .fleet import Fleet
 from .jobs import Jobs
 from .kinds import KINDS
+from .power import Caretaker
 from .users import Users
 
 # The faults begin once this many sandboxes have run.
@@ -43,6 +44,8 @@ def run(directory, seed, count, names=tuple(KINDS), settle_s=SETTLE_S):
     """Gives the history, and leaves it in the directory beside every program's log."""
     with contextlib.ExitStack() as cleanup:
         fleet = Fleet(directory, cleanup)
+        for host in fleet.hosts:
+            fleet.closing(Caretaker(fleet, host, seed))
         with contextlib.closing(Users(fleet, seed)):
             wait_for(lambda: fleet.journal.workloads > WARM_SANDBOXES, "sandboxes to start", 60)
             with contextlib.closing(Jobs(fleet, seed)):

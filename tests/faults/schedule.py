@@ -5,7 +5,6 @@ import collections
 import concurrent.futures
 import contextlib
 import random
-import threading
 import time
 
 from .kinds import KINDS
@@ -45,13 +44,13 @@ def strike(fleet, fault, turn):
 
 def inflict(fleet, faults):
     """Returns when the last fault has healed. One that is slow to heal delays the next in line."""
-    turns, struck, began = collections.defaultdict(threading.Lock), [], time.monotonic()
+    struck, began = [], time.monotonic()
     with concurrent.futures.ThreadPoolExecutor(64) as pool:
         for fault in sorted(faults):
             time.sleep(max(0, began + fault.at_s - time.monotonic()))
             if any(each.done() and each.exception() for each in struck):
                 break
-            turn = turns[fault.target, KINDS[fault.name].part]
+            turn = fleet.turns[fault.target, KINDS[fault.name].part]
             struck.append(pool.submit(strike, fleet, fault, turn))
     for each in struck:
         each.result()

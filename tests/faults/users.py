@@ -17,6 +17,7 @@ PACE_S = 0.3
 # As many sandboxes as fill most of the fleet, and more than fit when some hosts are away.
 CROWD = 16
 RESTARTING_SHARE = 0.3
+REPLACE_WHEN = ["frozen", "frozen", "confirmed", "confirmed", "silent"]
 
 
 class Users:
@@ -49,7 +50,7 @@ class Users:
 
     def work_inside(self):
         while not self.leaving.wait(PACE_S):
-            if sandbox := self.pick("keep", "replace"):
+            if sandbox := self.pick("keep", *REPLACE_WHEN):
                 self.chance.choice([self.execute, self.transfer])(sandbox, next(self.serial))
 
     def stream(self, sandbox, method, route, body=None):
@@ -93,11 +94,13 @@ class Users:
         request = {"id": f"box-{next(self.serial)}", "cpu": self.chance.choice([1, 1, 1, 2]),
                    "on_host_loss": self.chance.choice(["keep", "replace", "replace"]),
                    **self.fleet.sandbox_request, **fields}
+        if request["on_host_loss"] == "replace":
+            request["replace_when"] = self.chance.choice(REPLACE_WHEN)
         if self.chance.random() < RESTARTING_SHARE:
             request.update(restart="on_failure", env={"CRASHES": "3"})
         # A careful client repeats a create whose outcome it does not know.
         if any(self.ask("POST", "/schedule", request, client) in (200, 201) for _ in range(2)):
-            self.wanted[request["id"]] = request["on_host_loss"]
+            self.wanted[request["id"]] = request.get("replace_when", "keep")
         else:
             self.unwanted.append(request["id"])
 
@@ -106,7 +109,7 @@ class Users:
         return self.chance.choice(fitting) if fitting else None
 
     def delete(self):
-        if sandbox := self.pick("keep", "replace"):
+        if sandbox := self.pick("keep", *REPLACE_WHEN):
             self.wanted.pop(sandbox, None)
             self.unwanted.append(sandbox)
 
@@ -117,8 +120,8 @@ class Users:
                 self.unwanted.append(sandbox)
 
     def pause(self):
-        """Only `replace` sandboxes, so that any silence of a `keep` one is Tenure's doing."""
-        if sandbox := self.pick("replace"):
+        """Only `frozen` sandboxes, so that any silence of another is Tenure's doing."""
+        if sandbox := self.pick("frozen"):
             self.ask("POST", f"/sandboxes/{sandbox}/pause")
             self.ask("POST", f"/sandboxes/{sandbox}/resume")
 

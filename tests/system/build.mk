@@ -25,7 +25,8 @@ $(SYSTEM)/disk.img: $(SYSTEM)/root.tar tests/system/image.sh
 
 test-vm: deb $(RELEASE)/packaged $(SYSTEM)/disk.img
 	lintian --fail-on error,warning $(BUILD)/deb/*.changes
-	$(SYSTEM_PYTEST) tests/system/test_vm.py tests/system/test_vm_upgrade.py
+	$(SYSTEM_PYTEST) tests/system/test_vm.py tests/system/test_vm_upgrade.py \
+	    tests/system/test_vm_fencing.py
 
 test-fresh: deb $(SYSTEM)/root.tar
 	$(AS_ROOT) $(SYSTEM_PYTEST) tests/system/test_fresh.py

@@ -158,6 +158,28 @@ WITH history AS MATERIALIZED (
             AND (h.recorded > c.last_recorded OR c.from_status = 'lost'))
       AND (from_status <> 'lost' OR (SELECT pruned_id = 0 FROM event_numbering))
     UNION ALL
+    -- A copy is given up when its row moves, or stops waiting for it. The word must be about the holder
+    -- that last wrote for that copy, and after exactly one change of holder it is about another.
+    SELECT 'confirmed_only_on_word', format('%s was given up on %s with no word that it had stopped',
+                                            c.sandbox_id, heard.agent_id)
+    FROM change AS c
+    JOIN sandboxes AS s ON s.id = c.sandbox_id AND s.created_at <= c.at AND s.replace_when = 'confirmed',
+    LATERAL (SELECT e.agent_id, e.recorded, e.detail ->> 'to' AS to_status FROM events AS e
+             WHERE e.sandbox_id = c.sandbox_id AND e.id IS NOT NULL AND e.recorded < c.recorded
+               AND e.kind = 'sandbox_status'
+               AND (e.cause IN ('host', 'adopted') OR e.detail @> '{"from": "stopping", "to": "lost"}')
+             ORDER BY e.recorded DESC LIMIT 1) AS heard
+    WHERE ((c.kind = 'sandbox_moved' AND c.from_status <> 'creating')
+           OR ((c.from_status, c.to_status) = ('stopping', 'lost') AND c.cause NOT IN ('host', 'operator')))
+      AND c.id IS NOT NULL AND heard.to_status <> 'lost'
+      AND NOT EXISTS (
+          SELECT FROM events AS w
+          WHERE w.agent_id = heard.agent_id AND w.id IS NOT NULL AND w.kind = 'confirm_dead'
+            AND w.recorded BETWEEN heard.recorded AND c.recorded
+            AND (SELECT count(*) <> 1 FROM events AS e
+                 WHERE e.agent_id = w.agent_id AND e.id IS NOT NULL AND e.kind = 'holder_changed'
+                   AND e.recorded BETWEEN heard.recorded AND w.recorded))
+    UNION ALL
     SELECT 'generations_rise', format('%s went back to generation %s', sandbox_id, lease_gen)
     FROM change WHERE lease_gen < last_lease_gen
     UNION ALL
@@ -178,6 +200,7 @@ WITH history AS MATERIALIZED (
                  ('members_kept_apart', 2),
                  ('legal_transitions', 4), ('keep_never_copied', 4),
                  ('restarts_under_a_lease', 5),
+                 ('confirmed_only_on_word', 5),
                  ('replaced_only_after_reclaim', 5), ('generations_rise', 6),
                  ('generations_were_issued', 6)) AS c (name, promise)
     LEFT JOIN violation AS v USING (name)

@@ -81,6 +81,12 @@ const struct flag rm_flags[] = {
     { NULL },
 };
 
+const struct flag confirm_stopped_flags[] = {
+    { "reason", FLAG_TEXT, "TEXT", "Why, for the history", "reason" },
+    { "fencing-token", FLAG_NUMBER, "TOKEN", "Only if this is still its copy", "fencing_token" },
+    { NULL },
+};
+
 const struct flag consent_flags[] = {
     { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
     { NULL },

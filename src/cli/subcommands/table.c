@@ -97,7 +97,7 @@ const struct subcommand subcommands[] = {
       "Say which machine power fencing switches off for a host", { fence_target_flags } },
     { "confirm-stopped", OPERATE, "SANDBOX...", 1, ANY_NUMBER, confirm_stopped_main,
       "Count sandboxes as stopped when their host cannot say so",
-      { reason_flags, consent_flags } },
+      { confirm_stopped_flags, consent_flags } },
     { "forget", OPERATE, "HOST...", 0, ANY_NUMBER, forget_main,
       "Remove silent hosts that own nothing", { target_flags } },
     { "brake", OPERATE, "[hold|release|auto]", 0, 1, brake_main,

@@ -123,7 +123,8 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_TOO_MANY_WAITS] = { 429, "too_many_waits",
       "too many requests are waiting on this controller; follow GET /v1/events with one instead" },
     [REFUSAL_NOT_STOPPING] = { 409, "not_stopping",
-      "sandbox {id} is not stopping; delete it or drain its host first" },
+      "sandbox {id} is not stopping; delete it or drain its host first. If you gave a "
+      "fencing_token, it may name another copy" },
     [REFUSAL_DELETED] = { 409, "deleted", "sandbox {id} was deleted before it had started" },
     [REFUSAL_NOT_CONFIRMED] = { 503, "not_confirmed",
       "the new lifetime of sandbox {id} is recorded, but its host has not confirmed it, and keeps to "

@@ -336,6 +336,10 @@ const struct field undrain_fields[] = { HOLD, REASON, { 0 } };
 
 const struct field reason_fields[] = { REASON, { 0 } };
 
+const struct field confirm_stopped_fields[] = {
+    REASON, { "fencing_token", FIELD_INTEGER, 0, GENERATION_MAX }, { 0 },
+};
+
 const struct field fence_target_fields[] = {
     { "ip",     FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "ipport", FIELD_INTEGER, 1, 65535 },

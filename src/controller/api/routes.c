@@ -104,7 +104,7 @@ const struct route routes[] = {
     { "DELETE", "/v1/agents/{agent_id}/fence-target", ROLE_OPERATOR, handle_operator_action,
       OP_SET_FENCE_TARGET },
     { "POST", "/v1/sandboxes/{id}/confirm-stopped", ROLE_OPERATOR, handle_operator_action,
-      OP_CONFIRM_STOPPED, reason_fields },
+      OP_CONFIRM_STOPPED, confirm_stopped_fields },
     { "DELETE", "/v1/agents/{agent_id}", ROLE_OPERATOR, handle_operator_action, OP_FORGET },
     { "POST", "/v1/brake", ROLE_OPERATOR, handle_brake, OP_SET_BRAKE, brake_fields },
     { "POST", "/v1/orphans/adopt", ROLE_OPERATOR, handle_orphans, OP_ADOPT_ORPHAN, orphan_fields },

@@ -39,6 +39,7 @@ PLANTED = [
         "guard_sandbox", "UPDATE sandboxes SET status = 'starting' WHERE id = 'kept'")),
     ("keep_never_copied", "kept", MOVE_TO_B.format("kept")),
     ("replaced_only_after_reclaim", "replaced", MOVE_TO_B.format("replaced")),
+    ("confirmed_only_on_word", "sure", UNGUARDED.format("guard_confirmed", MOVE_TO_B.format("sure"))),
     ("generations_rise", "kept", UNGUARDED.format(
         "guard_sandbox",
         "UPDATE sandboxes SET status = 'paused', lease_gen = 1 WHERE id = 'kept'")),
@@ -53,9 +54,10 @@ def honest(steady, database):
     [fenced] = join(steady, "fenced")
     fenced.run(steady.place(id="orphaned"))
     steady.operate("fenced", "fence")
-    [host] = join(steady, "a")
+    [host] = join(steady, "a", features=["replace_when"])
     host.run(steady.place(id="kept"))
     host.run(steady.place(id="replaced", on_host_loss="replace"))
+    host.run(steady.place(id="sure", on_host_loss="replace", replace_when="confirmed"))
     join(steady, "b", "stale")
     age_heartbeat(database, "stale")
     wait_for(lambda: steady.events(kind="host_stale"))
@@ -71,7 +73,7 @@ def test_every_check_has_a_violation_planted_for_it(steady):
 @pytest.mark.parametrize("check, culprit, sql", PLANTED, ids=[name for name, _, _ in PLANTED])
 def test_planted_violation_is_caught_and_named(honest, database, check, culprit, sql):
     database.execute(f"SET LOCAL tenure.controller = on; {sql}")
-    [example, *_] = honest.violations()[check]["examples"]
+    [example, *_] = wait_for(lambda: honest.violations().get(check))["examples"]
     assert culprit in example.replace(",", "").split()
 
 

@@ -169,7 +169,25 @@ def jump(story, began):
                       "began": began, "ended": began + 1})
 
 
+def running_on(story, when, until=7, renewals=()):
+    """The old copy of `moved` is not frozen at 4. Leases last 2."""
+    story.add(*(grant(at, "a", 10, 12 + at) for at in renewals), *beats(2, "moved", 12, 4, until))
+    for record in story.records:
+        if record.get("route") == "/lease":
+            record["reply"]["ttl_ms"] = 2000
+        elif record.get("route") == "/schedule" and record["body"]["id"] == "moved":
+            record["body"]["replace_when"] = when
+    return story
+
+
+def verdict(at, word):
+    return exchange(at, "/inventory", "a", reply={
+        "applied": True, "verdicts": [{"id": "moved", "fencing_token": 12, "verdict": word}]})
+
+
 INNOCENT = {
+    "silent copies overlap": lambda story: running_on(story, "silent"),
+    "verdicts": lambda story: story.add(verdict(4, "leave"), verdict(6.5, "stop")),
     "one after another in a quota": lambda story: ran(one_seat(story), "next", 3.5, 5),
     "slow answer about a quota": lambda story: ran(one_seat(story), "next", 2, 5, took=2),
     "replacement in a full quota": lambda story: limit(story, sandboxes=2),
@@ -201,6 +219,11 @@ INNOCENT = {
 }
 
 PLANTED = {
+    "frozen_needlessly": {
+        "confirmed": lambda story: running_on(story, "confirmed", until=4),
+        "silent": lambda story: running_on(story, "silent").silence(2, 2, 4),
+    },
+    "old_copy_spared": {"told to leave it": lambda story: story.add(verdict(6.5, "leave"))},
     "stream_misled": {
         "false exit": lambda story: story.add(executed(3, 12, ("once", 137))),
         "exec run twice": lambda story: story.add(executed(3, 12, ("onceonce", 3))),
@@ -209,6 +232,9 @@ PLANTED = {
         "mixed file": lambda story: story.add(downloaded(lines=2)),
     },
     "two_copies": {
+        "confirmed copies overlap": lambda story: running_on(story, "confirmed"),
+        "silent on a host that renewed": lambda story: running_on(story, "silent",
+                                                                  renewals=[1, 2, 3, 4]),
         "late freeze": lambda story: story.add(*beats(2, "moved", 12, 4, 5.1)),
         "restarted while it ran": lambda story: story.restart(at=6),
         "thaw after the move": lambda story: story.add(*beats(2, "moved", 12, 6, 6.05)),

@@ -2,7 +2,7 @@
 
 import psycopg
 import pytest
-from harness import Host
+from harness import Host, run
 from harness.fleet import join, pass_grace, pass_horizon, wait_owner, wait_ticks
 
 OFFER = {"features": ["replace_when"], "can_freeze": False}
@@ -75,14 +75,17 @@ def test_drain_and_its_deadline_wait_for_the_host_to_say_stopped(steady, databas
 
 
 def test_word_on_a_new_holder_says_nothing_of_the_one_before(steady, database):
-    _, b, _ = start(steady)
+    _, b, web = start(steady)
     pass_grace(database, alive=[b])
     Host(steady, "a", **OFFER).join()
     stays(steady, database, "lost")
     steady.operate("a", "confirm-dead")
     stays(steady, database, "lost")
 
-    steady.post("/v1/sandboxes/web/confirm-stopped").expect()
+    steady.post("/v1/sandboxes/web/confirm-stopped", {"fencing_token": 1}).expect(409)
+    done = run("tenure", "confirm-stopped", "web", "--yes", "--fencing-token", web["fencing_token"],
+               env={"TENURE_URL": steady.url})
+    assert done.returncode == 0, done.stderr
     moves(steady)
     assert database.value("SELECT count(*) FROM ended_copies") == 1
 

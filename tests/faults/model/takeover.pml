@@ -1,4 +1,4 @@
-/* Lease, claim and takeover of one `replace` sandbox, for the spin model checker.
+/* Lease, claim and takeover of one `replace` sandbox with any replace_when, for the spin model checker.
  *
  * One host, HERE, is modelled in full: its agent, its shims and the messages between it and the
  * database. The rest of the fleet is ELSEWHERE. It runs the sandbox from the moment it is given
@@ -25,6 +25,8 @@
 #define STOP_ON_VERDICT      13 /* being missing from a list is no reason to stop a copy */
 #define STOP_CANCELS_CLAIM   14 /* a copy that was reported gone never starts */
 #define RESTART_IN_TIME      15 /* the shim drops an order to restart that comes past the deadline */
+#define WORD_BEFORE_TAKEOVER 16 /* time alone never moves a `confirmed` sandbox */
+#define WORD_IN_A_DRAIN      17 /* ... not even one that a drain has told to stop */
 
 #ifndef WITHOUT
 #define WITHOUT 0
@@ -38,7 +40,11 @@
 /* TTL plus grace, in ticks. Timers count down from it, which keeps time finite. */
 #define WAIT 1
 
-mtype = { HERE, ELSEWHERE, creating, running, lost, stopping, deleted, claiming, claimed, frozen, down };
+mtype = { HERE, ELSEWHERE, creating, running, lost, stopping, deleted, claiming, claimed, frozen, down,
+          confirmed, silent };
+
+/* The sandbox's replace_when: frozen, confirmed or silent. */
+mtype when;
 
 /* The database. A term of 0 is no live lease; a status of 0 is no row. */
 byte issued, term, latest, horizon_left;
@@ -68,6 +74,7 @@ Copy copy[2];
 #define started(i) (copy[i].state == running || copy[i].state == frozen || copy[i].state == down)
 #define have(t) (copy[0].token == t || copy[1].token == t)
 #define is_the_rows(i) (owner == HERE && row_token == copy[i].token)
+#define is_ordered(i) (is_the_rows(i) || copy[i].token < row_token)
 #define copies_running \
     ((copy[0].state == running) + (copy[1].state == running) + (owner == ELSEWHERE))
 
@@ -119,6 +126,8 @@ inline read_list(into)
 
 #define claimed_here (owner == HERE && status != creating && status != deleted)
 #define horizon_passed (horizon_left == 0 || (!rule(FLEET_CLOCK) && term == 0))
+#define time_is_enough (when != confirmed || \
+    (status == stopping -> !rule(WORD_IN_A_DRAIN) : !rule(WORD_BEFORE_TAKEOVER)))
 
 /* --- The host --- */
 
@@ -176,11 +185,20 @@ inline pass_time(i)
 
 active proctype fleet()
 {
+    if
+    :: when = frozen
+    :: when = confirmed
+    :: when = silent
+    fi;
     do
-    :: d_step { copies_running > 1 -> assert(copies_running <= 1) } /* at most one copy runs */
+    /* At most one copy runs. Of a `silent` sandbox several may, and their tokens order them. */
+    :: d_step { copies_running > 1 && when != silent -> assert(copies_running <= 1) }
+    :: d_step { copies_running > 1 -> assert(is_ordered(0) && is_ordered(1)) }
 
+    /* Only `frozen` relies on the host's clock. For the others it never moves, so nothing times out. */
+    :: d_step { when != frozen && horizon_left -> horizon_left-- }
     /* Time passes on the host. The fleet clock follows it, or stands still. */
-    :: atomic {
+    :: atomic { when == frozen ->
         reply.left = (reply.left -> reply.left - 1 : 0);
         lease.left = (lease.left -> lease.left - 1 : 0);
         pass_time(0); pass_time(1);
@@ -224,12 +242,20 @@ active proctype fleet()
     :: d_step { claimed_here && horizon_passed && !rule(HORIZON_RECHECK) ->
         takeover_decided = true }
     :: d_step { claimed_here && horizon_passed && status != stopping -> status = lost }
-    :: d_step { claimed_here && (horizon_passed || takeover_decided) && room_for_generation ->
+    :: d_step { claimed_here && (horizon_passed || takeover_decided) && time_is_enough &&
+        room_for_generation ->
         takeover_decided = false;
         if
         :: rule(TAKEOVER_ENDS_TERM) -> end_term()
         :: else
         fi;
+        place(ELSEWHERE) }
+
+    /* The host is off, and is confirmed to be. See confirmation.pml for whose word that takes. */
+    :: d_step { claimed_here && when == confirmed && room_for_generation ->
+        forget(0); forget(1); end_term();
+        lease.term = 0; lease.gen = 0; lease.left = 0; reply.term = 0; reply.gen = 0; reply.left = 0;
+        read_list(list); read_list(late_list);
         place(ELSEWHERE) }
     od
 }
