@@ -1676,7 +1676,8 @@ components:
             reservations_match_rows, no_host_overbooked, no_project_over_quota,
             members_kept_apart,
             queued_placed_once, legal_transitions, keep_never_copied,
-            replaced_only_after_reclaim, generations_rise, generations_were_issued]
+            replaced_only_after_reclaim,
+            confirmed_only_on_word, generations_rise, generations_were_issued]
         promise: {type: integer}
         violations: {type: integer}
         examples: {type: array, items: {type: string}}

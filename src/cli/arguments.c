@@ -37,7 +37,7 @@ static json_t *read_number(const struct flag *flag, const char *text)
 {
     char *end;
     double number = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(number >= 0 && number < 1e15))
+    if (end == text || *end || !(number >= 0 && number < 9e15))
         quit(EXIT_MISUSE, "--%s needs a number, zero or more, not \"%s\"", flag->name, text);
     return json_from_double(number);
 }
