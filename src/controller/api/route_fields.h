@@ -14,9 +14,9 @@ extern const struct field no_fields[], heartbeat_fields[], lease_fields[], relea
     work_fields[], status_fields[], inventory_fields[], claim_fields[], output_fields[],
     result_fields[], sandbox_fields[], sandbox_filters[], exec_fields[], file_fields[],
     log_fields[], lifecycle_fields[], template_fields[], page_fields[], explain_fields[],
-    host_filters[], drain_fields[], undrain_fields[], reason_fields[], confirm_stopped_fields[], fence_target_fields[],
-    brake_fields[], orphan_filters[], orphan_fields[], event_filters[], token_fields[],
-    join_fields[], standing_filters[];
+    host_filters[], drain_fields[], undrain_fields[], reason_fields[], confirm_stopped_fields[],
+    fence_target_fields[], brake_fields[], orphan_filters[], orphan_fields[], event_filters[],
+    token_fields[], join_fields[], standing_filters[];
 
 /* For streams. The first two are of the messages on an exec's WebSocket. */
 extern const struct field socket_exec_fields[], control_fields[], signal_fields[],

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "controller/config.h"
 #include "controller/power/fence_agent.h"
 
 /* Each is a Python process, on the machine that serves renewals. */
@@ -20,7 +21,7 @@ struct power_fencer {
     bool looking, stopping;
 };
 
-struct attempt {
+struct fence_attempt {
     struct power_fencer *fencer;
     char *host;
     int64_t deadline_ms;
@@ -31,7 +32,7 @@ struct attempt {
 
 static void attempt_free(void *data)
 {
-    struct attempt *attempt = data;
+    struct fence_attempt *attempt = data;
     g_clear_pointer(&attempt->agent, fence_agent_free);
     g_free(attempt->host);
     g_free(attempt);
@@ -47,7 +48,7 @@ static json_t *report_of(const struct power_fencer *fencer, const char *host, in
 /* An "off" is too dear to lose to a moment's outage, so it is repeated until it is answered. */
 static void on_reported(void *caller, const struct answer *answer)
 {
-    struct attempt *attempt = caller;
+    struct fence_attempt *attempt = caller;
     struct power_fencer *fencer = attempt->fencer;
     attempt->reporting = false;
     if (answer->from_store)
@@ -65,7 +66,7 @@ static void on_reported(void *caller, const struct answer *answer)
     g_ptr_array_remove(fencer->attempts, attempt);
 }
 
-static void report_if_ended(struct attempt *attempt)
+static void report_if_ended(struct fence_attempt *attempt)
 {
     struct power_fencer *fencer = attempt->fencer;
     const char *failure;
@@ -85,7 +86,7 @@ static void report_if_ended(struct attempt *attempt)
 /* If the outcome is unknown, nothing is run. Should the attempt have begun, it runs out. */
 static void on_begun(void *caller, const struct answer *answer)
 {
-    struct attempt *attempt = caller;
+    struct fence_attempt *attempt = caller;
     struct power_fencer *fencer = attempt->fencer;
     if (answer->outcome != OUTCOME_APPLIED || fencer->stopping) {
         g_ptr_array_remove(fencer->attempts, attempt);
@@ -103,8 +104,9 @@ static void on_begun(void *caller, const struct answer *answer)
 static void begin(struct power_fencer *fencer, const char *host)
 {
     const struct config *config = fencer->config;
-    struct attempt *attempt = g_new(struct attempt, 1);
-    *attempt = (struct attempt){ fencer, g_strdup(host), boottime_ms() + config->fence_timeout_ms };
+    struct fence_attempt *attempt = g_new(struct fence_attempt, 1);
+    *attempt =
+        (struct fence_attempt){ fencer, g_strdup(host), boottime_ms() + config->fence_timeout_ms };
     g_ptr_array_add(fencer->attempts, attempt);
     store_submit(fencer->store, OP_BEGIN_POWER_FENCE,
                  json_pack("{s:s, s:I, s:I}", "agent_id", host, "spacing_ms",

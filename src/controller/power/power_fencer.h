@@ -6,9 +6,10 @@
  * failure. */
 #pragma once
 
-#include "controller/config.h"
 #include "controller/status/counters.h"
 #include "store/store.h"
+
+struct config;
 
 struct power_fencer *power_fencer_new(struct store *store, const struct config *config,
                                       struct counters *counters);
