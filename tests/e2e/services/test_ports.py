@@ -210,8 +210,8 @@ def test_private_network_is_published_but_reaches_no_neighbour(steady, processes
     web, neighbour = serve(steady, id="web", template="online"), Sandbox(steady, template="online")
     assert island.shell(f"busybox wget -Y off -qO- http://{web.address}") == "web"
     assert "refused" in neighbour.exec(f"busybox wget -qO- http://{web.address}")["stderr"]
-    assert neighbour.out(f"busybox nc {PRIVATE[0]} {PORT}") == "beyond"
-    assert "refused" in neighbour.exec(f"busybox nc {PRIVATE[3]} {PORT}")["stderr"]
+    assert neighbour.out(f"bash -c 'head -c 6 </dev/tcp/{PRIVATE[0]}/{PORT}'") == "beyond"
+    assert "refused" in neighbour.exec(f"bash -c ': </dev/tcp/{PRIVATE[3]}/{PORT}'")["stderr"]
 
 
 def test_command_line_and_python_create_and_find_a_service(steady, start_host, processes):
