@@ -164,7 +164,7 @@ def subject(exchange):
 
 
 def may_overlap(facts, old, new):
-    """Copies of a `silent` sandbox may, if the old one's host went a TTL without a renewal first."""
+    """Copies of a `silent` sandbox may, if the old one's host first went a TTL unrenewed."""
     if facts.replace_when(old.sandbox) != "silent":
         return False
     host = facts.owners.get((old.sandbox, old.token))
@@ -188,11 +188,11 @@ def two_copies(facts):
 def frozen_needlessly(facts):
     """A `confirmed` or `silent` copy runs until it ends, whatever becomes of its lease."""
     for sandbox, copies in facts.copies.items():
-        if facts.replace_when(sandbox) in ("confirmed", "silent") and not facts.may_restart(sandbox):
+        runs_on = facts.replace_when(sandbox) in ("confirmed", "silent")
+        for copy in copies if runs_on and not facts.may_restart(sandbox) else ():
+            beats = [*copy.beats, min(copy.end, facts.final["at"])]
             yield from (f"{sandbox}: copy {copy.token} did not run from {a:.3f} to {b:.3f}"
-                        for copy in copies
-                        for a, b in itertools.pairwise([*copy.beats, min(copy.end, facts.final["at"])])
-                        if facts.silent(a, b))
+                        for a, b in itertools.pairwise(beats) if facts.silent(a, b))
 
 
 def old_copy_spared(facts):
@@ -202,7 +202,7 @@ def old_copy_spared(facts):
         for verdict in asked["reply"]["verdicts"] if asked["reply"]["applied"] else ():
             sandbox, token = verdict["id"], verdict["fencing_token"]
             if verdict["verdict"] != "stop" and token < tokens.before(asked["began"], sandbox):
-                yield f"{sandbox}: {asked['host']} was let keep copy {token} at {asked['began']:.3f}"
+                yield f"{sandbox}: {asked['host']} kept copy {token} at {asked['began']:.3f}"
 
 
 def restarted_without_a_lease(facts):

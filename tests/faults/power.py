@@ -1,5 +1,5 @@
-"""The hosts' power switches, which the controllers reach through a fence agent, and the operator who
-sees to what power fencing leaves. The operator says only what is true."""
+"""The hosts' power switches, which the controllers reach through a fence agent, and the operator
+who sees to what power fencing leaves. The operator says only what is true."""
 
 import contextlib
 import random
@@ -101,8 +101,8 @@ class Caretaker(threading.Thread):
     def confirm_dead_copies(self):
         """A power cut ends them, and the new holder cannot say so."""
         dead = self.fleet.hosts[self.host].dead_tokens
-        rows = dead and self.look("/sandboxes", owner_agent_id=self.host, ended="false").get("items")
-        for row in rows or ():
+        page = self.look("/sandboxes", owner_agent_id=self.host, ended="false") if dead else {}
+        for row in page.get("items", ()):
             if (row.get("replace_when") == "confirmed" and row["fencing_token"] in dead
                     and row["status"] in ("lost", "stopping")):
                 self.ask("POST", f"/sandboxes/{row['id']}/confirm-stopped",

@@ -11,7 +11,7 @@ chmod 755 "$work"
 guest_packages="linux-image-cloud-amd64 systemd-sysv dbus udev qemu-guest-agent procps curl
     postgresql bubblewrap libevent-2.1-7 libevent-core-2.1-7 libevent-extra-2.1-7
     libevent-openssl-2.1-7 libjansson4 libglib2.0-0 libinih1 libcurl4 libjemalloc2
-    fence-agents ipmitool openipmi"
+    libarchive13 libwslay1 fence-agents ipmitool openipmi"
 
 make_root() {
     suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)

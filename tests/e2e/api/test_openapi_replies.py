@@ -101,7 +101,8 @@ def operate(controller, host):
     controller.post("/v1/orphans/stop", {"id": "unwanted"}).expect()
     controller.delete("/v1/templates/base").expect(204)
     host.release()
-    controller.put("/v1/agents/a/fence-target", {"ip": "127.0.0.1", "ipport": 1, "plug": "a"}).expect()
+    controller.put("/v1/agents/a/fence-target",
+                   {"ip": "127.0.0.1", "ipport": 1, "plug": "a"}).expect()
     controller.delete("/v1/agents/a/fence-target").expect(204)
     for action in ["undrain", "fence", "unfence", "confirm-dead"]:
         controller.operate(host.id, action)

@@ -143,7 +143,8 @@ def sent(start_controller, database):
         doomed.run(controller.place(id=policy, labels={"doomed": "yes"}, on_host_loss=policy))
     [heir] = join(controller, "heir", labels={"doomed": "yes"})
     [switched] = join(controller, "switched", region="switched", features=["replace_when"])
-    switched.run(controller.place(region="switched", on_host_loss="replace", replace_when="confirmed"))
+    switched.run(controller.place(region="switched", on_host_loss="replace",
+                                  replace_when="confirmed"))
     controller.put("/v1/agents/switched/fence-target", {"plug": "a"}).expect()
     pass_grace(database, alive=[host, heir, late, streaming])
     heir.run(wait_owner(controller, "replace", "heir"))

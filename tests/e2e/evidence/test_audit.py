@@ -39,7 +39,8 @@ PLANTED = [
         "guard_sandbox", "UPDATE sandboxes SET status = 'starting' WHERE id = 'kept'")),
     ("keep_never_copied", "kept", MOVE_TO_B.format("kept")),
     ("replaced_only_after_reclaim", "replaced", MOVE_TO_B.format("replaced")),
-    ("confirmed_only_on_word", "sure", UNGUARDED.format("guard_confirmed", MOVE_TO_B.format("sure"))),
+    ("confirmed_only_on_word", "sure",
+     UNGUARDED.format("guard_confirmed", MOVE_TO_B.format("sure"))),
     ("generations_rise", "kept", UNGUARDED.format(
         "guard_sandbox",
         "UPDATE sandboxes SET status = 'paused', lease_gen = 1 WHERE id = 'kept'")),

@@ -163,7 +163,8 @@ def test_only_a_verified_off_confirms_and_a_failure_is_tried_again(steady, agent
     agent.answer(off="exit 1")
     lose_host(steady, database)
     assert '"off" exited with 1' in wait_failure(steady, database)
-    for count, status in enumerate(["echo 'Status: ON'", "exit 2", "echo 'Status: OFF'; exit 1"], 2):
+    unverified = ["echo 'Status: ON'", "exit 2", "echo 'Status: OFF'; exit 1"]
+    for count, status in enumerate(unverified, 2):
         agent.answer(status=status)
         pass_time(database, 61)
         wait_for(lambda: steady.log().count("power fence failed") == count)
@@ -285,7 +286,8 @@ def test_target_can_only_name_a_machine(steady):
         steady.put("/v1/agents/a/fence-target", target).expect(400, "invalid_field")
     steady.put("/v1/agents/z/fence-target", {"plug": "z"}).expect(404, "unknown_host")
 
-    for call, shown in ("set_fence_target('a', ip='::1')", "::1"), ("clear_fence_target('a')", None):
+    for call, shown in (("set_fence_target('a', ip='::1')", "::1"),
+                        ("clear_fence_target('a')", None)):
         done = run(sys.executable, "-c", f"import tenure; tenure.{call}",
                    env={"TENURE_URL": steady.url, "PYTHONPATH": ROOT / "src/python"})
         assert done.returncode == 0, done.stderr
