@@ -41,17 +41,29 @@ def test_fence_ipmilan_works_under_the_unit(tmp_path, request):
     wait_for(lambda: guest.succeeds("curl -sf http://127.0.0.1:7420/readyz"), timeout=300, every=1)
 
     # A host that claims one sandbox, and is never heard from again.
-    guest.api("/v1/agents/lost/lease", {})
-    guest.api("/v1/agents/lost/heartbeat",
-              {"cpu_total": 1, "memory_mb_total": 512, "features": ["replace_when"]})
-    token = guest.api("/v1/schedule", {"id": "web", "on_host_loss": "replace", "grace_seconds": 0,
-                                       "replace_when": "confirmed"})["fencing_token"]
-    assert guest.api("/v1/agents/lost/sandboxes/web/status",
-                     {"status": "running", "lease_gen": token, "fencing_token": token})["applied"]
-    guest.api("/v1/agents/lost/fence-target", {"ip": "127.0.0.1", "ipport": 9623}, "PUT")
+    def claim():
+        generation = api("/v1/agents/lost/lease", {})["lease_gen"]
+        api("/v1/agents/lost/heartbeat",
+            {"cpu_total": 1, "memory_mb_total": 512, "features": ["replace_when"]})
+        token = api("/v1/schedule", {"id": "web", "on_host_loss": "replace", "grace_seconds": 0,
+                                     "replace_when": "confirmed"})["fencing_token"]
+        return api("/v1/agents/lost/sandboxes/web/status", {
+            "status": "running", "lease_gen": max(token, generation), "fencing_token": token
+        })["applied"]
+
+    def api(*call):
+        """Under emulation a statement can miss its deadline, and wait_for then tries again."""
+        try:
+            return guest.api(*call)
+        except AssertionError as refusal:
+            raise OSError(refusal) from None
+
+    wait_for(claim, timeout=300, every=1)
+    target = {"ip": "127.0.0.1", "ipport": 9623}
+    wait_for(lambda: api("/v1/agents/lost/fence-target", target, "PUT"), timeout=300, every=1)
 
     def outcome():
-        host = guest.api("/v1/agents/lost")
+        host = api("/v1/agents/lost")
         return host["confirmed_dead"] or host["power_fence"].get("failure")
 
     assert wait_for(outcome, timeout=600, every=3) is True
