@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 17.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 18.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -434,7 +434,9 @@ CREATE TABLE public.agents (
     disk_mb_reserved bigint DEFAULT 0 NOT NULL,
     disk_mb_unaccounted bigint DEFAULT 0 NOT NULL,
     disk_shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
-    members_xid xid8
+    members_xid xid8,
+    has_unmanaged_work boolean DEFAULT false NOT NULL,
+    heartbeat_clock_ms bigint DEFAULT 0 NOT NULL
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agents ALTER COLUMN id SET STATISTICS 10;
@@ -510,6 +512,8 @@ COMMENT ON COLUMN public.agents.disk_mb_reserved IS 'By its unfinished sandboxes
 COMMENT ON COLUMN public.agents.disk_mb_unaccounted IS 'Used on the host by something else.';
 COMMENT ON COLUMN public.agents.disk_shrank_at IS 'As shrank_at, for disk, whose offer may shrink with every heartbeat.';
 COMMENT ON COLUMN public.agents.members_xid IS 'The last transaction in which a member of a group came or went.';
+COMMENT ON COLUMN public.agents.has_unmanaged_work IS 'It runs something besides its sandboxes, by the last heartbeat that could tell.';
+COMMENT ON COLUMN public.agents.heartbeat_clock_ms IS 'The fleet clock at its last heartbeat.';
 
 CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l public.agent_leases) RETURNS text
     LANGUAGE sql STABLE
@@ -1005,7 +1009,9 @@ CREATE FUNCTION public.is_due_for_power_fence(a public.agents, l public.agent_le
     LANGUAGE sql STABLE
     AS $$
     SELECT has_target(p) AND p.attempt IS NULL AND has_passed(p.until_ms)
-       AND l.ended = 'reclaimed' AND NOT is_fresh(a) AND power_fence_obstacle(a, l) IS NULL
+       AND l.ended = 'reclaimed' AND NOT is_fresh(a)
+       AND has_passed(a.heartbeat_clock_ms + timing_ms('stale_after'))
+       AND power_fence_obstacle(a, l) IS NULL
        AND EXISTS (SELECT FROM sandboxes AS s
                    WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
                      AND s.holder = l.holder AND awaits_confirmation(s, l))
@@ -1304,6 +1310,7 @@ BEGIN
     NEW.ended_at := statement_timestamp();
     NEW.ended_xid := pg_current_xact_id();
     NEW.end_reason := CASE
+        WHEN OLD.moving AND NEW.end_reason = 'ttl' THEN 'ttl'
         WHEN OLD.status = 'stopping' AND OLD.cause IN ('drain_deadline', 'drain_move') THEN 'drain'
         WHEN OLD.status = 'stopping' OR NEW.cause IN ('client', 'sql') THEN 'deleted'
         WHEN NEW.end_reason IS NOT NULL THEN NEW.end_reason
@@ -1416,11 +1423,11 @@ CREATE FUNCTION public.power_fence_obstacle(a public.agents, l public.agent_leas
                      WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
                        AND s.on_host_loss = 'keep') THEN 'keep_sandboxes'
         WHEN EXISTS (SELECT FROM orphans AS o WHERE o.agent_id = a.id) THEN 'orphans'
-        WHEN greatest(a.cpu_unaccounted, a.memory_mb_unaccounted, a.disk_mb_unaccounted,
-                      a.net_slots_unaccounted) > 0 THEN 'unmanaged_work'
+        WHEN a.has_unmanaged_work THEN 'unmanaged_work'
         WHEN EXISTS (SELECT FROM sandboxes AS s
                      WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
-                       AND s.holder <> l.holder AND needs_confirmation(s, l)) THEN 'earlier_holder'
+                       AND s.holder <> l.holder
+                       AND (needs_confirmation(s, l) OR NOT is_overdue(s, l))) THEN 'earlier_holder'
     END
 $$;
 

@@ -10,6 +10,16 @@ RETURNS boolean STABLE LANGUAGE sql AS $$
     SELECT l.holder IS NOT NULL AND l.holder <> holder AND NOT has_passed(l.horizon_ms)
 $$;
 
+-- Whether the wait for a sandbox's holder is over. A row with no holder has no copy to wait for.
+CREATE OR REPLACE FUNCTION is_overdue(s sandboxes, l agent_leases)
+RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT s.holder IS NULL OR l.confirmed_dead OR has_passed(
+        s.grace_seconds * 1000
+        + CASE WHEN s.holder = l.holder THEN l.horizon_ms
+               ELSE (SELECT f.horizon_ms FROM former_holders AS f
+                     WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END)
+$$;
+
 -- Why a request for the lease is refused; NULL if it is not.
 CREATE OR REPLACE FUNCTION lease_refusal(l agent_leases, holder text, named_gen bigint)
 RETURNS text STABLE LANGUAGE sql AS $$

@@ -12,7 +12,7 @@ $$;
 
 -- Why a host must not be switched off, as of its last word; NULL if nothing forbids it. The first three
 -- are work that nothing would start again. With the last, two machines may have had this id, and nothing
--- says which of them the target is.
+-- says which of them the target is; yet "off" would end the wait for the sandboxes of both.
 CREATE OR REPLACE FUNCTION power_fence_obstacle(a agents, l agent_leases)
 RETURNS text STABLE LANGUAGE sql AS $$
     SELECT CASE
@@ -20,11 +20,11 @@ RETURNS text STABLE LANGUAGE sql AS $$
                      WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
                        AND s.on_host_loss = 'keep') THEN 'keep_sandboxes'
         WHEN EXISTS (SELECT FROM orphans AS o WHERE o.agent_id = a.id) THEN 'orphans'
-        WHEN greatest(a.cpu_unaccounted, a.memory_mb_unaccounted, a.disk_mb_unaccounted,
-                      a.net_slots_unaccounted) > 0 THEN 'unmanaged_work'
+        WHEN a.has_unmanaged_work THEN 'unmanaged_work'
         WHEN EXISTS (SELECT FROM sandboxes AS s
                      WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
-                       AND s.holder <> l.holder AND needs_confirmation(s, l)) THEN 'earlier_holder'
+                       AND s.holder <> l.holder
+                       AND (needs_confirmation(s, l) OR NOT is_overdue(s, l))) THEN 'earlier_holder'
     END
 $$;
 

@@ -133,7 +133,8 @@ FOR EACH ROW WHEN ((NEW.status, NEW.fencing_token, NEW.ttl_seconds, NEW.persiste
 EXECUTE FUNCTION record_sandbox();
 
 -- Why and when a sandbox ended, whoever ends it. A stop that was asked for is put down to whoever
--- asked. Otherwise its host's word stands, and where the host gave none it is worked out from the row.
+-- asked, unless it was only to move. Otherwise its host's word stands, and where the host gave none it
+-- is worked out from the row.
 CREATE OR REPLACE FUNCTION note_ending() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF NEW.status NOT IN ('deleted', 'failed') THEN -- adopted again
@@ -145,6 +146,7 @@ BEGIN
     NEW.ended_at := statement_timestamp();
     NEW.ended_xid := pg_current_xact_id();
     NEW.end_reason := CASE
+        WHEN OLD.moving AND NEW.end_reason = 'ttl' THEN 'ttl'
         WHEN OLD.status = 'stopping' AND OLD.cause IN ('drain_deadline', 'drain_move') THEN 'drain'
         WHEN OLD.status = 'stopping' OR NEW.cause IN ('client', 'sql') THEN 'deleted'
         WHEN NEW.end_reason IS NOT NULL THEN NEW.end_reason

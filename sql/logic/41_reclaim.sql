@@ -1,15 +1,5 @@
 -- When a sandbox may leave a host that has gone silent, and what it then becomes.
 
--- Whether the wait for a sandbox's holder is over. A row with no holder has no copy to wait for.
-CREATE OR REPLACE FUNCTION is_overdue(s sandboxes, l agent_leases)
-RETURNS boolean STABLE LANGUAGE sql AS $$
-    SELECT s.holder IS NULL OR l.confirmed_dead OR has_passed(
-        s.grace_seconds * 1000
-        + CASE WHEN s.holder = l.holder THEN l.horizon_ms
-               ELSE (SELECT f.horizon_ms FROM former_holders AS f
-                     WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END)
-$$;
-
 -- Whether a sandbox may be taken from its host. Every statement that acts on this asks again under
 -- the lease lock. A host is 'reclaimed' once the rate limit has let it through, until its next term.
 CREATE OR REPLACE FUNCTION is_reclaimable(s sandboxes, l agent_leases)
@@ -26,11 +16,14 @@ RETURNS boolean STABLE LANGUAGE sql AS $$
 $$;
 
 -- Whether a host should be switched off now, the brake and the rate limit aside. One whose heartbeats
--- arrive is plainly alive and is spared, as when it has come back after an attempt that failed.
+-- arrive is plainly alive and is spared, as when it has come back after an attempt that failed. An
+-- outage of ours makes every host stale, so its silence must have lasted on the fleet clock too.
 CREATE OR REPLACE FUNCTION is_due_for_power_fence(a agents, l agent_leases, p power_fences)
 RETURNS boolean STABLE LANGUAGE sql AS $$
     SELECT has_target(p) AND p.attempt IS NULL AND has_passed(p.until_ms)
-       AND l.ended = 'reclaimed' AND NOT is_fresh(a) AND power_fence_obstacle(a, l) IS NULL
+       AND l.ended = 'reclaimed' AND NOT is_fresh(a)
+       AND has_passed(a.heartbeat_clock_ms + timing_ms('stale_after'))
+       AND power_fence_obstacle(a, l) IS NULL
        AND EXISTS (SELECT FROM sandboxes AS s
                    WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status)
                      AND s.holder = l.holder AND awaits_confirmation(s, l))

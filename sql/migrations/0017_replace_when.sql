@@ -3,9 +3,13 @@
 ALTER TABLE sandboxes ADD replace_when text;
 ALTER TABLE sandboxes ALTER replace_when SET STATISTICS 10;
 ALTER TABLE former_holders ADD confirmed_off boolean;
+ALTER TABLE agents ADD has_unmanaged_work boolean NOT NULL DEFAULT false,
+                   ADD heartbeat_clock_ms bigint NOT NULL DEFAULT 0;
 
 COMMENT ON COLUMN sandboxes.replace_when IS 'confirmed or silent, whose copies never freeze; NULL for frozen, and for a keep sandbox.';
 COMMENT ON COLUMN former_holders.confirmed_off IS 'It had been confirmed dead when the next holder came.';
+COMMENT ON COLUMN agents.has_unmanaged_work IS 'It runs something besides its sandboxes, by the last heartbeat that could tell.';
+COMMENT ON COLUMN agents.heartbeat_clock_ms IS 'The fleet clock at its last heartbeat.';
 
 -- A target's values become a fence agent's options, and some agents put those on a command line
 -- unquoted. So each is one word that cannot pass for a flag or a list.

@@ -2,7 +2,7 @@
 -- it manages is kept apart from the reservations, so a late heartbeat cannot undo one. No row means
 -- that the host must first pass admit_heartbeat.sql.
 UPDATE agents AS a
-SET heartbeat_at = statement_timestamp(),
+SET heartbeat_at = statement_timestamp(), heartbeat_clock_ms = (SELECT fleet_clock_ms()),
     region = r.region,
     cpu_total = r.cpu_total,
     memory_mb_total = r.memory_mb_total,
@@ -14,6 +14,16 @@ SET heartbeat_at = statement_timestamp(),
     disk_mb_unaccounted = greatest(0, r.disk_mb_used - coalesce(r.disk_mb_managed, own.disk_mb)),
     net_slots_unaccounted =
         greatest(0, r.net_slots_used - coalesce(r.net_slots_managed, own.net_slots)),
+    -- A host without a lease or a work list calls none of its sandboxes managed, so it cannot tell.
+    -- Disk is left out, since kept files are not work.
+    has_unmanaged_work = CASE
+        WHEN (r.cpu_used > coalesce(r.cpu_managed, own.cpu)
+              OR r.memory_mb_used > coalesce(r.memory_mb_managed, own.memory_mb)
+              OR r.net_slots_used > coalesce(r.net_slots_managed, own.net_slots)) IS NOT TRUE THEN false
+        WHEN a.has_unmanaged_work OR a.net_slots_reserved = 0 THEN true
+        WHEN greatest(r.cpu_managed, r.memory_mb_managed, r.net_slots_managed) = 0 THEN false
+        ELSE (SELECT l.holder = r.holder AND is_live(l)
+              FROM agent_leases AS l WHERE l.agent_id = a.id) IS TRUE END,
     resources = coalesce(r.resources, '{}'),
     shrank_at = CASE WHEN r.cpu_total < a.cpu_total OR r.memory_mb_total < a.memory_mb_total
                           OR coalesce(r.net_slots_total, 16384) < a.net_slots_total

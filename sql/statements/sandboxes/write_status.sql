@@ -1,15 +1,18 @@
 -- A host's write to a sandbox. It lands only from the owner, under a live lease, with a generation
 -- of the current term that is no older than the row's. No row is normal: explain_status.sql says why.
--- A copy that a drain had stopped leaves a sandbox that waits for a host, with no holder.
+-- A copy that a drain had stopped leaves a sandbox that waits for a host, with no holder; unless
+-- its TTL ran out meanwhile, which ends the sandbox.
 -- The write that ends a sandbox also records the files that its host keeps; a repeat of it does not.
 WITH written AS (
     UPDATE sandboxes AS s
-    SET status = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted') THEN 'lost'
+    SET status = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted')
+                           AND NOT expired THEN 'lost'
                       ELSE r.status END,
-        holder = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted') THEN NULL
+        holder = CASE WHEN s.moving AND (s.status, r.status) = ('stopping', 'deleted')
+                           AND NOT expired THEN NULL
                       ELSE s.holder END,
         lease_gen = greatest(s.lease_gen, r.lease_gen),
-        moving = s.moving AND (s.status = 'stopping' OR s.status = r.status),
+        moving = s.moving AND (s.status = 'stopping' OR s.status = r.status) AND NOT expired,
         exit_code = CASE WHEN NOT s.moving THEN coalesce(s.exit_code, r.exit_code) END,
         detail = CASE WHEN s.status = r.status THEN coalesce(s.detail, r.detail) ELSE r.detail END,
         cause = CASE WHEN s.status = r.status THEN s.cause ELSE 'host' END,
@@ -27,7 +30,8 @@ WITH written AS (
             THEN greatest(s.placed_at, statement_timestamp()
                                        - coalesce(r.running_ms, 0) * interval '1 millisecond') END),
         host_faults = CASE WHEN r.status = 'running' THEN 0 ELSE s.host_faults END,
-        end_reason = CASE WHEN has_ended(r.status) AND s.status NOT IN (r.status, 'stopping')
+        end_reason = CASE WHEN (has_ended(r.status) AND s.status NOT IN (r.status, 'stopping'))
+                               OR (s.moving AND expired)
                           THEN r.end_reason ELSE s.end_reason END,
         boot_ms = coalesce(s.boot_ms, CASE WHEN r.status = 'running'
             THEN greatest(0, epoch_ms(statement_timestamp()) - epoch_ms(s.placed_at)) END)
@@ -39,7 +43,8 @@ WITH written AS (
                                              exits integer, restarts integer,
                                              last_exit_code integer, last_exit_reason text,
                                              files_kept_ms bigint)
-    JOIN agent_leases AS l USING (agent_id)
+    JOIN agent_leases AS l USING (agent_id),
+    LATERAL (SELECT (r.status = 'deleted' AND r.end_reason = 'ttl') IS TRUE) AS ttl (expired)
     WHERE s.id = r.id
       AND s.owner_agent_id = r.agent_id AND is_copy_of(s, r.holder, r.fencing_token)
       AND s.lease_gen <= r.lease_gen

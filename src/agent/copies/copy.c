@@ -536,6 +536,11 @@ void copy_drop_files(struct copy *copy)
     send_order(copy, (struct shim_order){ ORDER_DROP });
 }
 
+bool copy_has_expired(const struct copy *copy)
+{
+    return copy->ending.cause == CAUSE_TTL || boottime_ms() >= end_of_life_ms(copy);
+}
+
 bool copy_has_its_lifetime(const struct copy *copy)
 {
     if (copy->facts.phase == COPY_ENDED)

@@ -141,3 +141,6 @@ void copy_drop_files(struct copy *copy);
 /* Whether the lifetime in the work list is known to be the one that the copy has, will start with,
  * or has reached the end of. */
 bool copy_has_its_lifetime(const struct copy *copy);
+
+/* Whether its TTL has run out, even if something else ended it first. */
+bool copy_has_expired(const struct copy *copy);

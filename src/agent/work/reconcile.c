@@ -86,9 +86,13 @@ static void add_ending(json_t *body, const struct copy *copy)
     if (copy_has_kept_files(copy))
         json_object_set_new(body, "files_kept_ms",
                             json_integer(MAX(copy->kept_until_ms - boottime_ms(), 1)));
-    /* A row that is stopping already has a reason, from whoever asked for the stop: keep that. */
-    if (copy->facts.row == ROW_STOPPING)
+    /* A row that is stopping already has a reason, from whoever asked for the stop: keep that.
+     * But a drain must not start again what has had its time. */
+    if (copy->facts.row == ROW_STOPPING) {
+        if (copy_has_expired(copy))
+            json_object_set_new(body, "end_reason", json_string("ttl"));
         return;
+    }
     const char *reason = copy->facts.phase == COPY_ENDED ? copy->end_reason : "host_lost";
     if (detail)
         json_object_set_new(body, "detail", json_string(detail));

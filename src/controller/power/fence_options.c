@@ -26,6 +26,25 @@ static const char *const ipmitool_agents[] = { "fence_ipmilan", "fence_ipmilanpl
                                                "fence_ilo4",    "fence_ilo5",
                                                "fence_imm",     NULL };
 
+/* And these hand theirs to snmpget and snmpset. */
+static const char *const snmp_agents[] = { "fence_apc_snmp",
+                                           "fence_cisco_mds",
+                                           "fence_eaton_snmp",
+                                           "fence_emerson",
+                                           "fence_ibmblade",
+                                           "fence_ifmib",
+                                           "fence_intelmodular",
+                                           "fence_ipdu",
+                                           "fence_lindypdu",
+                                           "fence_tripplite_snmp",
+                                           NULL };
+
+/* An agent takes "-" for "_", and a secret that a *_script option fetches goes the same way. */
+static bool is_snmp_secret(const char *name)
+{
+    return g_regex_match_simple("^(community|passw|snmp[-_]priv[-_]passw)", name, 0, 0);
+}
+
 static bool is_made_of(const char *text, const char *characters)
 {
     return *text && text[strspn(text, characters)] == '\0';
@@ -51,6 +70,9 @@ static const char *objection_to_name(const char *command, const char *name)
         (g_str_has_prefix(name, "passw") || g_str_has_prefix(name, "hexadecimal")))
         return "this agent would show that secret in the process list; give IPMI_PASSWORD=... and "
                "ipmitool_path=/usr/libexec/tenure/ipmitool-env instead";
+    if (g_strv_contains(snmp_agents, agent) && is_snmp_secret(name))
+        return "this agent would show that secret in the process list; put it in an snmp.conf, and "
+               "name that file's directory with SNMPCONFPATH=... instead";
     return NULL;
 }
 

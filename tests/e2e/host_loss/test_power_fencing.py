@@ -1,16 +1,18 @@
 """Switching a lost host off: with the real fence_ipmilan, and with an agent that a test directs."""
 
+import itertools
 import os
 import re
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from harness import ROOT, Host, run, wait_for
 from harness.agent import descendants, read_proc, state_of
 from harness.bmc import PASSWORD, USER, Bmc
-from harness.fleet import (BRISK, fleet_clock_s, join, pass_grace, pass_horizon, pass_time,
-                           wait_owner, wait_ticks)
+from harness.fleet import (BRISK, TTL_S, age_heartbeat, expire_lease, fleet_clock_s, join,
+                           pass_grace, pass_horizon, pass_time, wait_owner, wait_ticks)
 from harness.journal import Journal
 from harness.sandbox import Sandbox
 
@@ -180,8 +182,10 @@ def test_host_that_returns_after_a_failure_is_spared_and_can_be_let_in(steady, a
     agent.answer(off="exit 1")
     host = lose_host(steady, database)
     wait_failure(steady, database)
-    host.heartbeat().expect()
+    host.heartbeat(cpu_used=1, cpu_managed=0).expect()
     pass_time(database, 61)
+    wait_ticks(database, 4)
+    age_heartbeat(database, "a")  # as an outage does, during which the fleet clock stands still
     wait_ticks(database, 8)
     assert len(agent.runs()) == 1
 
@@ -255,6 +259,42 @@ def test_host_with_other_work_or_no_target_is_never_switched_off(steady, agent, 
         assert steady.host(name)["power_fence"]["obstacle"] == name
 
 
+def test_clone_is_not_switched_off_while_the_first_machine_may_run_a_frozen_sandbox(
+        steady, agent, database):
+    agent.answer()
+    [first] = join(steady, "a")
+    first.run(steady.place(id="patient", on_host_loss="replace", grace_seconds=3 * TTL_S))
+    pass_horizon(database)
+    add_host(steady, "a")
+    others = join(steady, "b", labels={"a": "here"}, **OFFER)
+    pass_grace(database, alive=others)
+    wait_for(lambda: steady.status("a") != "running")
+    wait_ticks(database, 8)
+    assert steady.sandbox("patient")["owner_agent_id"] == "a" and not agent.runs()
+    assert steady.host("a")["power_fence"]["obstacle"] == "earlier_holder"
+
+    pass_time(database, 2 * TTL_S, alive=others)
+    for name in "patient", "a":
+        wait_owner(steady, name, "b")
+
+
+def test_only_a_heartbeat_that_can_tell_speaks_of_unmanaged_work(steady, agent, database):
+    def obstacle(**usage):
+        host.heartbeat(**usage).expect()
+        return steady.host("a")["power_fence"].get("obstacle")
+
+    agent.answer()
+    host = add_host(steady, "a")
+    assert obstacle(cpu_used=2, cpu_managed=1) == "unmanaged_work"
+    assert obstacle(cpu_used=2, cpu_managed=0) == "unmanaged_work"
+    assert obstacle(cpu_used=1, cpu_managed=1, disk_mb_used=5, disk_mb_managed=0) is None
+    assert obstacle(cpu_used=1, cpu_managed=0) is None
+    expire_lease(database, "a")
+    assert obstacle(cpu_used=2) is None
+    pass_grace(database)
+    wait_for(lambda: steady.host("a")["confirmed_dead"])
+
+
 def test_it_is_off_by_default_and_obeys_the_brake_and_the_rate(start_controller, start_fencer,
                                                                agent, database):
     plain = start_controller(steady=True, interval="200ms", reclaim_rate=1000)
@@ -309,5 +349,13 @@ def test_bad_settings_are_named_and_no_secret_is_quoted(tmp_path):
                         "action=reboot": "action", "[a b]": "id"}.items():
         write_options(path, "username=a", line)
         assert words in complaint(*both)
+    snmp_agents = [agent for agent in Path("/usr/sbin").glob("fence_*")
+                   if b"fencing_snmp" in agent.read_bytes()]
+    secrets = ("community", "password", "passwd", "password_script", "snmp-priv-passwd",
+               "snmp_priv_passwd", "snmp_priv_passwd_script")
+    assert len(snmp_agents) >= len(secrets)
+    for agent, secret in zip(snmp_agents, itertools.cycle(secrets)):
+        write_options(path, "snmp_priv_prot=AES", f"{secret}=hunter2")
+        assert re.search("line 2.*snmp.conf", complaint("--fence-command", agent, *both[2:]))
     os.chmod(path, 0o644)
     assert "every user" in complaint(*both)

@@ -110,6 +110,24 @@ def test_a_grace_lasts_while_the_lease_does_and_ends_at_the_deadline(start_contr
     assert not agent.pids(box.id)
 
 
+def test_a_drain_does_not_revive_a_sandbox_whose_ttl_has_run_out(steady, start_agent, tmp_path):
+    agent = start_agent(steady, driver="process")
+    before, during, lasting = (
+        Stubborn(steady, tmp_path / str(ttl), on_host_loss="replace", ttl_seconds=ttl,
+                 stop_grace_seconds=3) for ttl in (600, 3, 601))
+    start_agent(steady, "b", driver="process")
+    steady.patch(f"{before.path}/lifecycle", {"ttl_seconds": 0.001})
+    wait_for(lambda: "term" in before.said())
+    steady.operate("a", "drain", move=True)
+    before.wait("stopping")
+    wait_owner(steady, lasting.id, "b")
+    for box in before, during:
+        row = box.wait("deleted")
+        assert (row["end_reason"], row["owner_agent_id"]) == ("ttl", "a")
+        assert not agent.pids(box.id)
+    assert not steady.violations()
+
+
 def test_a_copy_that_was_given_up_gets_no_more_grace(steady, start_agent, tmp_path):
     agent = start_agent(steady, driver="process")
     box = Stubborn(steady, tmp_path / "notes", **LONG)
