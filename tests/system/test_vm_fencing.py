@@ -68,5 +68,6 @@ def test_fence_ipmilan_works_under_the_unit(tmp_path, request):
 
     assert wait_for(outcome, timeout=600, every=3) is True
     assert guest.succeeds("test -e /run/bmc/ordered")
-    journal = guest.sh("journalctl --no-pager")
+    # The guest agent logs the commands by which this test wrote the password.
+    journal = guest.sh("journalctl --no-pager -u tenured")
     assert "host switched off" in journal and PASSWORD not in journal
