@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 18.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 19.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1917,6 +1917,19 @@ CREATE FUNCTION public.try_lock_group(owner text, name text) RETURNS boolean
     LANGUAGE sql
     RETURN pg_try_advisory_xact_lock(7423, hashtext(((owner || '/'::text) || name)));
 
+CREATE FUNCTION public.unlist_former_holder() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    UPDATE sandboxes SET accepting = false
+    WHERE id = ANY (ARRAY(SELECT id FROM sandboxes
+                          WHERE owner_agent_id = OLD.agent_id AND holder = OLD.holder
+                            AND NOT has_ended(status) AND accepting
+                          FOR NO KEY UPDATE SKIP LOCKED));
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION public.usage_between(since timestamp with time zone, until timestamp with time zone) RETURNS TABLE(sandbox_id text, fencing_token bigint, project text, agent_id text, metadata jsonb, cpu_seconds numeric, memory_mb_seconds numeric, lost_cpu_seconds numeric, lost_memory_mb_seconds numeric)
     LANGUAGE sql STABLE
     AS $$
@@ -2611,6 +2624,8 @@ CREATE TRIGGER reserve_updated AFTER UPDATE ON public.sandboxes REFERENCING OLD 
 CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
 
 CREATE TRIGGER stamp_change BEFORE UPDATE ON public.agents FOR EACH ROW WHEN ((new.changed_xid <> pg_current_xact_id())) EXECUTE FUNCTION public.stamp_change();
+
+CREATE TRIGGER unlist_former_holder AFTER UPDATE OF holder ON public.agent_leases FOR EACH ROW WHEN ((new.holder <> old.holder)) EXECUTE FUNCTION public.unlist_former_holder();
 
 CREATE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON public.agents FOR EACH ROW WHEN ((COALESCE(current_setting('tenure.logic_version'::text, true), ''::text) = ''::text)) EXECUTE FUNCTION public.withdraw_features();
 

@@ -1,5 +1,5 @@
 -- Which sandboxes serve, and where. A row has room for one copy's endpoints, and loses them with that
--- copy, so an old copy can never be listed beside its successor. A host's lease has no part in it:
+-- copy, so an old copy can never be listed beside its successor. A lease's expiry has no part in it:
 -- leases also expire when the control plane is at fault.
 
 -- Whether it accepts connections on its ports or, if it has none, its main process runs.
@@ -43,3 +43,19 @@ CREATE OR REPLACE TRIGGER record_serving AFTER UPDATE ON sandboxes
 FOR EACH ROW WHEN (NEW.ports IS NOT NULL AND (NEW.status, NEW.accepting, NEW.endpoints) IS DISTINCT FROM
                                              (OLD.status, OLD.accepting, OLD.endpoints))
 EXECUTE FUNCTION record_serving();
+
+-- A host's new holder will give out the ports of the last, whose rows may stay `running` for much longer
+-- than a port rests. A lease must not wait for a row, so the list of endpoints checks the holder too.
+CREATE OR REPLACE FUNCTION unlist_former_holder() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    UPDATE sandboxes SET accepting = false
+    WHERE id = ANY (ARRAY(SELECT id FROM sandboxes
+                          WHERE owner_agent_id = OLD.agent_id AND holder = OLD.holder
+                            AND NOT has_ended(status) AND accepting
+                          FOR NO KEY UPDATE SKIP LOCKED));
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER unlist_former_holder AFTER UPDATE OF holder ON agent_leases
+FOR EACH ROW WHEN (NEW.holder <> OLD.holder) EXECUTE FUNCTION unlist_former_holder();

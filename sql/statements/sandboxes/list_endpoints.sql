@@ -1,5 +1,6 @@
 -- The endpoints of a project's serving sandboxes, whole, in our form or as Traefik's HTTP provider or
--- Prometheus's HTTP discovery takes them. 'unchanged' means that the cursor equals `after`.
+-- Prometheus's HTTP discovery takes them. 'unchanged', with no document, means that the cursor equals
+-- `after`. OFFSET 0 has each row fetched by an index.
 --
 -- For Traefik each group is a service, on one port of each copy. Traefik ignores a configuration that
 -- is empty, and would keep its last routes, so the middleware and the transport are always there. A
@@ -11,12 +12,15 @@ WITH request AS MATERIALIZED (
 ), listed AS MATERIALIZED (
     SELECT s.id, s.project, s.group_name, s.owner_agent_id, s.fencing_token, e.port, e.address,
            e.port = coalesce(r.port, (s.ports -> 0)::integer) AS is_main
-    FROM request AS r
-    JOIN serving_sandboxes AS serving
-        ON serving.project = r.owner AND (r."group" IS NULL OR serving.group_name = r."group")
-    JOIN sandboxes AS s ON s.id = serving.sandbox_id,
+    FROM request AS r,
+    LATERAL (SELECT sandbox_id FROM serving_sandboxes WHERE project = r.owner AND group_name = r."group"
+             UNION ALL
+             SELECT sandbox_id FROM serving_sandboxes WHERE project = r.owner AND r."group" IS NULL
+             OFFSET 0) AS serving,
+    LATERAL (SELECT * FROM sandboxes WHERE id = serving.sandbox_id OFFSET 0) AS s,
     jsonb_to_recordset(s.endpoints) AS e (port integer, address text)
     WHERE s.project = r.owner AND is_serving(s) AND e.port = coalesce(r.port, e.port)
+      AND s.holder = (SELECT holder FROM agent_leases WHERE agent_id = s.owner_agent_id)
 ), services AS (
     SELECT name, coalesce(json_agg(json_build_object('url', 'http://' || address) ORDER BY address)
                           FILTER (WHERE address IS NOT NULL), '[]') AS servers
@@ -26,8 +30,9 @@ WITH request AS MATERIALIZED (
     WHERE name IS NOT NULL
     GROUP BY name
 )
-SELECT r.key, CASE WHEN made.cursor = r.after THEN 'unchanged' END, CASE r.format
-    WHEN 'prometheus' THEN (
+SELECT r.key, CASE WHEN made.cursor = r.after THEN 'unchanged' END, CASE
+    WHEN made.cursor = r.after THEN NULL
+    WHEN r.format = 'prometheus' THEN (
         SELECT coalesce(json_agg(json_build_object(
             'targets', json_build_array(address),
             'labels', json_build_object(
@@ -35,7 +40,7 @@ SELECT r.key, CASE WHEN made.cursor = r.after THEN 'unchanged' END, CASE r.forma
                 '__meta_tenure_group', coalesce(group_name, ''), '__meta_tenure_host', owner_agent_id,
                 '__meta_tenure_port', port::text)) ORDER BY id, port), '[]')
         FROM listed)
-    WHEN 'traefik' THEN (
+    WHEN r.format = 'traefik' THEN (
         SELECT json_strip_nulls(json_build_object('http', json_build_object(
             'routers', json_object_agg(name, json_build_object(
                 'rule', 'Host(' || to_json(name || '.' || r.domain)::text || ')', 'service', name,

@@ -25,6 +25,7 @@ struct watcher {
     void *owner;
     struct event *timer;
     bool waiting, changed, cancelled;
+    int64_t spacing_ms, quiet_until_ms, wait_until_ms;
     GList link;
 };
 
@@ -36,6 +37,8 @@ static void on_watcher_timer(evutil_socket_t fd, short what, void *argument)
                         : watcher->changed ? WOKEN_BY_CHANGE
                                            : WOKEN_BY_TIME;
     evtimer_del(watcher->timer);
+    if (why == WOKEN_BY_CHANGE)
+        watcher->quiet_until_ms = monotonic_ms() + watcher->spacing_ms;
     watcher->waiting = watcher->changed = false;
     watcher->woken(watcher->owner, why);
 }
@@ -59,13 +62,24 @@ struct watcher *watcher_new(struct changes *changes, const char *topic, const ch
 
 static void wake_if_due(struct watcher *watcher)
 {
-    if (watcher->waiting && (watcher->changed || watcher->cancelled))
+    if (!watcher->waiting || !(watcher->changed || watcher->cancelled))
+        return;
+    int64_t delay_ms = MIN(watcher->quiet_until_ms, watcher->wait_until_ms) - monotonic_ms();
+    if (delay_ms > 0 && !watcher->cancelled)
+        timer_start(watcher->timer, delay_ms);
+    else
         event_active(watcher->timer, EV_TIMEOUT, 0);
+}
+
+void watcher_space(struct watcher *watcher, int64_t spacing_ms)
+{
+    watcher->spacing_ms = spacing_ms;
 }
 
 void watcher_wait(struct watcher *watcher, int64_t delay_ms)
 {
     watcher->waiting = true;
+    watcher->wait_until_ms = monotonic_ms() + delay_ms;
     timer_start(watcher->timer, delay_ms);
     wake_if_due(watcher);
 }

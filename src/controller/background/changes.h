@@ -44,6 +44,10 @@ struct watcher *watcher_new(struct changes *changes, const char *topic, const ch
 /* Calls `woken` from the loop: after delay_ms, or at a change, one during the look included. */
 void watcher_wait(struct watcher *watcher, int64_t delay_ms);
 
+/* The first change still wakes it at once, but each later one waits until this long after the last.
+ */
+void watcher_space(struct watcher *watcher, int64_t spacing_ms);
+
 /* Has it woken to stop, once any look is over. Fits call_watch. */
 void watcher_cancel(void *watcher);
 

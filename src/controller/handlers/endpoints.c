@@ -7,7 +7,7 @@
 #include "controller/handlers/explain.h"
 #include "controller/handlers/handlers.h"
 
-enum { RETRY_MS = 500 };
+enum { RETRY_MS = 500, REREAD_SPACING_MS = 250 };
 
 /* A change has each of its project's requests read the list again, so these are low. */
 static const struct tally_limits limits = { 128, 1024, 256 };
@@ -44,8 +44,8 @@ static void on_list(void *caller, const struct answer *answer)
 {
     struct awaited_endpoints *awaited = caller;
     int64_t left_ms = awaited->until_ms - monotonic_ms();
-    if (answer->refusal == REFUSAL_UNCHANGED && left_ms > 0)
-        watcher_wait(awaited->watcher, left_ms);
+    if (answer->refusal == REFUSAL_UNCHANGED)
+        watcher_wait(awaited->watcher, MAX(left_ms, 0));
     else if (answer->refusal == REFUSAL_OVERLOADED && left_ms > RETRY_MS) /* many woke at once */
         watcher_wait(awaited->watcher, RETRY_MS);
     else
@@ -58,13 +58,21 @@ static void submit(struct request *request, answered_fn *done, void *caller)
     request_submit(request, OP_LIST_ENDPOINTS, done, caller);
 }
 
+/* The last read has no cursor, so it gives the list even if that is unchanged. */
+static void look(struct awaited_endpoints *awaited)
+{
+    if (monotonic_ms() >= awaited->until_ms)
+        json_object_del(awaited->request->fields, "after");
+    submit(awaited->request, on_list, awaited);
+}
+
 static void on_woken(void *owner, enum wakening why)
 {
     struct awaited_endpoints *awaited = owner;
     if (why == WOKEN_TO_STOP)
         request_refuse(stop_waiting(awaited), REFUSAL_STOPPING);
     else
-        submit(awaited->request, on_list, awaited);
+        look(awaited);
 }
 
 static void hold(struct request *request)
@@ -76,8 +84,9 @@ static void hold(struct request *request)
     };
     awaited->watcher = watcher_new(request->services->changes, "endpoints",
                                    project ? project : project_of_new(request), on_woken, awaited);
+    watcher_space(awaited->watcher, REREAD_SPACING_MS); /* the changes may all be to other groups */
     call_watch(request->call, watcher_cancel, awaited->watcher);
-    submit(request, on_list, awaited);
+    look(awaited);
 }
 
 void handle_endpoints(struct request *request)

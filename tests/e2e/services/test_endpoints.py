@@ -4,7 +4,7 @@ import contextlib
 import select
 
 from harness import Client, Host, free_port, holds_for, wait_for
-from harness.fleet import expire_lease, pass_grace, wait_owner, wait_ticks
+from harness.fleet import expire_lease, pass_grace, pass_horizon, wait_owner, wait_ticks
 from harness.serving import listed
 from harness.tokens import client_for, secure
 
@@ -68,6 +68,24 @@ def test_old_copy_is_never_listed_beside_its_successor(steady, database):
     assert [item["address"] for item in steady.get("/v1/endpoints")["items"]] == ["new:1"]
 
 
+def test_former_holders_copies_are_unlisted_once_another_has_the_lease(steady, database,
+                                                                       background):
+    old = publisher(steady, "a")
+    for name in "locked", "web":
+        assert accept(old, place(steady, id=name), "a:1")
+    expire_lease(database, "a")
+    pass_horizon(database)
+    before = steady.get("/v1/endpoints")
+    held = background(steady.get, "/v1/endpoints", after=before["cursor"])
+    assert len(before["items"]) == 2
+    with contextlib.closing(database.connect()) as session:
+        session.cursor().execute("BEGIN; SELECT FROM sandboxes WHERE id = 'locked' FOR UPDATE")
+        Host(steady, "a", holder="rebooted").join()
+        assert held.result(10)["items"] == []
+    web = steady.sandbox("web")
+    assert (web["status"], web["serving"]) == ("running", False) and steady.violations() == {}
+
+
 def test_request_is_held_until_the_list_changes(steady, start_controller, background):
     other = start_controller(steady=True)
     host, sandbox = publisher(steady, "a"), place(steady, id="web")
@@ -81,6 +99,19 @@ def test_request_is_held_until_the_list_changes(steady, start_controller, backgr
     accept(host, sandbox, "a:1")
     for each in held:
         assert [item["id"] for item in each.result(10)["items"]] == ["web"]
+
+
+def test_changes_to_another_group_neither_end_a_wait_nor_hide_a_change(steady, background):
+    host, web, other = publisher(steady, "a"), place(steady, id="web"), place(steady, group="db")
+    cursor = steady.get("/v1/endpoints", group="web")["cursor"]
+    brief, held = (background(steady.get, "/v1/endpoints", group="web", after=cursor, wait=wait)
+                   for wait in ("400ms", "25s"))
+    accepting = True
+    while not brief.done():
+        accept(host, other, "a:2", accepting := not accepting)
+    assert brief.result()["items"] == [] and not held.done()
+    accept(host, web, "a:1")
+    assert [item["id"] for item in held.result(5)["items"]] == ["web"]
 
 
 def test_project_sees_only_its_own_and_can_hold_only_so_many(steady, cleanup):
