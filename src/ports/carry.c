@@ -1,12 +1,13 @@
 #include "ports/carry.h"
 
+#include "base/timer.h"
 #include "shim/protocol.h"
 #include "stream/frame.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 
-enum { BUFFER_BYTES = 16 << 10, STEPS_IN_A_TURN = 32 };
+enum { BUFFER_BYTES = 16 << 10, STEPS_IN_A_TURN = 32, IDLE_AFTER_OUTPUT_MS = 5000 };
 
 enum treatment { AS_THEY_ARE, INTO_FRAMES, OUT_OF_FRAMES };
 enum flow_state { FLOW_MOVED, FLOW_AWAITS_INPUT, FLOW_AWAITS_ROOM, FLOW_OVER, FLOW_FAILED };
@@ -123,18 +124,27 @@ static void finish(struct carriage *carriage, bool failed)
 
 static void on_ready(evutil_socket_t fd, short events, void *context)
 {
-    (void)fd, (void)events;
+    (void)fd;
     struct flow *flow = context;
     struct carriage *carriage = flow->carriage;
+    if (events == EV_TIMEOUT) { /* the output was whole, but the input has not ended */
+        reset_connection(&carriage->line.fd);
+        finish(carriage, false);
+        return;
+    }
     enum flow_state state = FLOW_MOVED;
     for (int steps = 0; state == FLOW_MOVED && steps < STEPS_IN_A_TURN; steps++)
         state = step(flow);
 
     flow->is_over = state == FLOW_OVER;
-    if (state == FLOW_FAILED || (carriage->in.is_over && carriage->out.is_over))
+    if (state == FLOW_FAILED || (carriage->in.is_over && carriage->out.is_over)) {
         finish(carriage, state == FLOW_FAILED);
-    else if (!flow->is_over)
+        return;
+    }
+    if (!flow->is_over)
         event_add(state == FLOW_AWAITS_INPUT ? flow->readable : flow->writable, NULL);
+    if (carriage->out.has_all && event_pending(carriage->in.readable, EV_READ, NULL))
+        timer_start(carriage->in.readable, IDLE_AFTER_OUTPUT_MS);
 }
 
 static void flow_start(struct event_base *base, struct flow *flow, int from, int to,

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shlex
 import signal
 import socket
 import struct
@@ -18,6 +19,9 @@ from harness.serving import (WEB, connect, fetch, listed, own_address, refuses, 
                              wait_serving)
 
 ECHO = "exec socat -t 30 TCP-LISTEN:8080,fork,reuseaddr,backlog=128 PIPE"
+
+HOOKS = 'network = true\nstart = echo >&3; exec sh -c "$TENURE_COMMAND"\n' \
+        'exec = exec sh -c "$1"\nstop = true\n'
 
 # Accepts every connection and says so, in one process.
 GREETER = ["/usr/bin/python3", "-IS", "-c", """
@@ -75,10 +79,8 @@ def test_sandbox_with_no_network_is_listed_only_while_it_accepts(steady, start_h
 
 def test_bytes_pass_whole_with_or_without_frames(steady, start_host, tmp_path, background):
     """A template with hooks stands in for a guest, from which no socket can be passed."""
-    hooks = 'network = true\nstart = echo >&3; exec sh -c "$TENURE_COMMAND"\n' \
-            'exec = exec sh -c "$1"\nstop = true\n'
     agent = start_host(steady, templates=write_templates(
-        tmp_path, hooked=f"{hooks}helper = exec {BUILD}/tenure-helper", helpless=hooks))
+        tmp_path, hooked=f"{HOOKS}helper = exec {BUILD}/tenure-helper", helpless=HOOKS))
     data = random.randbytes(8 << 20)
     port = free_port()
     line = ECHO.replace("8080", f"{port},bind=127.0.0.1").replace("PIPE", "EXEC:cat")
@@ -200,6 +202,24 @@ def test_connections_past_the_bound_wait_their_turn(steady, start_host, cleanup)
     held[0].close()
     waiting.settimeout(20)
     assert waiting.recv(1) == b"!"
+
+
+def test_silent_clients_lose_their_slots_once_the_server_has_closed(steady, start_host, tmp_path,
+                                                                    cleanup):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    start_host(steady, templates=write_templates(
+        tmp_path, hooked=f"{HOOKS}helper = exec {BUILD}/tenure-helper"))
+    port = free_port()
+    closer = [*GREETER[:-1], GREETER[-1].replace('"", 8080', f'"127.0.0.1", {port}')
+              .replace('held[-1].send(b"!")', "held.pop().close()")]
+    plain = serve(steady, closer, [port])
+    hooked = serve(steady, f"exec {shlex.join(closer)}", [port], template="hooked")
+    last = []
+    for box, slots in (hooked, 64), (plain, 1024):
+        held = [cleanup.enter_context(connect(box.address)) for _ in range(slots + 1)]
+        last.append(held[-1])
+    assert [peer.recv(1) for peer in last] == [b"", b""]
 
 
 def test_private_network_is_published_but_reaches_no_neighbour(steady, processes, cleanup):
