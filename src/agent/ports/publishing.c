@@ -32,10 +32,9 @@ static int host_port_of(const json_t *endpoint)
 }
 
 /* Gives how many of them the controller has reserved. */
-static int hold_ports_in_use(struct publishing *publishing)
+static int hold_ports_in_use(struct publishing *publishing, int64_t now_ms)
 {
     int reserved = 0;
-    int64_t now_ms = monotonic_ms();
     GHashTableIter all;
     void *value;
     g_hash_table_iter_init(&all, publishing->copies->by_name);
@@ -68,11 +67,12 @@ static int try_binding(const char *text)
 }
 
 /* A port that another program has is passed over, and rests like any other. */
-static char *take_address(struct publishing *publishing, GError **error)
+static char *take_address(struct publishing *publishing, const char *project, int64_t now_ms,
+                          GError **error)
 {
     bool is_ipv6 = strchr(publishing->address, ':') != NULL;
     for (int tries = 0; tries < BUSY_PORTS_MAX; tries++) {
-        int port = port_pool_take(&publishing->pool, monotonic_ms());
+        int port = port_pool_take(&publishing->pool, project, now_ms);
         if (!port)
             break;
         g_autofree char *address =
@@ -110,10 +110,12 @@ bool publishing_assign(struct publishing *publishing, struct copy *copy, GError 
     if (!publishing->address)
         return agent_fail(error, "this host has no --advertise-address to publish ports on");
 
-    hold_ports_in_use(publishing);
+    const char *project = field_text(copy->sandbox, "project");
+    int64_t now_ms = monotonic_ms();
+    hold_ports_in_use(publishing, now_ms);
     json_auto_t *endpoints = json_array();
     for (size_t i = 0; i < json_array_size(ports); i++) {
-        g_autofree char *address = take_address(publishing, error);
+        g_autofree char *address = take_address(publishing, project, now_ms, error);
         if (!address)
             return false;
         json_array_append_new(
@@ -129,7 +131,7 @@ void publishing_offer(struct publishing *publishing, json_t *offer)
 {
     if (!publishing->address)
         return;
-    int count = hold_ports_in_use(publishing);
+    int count = hold_ports_in_use(publishing, monotonic_ms());
     count += port_pool_count_free(&publishing->pool, monotonic_ms());
     json_t *resources = json_copy(json_object_get(offer, "resources"));
     json_object_set_new(resources, "published_ports", json_integer(count));
