@@ -59,20 +59,15 @@ static void submit(struct request *request, answered_fn *done, void *caller)
 }
 
 /* The last read has no cursor, so it gives the list even if that is unchanged. */
-static void look(struct awaited_endpoints *awaited)
-{
-    if (monotonic_ms() >= awaited->until_ms)
-        json_object_del(awaited->request->fields, "after");
-    submit(awaited->request, on_list, awaited);
-}
-
 static void on_woken(void *owner, enum wakening why)
 {
     struct awaited_endpoints *awaited = owner;
+    if (monotonic_ms() >= awaited->until_ms)
+        json_object_del(awaited->request->fields, "after");
     if (why == WOKEN_TO_STOP)
         request_refuse(stop_waiting(awaited), REFUSAL_STOPPING);
     else
-        look(awaited);
+        submit(awaited->request, on_list, awaited);
 }
 
 static void hold(struct request *request)
@@ -86,7 +81,7 @@ static void hold(struct request *request)
                                    project ? project : project_of_new(request), on_woken, awaited);
     watcher_space(awaited->watcher, REREAD_SPACING_MS); /* the changes may all be to other groups */
     call_watch(request->call, watcher_cancel, awaited->watcher);
-    look(awaited);
+    submit(request, on_list, awaited);
 }
 
 void handle_endpoints(struct request *request)

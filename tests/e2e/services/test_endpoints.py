@@ -2,6 +2,7 @@
 
 import contextlib
 import select
+import time
 
 from harness import Client, Host, free_port, holds_for, wait_for
 from harness.fleet import expire_lease, pass_grace, pass_horizon, wait_owner, wait_ticks
@@ -101,15 +102,18 @@ def test_request_is_held_until_the_list_changes(steady, start_controller, backgr
         assert [item["id"] for item in each.result(10)["items"]] == ["web"]
 
 
-def test_changes_to_another_group_neither_end_a_wait_nor_hide_a_change(steady, background):
+def test_changes_to_another_group_cost_few_reads_and_hide_no_change(start_controller, background):
+    steady = start_controller(steady=True, log_level="debug")
     host, web, other = publisher(steady, "a"), place(steady, id="web"), place(steady, group="db")
     cursor = steady.get("/v1/endpoints", group="web")["cursor"]
     brief, held = (background(steady.get, "/v1/endpoints", group="web", after=cursor, wait=wait)
-                   for wait in ("400ms", "25s"))
-    accepting = True
+                   for wait in ("1s", "25s"))
+    accepting, began = True, time.monotonic()
     while not brief.done():
         accept(host, other, "a:2", accepting := not accepting)
     assert brief.result()["items"] == [] and not held.done()
+    reads = steady.log().count("statements=list_endpoints")
+    assert 3 < reads <= 1 + 2 * (4 + 4 * (time.monotonic() - began))
     accept(host, web, "a:1")
     assert [item["id"] for item in held.result(5)["items"]] == ["web"]
 
