@@ -50,6 +50,16 @@ static json_t *read_integer(const struct flag *flag, const char *text)
     return json_integer(number);
 }
 
+static json_t *read_port(const struct flag *flag, const char *text)
+{
+    guint64 port;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, UINT16_MAX, &port, NULL))
+        quit(EXIT_MISUSE,
+             "--%s takes one port from 1 to 65535, the one inside the sandbox, not \"%s\"",
+             flag->name, text);
+    return json_integer((json_int_t)port);
+}
+
 static json_t *read_duration(const struct flag *flag, const char *text)
 {
     int64_t ms;
@@ -82,8 +92,8 @@ static void read_names(const struct flag *flag, const char *text, json_t *names)
     for (char **item = items; *item; item++) {
         if (!*g_strstrip(*item))
             quit(EXIT_MISUSE, "--%s needs %s", flag->name, flag->value);
-        json_array_append_new(names, flag->type == FLAG_NUMBERS ? read_number(flag, *item)
-                                                                : json_string(*item));
+        json_array_append_new(names, flag->type == FLAG_PORTS ? read_port(flag, *item)
+                                                              : json_string(*item));
     }
 }
 
@@ -102,7 +112,7 @@ static void set_flag(json_t *flags, const struct flag *flag, const char *text)
         json_object_set_new(flags, flag->name, read_integer(flag, text));
     } else if (flag->type == FLAG_DURATION) {
         json_object_set_new(flags, flag->name, read_duration(flag, text));
-    } else if (flag->type == FLAG_NAMES || flag->type == FLAG_NUMBERS) {
+    } else if (flag->type == FLAG_NAMES || flag->type == FLAG_PORTS) {
         if (!json_object_get(flags, flag->name))
             json_object_set_new(flags, flag->name, json_array());
         read_names(flag, text, json_object_get(flags, flag->name));

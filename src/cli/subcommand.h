@@ -19,7 +19,7 @@ enum flag_type {
     FLAG_LABELS,   /* the same, also from K=V,K=V */
     FLAG_AMOUNTS,  /* the same, of numbers */
     FLAG_NAMES,    /* an array of strings, from a repeatable A or A,B */
-    FLAG_NUMBERS,  /* the same, of numbers */
+    FLAG_PORTS,    /* the same, of TCP ports */
 };
 
 /* Tables of these end with a NULL name. */

@@ -94,23 +94,28 @@ static const struct column hold_columns[] = {
     { NULL },
 };
 
-static void print_drain_waits(const json_t *waits)
+char *drain_wait_sentence(const json_t *host, const json_t *wait)
 {
-    size_t index;
-    json_t *wait;
+    const char *id = text_or_empty(wait, "sandbox_id"), *what = text_or_empty(wait, "waits_for");
+    if (g_str_equal(what, "member"))
+        return g_strdup_printf("To move %s, the drain waits for %s of the group %s to serve again.",
+                               id, text_or_empty(wait, "member"), text_or_empty(wait, "group"));
+    if (g_str_equal(what, "host"))
+        return g_strdup_printf("To move %s, the drain waits for the host %s to report on it.", id,
+                               text_or_empty(host, "id"));
+    return g_strdup_printf("To move %s, the drain waits for %s.", id,
+                           g_str_equal(what, "brake") ? "the brake to be let off"
+                                                      : "room on another host");
+}
+
+static void print_drain_waits(const json_t *host)
+{
+    const json_t *waits = json_object_get(host, "drain_waits");
     if (json_array_size(waits) > 0)
         say_blank();
-    json_array_foreach (waits, index, wait) {
-        const char *id = text_or_empty(wait, "sandbox_id"),
-                   *what = text_or_empty(wait, "waits_for");
-        if (g_str_equal(what, "member"))
-            say("To move %s, the drain waits for %s of the group %s to serve again.", id,
-                text_or_empty(wait, "member"), text_or_empty(wait, "group"));
-        else
-            say("To move %s, the drain waits for %s.", id,
-                g_str_equal(what, "room")    ? "room on another host"
-                : g_str_equal(what, "brake") ? "the brake to be let off"
-                                             : "this host to report on it");
+    for (size_t i = 0; i < json_array_size(waits); i++) {
+        g_autofree char *sentence = drain_wait_sentence(host, json_array_get(waits, i));
+        say("%s", sentence);
     }
 }
 
@@ -127,12 +132,29 @@ void print_host(const json_t *host)
         say_blank();
         print_table(stdout, hold_columns, json_object_get(host, "holds"));
     }
-    print_drain_waits(json_object_get(host, "drain_waits"));
+    print_drain_waits(host);
+}
+
+/* A service stays `running` while it crashes or refuses connections, so the cell says more:
+ * "running (restarting, 3 restarts)". */
+static char *cell_status(const json_t *sandbox, const char *field)
+{
+    g_autofree char *status = cell_plain(sandbox, field);
+    const char *trouble = field_flag(sandbox, "restarting")                    ? "restarting"
+                          : json_is_false(json_object_get(sandbox, "serving")) ? "not serving"
+                                                                               : "";
+    double restarts = field_number(sandbox, "restarts");
+    if (!g_str_equal(status, "running") || (!*trouble && restarts == 0))
+        return g_steal_pointer(&status);
+    if (restarts == 0)
+        return g_strdup_printf("running (%s)", trouble);
+    return g_strdup_printf("running (%s%s%.0f restart%s)", trouble, *trouble ? ", " : "", restarts,
+                           restarts == 1 ? "" : "s");
 }
 
 const struct column sandbox_columns[] = {
     { "SANDBOX", "id" },
-    { "STATUS", "status", .alarming = "lost|failed" },
+    { "STATUS", "status", cell_status, "lost|failed" },
     { "HOST", "owner_agent_id" },
     { "TEMPLATE", "template" },
     { "CPU", "cpu" },

@@ -20,6 +20,9 @@ void print_queue_place(const json_t *place);
  * NULL if it reports nothing. */
 char *host_fault(const json_t *host);
 
+/* One of the host's drain_waits in words, for the caller to free. */
+char *drain_wait_sentence(const json_t *host, const json_t *wait);
+
 /* Words to follow "it ended because". */
 const char *end_reason_words(const char *end_reason);
 

@@ -14,7 +14,7 @@ char *flag_description(const struct flag *flag)
 {
     bool repeatable = flag->type == FLAG_PAIRS || flag->type == FLAG_LABELS ||
                       flag->type == FLAG_AMOUNTS || flag->type == FLAG_NAMES ||
-                      flag->type == FLAG_NUMBERS;
+                      flag->type == FLAG_PORTS;
     return g_strconcat(flag->help, repeatable ? " (repeatable)" : "", flag->variable ? " [" : NULL,
                        flag->variable, "]", NULL);
 }

@@ -144,18 +144,38 @@ static void refresh(struct invocation *invocation, json_t *host)
     g_autofree char *path = host_path(text_or_empty(host, "id"), "");
     struct tenure_request request = { .path = path };
     g_auto(Reply) reply = { 0 };
-    if (tenure_client_call(remote_client(invocation), &request, &reply))
+    if (tenure_client_call(remote_client(invocation), &request, &reply)) {
+        json_object_del(host, "drain_waits"); /* a reply leaves it out once there are none */
         json_object_update(host, reply.json);
-    else if (reply.status / 100 == 4 || refusal_is_final(&reply))
+    } else if (reply.status / 100 == 4 || refusal_is_final(&reply)) {
         remote_quit(&reply);
+    }
     if (!field_flag(host, "draining"))
         quit(EXIT_FAILURE, "%s is no longer draining: its hold was lifted",
              text_or_empty(host, "id"));
 }
 
+/* Says what the drains wait for, but for what was so last time. `told` has that, as its keys. */
+static void tell_new_waits(const json_t *hosts, json_t *told)
+{
+    json_auto_t *before = json_copy(told);
+    json_object_clear(told);
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        const json_t *host = json_array_get(hosts, i);
+        const json_t *waits = json_object_get(host, "drain_waits");
+        for (size_t j = 0; j < json_array_size(waits); j++) {
+            g_autofree char *sentence = drain_wait_sentence(host, json_array_get(waits, j));
+            if (!json_object_get(before, sentence))
+                complain("%s", sentence);
+            json_object_set_new(told, sentence, json_true());
+        }
+    }
+}
+
 static bool await_empty(struct invocation *invocation, json_t *hosts)
 {
     double until_ms = (double)tenure_now_ms() + 1000 * flag_number(invocation, "timeout", 1e12);
+    json_auto_t *told = json_object();
     for (double shown = -1;; g_usleep(PROGRESS_MS * 1000)) {
         double left = 0;
         size_t index, busy = 0;
@@ -169,6 +189,7 @@ static bool await_empty(struct invocation *invocation, json_t *hosts)
         if (left != shown)
             complain("sandboxes left: %.0f, on %zu of %zu hosts", left, busy, index);
         shown = left;
+        tell_new_waits(hosts, told);
         if (left == 0 || (double)tenure_now_ms() >= until_ms)
             return left == 0;
     }

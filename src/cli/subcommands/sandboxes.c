@@ -32,7 +32,7 @@ const struct flag demand_flags[] = {
       "features" },
     { "keep-files", FLAG_DURATION, "DURATION", "Keep its files readable this long after it ends",
       "keep_files_seconds" },
-    { "port", FLAG_NUMBERS, "PORT", "Publish this TCP port on its host", "ports" },
+    { "port", FLAG_PORTS, "PORT", "Publish this TCP port on its host", "ports" },
     { "stream-memory", FLAG_SWITCH, NULL, "Only on a host that streams memory", "stream_memory" },
     { NULL },
 };

@@ -130,6 +130,27 @@ static json_t *find_queue_place(struct invocation *invocation, const json_t *rec
     return NULL;
 }
 
+/* For a `confirmed` sandbox with no place in the queue, which it gets only once the word has come.
+ */
+static void print_how_to_confirm(const json_t *record)
+{
+    const char *status = text_or_empty(record, "status");
+    const char *host = text_or_empty(record, "owner_agent_id");
+    bool is_moving = g_str_equal(status, "stopping") &&
+                     g_str_has_prefix(text_or_empty(record, "cause"), "drain_");
+    if (!g_str_equal(text_or_empty(record, "replace_when"), "confirmed") ||
+        !(is_moving || g_str_equal(status, "lost")))
+        return;
+    say_blank();
+    say("It waits for word that its copy has stopped. If %s cannot report that:", host);
+    say("  once you know that the host is off:    tenure confirm-dead %s", host);
+    say("  once you know that the copy is gone:   tenure confirm-stopped %s --fencing-token %.0f",
+        text_or_empty(record, "id"), field_number(record, "fencing_token"));
+    say("  to have power fencing switch it off:   tenure fence-target %s (needs a --fence-command)",
+        host);
+    say("If the host has rebooted since, only confirm-stopped will do.");
+}
+
 /* Adds the subject's record and events to the story, or prints them. False if there are none. */
 static bool add_history(struct invocation *invocation, const struct subject *subject,
                         json_t *history)
@@ -166,6 +187,8 @@ static bool add_history(struct invocation *invocation, const struct subject *sub
     if (place) {
         say_blank();
         print_queue_place(place);
+    } else if (record) {
+        print_how_to_confirm(record);
     }
     say_blank();
     print_table(stdout, event_columns, events);

@@ -199,6 +199,39 @@ def test_drain_waits_and_shows_progress(steady, tenure, racks, processes):
     assert waiting.wait() == 0
 
 
+def test_drain_says_once_what_it_waits_for(steady, tenure, processes):
+    a = Host(steady, "a").join()
+    web = a.run(steady.place(id="web", on_host_loss="replace"))
+    waiting = processes.start(BUILD / "tenure", "drain", "a", "--move", "--wait", "--yes",
+                              env=tenure.env)
+    waiting.wait_log("To move web, the drain waits for room on another host.")
+    Host(steady, "b").join()
+    waiting.wait_log("To move web, the drain waits for the host a to report on it.")
+    assert a.report(web, "deleted")["applied"]
+    assert waiting.wait() == 0 and waiting.log().count("to report on it") == 1
+
+
+def test_ls_shows_a_service_that_is_in_trouble(steady, tenure):
+    def statuses():
+        return {row["SANDBOX"]: row["STATUS"] for row in tenure.table("ls")}
+
+    a = Host(steady, "a", features=["ports", "restart"], resources={"published_ports": 9}).join()
+    a.run(steady.place(id="plain"))
+    web = a.run(steady.place(id="web", command="true", restart="always", ports=[80]))
+    assert statuses() == {"plain": "running", "web": "running (not serving)"}
+    a.report(web, "running", exits=3, restarts=2)
+    assert statuses()["web"] == "running (restarting, 2 restarts)"
+    a.report(web, "running", exits=3, restarts=3, accepting=True,
+             endpoints=[{"port": 80, "address": "127.0.0.1:1"}])
+    assert statuses()["web"] == "running (3 restarts)"
+
+
+def test_port_flag_says_what_it_takes(tenure):
+    for port in "80:8080", "0", "65536":
+        assert "one port from 1 to 65535, the one inside the sandbox" in \
+            tenure("create", "--port", port, status=2).stderr
+
+
 def test_the_brake_is_shown_and_set(steady, tenure):
     assert "is off" in tenure("brake").stdout
     assert "is engaged" in tenure("brake", "hold").stdout

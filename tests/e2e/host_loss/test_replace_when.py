@@ -55,6 +55,8 @@ def test_confirmed_sandbox_waits_until_its_host_is_confirmed_dead(steady, databa
     pass_grace(database, alive=[b])
     stays(steady, database, "lost")
     assert "waiting for word" in steady.sandbox("web")["detail"]
+    why = run("tenure", "why", "web", env={"TENURE_URL": steady.url}).stdout
+    assert "tenure confirm-dead a\n" in why and "tenure confirm-stopped web --fencing-token" in why
     steady.delete("/v1/agents/a").expect(409, "host_in_use")
     steady.operate("a", "fence")
     stays(steady, database, "lost")
