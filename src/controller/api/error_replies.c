@@ -106,7 +106,7 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "host {agent_id} has 64 drain holds already; lift one, or use one of their names" },
     [REFUSAL_BEING_SWITCHED_OFF] = { 409, "being_switched_off",
       "a fence agent may be switching host {agent_id} off; try again when that attempt has ended, "
-      "which takes up to --fence-timeout while the brake is off" },
+      "which is bounded while the brake is off" },
     [REFUSAL_HOST_IN_USE] = { 409, "host_in_use",
       "host {agent_id} is still heartbeating, holds its lease, owns sandboxes or is being switched "
       "off; stop its agent, and confirm it dead if sandboxes remain" },
