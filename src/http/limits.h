@@ -16,8 +16,8 @@ enum {
     HTTP_LINGER_BYTES = 2 * HTTP_MAX_BODY_BYTES,
 
     /* One stream. */
-    HTTP_READ_BYTES = 128 << 10,                    /* at a time */
-    HTTP_MAX_BEHIND_STREAM_BYTES = HTTP_READ_BYTES, /* sent after its request, and not yet due */
+    HTTP_READ_BYTES = 128 << 10,              /* at a time */
+    HTTP_MAX_BEHIND_STREAM_BYTES = 128 << 10, /* sent after its request, and not yet due */
     HTTP_MAX_STREAM_BACKLOG_BYTES = 32 << 20, /* JSON can make an exec's output six times longer */
     HTTP_STREAM_COMMENT_MS = 15000,
 

@@ -138,6 +138,7 @@ CONSTANTS = {
     "Ended sandboxes whose files it keeps": "KEPT_FILES_MAX",
     "Log that a host keeps for a sandbox": "RING_KEPT_BYTES",
     "Unread bytes of one reply": "HTTP_MAX_STREAM_BACKLOG_BYTES",
+    "Requests sent behind that of a stream": "HTTP_MAX_BEHIND_STREAM_BYTES",
     "To send a request, or read a reply": "HTTP_TRANSFER_DEADLINE_MS",
     "Bytes that earn it one more second": "HTTP_SLOWEST_BYTES_PER_SECOND",
     "Idle connection (at least two renewal intervals)": "IDLE_CONNECTION_MS",

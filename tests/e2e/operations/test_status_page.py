@@ -62,7 +62,7 @@ def test_why_the_page_and_psql_give_the_same_five_answers(steady, database, brow
             for host in database.rows("SELECT * FROM host_standing")} == expected
     browser.get(steady.url)
     assert {row[0]: row[2] for row in wait_for(lambda: rows(browser, "hosts"))} == expected
-    assert text(browser, "excluded").split()[1::2] == list("1110110")
+    assert text(browser, "excluded").split()[1::2] == list("11101010")
 
 
 def test_page_is_live_and_shows_a_hosts_timeline_and_the_brake(steady, browser):
