@@ -129,7 +129,7 @@ static void add_caller(struct request *request)
     if (principal)
         json_object_set_new(request->fields, "actor", json_string(principal->name));
     if (request_own_project(request))
-        json_object_set_new(request->fields, "project", json_string(principal->project));
+        json_object_set_new(request->fields, "project", json_string(request_own_project(request)));
     else if (request->route->roles & ROLE_CLIENT)
         json_object_set_new(request->fields, "all_projects", json_true());
     if (principal && principal->role & (ROLE_READ_ONLY | ROLE_OPERATOR))
