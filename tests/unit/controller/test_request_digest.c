@@ -42,8 +42,8 @@ static void new_field_changes_the_digest_only_when_it_is_not_its_default(void **
     (void)state;
     static const char *const policies[] = { "never", "always", NULL };
     static const struct field added[] = {
-        { "restart", FIELD_CHOICE, .fallback = "never", .choices = policies },
-        { "stop_grace_seconds", FIELD_AMOUNT, 0, 100, .fallback = "5" },
+        { "a_choice", FIELD_CHOICE, .fallback = "never", .choices = policies },
+        { "an_amount", FIELD_AMOUNT, 0, 100, .fallback = "5" },
         { "on_by_default", FIELD_FLAG, .fallback = "true" },
         { "off_by_default", FIELD_FLAG },
     };
@@ -54,8 +54,8 @@ static void new_field_changes_the_digest_only_when_it_is_not_its_default(void **
     const struct field *table = (const struct field *)later->data;
 
     expect_digest(table, "{}", PLAIN);
-    expect_digest(table, "{\"stop_grace_seconds\": 5.0, \"off_by_default\": false}", PLAIN);
-    static const char *const different[] = { "{\"restart\": \"always\"}",
+    expect_digest(table, "{\"an_amount\": 5.0, \"off_by_default\": false}", PLAIN);
+    static const char *const different[] = { "{\"a_choice\": \"always\"}",
                                              "{\"on_by_default\": false}",
                                              "{\"off_by_default\": true}" };
     for (size_t i = 0; i < G_N_ELEMENTS(different); i++) {
