@@ -40,6 +40,10 @@ static void statement_that_reads_locked_items_follows_a_lock(void **state)
     (void)state;
     static const char *const locks[] = { "lock_leases", "lock_agents", "lock_all", NULL };
     for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++) {
+        if (i == OP_ENQUEUE) { /* it names no host, and no row that exists */
+            assert_true(g_str_has_prefix(operations[i].statements, "lock_quotas "));
+            continue;
+        }
         g_auto(GStrv) names = g_strsplit(operations[i].statements, " ", 0);
         for (char **name = names; *name && !g_strv_contains(locks, *name); name++) {
             g_autofree char *file_name = g_strconcat(*name, ".sql", NULL);
