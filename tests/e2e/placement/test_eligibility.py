@@ -47,9 +47,11 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
     chance = random.Random(seed)
     offers = {f"h{number}": {name: chance.choice(values) for name, values in OFFERS.items()}
               for number in range(60)}
-    in_parallel(lambda name: join(steady, name, **offers[name]), offers, threads=8)
+    hosts = dict(zip(offers, in_parallel(lambda name: join(steady, name, **offers[name])[0],
+                                         offers, threads=8)))
     for group in ["one", *["few"] * 3, *["many"] * 20]:
-        steady.place(group=group, cpu=0.001, memory_mb=1)
+        member = steady.place(group=group, cpu=0.001, memory_mb=1)
+        hosts[member["owner_agent_id"]].run(member)  # or it would move between two verdicts
     for harm in (lambda name: steady.operate(name, "drain"),
                  lambda name: age_heartbeat(database, name),
                  lambda name: expire_lease(database, name)):
