@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import statistics
 import subprocess
 import time
@@ -19,7 +20,8 @@ def qemu_restore(settings):
     accelerator, memory_mb, cpus = (settings[f"MICROVM_{name}"]
                                     for name in ("ACCEL", "MEMORY_MB", "CPUS"))
     snapshot = TEMPLATES / f"microvm/{accelerator}-{memory_mb}mb-{cpus}cpu"
-    with open(snapshot / "devices") as devices:
+    cable, far_end = socket.socketpair()
+    with open(snapshot / "devices") as devices, cable, far_end:
         started = time.monotonic()
         with subprocess.Popen(
                 ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none",
@@ -27,11 +29,13 @@ def qemu_restore(settings):
                  "-smp", cpus, "-cpu", "qemu64,+arat",
                  "-device", "virtio-serial-device,max_ports=2",
                  "-device", "virtserialport,chardev=link,nr=1", "-chardev", "null,id=link",
+                 "-device", "virtio-net-device,netdev=net,status=off",
+                 "-netdev", f"socket,id=net,fd={cable.fileno()}",
                  "-object", f"memory-backend-file,id=ram,size={memory_mb}M,mem-path=memory,"
                  "share=off",
                  "-serial", "null", "-incoming", "defer", "-qmp", "stdio"],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=snapshot,
-                pass_fds=[devices.fileno()]) as qemu:
+                pass_fds=[devices.fileno(), cable.fileno()]) as qemu:
             def execute(command, until='"return"', **arguments):
                 print(json.dumps({"execute": command, "arguments": arguments}), file=qemu.stdin,
                       flush=True)
