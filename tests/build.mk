@@ -1,7 +1,7 @@
 # The checks. A build.mk in a folder below adds to TEST_PROGRAMS what the e2e tests need built,
 # to QUICK_CHECKS a target for `make test` to run, and to TYPED_PYTHON what mypy reads.
 
-.PHONY: test test-sanitized test-programs test-unit test-e2e lint format
+.PHONY: test test-slow test-sanitized test-programs test-unit test-e2e lint format
 
 # The tests mostly wait, so more workers than cores pays.
 PYTEST_FLAGS ?= -q -n 4
@@ -9,6 +9,7 @@ TEST_PACKAGES += python3-pytest-timeout pgbouncer libfaketime procps
 
 NEEDS.test = $(RUN_PACKAGES) $(TEST_PACKAGES)
 NEEDS.test-sanitized = $(NEEDS.test)
+NEEDS.test-slow = $(NEEDS.test)
 NEEDS.test-e2e = $(NEEDS.test)
 NEEDS.test-unit = libcmocka-dev
 NEEDS.lint = $(LINT_PACKAGES) libcmocka-dev
@@ -42,7 +43,11 @@ $(BUILD)/tests/e2e/fake_resolver.so: tests/e2e/fake_resolver.c
 	@$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -shared -fPIC -o $@ $<
 
 test-e2e: test-programs
-	TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+	TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest tests/e2e -m 'not slow' $(PYTEST_FLAGS)
+
+# The end-to-end tests that have to wait out real time, or move a great deal of data.
+test-slow: test-programs
+	TEST_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest tests/e2e -m slow $(PYTEST_FLAGS)
 
 lint:
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')

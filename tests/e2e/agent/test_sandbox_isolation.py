@@ -18,7 +18,7 @@ DRIVERS = pytest.mark.parametrize("driver", ["bubblewrap", "process"])
 @USERS
 def test_bubblewrap_shows_only_a_read_only_system(steady, start_agent, unprivileged):
     agent = start_agent(steady, unprivileged=unprivileged, env={"AGENT_SECRET": "hunter2"})
-    other = Sandbox(steady, command="echo mine > note; echo mine > /tmp/note; exec sleep 654")
+    other = Sandbox(steady, command="echo mine > note; echo mine > /tmp/note; exec sleep 0654.25")
     wait_for(lambda: other.exec("cat note /tmp/note")["stdout"] == "mine\nmine\n")
     box = Sandbox(steady, id="box")
 
@@ -33,7 +33,7 @@ def test_bubblewrap_shows_only_a_read_only_system(steady, start_agent, unprivile
     assert box.out("tail -n +3 /proc/net/dev | cut -d: -f1").split() == ["lo"]
     assert box.out("ls /proc/self/fd").split() == ["0", "1", "2", "3"]
     everything = box.exec("cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ")["stdout"]
-    assert "654" not in everything and "hunter2" not in everything
+    assert "0654.25" not in everything and "hunter2" not in everything
 
 
 @USERS
@@ -54,7 +54,7 @@ def test_a_sandbox_has_no_power_over_what_supervises_it(steady, start_agent, dri
     assert box.exec("readlink /proc/1/fd/3 || head -c0 /proc/1/mem")["exit_code"] != 0
     seen = box.exec(f"cat {agent.state_dir}/secrets/holder; ls {agent.state_dir}/copies/*/socket")
     assert seen["stdout"] == ""
-    assert agent.pids(box.id) == pids
+    wait_for(lambda: agent.pids(box.id) == pids)
     assert box.out("echo alive > note; cat note") == "alive\n"
 
 

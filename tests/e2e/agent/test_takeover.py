@@ -125,13 +125,18 @@ def test_confirmed_and_silent_copies_outlast_their_lease_and_only_the_silent_one
 
 
 def test_a_copy_that_will_not_stay_frozen_is_killed(brisk, start_host, tmp_path):
+    """A timer whose SIGCONT is still pending when SIGSTOP comes never fires again, so this workload
+    sets many that take turns."""
     waker = tmp_path / "waker.py"
     waker.write_text("""
 import ctypes, signal, struct, time
 signal.signal(signal.SIGCONT, lambda *_: None)
 libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
-assert libc.timer_create(1, struct.pack("Pii48x", 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
-assert libc.timer_settime(timer, 0, struct.pack("4l", 0, 10**8, 0, 10**8), None) == 0
+wake = struct.pack("Pii48x", 0, signal.SIGCONT, 0)
+for turn in range(1, 101):
+    assert libc.timer_create(1, wake, ctypes.byref(timer)) == 0
+    first = divmod(turn * 10**8, 10**9)
+    assert libc.timer_settime(timer, 0, struct.pack("4l", 10, 0, *first), None) == 0
 print("armed", flush=True)
 time.sleep(600)
 """)

@@ -133,8 +133,10 @@ def test_usage_is_exact_in_a_file_and_harmless_on_a_terminal(steady, processes):
     assert "a date such as" in tenure(steady, "usage", "--from", "soon", status=2).stderr
 
     terminal = Terminal()
-    terminal.start(processes, BUILD / "tenure", "usage", "--by=repo", "--csv", env=settings(steady))
+    usage = terminal.start(processes, BUILD / "tenure", "usage", "--by=repo", "--csv",
+                           env=settings(steady))
     terminal.wait_shown(r"'=1\x1b[2J")
+    assert usage.wait() == 0
     terminal.close()
 
 
