@@ -8,6 +8,7 @@
 
 /* Comes with text copied from a web page, and looks like a space. */
 #define NO_BREAK_SPACE "\u00A0"
+#define BOM "\uFEFF"
 
 struct reading {
     config_entry_fn *take;
@@ -75,8 +76,7 @@ static void configure_inih(void)
     ini_allow_inline_comments = false;
 }
 
-/* Gives the file's text, or NULL and *reason. */
-static char *read_text(const char *path, const char **reason)
+char *config_file_text(const char *path, const char **reason)
 {
     FILE *file = fopen(path, "re");
     if (!file) {
@@ -90,13 +90,13 @@ static char *read_text(const char *path, const char **reason)
               : size != strlen(text)         ? "not UTF-8 text; save the file as UTF-8"
                                              : NULL;
     fclose(file);
-    return *reason ? NULL : g_steal_pointer(&text);
+    return *reason ? NULL : g_strdup(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0));
 }
 
 bool config_file_read(const char *path, config_entry_fn *take, void *context, char **error)
 {
     const char *unreadable;
-    g_autofree char *text = read_text(path, &unreadable);
+    g_autofree char *text = config_file_text(path, &unreadable);
     if (!text) {
         *error = g_strdup_printf("%s: %s", path, unreadable);
         return false;

@@ -21,5 +21,8 @@ typedef char *config_entry_fn(const struct config_entry *entry, void *context);
  * "PATH:LINE: reason", for the caller to g_free; the reader itself never quotes the file. */
 bool config_file_read(const char *path, config_entry_fn *take, void *context, char **error);
 
+/* For a file with a syntax of its own: its text without a BOM, for g_free; or NULL and *reason. */
+char *config_file_text(const char *path, const char **reason);
+
 /* Reads true, yes, on or 1 and their opposites, in any case. False for anything else. */
 bool config_parse_switch(const char *text, bool *on);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/config_file.h"
 #include "base/id.h"
 #include "base/json.h"
 
@@ -100,15 +101,15 @@ static const char *take_line(struct fence_options *options, const char *command,
 
 static char *take_file(struct fence_options *options, const char *command, const char *path)
 {
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
+    const char *unreadable;
+    g_autofree char *text = config_file_text(path, &unreadable);
     struct stat file;
-    if (!g_file_get_contents(path, &text, NULL, &failure))
-        return g_strdup_printf("--fence-options: %s", failure->message);
+    if (!text)
+        return g_strdup_printf("--fence-options %s: %s", path, unreadable);
     if (stat(path, &file) == 0 && file.st_mode & S_IRWXO)
         return g_strdup_printf("--fence-options %s is open to every user; chmod o= it", path);
 
-    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text, G_REGEX_RAW, 0);
     const char *host = NULL;
     for (size_t i = 0; lines[i]; i++) {
         const char *objection = take_line(options, command, g_strstrip(lines[i]), &host);

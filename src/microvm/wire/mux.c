@@ -136,8 +136,7 @@ static void take_turn(struct mux *mux, const struct pollfd *polled)
 void mux_run(int link, int listener, mux_open_fn *open)
 {
     static struct mux mux;
-    mux.link = link;
-    mux.open = open;
+    mux = (struct mux){ link, open };
     fcntl(link, F_SETFL, O_NONBLOCK);
     while (write_link(&mux)) {
         bool is_sending = mux.unsent_bytes > 0;

@@ -13,5 +13,5 @@ typedef int mux_open_fn(const struct frame *frame);
 
 /* Each connection to `listener` becomes a channel; so does what `open` returns. The host passes
  * only the first, so a guest can open nothing, and the guest only the second (and -1).
- * Returns when the link closes or carries something that is not a frame. One call a process. */
+ * Returns when the link closes or carries something that is not a frame. One call at a time. */
 void mux_run(int link, int listener, mux_open_fn *open);

@@ -349,6 +349,11 @@ def test_bad_settings_are_named_and_no_secret_is_quoted(tmp_path):
                         "action=reboot": "action", "[a b]": "id"}.items():
         write_options(path, "username=a", line)
         assert words in complaint(*both)
+    for saved, words in {"\ufeffusername=a\r\nhunter2\r\n".encode(): "line 2",
+                         b"username=a\rhunter2\r": "line 2",
+                         "username=a\n".encode("utf-16"): "save the file as UTF-8"}.items():
+        path.write_bytes(saved)
+        assert words in complaint(*both)
     snmp_agents = [agent for agent in Path("/usr/sbin").glob("fence_*")
                    if b"fencing_snmp" in agent.read_bytes()]
     secrets = ("community", "password", "passwd", "password_script", "snmp-priv-passwd",
