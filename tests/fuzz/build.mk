@@ -17,16 +17,21 @@ NEEDS.fuzz = clang libclang-rt-dev
 FUZZED.address := http/address
 FUZZED.arguments := cli/arguments cli/subcommand cli/subcommands/table
 FUZZED.body := http/body
+FUZZED.detach_keys := cli/streams/terminal
 FUZZED.duration := base/duration
 FUZZED.endpoint := client/endpoint
 FUZZED.event_stream := cli/event_stream
+FUZZED.fence_options := base/config_file controller/power/fence_options
 FUZZED.fields := base/id controller/api/fields http/body http/target
 FUZZED.frames := stream/frame
+FUZZED.mux := microvm/wire/frame microvm/wire/mux
 FUZZED.request := http/parser
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.spec := shim/spec
 FUZZED.target := http/target
 FUZZED.template := agent/drivers/template base/config_file
+FUZZED.tree := stream/tree_unpack stream/whole_file
+FUZZED.websocket := http/websocket
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
 		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*))) $(PLAIN_PARTS)
