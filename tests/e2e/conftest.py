@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Agent, Cluster, Controller, Host, Processes, Proxy  # noqa: E402
 from harness import PG_BIN, free_port, run, wait_for  # noqa: E402
+from harness.layout import Layout  # noqa: E402
 from harness.postgres import unprivileged  # noqa: E402
 
 # For tests that are not about time: nothing goes stale or expires, however busy the machine is.
@@ -146,6 +147,15 @@ def start_agent(processes):
         agent = Agent(processes.directory, url or controller.url, host_id, *flags, **options)
         processes.add(agent).start()
         return agent.wait_eligible(controller) if wait else agent
+    return start
+
+
+@pytest.fixture
+def start_layout(request, processes, start_controller, start_agent):
+    """start_layout(database=, steady=True, any_flag=value) gives a Layout with no host yet."""
+    def start(database=None, steady=True, **options):
+        return Layout(processes, database or request.getfixturevalue("database"),
+                      start_controller, start_agent, steady=steady, **options)
     return start
 
 

@@ -11,7 +11,7 @@ class Controller(Process, Client):
     """Keywords become flags: lease_ttl="3s" is --lease-ttl 3s. The port survives a restart."""
 
     def __init__(self, directory, database, *flags, interval="200ms", env=None, token=None,
-                 ca_file=None, build=BUILD, **settings):
+                 ca_file=None, build=BUILD, advertised=False, **settings):
         self.port = free_port()
         self.database = database
         argv = [build / "tenured", "--listen", f"127.0.0.1:{self.port}",
@@ -19,9 +19,10 @@ class Controller(Process, Client):
                 "--renew-interval", interval, *flags]
         for name, value in settings.items():
             argv += ["--" + name.replace("_", "-"), value]
-        Process.__init__(self, directory, argv, env=env)
         scheme = "https" if "--tls-cert" in argv else "http"
         Client.__init__(self, f"{scheme}://127.0.0.1:{self.port}", token, ca_file)
+        Process.__init__(self, directory, argv + ["--advertise-url", self.url] * advertised,
+                         env=env)
 
     def ready(self):
         assert self.running(), f"{self.name} exited with {self.child.returncode}"
