@@ -68,7 +68,7 @@ $(BUILD)/parts/%.a: $$(call objects,src/%)
 	@$(AR) qcs $@ $^
 
 # A table of files built into a program. Give it its files as prerequisites; see base/files.h.
-$(BUILD)/embedded/%.c: src/base/embed.sh
+$(BUILD)/embedded/%.c: src/base/embed.sh | packages
 	@mkdir -p $(@D)
 	@src/base/embed.sh $* $(sort $(filter-out %.sh,$^)) > $@
 

@@ -65,4 +65,5 @@ def test_an_ordinary_user_installs_through_sudo(bare_make):
 def test_without_sudo_the_command_for_root_is_printed(bare_make, stand_ins):
     done = bare_make("run", uid=1000, **stand_ins)
     assert done.returncode != 0 and "ran apt-get" not in done.stdout
+    assert done.stderr.startswith("Missing Debian packages") and "not found" not in done.stderr
     assert re.search(r"as root.*\n +apt-get update && apt-get install .*libpq-dev", done.stderr)
