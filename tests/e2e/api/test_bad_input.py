@@ -78,6 +78,7 @@ def untouched(steady, database):
 
     join(steady, "a")[0].run(steady.place(id="s"))
     wait_ticks(database)
+    steady.events()  # which gives each its id
     before = contents()
     yield steady
     assert contents() == before

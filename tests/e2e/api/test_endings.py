@@ -68,15 +68,17 @@ def test_expiry_counts_from_now_however_old_the_sandbox(steady, database):
                  {"expires_in_seconds": 5, "ttl_seconds": 5}).expect(400)
 
 
-def test_new_lifetime_is_acknowledged_only_once_its_host_has_it(start_controller, background):
-    controller = start_controller(steady=True, create_timeout="2s")
-    [host] = join(controller, "a", features=["confirm"])
-    host.run(controller.place(id="s", ttl_seconds=60))
+def test_new_lifetime_is_acknowledged_only_once_its_host_has_it(steady, start_controller, database,
+                                                                background):
+    impatient = start_controller(steady=True, create_timeout="100ms")
+    [host] = join(steady, "a", features=["confirm"])
+    host.run(steady.place(id="s", ttl_seconds=60))
 
-    unheard = controller.patch("/v1/sandboxes/s/lifecycle", {"ttl_seconds": 120})
+    unheard = impatient.patch("/v1/sandboxes/s/lifecycle", {"ttl_seconds": 120})
     assert unheard.expect(503, "not_confirmed") and "Retry-After" in unheard.headers
+    wait_for(lambda: not database.rows("TABLE commands"))
 
-    change = background(controller.patch, "/v1/sandboxes/s/lifecycle", {"ttl_seconds": 180})
+    change = background(steady.patch, "/v1/sandboxes/s/lifecycle", {"ttl_seconds": 180})
     work = wait_for(lambda: (work := host.work())["commands"] and work)
     assert (work["commands"][0]["kind"], work["sandboxes"][0]["ttl_seconds"]) == ("confirm", 180)
     for step in "claim", "result":

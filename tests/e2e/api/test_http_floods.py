@@ -100,7 +100,7 @@ def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(s
     never_reading = connect(head("GET", "/metrics") * 2000, window=KIB)
     port = never_reading.getsockname()[1]
     host = newcomer(steady, "h1")
-    assert holds_socket(steady, port)
+    wait_for(lambda: holds_socket(steady, port))
     with steady.stream("/v1/events", kind="drain") as quiet_stream:
         wait_for(lambda: all([wire.answered() or not wire.offer(b"x") for wire in drips]))
         for wire in drips:

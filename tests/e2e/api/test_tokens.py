@@ -239,7 +239,8 @@ def test_token_works_at_once_on_a_controller_that_has_never_seen_it(secured, sta
 def test_with_the_database_down_no_token_is_called_invalid(database, start_proxy, start_controller):
     proxy = start_proxy(database.cluster.port)
     token = first_token(database)
-    controller = start_controller(database=database.conninfo_at(proxy.port), token=token)
+    controller = start_controller(database=database.conninfo_at(proxy.port), token=token,
+                                  steady=True)
     seen, unseen, revoked, client = (
         client_for(controller, role) for role in ("read-only", "read-only", "read-only", "client"))
     for known in (seen, revoked, client):

@@ -98,7 +98,7 @@ def test_input_flows_and_a_signal_ends_it_while_the_reader_has_stalled(tenure):
         output.read(1)
         running.child.stdin.write(bytes(8 << 20))
         running.child.stdin.close()
-        wait_for(lambda: tenure.box.out("wc -c < got") == f"{8 << 20}\n")
+        wait_for(lambda: tenure.box.exec("wc -c < got")["stdout"] == f"{8 << 20}\n")
         assert running.stop() == 143
 
 

@@ -79,7 +79,7 @@ def test_forward_carries_connections_at_once_and_each_direction_ends_alone(tenur
 
 
 def test_followed_logs_go_on_after_a_cut_with_nothing_lost_or_repeated(tenure, start_proxy):
-    tenure.create(command="mkfifo lines; echo one; echo err >&2; cat lines; cat lines")
+    tenure.create(command="mkfifo second third; echo one; echo err >&2; cat second third")
     proxy = start_proxy(tenure.controller.port)
     with open(tenure.directory / "out", "w+") as output:
         running = tenure.start("logs", "-f", "--stream", "stdout", "dev", url=proxy.url,
@@ -88,10 +88,10 @@ def test_followed_logs_go_on_after_a_cut_with_nothing_lost_or_repeated(tenure, s
         wait_for(lambda: tenure.out("logs", "--stream", "stderr", "dev") == "err\n")
         proxy.cut()
         running.wait_log("reconnecting")
-        tenure.box.out("echo two > lines")
+        tenure.box.out("echo two > second")
         proxy.heal()
         wait_for(lambda: os.path.getsize(output.name) == 8)
-        tenure("exec", "dev", "sh", "-c", "echo three > lines")
+        tenure("exec", "dev", "sh", "-c", "echo three > third")
         assert running.wait() == 0
         output.seek(0)
         assert output.read() == "one\ntwo\nthree\n"

@@ -67,9 +67,9 @@ def test_team_sees_its_queue_and_why_it_waits(steady):
     admin = secure(steady)
     red = client_for(admin, "client", project="red")
     join(admin, "a", artifacts=["base"], cpu_total=4)
-    tenure(admin, "create", "--id", "other", "--queue", "1m", "--cpu", 99)
+    tenure(admin, "create", "--id", "other", "--queue", "1h", "--cpu", 99)
     admin.place(id="small", cpu=1)
-    made = tenure(red, "create", "--id=big", "--cpu=4", "--queue=1m", "--metadata", "k=\x1b[")
+    made = tenure(red, "create", "--id=big", "--cpu=4", "--queue=1h", "--metadata", "k=\x1b[")
     assert made.stdout == "big\n" and "is queued" in made.stderr
 
     wait_for(lambda: "Room kept on a" in words(tenure(red, "why", "big")))
@@ -174,11 +174,11 @@ def test_released_controller_refuses_each_new_thing_clearly(database, start_cont
 def test_a_queued_create_says_why_and_logs_wait_for_it(steady, start, start_agent):
     assert "tenure create ... -- CMD" in tenure(steady, "run", "--help").stdout
     start_agent(steady, cpu=8)
-    assert 'did you mean "base"' in tenure(steady, "create", "--queue=1m", "-t", "bsae").stderr
-    assert "8 CPU in all, of 64" in tenure(steady, "create", "--queue=1m", "--cpu=64").stderr
+    assert 'did you mean "base"' in tenure(steady, "create", "--queue=1h", "-t", "bsae").stderr
+    assert "8 CPU in all, of 64" in tenure(steady, "create", "--queue=1h", "--cpu=64").stderr
     tenure(steady, "project", "set", "default", "--sandboxes", 0)
     for name in "job", "dropped":
-        tenure(steady, "create", "--id", name, "--queue=1m", "echo", "built")
+        tenure(steady, "create", "--id", name, "--queue=1h", "echo", "built")
     assert "job is queued" in tenure(steady, "exec", "job", "true", status=1).stderr
     job, dropped = start("logs", "-f", "job"), start("logs", "-f", "dropped")
     job.wait_log("is queued"), dropped.wait_log("is queued")

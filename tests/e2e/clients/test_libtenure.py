@@ -310,15 +310,18 @@ def test_late_grant_does_not_allow_acting(serve, probe):
 
 
 def test_a_stalled_process_wakes_up_fenced(serve, probe):
-    server = serve(response(200, {**GRANT, "ttl_ms": 1000}))
+    grant = response(200, {**GRANT, "ttl_ms": 1000})
+    server = serve(grant)
     leaser = probe("loop", server.url)
     leaser.next("regained")
     leaser.process.pause()
+    server.answer = lambda _: response(502, "")  # or a renewal could get in before the look
     holds_for(leaser.process.running, 1.1)
     leaser.order(look=True)
     leaser.process.resume()
     assert not leaser.next("look")["may_act"]
-    assert leaser.next("fenced")["cause"] == "expired"
+    assert wait_for(lambda: leaser.events("fenced"))[-1]["cause"] == "expired"
+    server.answer = lambda _: grant
     assert leaser.next("regained")["may_act"]
 
 

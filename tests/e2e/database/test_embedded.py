@@ -112,10 +112,17 @@ def test_lock_files_left_by_a_power_cut_do_not_block_the_start(embedded, process
 
 
 def test_a_controller_killed_while_creating_its_database_starts_afresh(launch, scratch):
-    embedded = launch(scratch / "data")
-    wait_for((scratch / "data/tenure-db.new/PG_VERSION").exists, every=0.002)
-    embedded.restart(kill=True).wait_ready().remember("after")
-    assert os.listdir(scratch / "data") == ["tenure-db"]
+    def killed_halfway():
+        embedded = launch(Path(tempfile.mkdtemp(dir=scratch)) / "data")
+        begun, made = (embedded.data_dir / name / "PG_VERSION"
+                       for name in ("tenure-db.new", "tenure-db"))
+        wait_for(lambda: begun.exists() or made.exists(), every=0.002)
+        embedded.kill()
+        return not made.exists() and embedded
+
+    embedded = wait_for(killed_halfway)
+    embedded.start().wait_ready().remember("after")
+    assert os.listdir(embedded.data_dir) == ["tenure-db"]
 
 
 def test_a_long_and_odd_path_works_whatever_pg_variables_say(launch, scratch):

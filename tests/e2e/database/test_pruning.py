@@ -18,14 +18,15 @@ def wait_pruning(controller, host):
     wait_for(lambda: gone(controller, marker["id"]), timeout=60)
 
 
-def test_ended_sandboxes_and_old_events_go_and_live_ones_stay(start_controller):
+def test_ended_sandboxes_and_old_events_go_and_live_ones_stay(start_controller, database):
     controller = start_controller(**BRIEF)
     [host] = join(controller, "a")
     host.run(controller.place(id="live"))
     host.report(host.run(controller.place(id="failed")), "failed")
     controller.place(id="never-started")
     controller.delete("/v1/sandboxes/never-started")
-    newest = controller.events()[-1]["id"]
+    controller.events()  # which gives each its id, though by now they may have gone
+    newest = database.value("SELECT last_id FROM event_numbering")
 
     wait_pruning(controller, host)
     wait_for(lambda: [item["id"] for item in controller.items("/v1/sandboxes")] == ["live"])
@@ -34,10 +35,11 @@ def test_ended_sandboxes_and_old_events_go_and_live_ones_stay(start_controller):
     assert controller.violations() == {}
 
 
-def test_event_ids_keep_rising_after_the_history_is_pruned(start_controller):
-    controller = start_controller(**BRIEF)
+def test_event_ids_keep_rising_after_the_history_is_pruned(start_controller, database):
+    controller = start_controller(steady=True, interval="1s")
     controller.operate("a", "drain", register=True)
     cursor = wait_for(lambda: controller.get("/v1/events")["next"])
+    database.execute("UPDATE events SET at = at - interval '90 days'")
     wait_for(lambda: not controller.events(kind="host_registered"), timeout=60)
     with controller.stream("/v1/events", after=cursor, kind="undrain") as stream:
         controller.operate("a", "undrain")

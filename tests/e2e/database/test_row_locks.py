@@ -128,7 +128,7 @@ def test_placement_that_waited_rechecks_the_host(steady, database, held, backgro
 
 def test_nothing_is_placed_after_an_acknowledged_drain(start_controller, database, background):
     placer, drainer = (start_controller(steady=True) for _ in range(2))
-    join(placer, "a", cpu_total=1000, memory_mb_total=10**6)
+    join(placer, "a", cpu_total=10**5, memory_mb_total=10**8, net_slots_total=10**5)
 
     def place_until_refused():
         while (reply := placer.schedule()).status == 201:

@@ -38,7 +38,8 @@ def test_every_class_of_error_that_the_server_has_is_given_a_meaning():
 ])
 def test_error_is_named_and_counted_by_its_meaning(start_controller, database, sqlstate, status,
                                                    code, words, counted):
-    controller = start_controller(**IMPATIENT)
+    # Only what is retried has a deadline to wait out.
+    controller = start_controller(**IMPATIENT if counted == "retry" else {"steady": True})
     [host] = join(controller, "a")
     database.execute(f"""
         CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql
@@ -98,7 +99,7 @@ def test_without_its_synchronous_standby_a_controller_is_not_ready(start_cluster
 
     for controller in running:
         wait_for(lambda: "synchronous standby" in controller.get("/readyz").text)
-    wait_for(lambda: running[0].host("a")["fenced"])
+    wait_for(lambda: running[0].get("/v1/agents/a").json.get("fenced"))
     holds_for(lambda: not any(controller.ready() for controller in running), 1)
     for controller in running:
         assert "standby" in controller.schedule().expect(503, "store_unavailable")["error"]
@@ -158,7 +159,9 @@ def test_locks_of_a_controller_that_went_silent_before_its_commit_are_freed(
         background(host.lease)
         assert link.trapped.wait(30)
         cut_off.kill()
-        wait_for(lambda: not database.rows("SELECT FROM agent_leases FOR UPDATE SKIP LOCKED"))
+        # Trying the lock would make the renewal skip the row. It may also be freed before we look.
+        wait_for(lambda: "ended a transaction" in healthy.log() or database.value(
+            "SELECT count(*) FROM agent_leases AS l JOIN pg_stat_activity ON backend_xid = l.xmax"))
 
         host.client = healthy
         wait_for(lambda: host.lease().status == 200)

@@ -69,7 +69,8 @@ def test_silent_connection_is_given_up_and_dialled_afresh(linked, link, directio
     link.blackhole(direction, new_connections=False)
     wait_recovered(linked, host)
     wait_for(lambda: linked.schedule(id="s").status in (200, 201))
-    assert used(linked, "a") == (1, 512)
+    shown = wait_for(lambda: (reply := linked.get("/v1/agents/a")).status == 200 and reply)
+    assert (shown["cpu_used"], shown["memory_mb_used"]) == (1, 512)
 
 
 def test_hung_server_blocks_neither_the_loop_nor_a_stop(start_cluster, start_controller):
@@ -126,9 +127,9 @@ def test_abandoned_write_is_unknown_and_harmless_when_it_lands_late(linked, link
     link.hold_back("late-one")
     linked.schedule(id="late-one").expect(503, "outcome_unknown")
     repeated = direct.place(id="late-one")
-    connections = len(link.links)
+    [held] = [each for each in link.links if each.was_held]
     link.heal()
-    wait_for(lambda: len(link.links) < connections)
+    wait_for(lambda: held not in link.links)
     wait_for(lambda: linked.schedule(id="late-one").json == repeated)
     assert used(direct, "a") == (2, 1024)
 

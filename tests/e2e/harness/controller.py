@@ -14,6 +14,8 @@ class Controller(Process, Client):
                  ca_file=None, build=BUILD, advertised=False, **settings):
         self.port = free_port()
         self.database = database
+        # A third of a short lease, which is what a renewal is allowed, can pass in one stall.
+        self.has_short_lease = not str(settings.get("lease_ttl")).endswith(("m", "h"))
         argv = [build / "tenured", "--listen", f"127.0.0.1:{self.port}",
                 "--database", getattr(database, "conninfo", database),
                 "--renew-interval", interval, *flags]

@@ -4,6 +4,8 @@ import contextlib
 import secrets
 import threading
 
+from .waiting import wait_for
+
 # What a well-behaved host reports about a sandbox that its work list shows in each status.
 OBEDIENT_REPORTS = {"creating": "running", "lost": "running", "stopping": "deleted"}
 
@@ -38,9 +40,13 @@ class Host:
         self.lease_gen = max(self.lease_gen or 0, generation)
 
     def join(self):
-        """Takes the lease and heartbeats, after which it is eligible."""
-        self.lease().expect()
-        self.heartbeat().expect()
+        """Takes the lease and heartbeats, after which it is eligible. Under a short lease it asks
+        again after a 503, as a real host would."""
+        for duty in self.lease, self.heartbeat:
+            reply = duty()
+            if reply.status == 503 and getattr(self.client, "has_short_lease", False):
+                reply = wait_for(lambda: (again := duty()).status != 503 and again)
+            reply.expect()
         return self
 
     def release(self, lease_gen=None):

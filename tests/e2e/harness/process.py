@@ -91,7 +91,9 @@ class Process:
 
     def stop(self, number=signal.SIGTERM):
         """Asks it to end, and returns its exit status."""
-        self.resume()
+        # Only then, since it could cancel the stop that LeakSanitizer awaits at exit.
+        if self.signals_sent & {signal.SIGSTOP, signal.SIGTSTP}:
+            self.resume()
         self.send_signal(number)
         try:
             return self.wait()

@@ -21,6 +21,7 @@ class Link:
     def __init__(self, client, server, dropped):
         self.ends = (client, server)
         self.dropped = set(dropped)
+        self.was_held = False
 
 
 class Proxy:
@@ -111,6 +112,7 @@ class Proxy:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
                 if direction == "up" and (trap := self.trap) and trap in data:
+                    link.was_held = True
                     self.trapped.set()
                     self.let_go.wait()
                 time.sleep(self.delays_s[direction])

@@ -3,7 +3,7 @@
 import re
 
 from harness import Host, run, wait_for
-from harness.fleet import age_heartbeat, expire_lease, join, wait_ticks
+from harness.fleet import TTL_S, age_heartbeat, expire_lease, join, wait_ticks
 
 EXCLUSIONS = ["draining", "stale_heartbeat", "expired_lease", "cannot_start", "constraint",
               "missing_feature", "missing_artifact", "spread", "insufficient_capacity", "kept_room"]
@@ -104,14 +104,14 @@ def test_expiry_and_return_is_a_flap_but_planned_absences_are_not(steady, databa
     wait_for(lambda: steady.metric("tenure_host_flaps_total") == 1)
 
 
-def test_return_after_a_detection_window_is_no_flap(controller, database):
-    host = Host(controller, "a").join()
-    wait_for(lambda: controller.host("a")["heartbeat_age_seconds"] > 2.5)
-    host.keep_alive()
-    wait_for(lambda: not excluded(controller))
-    flaps = controller.metric("tenure_host_flaps_total")
-    host.go_silent()
-    assert flaps == 0
+def test_return_after_a_detection_window_is_no_flap(steady, database):
+    [host] = join(steady, "a")
+    database.execute("UPDATE agents SET heartbeat_at = now() - make_interval(secs => %s)",
+                     2 * TTL_S + 10)
+    wait_for(lambda: steady.events(kind="host_stale"))
+    host.join()
+    wait_for(lambda: not excluded(steady))
+    assert steady.metric("tenure_host_flaps_total") == 0
 
 
 def test_fleet_summary_counts_hosts_and_sandboxes(steady, database):

@@ -31,6 +31,11 @@ class Team(Client):
     def why(self, name):
         return self.get(f"/v1/sandboxes/{name}/queue").expect()
 
+    def why_lost(self, name):
+        """A replacement joins the queue at a tick, which may be after it is marked lost."""
+        wait_for(lambda: self.get(f"/v1/sandboxes/{name}/queue").status == 200)
+        return self.why(name)
+
     def at(self, controller):
         return Team(controller.url, self.token)
 

@@ -65,7 +65,7 @@ def test_request_fails_with_the_reasons_when_its_time_is_up(admin, red):
     assert (failed["status"], failed["end_reason"]) == ("failed", "queue_timeout")
     assert failed["refusal"] == refusal and refusal["error"] in failed["detail"]
     red.post("/v1/sandboxes", request).expect(409, "queue_timeout")
-    assert admin.metric("tenure_queue_timeouts_total") == 1
+    assert wait_for(lambda: admin.metric("tenure_queue_timeouts_total")) == 1
 
 
 def test_each_is_placed_once_whichever_controllers_run(admin, second, red, blue, database):
@@ -160,7 +160,7 @@ def test_sandbox_that_lost_its_host_goes_first_and_has_room_kept(admin, red, blu
     blue.queue("early")
     pass_grace(database, alive=[other])
     admin.wait_status("service", "lost")
-    assert red.why("service")["kept_on"] == "other"
+    wait_for(lambda: red.why_lost("service").get("kept_on") == "other")
     red.end("one")
     assert blue.why("early")["waits_for"]["nearest_miss"]["reason"] == "kept_room"
     red.end("two")
@@ -295,6 +295,7 @@ def test_later_replacement_leaves_an_earlier_ones_room_alone(admin, red, databas
     for name in "large", "small":
         admin.operate(name, "confirm-dead")
         admin.wait_status(name, "lost")
+        red.why_lost(name)  # which waits until it is in the queue
     red.end("one")
     wait_ticks(database)
     red.end("two")

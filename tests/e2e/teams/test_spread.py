@@ -125,7 +125,7 @@ def test_lost_member_holds_its_place_against_others_but_not_against_itself(admin
     small = zones(admin, "a2", cpu_total=0.5)["a2"]
     pass_grace(database, alive=[hosts["b1"], spare, small])
     admin.wait_status(lost, "lost")
-    assert red.why(lost)["waits_for"]["excluded"]["spread"] == 2
+    assert red.why_lost(lost)["waits_for"]["excluded"]["spread"] == 2
     assert red.ask(cpu=0.5, **WEB).expect(503)["excluded"]["spread"] == 3
     small.heartbeat(cpu_total=1).expect()
     wait_owner(admin, lost, "a2")
