@@ -667,6 +667,21 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Brake'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/refused-hosts:
+    get:
+      summary: List hosts whose requests get 401
+      parameters:
+      - name: limit
+        in: query
+        schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+      - name: after
+        in: query
+        schema: {type: string, minLength: 1, maxLength: 512}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/RefusedHostPage'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/orphans:
     get:
       summary: List orphans
@@ -1592,6 +1607,7 @@ components:
           propertyNames: {$ref: '#/components/schemas/SandboxStatus'}
           additionalProperties: {type: integer}
         orphans: {type: integer}
+        refused_hosts: {type: integer}
         brake: {$ref: '#/components/schemas/Brake'}
         timing: {$ref: '#/components/schemas/Timing'}
       required: [version, hosts, excluded, sandboxes, orphans, brake, timing]
@@ -1786,6 +1802,22 @@ components:
         name: {type: string}
         hosts: {type: integer}
       required: [name, hosts]
+    RefusedHost:
+      description: The id is only what a request without a valid token claimed.
+      type: object
+      properties:
+        agent_id: {type: string}
+        reason: {enum: [no_token, invalid_token]}
+        known: {type: boolean, description: Whether the fleet has a host of that id.}
+        first_seen_at: {type: string, format: date-time}
+        last_seen_at: {type: string, format: date-time}
+      required: [agent_id, reason, known, first_seen_at, last_seen_at]
+    RefusedHostPage:
+      type: object
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/RefusedHost'}}
+        next: {type: [string, 'null']}
+      required: [items, next]
     OrphanPage:
       type: object
       properties:

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 19, logic 19.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 20, logic 20.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -971,6 +971,28 @@ CREATE FUNCTION public.host_suits(a public.agents, l public.agent_leases, region
                           on_host_loss, needed) IS NULL
 $$;
 
+CREATE UNLOGGED TABLE public.refused_hosts (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    reason text NOT NULL,
+    first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    last_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
+)
+WITH (fillfactor='50');
+COMMENT ON TABLE public.refused_hosts IS 'Ids in whose name a host''s request lately got a 401. Unlogged. See hosts_being_refused.';
+COMMENT ON COLUMN public.refused_hosts.agent_id IS 'As the request gave it. Nothing vouches for it.';
+COMMENT ON COLUMN public.refused_hosts.reason IS 'Why the last one was refused.';
+COMMENT ON COLUMN public.refused_hosts.first_seen_at IS 'The first of this run of refusals.';
+COMMENT ON COLUMN public.refused_hosts.last_seen_at IS 'The last.';
+
+CREATE FUNCTION public.hosts_being_refused() RETURNS SETOF public.refused_hosts
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT r.* FROM refused_hosts AS r
+    WHERE is_recent_refusal(r.last_seen_at)
+      AND (SELECT is_live(l) OR l.renewed_at > r.last_seen_at
+           FROM agent_leases AS l WHERE l.agent_id = r.agent_id) IS NOT TRUE
+$$;
+
 CREATE FUNCTION public.is_apart(a public.agents, owner text, name text, spread text, sandbox text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     AS $$
@@ -1062,6 +1084,12 @@ CREATE FUNCTION public.is_past_deadline(h public.drain_holds) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
     SELECT h.deadline <= statement_timestamp() AND h.deadline_clock_ms <= fleet_clock_ms()
+$$;
+
+CREATE FUNCTION public.is_recent_refusal(seen_at timestamp with time zone) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT seen_at > statement_timestamp() - greatest(lease_ttl, '1 minute') FROM fleet WHERE only_row
 $$;
 
 CREATE FUNCTION public.is_reclaimable(s public.sandboxes, l public.agent_leases) RETURNS boolean
@@ -1351,6 +1379,23 @@ BEGIN
         WHERE id IN (was_on, is_on) AND members_xid IS DISTINCT FROM pg_current_xact_id();
     END IF;
     RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.note_refused_hosts(claims json, most integer) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NOT pg_try_advisory_xact_lock(7431, 0) THEN
+        RETURN;
+    END IF;
+    DELETE FROM refused_hosts WHERE agent_id NOT IN (SELECT agent_id FROM hosts_being_refused());
+    UPDATE refused_hosts SET reason = c.value, last_seen_at = statement_timestamp()
+    FROM json_each_text(claims) AS c WHERE agent_id = c.key;
+    INSERT INTO refused_hosts (agent_id, reason)
+    SELECT c.key, c.value FROM json_each_text(claims) AS c
+    WHERE c.key NOT IN (SELECT agent_id FROM refused_hosts)
+      AND (SELECT is_live(l) FROM agent_leases AS l WHERE l.agent_id = c.key COLLATE "C") IS NOT TRUE
+    LIMIT greatest(0, most - (SELECT count(*) FROM refused_hosts));
 END $$;
 
 CREATE FUNCTION public.note_unannounced_controller() RETURNS trigger
@@ -2216,7 +2261,14 @@ CREATE TABLE public.orphans (
     memory_mb bigint NOT NULL,
     stop_requested boolean DEFAULT false NOT NULL,
     first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    disk_mb bigint
+    disk_mb bigint,
+    awaited_until timestamp with time zone,
+    described_copy bigint,
+    request jsonb,
+    project text,
+    template text,
+    started_at timestamp with time zone,
+    created_at timestamp with time zone
 );
 COMMENT ON TABLE public.orphans IS 'Copies on hosts that no sandbox accounts for.';
 COMMENT ON COLUMN public.orphans.agent_id IS 'The host.';
@@ -2228,6 +2280,13 @@ COMMENT ON COLUMN public.orphans.memory_mb IS 'As reported.';
 COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop it.';
 COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
 COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
+COMMENT ON COLUMN public.orphans.awaited_until IS 'Its host is about to describe it, and it is not listed until then. NULL if its host cannot.';
+COMMENT ON COLUMN public.orphans.described_copy IS 'The fencing token that the columns after this one speak of. They count only if that is the row''s.';
+COMMENT ON COLUMN public.orphans.request IS 'The fields of its create, as its host has them.';
+COMMENT ON COLUMN public.orphans.project IS 'Its project, on its host''s word; NULL if the host lacks the request.';
+COMMENT ON COLUMN public.orphans.template IS 'From the request, so that a listing need not read that.';
+COMMENT ON COLUMN public.orphans.started_at IS 'When the copy started, on its host''s word.';
+COMMENT ON COLUMN public.orphans.created_at IS 'When its sandbox was created, likewise.';
 
 CREATE TABLE public.project_accounts (
     project text NOT NULL,
@@ -2467,6 +2526,9 @@ ALTER TABLE ONLY public.project_accounts
 
 ALTER TABLE ONLY public.projects
     ADD CONSTRAINT projects_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY public.refused_hosts
+    ADD CONSTRAINT refused_hosts_pkey PRIMARY KEY (agent_id);
 
 ALTER TABLE public.sandboxes
     ADD CONSTRAINT sandboxes_owner_check CHECK ((public.has_ended(status) OR ((status = 'queued'::text) = (owner_agent_id IS NULL)))) NOT VALID;

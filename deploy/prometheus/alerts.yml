@@ -114,6 +114,14 @@ groups:
           summary: Sandboxes cannot be replaced until their host is confirmed off.
           runbook: docs/runbook.md#tenuresandboxesunconfirmed
 
+      - alert: TenureHostsRefused
+        expr: tenure_hosts_refused > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Hosts are being refused for want of a valid token.
+          runbook: docs/runbook.md#tenurehostsrefused
+
       - alert: TenurePowerFenceFailing
         expr: tenure_power_fences_failing > 0
         labels: {severity: critical}

@@ -225,6 +225,8 @@ tests:
     input_series:
       - series: tenure_sandboxes_unconfirmed
         values: 0+0x9 1+0x20
+      - series: tenure_hosts_refused
+        values: 0+0x9 1+0x20
       - series: tenure_power_fences_failing
         values: 0+0x9 1+0x20
     alert_rule_test:
@@ -236,6 +238,14 @@ tests:
             exp_annotations:
               summary: Sandboxes cannot be replaced until their host is confirmed off.
               runbook: docs/runbook.md#tenuresandboxesunconfirmed
+      - {alertname: TenureHostsRefused, eval_time: 9m, exp_alerts: []}
+      - alertname: TenureHostsRefused
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Hosts are being refused for want of a valid token.
+              runbook: docs/runbook.md#tenurehostsrefused
       - {alertname: TenurePowerFenceFailing, eval_time: 4m, exp_alerts: []}
       - alertname: TenurePowerFenceFailing
         eval_time: 6m

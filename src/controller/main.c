@@ -16,6 +16,7 @@
 #include "controller/background/housekeeping.h"
 #include "controller/background/janitor.h"
 #include "controller/background/queue_runner.h"
+#include "controller/background/refused_hosts.h"
 #include "controller/background/schema_upgrade.h"
 #include "controller/check.h"
 #include "controller/placement/fleet_scanner.h"
@@ -171,6 +172,7 @@ static void make_parts(struct controller *controller)
     struct queue *queue = services->queue = queue_new(fleet);
 
     services->auth = auth_new(base, store, config->loopback ? NULL : on_exposed, controller);
+    services->refused_hosts = refused_hosts_start(base, store);
     services->changes = changes_new(base, store);
     services->fleet_reader = fleet_reader_new(base, store, queue, timing);
     services->turnstile = turnstile_new(base, dispatch_admitted);
@@ -210,6 +212,7 @@ static void free_parts(struct controller *controller)
     schema_upgrade_free(controller->upgrade);
     janitor_free(controller->janitor);
     housekeeping_free(services->housekeeping);
+    refused_hosts_free(services->refused_hosts);
     reclaim_free(controller->reclaim);
     power_fencer_free(controller->power_fencer);
     queue_runner_free(controller->queue_runner);

@@ -52,6 +52,7 @@ static const struct column fleet_record[] = {
     { "Sandboxes", "sandboxes", cell_counts },
     { "Queued", "queued" },
     { "Orphans", "orphans" },
+    { "Refused hosts", "refused_hosts" },
     { "Brake", "brake", cell_brake },
     { "Timing", "timing", cell_timing },
     { NULL },

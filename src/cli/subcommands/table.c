@@ -61,6 +61,8 @@ const struct subcommand subcommands[] = {
       "List hosts, worst first", { hosts_flags } },
     { "host", INSPECT, "HOST", 1, 1, host_main,
       "Show one host, its holds and its sandboxes" },
+    { "refused", INSPECT, "", 0, 0, refused_main,
+      "List hosts that are refused for want of a valid token" },
     { "endpoints", INSPECT, "[GROUP]", 0, 1, endpoints_main,
       "List where sandboxes accept connections", { endpoints_flags } },
     { "templates", INSPECT, "", 0, 0, templates_main,

@@ -97,6 +97,9 @@ subcommand_fn drain_main, undrain_main, fence_main, unfence_main, confirm_dead_m
 extern const struct flag target_flags[], reason_flags[], drain_flags[], undrain_flags[],
     fence_target_flags[];
 
+/* refused.c */
+subcommand_fn refused_main;
+
 /* orphans.c */
 subcommand_fn orphans_main, adopt_main;
 extern const struct flag orphan_choice_flags[], orphans_flags[];

@@ -6,6 +6,7 @@
 #include "controller/api/route_fields.h"
 #include "controller/api/routes.h"
 #include "controller/api/turnstile.h"
+#include "controller/background/refused_hosts.h"
 #include "http/websocket.h"
 
 /* Past this, clients are told to come back, so that hosts are still served on time. */
@@ -186,11 +187,20 @@ static const char *find_authorization(struct request *request)
     return request->authorization;
 }
 
+static void note_refused_host(const struct request *request, enum refusal refusal)
+{
+    if (is_for_hosts(request->route) &&
+        (refusal == REFUSAL_NO_TOKEN || refusal == REFUSAL_INVALID_TOKEN))
+        refused_hosts_note(request->services->refused_hosts,
+                           field_text(request->fields, "agent_id"), refusal);
+}
+
 static void on_authenticated(void *caller, struct principal *principal, enum refusal refusal)
 {
     struct request *request = caller;
     struct services *services = request->services;
     request->principal = principal;
+    note_refused_host(request, refusal);
 
     /* Metrics matter most when the database is down, so there a token seen lately is enough. So is
      * none on loopback, before anything has been read that could be given away. */

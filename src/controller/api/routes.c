@@ -84,6 +84,8 @@ const struct route routes[] = {
       .query = explain_fields },
     { "GET", "/v1/brake", WATCHERS, handle_brake, OP_READ_BRAKE },
     { "GET", "/v1/orphans", WATCHERS, request_relay, OP_LIST_ORPHANS, .query = orphan_filters },
+    { "GET", "/v1/refused-hosts", WATCHERS, request_relay, OP_LIST_REFUSED_HOSTS,
+      .query = page_fields },
     { "GET", "/v1/audit", WATCHERS, handle_report, OP_AUDIT },
     { "GET", "/v1/advice", WATCHERS, handle_advice },
     { "GET", "/v1/standing", WATCHERS, handle_standing, .query = standing_filters },

@@ -13,6 +13,7 @@ struct services {
     const struct config *config;
     struct store *store;
     struct auth *auth;
+    struct refused_hosts *refused_hosts;
     struct turnstile *turnstile;
     struct placer *placer;
     struct fleet *fleet; /* the snapshot, which only fleet_reader brings up to date */

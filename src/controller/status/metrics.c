@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "controller/background/fleet_clock.h"
+#include "controller/background/refused_hosts.h"
 #include "controller/placement/fleet_reader.h"
 #include "controller/status/status.h"
 #include "controller/streams/census.h"
@@ -114,6 +115,8 @@ static void write_plain(struct scrape *scrape, const struct services *services,
         { "tenure_hosts_stale", (double)summary->stale, "Hosts whose heartbeat is too old." },
         { "tenure_hosts_fenced", (double)summary->fenced, "Hosts with no live lease." },
         { "tenure_hosts_draining", (double)summary->draining, "Hosts under a drain hold." },
+        { "tenure_hosts_refused", (double)refused_hosts_count(services->refused_hosts),
+          "Hosts with no lease in whose name requests get 401, from any controller." },
         { "tenure_host_flaps_total", (double)counters->flaps,
           "Hosts that were stale or expired, and eligible again within one detection window." },
         { "tenure_heartbeats_total", (double)counters->heartbeats, "Heartbeats taken." },

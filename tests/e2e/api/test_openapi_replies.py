@@ -95,6 +95,7 @@ def operate(controller, host):
     for path in ["/v1/fleet", "/v1/brake", "/v1/audit", "/v1/advice", f"/v1/agents/{host.id}",
                  "/metrics", "/", "/page.css", "/page.js", "/healthz", "/readyz", "/version"]:
         assert controller.get(path).status == 200, path
+    controller.get("/v1/refused-hosts").expect()
     controller.post("/v1/explain").expect()
     controller.post("/v1/brake", {"mode": "auto"}).expect()
     controller.post("/v1/orphans/adopt", {"id": "wanted"}).expect()

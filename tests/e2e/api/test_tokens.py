@@ -60,6 +60,7 @@ ALLOWED = {
     "POST /v1/explain": WATCHERS,
     "GET /v1/brake": WATCHERS,
     "GET /v1/orphans": WATCHERS,
+    "GET /v1/refused-hosts": WATCHERS,
     "GET /v1/events": "client " + WATCHERS,
     "GET /v1/usage": "client " + WATCHERS,
     "GET /v1/endpoints": "client " + WATCHERS,

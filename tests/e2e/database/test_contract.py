@@ -156,6 +156,7 @@ def sent(start_controller, database):
     call_every_route([controller, client_for(controller, "client"), own,
                       client_for(controller, "operator")], host)
     controller.wait_log('statements="?end_abandoned')
+    controller.wait_log('statements="?note_refused_hosts')
     controller.wait_log("power fence failed")
 
     names = collections.defaultdict(list)
