@@ -43,6 +43,7 @@ install: installables
 	@ln -sf $(LIBTENURE_SONAME) '$(DESTDIR)$(LIBDIR)/libtenure.so'
 	@$(call tenure_pc,$(PREFIX),$(PREFIX)/include,$(LIBDIR)) | \
 	    install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/tenure.pc'
+	@$(call put,644,sql/inspect/*.sql,$(PREFIX)/share/tenure/inspect)
 	@$(call put,644,$(DAEMON_PAGES),$(PREFIX)/share/man/man8)
 	@$(call put,644,$(BUILD)/man/*.1,$(PREFIX)/share/man/man1)
 	@$(call put,644,$(ZSH_COMPLETION),$(ZSHDIR))

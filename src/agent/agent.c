@@ -7,6 +7,7 @@
 #include "agent/work/reconcile.h"
 #include "agent/work/trials.h"
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/log.h"
 
 #include <math.h>
@@ -18,6 +19,11 @@
 #include <unistd.h>
 
 enum { HOUSEKEEPING_MS = LOOK_EVERY_MS, SHUTDOWN_WAIT_MS = 1000, CANNOT_START_MAX_BYTES = 1024 };
+
+/* See holds_back. The last, with a restart, must fit in the 25 s that a command waits by default.
+ */
+enum { HOLD_BACK_FIRST_MS = 5000, HOLD_BACK_LAST_MS = 15000 };
+enum { STOP_STEP_MS = 100, AFTER_GRACE_MS = 30000 };
 
 /* Each copy whose files are kept holds a few processes, and no slot counts those. */
 enum { KEPT_FILES_MAX = 1000 };
@@ -368,13 +374,41 @@ static void close_agent(struct agent *agent)
     json_decref(agent->file_faults);
 }
 
-static void wait_for_commands(struct agent *agent)
+/* Runs the loop for a moment. False once none is under way, or a signal has come. */
+static bool wait_for_commands(struct agent *agent)
 {
-    struct timeval limit = timeval_from_ms(SHUTDOWN_WAIT_MS);
+    struct timeval limit = timeval_from_ms(STOP_STEP_MS);
     if (command_runner_is_idle(&agent->commands))
-        return;
+        return false;
     event_base_loopexit(agent->link.base, &limit);
     event_base_dispatch(agent->link.base);
+    return !event_base_got_break(agent->link.base);
+}
+
+/* New commands are left to the next agent, which is usually moments away. But one long command, or
+ * an open terminal, would then keep all the others waiting until they gave up. So through the
+ * middle of a long grace they are run after all. */
+static bool holds_back(int64_t spent_ms, int64_t grace_ms)
+{
+    return spent_ms < HOLD_BACK_FIRST_MS || spent_ms >= grace_ms - HOLD_BACK_LAST_MS;
+}
+
+/* All else goes on meanwhile: renewals, heartbeats, starts, and moving the copies' deadlines. */
+static void finish_commands(struct agent *agent)
+{
+    int64_t grace_ms = agent->setup->options->shutdown_grace_ms, began_ms = monotonic_ms();
+    sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%lld",
+               (long long)(grace_ms + AFTER_GRACE_MS) * 1000);
+    if (!command_runner_is_idle(&agent->commands))
+        log_info("finishing commands before stopping", "grace", DURATION_TEXT(grace_ms));
+    agent->stopping = true;
+    for (int64_t spent_ms = 0; spent_ms < grace_ms; spent_ms = monotonic_ms() - began_ms) {
+        agent->commands.holds_back = holds_back(spent_ms, grace_ms);
+        event_active(agent->list.changed, 0, 0);
+        if (!wait_for_commands(agent))
+            break;
+    }
+    agent->commands.holds_back = true;
 }
 
 void agent_run(const struct agent_setup *setup)
@@ -384,14 +418,14 @@ void agent_run(const struct agent_setup *setup)
     sd_notify(0, "READY=1");
     event_base_dispatch(agent.link.base);
 
-    sd_notify(0, "STOPPING=1");
+    finish_commands(&agent);
     bool released = tenure_leaser_stop(agent.link.leaser);
     log_info("stopping; sandboxes run on", "lease_released", released ? "true" : "false");
 
-    /* A claimed command may be answered without a lease: first in full, or else with an error. */
-    agent.stopping = true;
-    wait_for_commands(&agent);
+    /* A claimed command may be answered without a lease. */
     command_runner_interrupt(&agent.commands);
-    wait_for_commands(&agent);
+    int64_t until_ms = monotonic_ms() + SHUTDOWN_WAIT_MS;
+    while (monotonic_ms() < until_ms && wait_for_commands(&agent))
+        continue;
     close_agent(&agent);
 }

@@ -25,6 +25,7 @@ struct agent_options {
     char *port_range;
     int first_port, last_port; /* of that */
     int64_t port_rest_ms, unlist_delay_ms;
+    int64_t shutdown_grace_ms;
     int driver;
     char *templates;
     char *cgroup;

@@ -14,7 +14,7 @@ struct config {
     bool tls_proxy, check;
     bool loopback; /* only this machine can reach `listen` */
     struct timing timing;
-    int64_t create_timeout_ms;
+    int64_t create_timeout_ms, shutdown_grace_ms;
     int64_t retention_ms;
     double reclaim_rate;
     char *fence_command, *fence_options_path;

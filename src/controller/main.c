@@ -25,7 +25,10 @@
 #include "http/server.h"
 
 enum { PRIORITIES = 3, SLICE_MS = 5 };
-enum { IDLE_CONNECTION_MS = 120000, STOP_WITHIN_MS = 1000, STOP_POLL_MS = 5 };
+enum { IDLE_CONNECTION_MS = 120000, STOP_LEAST_MS = 1000, STOP_MOST_MS = 5000, STOP_POLL_MS = 5 };
+
+/* What systemd is asked for beyond the grace, which the embedded database may need. */
+enum { AFTER_GRACE_MS = 90000 };
 
 static int exit_status = EXIT_SUCCESS;
 
@@ -117,13 +120,40 @@ static void log_timing(const struct timing *timing)
     log_info(window, "detection_window_ms", LOG_INT(timing->detection_window_ms));
 }
 
-/* Writes that are under way get a moment to finish, so that few callers are left not knowing. */
-static void wind_down(struct controller *controller)
+/* Runs the loop for a moment. False if it was broken off, as by a signal. */
+static bool turn_briefly(struct controller *controller)
 {
     struct timeval step = timeval_from_ms(STOP_POLL_MS);
-    int64_t until_ms = monotonic_ms() + STOP_WITHIN_MS;
-    sd_notify(false, "STOPPING=1");
-    log_info("stopping");
+    event_base_loopexit(controller->base, &step);
+    event_base_dispatch(controller->base);
+    return !event_base_got_break(controller->base);
+}
+
+/* Every part works on meanwhile, since the calls that are under way need them all. Gives what is
+ * left of the grace. */
+static int64_t depart(struct controller *controller)
+{
+    struct departure *departure = &controller->services.departure;
+    int64_t grace_ms = exit_status == EXIT_SUCCESS ? controller->config.shutdown_grace_ms : 0;
+    sd_notifyf(false, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%lld",
+               (long long)(grace_ms + AFTER_GRACE_MS) * 1000);
+    log_info("stopping", "grace", DURATION_TEXT(grace_ms), "calls",
+             LOG_INT((long long)departure->calls));
+    departure_begin(departure, grace_ms, monotonic_ms());
+    do {
+        bool is_sending = !departure->calls && http_server_is_sending(controller->services.http);
+        departure_step(departure, is_sending, monotonic_ms());
+    } while (departure->stage != DEPARTURE_OVER && turn_briefly(controller));
+    if (departure->calls)
+        log_warn("cutting calls short", "calls", LOG_INT((long long)departure->calls));
+    return departure->stage == DEPARTURE_OVER ? departure->end_at_ms - monotonic_ms() : 0;
+}
+
+/* Writes that are under way get a moment to finish, so that few callers are left not knowing. */
+static void wind_down(struct controller *controller, int64_t grace_left_ms)
+{
+    int64_t until_ms = monotonic_ms() + CLAMP(grace_left_ms, STOP_LEAST_MS, STOP_MOST_MS);
+    http_server_stop_listening(controller->services.http);
     controller->services.stopping = true;
     schema_upgrade_stop(controller->upgrade);
     housekeeping_stop(controller->services.housekeeping);
@@ -133,10 +163,11 @@ static void wind_down(struct controller *controller)
     fleet_scanner_stop(controller->services.summary_scanner);
     placer_stop(controller->services.placer);
     changes_stop(controller->services.changes);
-    do {
-        event_base_loopexit(controller->base, &step);
-        event_base_dispatch(controller->base);
-    } while (!store_is_idle(controller->services.store) && monotonic_ms() < until_ms);
+    /* An answer in one turn can lead to a last read in the next. */
+    for (int idle_turns = 0; idle_turns < 2 && monotonic_ms() < until_ms;) {
+        turn_briefly(controller);
+        idle_turns = store_is_idle(controller->services.store) ? idle_turns + 1 : 0;
+    }
 }
 
 static void run(struct controller *controller)
@@ -158,7 +189,7 @@ static void run(struct controller *controller)
              TENURE_VERSION);
     sd_notify(false, "READY=1");
     event_base_dispatch(controller->base);
-    wind_down(controller);
+    wind_down(controller, depart(controller));
 }
 
 static void make_parts(struct controller *controller)

@@ -158,6 +158,16 @@ json_t *call_json(struct call *call, size_t max_bytes)
     return body;
 }
 
+uint32_t call_peer_hash(const struct call *call)
+{
+    return call->turn.connection ? connection_peer_hash(call->turn.connection) : 0;
+}
+
+void call_close_after(struct call *call)
+{
+    call->closes = true;
+}
+
 void call_trust(struct call *call)
 {
     if (call->turn.connection)

@@ -44,6 +44,12 @@ bool call_refuse_forged(struct call *call);
 /* Whether its Origin header names a site other than this server. */
 bool call_is_cross_origin(const struct call *call);
 
+/* The same for every call from one IP address; 0 if the client has gone. */
+uint32_t call_peer_hash(const struct call *call);
+
+/* Has the reply say that the connection closes, and then closes it. */
+void call_close_after(struct call *call);
+
 /* Says that a known host or client uses this connection, so that it is not the one closed when
  * connections run out. */
 void call_trust(struct call *call);

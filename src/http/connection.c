@@ -1,6 +1,7 @@
 #include "http/connection.h"
 
 #include <event2/buffer.h>
+#include <netdb.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -117,6 +118,17 @@ void connection_trust(struct connection *connection)
 {
     if (connection->rank == RANK_UNTRUSTED)
         set_rank(connection, RANK_BUSY);
+}
+
+uint32_t connection_peer_hash(const struct connection *connection)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+    char host[NI_MAXHOST] = "";
+
+    if (getpeername(connection->wire.fd, (struct sockaddr *)&peer, &size) == 0)
+        getnameinfo((struct sockaddr *)&peer, size, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    return g_str_hash(host);
 }
 
 /* A stream may last for days and is the last to be shed, so it may keep little. */

@@ -56,6 +56,8 @@ void connection_resume(struct connection *connection);
 
 void connection_trust(struct connection *connection);
 
+uint32_t connection_peer_hash(const struct connection *connection);
+
 /* Says that the handler bounds this connection's buffers and time from now until its reply ends. */
 void connection_flow(struct connection *connection);
 

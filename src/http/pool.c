@@ -79,6 +79,27 @@ int64_t pool_size(const struct pool *pool)
     return size;
 }
 
+/* In another protocol the peer sends pings, and one that comes after we have closed would cost it
+ * whatever the kernel has yet to deliver. */
+static bool is_sending(const struct connection *connection)
+{
+    if (connection->phase == PHASE_READING)
+        return connection->parser.has_head;
+    if (connection->phase < PHASE_WRITING)
+        return false;
+    return connection_backlog(connection) > 0 ||
+           (connection->has_switched && wire_undelivered(&connection->wire) > 0);
+}
+
+bool pool_is_sending(const struct pool *pool)
+{
+    for (enum rank rank = 0; rank < RANK_DROPPED; rank++)
+        for (const GList *link = pool->ranks[rank].head; link; link = link->next)
+            if (is_sending(link->data))
+                return true;
+    return false;
+}
+
 bool pool_evict(struct pool *pool)
 {
     struct connection *untrusted = g_queue_peek_head(&pool->ranks[RANK_UNTRUSTED]);

@@ -15,5 +15,8 @@ void pool_free(struct pool *pool);
 /* Connections that are open and not being closed. */
 int64_t pool_size(const struct pool *pool);
 
+/* See http_server_is_sending. */
+bool pool_is_sending(const struct pool *pool);
+
 /* Closes the connection that will be missed least. False if that one is too new to judge. */
 bool pool_evict(struct pool *pool);

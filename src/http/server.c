@@ -282,9 +282,20 @@ int64_t http_server_connections(const struct http_server *server)
     return pool_size(server->pool);
 }
 
+bool http_server_is_sending(const struct http_server *server)
+{
+    return pool_is_sending(server->pool);
+}
+
+void http_server_stop_listening(struct http_server *server)
+{
+    evtimer_del(server->resume);
+    g_clear_pointer(&server->listener, evconnlistener_free);
+}
+
 void http_server_close(struct http_server *server)
 {
-    g_clear_pointer(&server->listener, evconnlistener_free);
+    http_server_stop_listening(server);
     pool_free(server->pool);
     event_free(server->resume);
     SSL_CTX_free(server->tls);

@@ -39,6 +39,12 @@ int64_t http_server_certificate_expiry(const struct http_server *server);
 
 int64_t http_server_connections(const struct http_server *server);
 
+/* Whether some request's body is still coming in, or some finished reply still going out. */
+bool http_server_is_sending(const struct http_server *server);
+
+/* New connections are refused from now on, so their clients know that nothing was sent. */
+void http_server_stop_listening(struct http_server *server);
+
 /* Every call must have been finished. Replies already made leave, as far as the kernel has room
  * for them; the loop is not run. */
 void http_server_close(struct http_server *server);

@@ -274,7 +274,7 @@ static void claim_new(struct command_runner *runner)
 void command_runner_review(struct command_runner *runner)
 {
     struct tenure_lease lease;
-    if (worklist_is_current(runner->list, &lease))
+    if (!runner->holds_back && worklist_is_current(runner->list, &lease))
         claim_new(runner);
     host_streams_review(&runner->streams);
 

@@ -13,6 +13,7 @@ struct command_runner {
     GHashTable *running; /* by id */
     GHashTable *seen;    /* ids that need no claim, though the list still has them */
     int upload_claims;
+    bool holds_back; /* claims nothing, and leaves what is new to the next agent */
     struct host_streams streams;
 };
 

@@ -114,7 +114,8 @@ static bool controller_ready(struct dev *dev)
 static bool start_controller(struct dev *dev)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "tenured", "--data-dir", dev->database_directory, NULL);
+    g_strv_builder_add_many(builder, "tenured", "--data-dir", dev->database_directory,
+                            "--shutdown-grace", "0s", NULL);
     for (const struct flag *flag = dev_controller_flags; flag->name; flag++) {
         g_autofree char *name = g_strconcat("--", flag->name, NULL);
         if (flag_given(dev->invocation, flag->name))
@@ -180,7 +181,8 @@ static void start_agent(struct dev *dev, int index, const char *driver)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "tenure-agent", "--id", agent_ids[index], "--state-dir", state,
                             "--controller", flag_text(dev->invocation, "url"), "--region", "dev",
-                            "--driver", driver, "--advertise-address", address, NULL);
+                            "--driver", driver, "--advertise-address", address, "--shutdown-grace",
+                            "1s", NULL);
     g_autofree char *token = dev->needs_token ? token_file(dev, agent_ids[index]) : NULL;
     if (token)
         g_strv_builder_add_many(builder, "--token-file", token, NULL);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/id.h"
 #include "controller/api/route_fields.h"
 #include "controller/api/routes.h"
@@ -218,6 +219,7 @@ static void request_free(void *pointer)
 {
     struct request *request = pointer;
     request->services->client_requests -= request->is_counted;
+    request->services->departure.calls -= request->delays_stop;
     g_clear_pointer(&request->principal, principal_unref);
     if (request->summary)
         summary_clear(request->summary);
@@ -226,6 +228,25 @@ static void request_free(void *pointer)
     json_decref(request->fields);
     json_decref(request->ignored);
     g_free(request);
+}
+
+/* False if it is too late for this one. Hosts are served to the end, since the calls that are under
+ * way wait for them, and so are probes and scrapers. */
+static bool begin_call(struct request *request)
+{
+    const struct route *route = request->route;
+    struct departure *departure = &request->services->departure;
+    if (is_for_hosts(route) || route->roles == ROLE_PUBLIC || route->from_memory)
+        return true;
+    /* A balancer of connections can send the client elsewhere only once it dials again. */
+    if (departure->stage != DEPARTURE_NOT_BEGUN)
+        call_close_after(request->call);
+    if (departure->stage >= DEPARTURE_REFUSING)
+        return false;
+    departure->calls++;
+    departure->called_at_ms = monotonic_ms();
+    request->delays_stop = true;
+    return true;
 }
 
 void dispatch(struct call *call, void *context)
@@ -246,7 +267,7 @@ void dispatch(struct call *call, void *context)
     call_set_data(call, request, request_free);
     path_matches(route->path, call_path(call), request->fields);
 
-    if (services->stopping)
+    if (services->stopping || !begin_call(request))
         request_refuse(request, REFUSAL_STOPPING);
     else if (route->roles == ROLE_PUBLIC)
         route->handle(request);

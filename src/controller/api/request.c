@@ -21,8 +21,14 @@ const char *request_own_project(const struct request *request)
 bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits)
 {
     request->services->client_requests -= request->is_counted;
-    request->is_counted = false;
+    request->services->departure.calls -= request->delays_stop;
+    request->is_counted = request->delays_stop = false;
     return tally_take(tally, request_own_project(request), limits);
+}
+
+bool request_is_cut_short(const struct request *request)
+{
+    return request->services->stopping && request->services->store;
 }
 
 bool request_has_allowed_origin(const struct request *request)

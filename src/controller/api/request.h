@@ -35,6 +35,7 @@ struct request {
     void (*after_read)(struct request *request); /* see request_after_read */
     struct summary *summary;                     /* see request_summarise */
     bool is_counted;                             /* in services->client_requests */
+    bool delays_stop;                            /* it is in services->departure.calls */
 };
 
 /* Whether its token has been revoked since it was admitted. Requests that have waited ask before
@@ -45,8 +46,13 @@ bool request_is_revoked(const struct request *request);
 const char *request_own_project(const struct request *request);
 
 /* For a request that will be held open: moves it from the count of requests under way to that
- * tally, to which its handler must give it back. False if there is no place. */
+ * tally, to which its handler must give it back. False if there is no place. A controller that is
+ * stopping does not wait for it. */
 bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits);
+
+/* Whether a held request should read the database once more and answer, since the controller is
+ * about to stop. */
+bool request_is_cut_short(const struct request *request);
 
 /* Whether it comes from a web page that --allow-origin names. */
 bool request_has_allowed_origin(const struct request *request);

@@ -6,6 +6,7 @@
 #include "controller/api/tally.h"
 #include "controller/config.h"
 #include "controller/status/counters.h"
+#include "core/departure.h"
 #include "core/queue.h"
 #include "store/store.h"
 
@@ -33,5 +34,6 @@ struct services {
     size_t client_requests;
     struct tally event_streams, waits, endpoint_waits, reports;
     size_t command_bytes; /* of output, gathered for replies */
-    bool stopping;
+    struct departure departure;
+    bool stopping; /* the departure is over, and the parts are being stopped */
 };

@@ -62,9 +62,12 @@ static void submit(struct request *request, answered_fn *done, void *caller)
 static void on_woken(void *owner, enum wakening why)
 {
     struct awaited_endpoints *awaited = owner;
+    bool ends_early = request_is_cut_short(awaited->request);
+    if (ends_early)
+        awaited->until_ms = 0;
     if (monotonic_ms() >= awaited->until_ms)
         json_object_del(awaited->request->fields, "after");
-    if (why == WOKEN_TO_STOP)
+    if (why == WOKEN_TO_STOP && !ends_early)
         request_refuse(stop_waiting(awaited), REFUSAL_STOPPING);
     else
         submit(awaited->request, on_list, awaited);

@@ -41,10 +41,13 @@ static void on_sandbox(void *caller, const struct answer *answer)
         request_refuse(stop_waiting(end), answer->refusal);
 }
 
+/* A controller that stops ends a timeout early. A caller that gave none expects no 202. */
 static void on_woken(void *owner, enum wakening why)
 {
     struct awaited_end *end = owner;
-    if (why == WOKEN_TO_STOP) {
+    if (why == WOKEN_TO_STOP && request_is_cut_short(end->request) && end->until_ms != INT64_MAX) {
+        end->until_ms = 0;
+    } else if (why == WOKEN_TO_STOP) {
         request_refuse(stop_waiting(end), REFUSAL_STOPPING);
         return;
     }

@@ -72,8 +72,8 @@ static void on_woken(void *owner, enum wakening why)
     } else if (poll->request && why == WOKEN_BY_TIME) {
         linger(poll);
     } else {
-        if (poll->request)
-            request_refuse(poll->request, REFUSAL_STOPPING);
+        if (poll->request) /* as if its wait were over: the host asks again, perhaps elsewhere */
+            request_reply(poll->request, 200, poll->document);
         poll_free(poll);
     }
 }

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from .postgres import unprivileged as leave_root
-from .process import BUILD, SANITIZER_REPORT, Process
+from .process import BUILD, SANITIZER_REPORT, SHORT_GRACE, Process
 from .waiting import wait_for
 
 
@@ -54,7 +54,8 @@ class Agent(Process):
         argv = [program, "--controller", url, "--id", host_id, "--state-dir", self.state_dir]
         for name, value in {"cpu": 1000, "memory_mb": 1000000, **settings}.items():
             argv += ["--" + name.replace("_", "-"), value]
-        super().__init__(directory, [*argv, *flags], env=env, name=f"agent-{host_id}", **user)
+        super().__init__(directory, [*argv, *flags], env={**SHORT_GRACE, **(env or {})},
+                         name=f"agent-{host_id}", **user)
 
     def install(self, user):
         """Where that user can reach the programs, laid out as a package has them."""

@@ -3,7 +3,7 @@
 from .client import Client
 from .metrics import parse_metrics
 from .ports import free_port
-from .process import BUILD, Process
+from .process import BUILD, NO_GRACE, Process
 from .waiting import wait_for
 
 
@@ -24,7 +24,7 @@ class Controller(Process, Client):
         scheme = "https" if "--tls-cert" in argv else "http"
         Client.__init__(self, f"{scheme}://127.0.0.1:{self.port}", token, ca_file)
         Process.__init__(self, directory, argv + ["--advertise-url", self.url] * advertised,
-                         env=env)
+                         env={**NO_GRACE, **(env or {})})
 
     def ready(self):
         assert self.running(), f"{self.name} exited with {self.child.returncode}"

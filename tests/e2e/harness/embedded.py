@@ -7,7 +7,7 @@ import psycopg
 from .client import Client
 from .ports import free_port
 from .postgres import PG_BIN
-from .process import BUILD, Process
+from .process import BUILD, NO_GRACE, Process
 from .waiting import wait_for
 
 ENV = {"PATH": f"{PG_BIN}:{os.environ['PATH']}"}
@@ -18,7 +18,7 @@ class Embedded(Process, Client):
         listen = f"127.0.0.1:{free_port()}"
         place = ["--data-dir", data_dir] if data_dir else []
         Process.__init__(self, directory, [program, "--listen", listen, *place],
-                         env={**ENV, **(env or {})}, **options)
+                         env={**ENV, **NO_GRACE, **(env or {})}, **options)
         Client.__init__(self, f"http://{listen}")
         self.data_dir = data_dir
 

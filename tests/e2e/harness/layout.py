@@ -18,7 +18,8 @@ defaults
 listen tenure
     bind 127.0.0.1:{port} ssl crt {pem}
     option httpchk GET /readyz
-    default-server check inter 500ms fall 1 rise 1 ssl verify required ca-file {authority}
+    default-server check inter 2s downinter 200ms fall 2 rise 1
+    default-server ssl verify required ca-file {authority}
 """
 
 

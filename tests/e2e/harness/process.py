@@ -13,6 +13,10 @@ ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime error: ")
 
+# So that a test's end waits for no call. As variables, they yield to a flag, and releases that
+# lack the setting ignore them.
+NO_GRACE, SHORT_GRACE = {"TENURE_SHUTDOWN_GRACE": "0s"}, {"TENURE_SHUTDOWN_GRACE": "1s"}
+
 serial = itertools.count(1)
 
 
