@@ -10,9 +10,11 @@ from .waiting import wait_for
 TTL_S = 30 * 60
 GRACE_S = 5 * 60
 
-# For tests in real time: short enough to wait out, long enough to renew on a busy machine.
-BRISK = {"interval": "200ms", "lease_ttl": "2s", "stale_after": "2s", "reclaim_grace": "500ms"}
-BRISK_TAKEOVER_S = 2.5
+# For tests in real time: short enough to wait out, long enough to outlast a stall of two seconds.
+BRISK = {"interval": "200ms", "lease_ttl": "3s", "stale_after": "3s", "reclaim_grace": "500ms",
+         "claim_timeout": "1m"}
+BRISK_TTL_S = 3
+BRISK_TAKEOVER_S = 3.5
 
 
 def in_parallel(function, arguments, threads=32):
@@ -22,6 +24,12 @@ def in_parallel(function, arguments, threads=32):
 
 def join(controller, *host_ids, **offer):
     return [Host(controller, host_id, **offer).join() for host_id in host_ids]
+
+
+def granted(call, **body):
+    """The body of a host's lease or heartbeat. Under a short TTL the controller gives the database
+    under a second for those, and a host asks again."""
+    return wait_for(lambda: (reply := call(**body)).status != 503 and reply).expect()
 
 
 def run_on(host, **request):
@@ -81,21 +89,22 @@ def wait_ticks(database, count=3):
 
 def pass_time(database, seconds, alive=()):
     """Skips ahead under a `steady` controller, while the hosts in `alive` keep in touch."""
-    while seconds > 0:
-        step = min(seconds, TTL_S // 3)
-        seconds -= step
-        with database.connect() as transaction:
-            transaction.execute("SELECT FROM fleet FOR NO KEY UPDATE")
-            transaction.execute("SELECT FROM agent_leases ORDER BY agent_id FOR NO KEY UPDATE")
-            transaction.execute("UPDATE agent_leases SET expires_at = expires_at - step,"
-                                " renewed_at = renewed_at - step"
-                                " FROM make_interval(secs => %s) AS step", [step])
-            transaction.execute("UPDATE agents"
-                                " SET heartbeat_at = heartbeat_at - make_interval(secs => %s)"
-                                " WHERE heartbeat_at > 'epoch'", [step])
-            transaction.execute("UPDATE fleet SET clock_ms = clock_ms + %s", [step * 1000])
-        for host in alive:
-            host.join()
+    with database.connect() as session:
+        while seconds > 0:
+            step = min(seconds, TTL_S // 3)
+            seconds -= step
+            session.execute("SELECT FROM fleet FOR NO KEY UPDATE")
+            session.execute("SELECT FROM agent_leases ORDER BY agent_id FOR NO KEY UPDATE")
+            session.execute("UPDATE agent_leases SET expires_at = expires_at - step,"
+                            " renewed_at = renewed_at - step"
+                            " FROM make_interval(secs => %s) AS step", [step])
+            session.execute("UPDATE agents"
+                            " SET heartbeat_at = heartbeat_at - make_interval(secs => %s)"
+                            " WHERE heartbeat_at > 'epoch'", [step])
+            session.execute("UPDATE fleet SET clock_ms = clock_ms + %s", [step * 1000])
+            session.commit()
+            for host in alive:
+                host.join()
 
 
 def pass_horizon(database, alive=()):

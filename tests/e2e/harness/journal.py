@@ -13,7 +13,8 @@ class Journal:
         self.command = f"(setsid sh -c '{loop}' &); exec sleep 600"
 
     def tokens(self):
-        return [int(line) for line in self.path.read_text().split()]
+        """A read can see half of a line that is being written."""
+        return [int(line) for line in self.path.read_text().split("\n")[:-1]]
 
     def writers(self):
         """A copy is named again each time that it writes after another."""

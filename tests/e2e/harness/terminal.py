@@ -40,7 +40,9 @@ class Terminal:
         os.write(self.keyboard, text.encode())
 
     def screen(self):
-        while select.select([self.keyboard], [], [], 0)[0]:
+        output = select.poll()  # select() takes no descriptor past 1023
+        output.register(self.keyboard, select.POLLIN)
+        while output.poll(0):
             self.shown += os.read(self.keyboard, 65536)
         return self.shown.decode(errors="replace")
 
