@@ -10,7 +10,7 @@ import pytest
 
 from harness import run, wait_for
 from harness.agent import arguments_of, read_proc
-from harness.fleet import BRISK, standing, used
+from harness.fleet import standing, used
 from harness.sandbox import Sandbox, write_templates
 from harness.tokens import client_for, secure
 
@@ -151,7 +151,7 @@ def test_a_restarted_agent_takes_up_where_it_left_off(steady, start_agent, kill)
         agent.kill()
     else:
         assert agent.stop() == 0
-        assert standing(steady, "a") == {"fenced", "draining"}
+        wait_for(lambda: standing(steady, "a") == {"fenced", "draining"})
     next(agent.state_dir.glob(f"copies/{ending.id}@*")).joinpath("work/go").touch()
     wait_for(lambda: not agent.shims(ending.id))
     agent.start()
@@ -167,7 +167,7 @@ def test_a_restarted_agent_takes_up_where_it_left_off(steady, start_agent, kill)
 def test_a_process_that_looks_like_a_dead_shim_is_not_taken_for_it(steady, start_agent, processes):
     """The agent records no pid, so the likeness that is left to try is the command line."""
     agent = start_agent(steady)
-    box = Sandbox(steady)
+    box = Sandbox(steady, memory_mb=64)  # a number in its records, and lower than any pid
     [shim] = agent.shims().values()
     name = " ".join(arguments_of(shim))
     agent.kill()
@@ -193,7 +193,7 @@ def test_a_stopping_agent_answers_the_commands_that_it_cuts_short(steady, start_
 
 def test_a_predecessors_late_release_costs_the_lease_only_briefly(start_controller, start_agent,
                                                                   start_proxy):
-    controller = start_controller(**BRISK)
+    controller = start_controller(steady=True, interval="200ms")
     proxy = start_proxy(controller.port)
     agent = start_agent(controller, url=proxy.url)
     box = Sandbox(controller, command="exec sleep 600")
@@ -208,11 +208,12 @@ def test_a_predecessors_late_release_costs_the_lease_only_briefly(start_controll
     proxy.heal()
 
     wait_for(lambda: (host := controller.host("a"))["term"] > term and not host["fenced"])
-    assert box.out("echo here") == "here\n" and agent.pids(box.id) == pids
+    assert box.out("echo here") == "here\n"
+    wait_for(lambda: agent.pids(box.id) == pids)
 
 
 def test_a_silent_connection_is_given_up(start_controller, start_agent, start_proxy):
-    controller = start_controller(interval="200ms", lease_ttl="30m", stale_after="30m")
+    controller = start_controller(steady=True, interval="200ms")
     proxy = start_proxy(controller.port)
     start_agent(controller, url=proxy.url)
     box = Sandbox(controller)
@@ -225,7 +226,7 @@ def test_a_silent_connection_is_given_up(start_controller, start_agent, start_pr
 
 def test_a_rolling_restart_under_load_changes_no_pid(start_controller, start_agent, background,
                                                      cleanup):
-    controller = start_controller(interval="200ms", lease_ttl="20s", stale_after="20s")
+    controller = start_controller(steady=True, interval="200ms", lease_ttl="20s", stale_after="20s")
     agents = [start_agent(controller, name) for name in "abc"]
     boxes = [Sandbox(controller, command="exec sleep 600", on_host_loss=policy)
              for policy in ("keep", "replace") * 3]

@@ -1,6 +1,7 @@
 """The agent against a controller whose messages are old, late, broken or missing."""
 
 import contextlib
+import re
 import threading
 
 import pytest
@@ -36,8 +37,11 @@ def listed(script):
 
 
 def shorten_lease(script):
+    """Call it once the copies run, since one whose deadline passes first is never started."""
     script.ttl_ms = 1500
-    script.wait_calls("lease", 2)
+    last_long = next(script.generations)
+    wait_for(lambda: script.bodies("lease")[-1].get("lease_gen", 0) > last_long)
+    script.wait_calls("work", 2)  # by when the shims have been told
 
 
 def hold_claims(script, cleanup, apply=True):
@@ -113,8 +117,8 @@ def test_a_list_of_another_term_starts_and_stops_nothing(script, agent):
 
 
 def test_renewals_do_not_move_a_deadline_without_a_list_of_their_term(script, agent):
-    shorten_lease(script)
     row = script.run(**REPLACE, command="exec sleep 600")
+    shorten_lease(script)
     script.term = next(script.generations)
     wait_for(lambda: agent.frozen(row["id"]))
     script.wait_calls("lease")
@@ -124,8 +128,8 @@ def test_renewals_do_not_move_a_deadline_without_a_list_of_their_term(script, ag
 
 
 def test_renewals_do_not_move_the_deadline_of_an_orphan(script, agent):
-    shorten_lease(script)
     row = script.run(**REPLACE, command="exec sleep 600")
+    shorten_lease(script)
     del script.rows[row["id"]]
     wait_for(lambda: agent.frozen(row["id"]))
 
@@ -211,10 +215,11 @@ def test_a_row_that_disagrees_with_its_copy_is_corrected(script, agent):
 
 
 def test_a_fenced_agent_heartbeats_but_starts_and_stops_nothing(script, agent):
-    shorten_lease(script)
     running = script.run()
+    shorten_lease(script)
     script.overrides["lease"] = lambda _: NO_ANSWERS["error"]
-    agent.wait_log("msg=.fenced")
+    script.wait_calls("lease", 2)
+    wait_for(lambda: re.findall("msg=.(fenced|holding the lease)", agent.log())[-1] == "fenced")
     script.put(running, status="stopping")
     waiting = script.place()
     script.wait_calls("heartbeat")
@@ -241,6 +246,8 @@ def test_a_list_of_some_parts_leaves_the_others_as_they_were(script, agent):
 
     def only_the_last_part(query):
         assert query["changes"] == "true"
+        if "after" not in query:  # as after a renewal that timed out
+            return None
         script.wait_calls("lease", 1)
         return {**script.work_list(), "parts": [31], "sandboxes": []}
     script.overrides["work"] = only_the_last_part

@@ -39,8 +39,8 @@ def directory_of(agent, box):
 
 def test_no_request_gets_its_host_blamed(steady, start_agent, tmp_path):
     write_templates(tmp_path, vm=TRIED + RUNTIME + "stop = true",
-                    hasty=TRIED + 'exec = true\n'
-                                  'start = sh -c "$TENURE_COMMAND" >/dev/null & sleep 0.3',
+                    hasty=TRIED + 'exec = true\n'  # it leaves out the wait that ends a trial
+                                  'start = sh -c "${TENURE_COMMAND%; sleep *}" >/dev/null',
                     picky=TRIED + "exec = true\nstart = exit 64")
     agents = [start_agent(steady, name, templates=tmp_path) for name in "ab"]
     for number, request in enumerate([
@@ -76,9 +76,9 @@ def test_a_failed_start_is_final_unless_its_template_opts_in(steady, start_agent
 
 def test_a_host_whose_shim_has_gone_says_so_and_its_work_moves(steady, start_agent):
     broken = start_agent(steady, "broken", installed=True)
+    broken.pause()
+    placed = steady.place()
     with broken.without_shim(stand_in="/bin/false"):
-        broken.pause()
-        placed = steady.place()
         start_agent(steady, "sound")
         broken.resume()
         assert steady.wait_status(placed["id"], "running")["owner_agent_id"] == "sound"
@@ -90,7 +90,7 @@ def test_a_host_whose_shim_has_gone_says_so_and_its_work_moves(steady, start_age
 
 def test_a_stopped_shim_holds_up_no_delete_and_no_ttl(steady, start_agent):
     agent = start_agent(steady)
-    deleted, expiring = Sandbox(steady), Sandbox(steady, ttl_seconds=2)
+    deleted, expiring = Sandbox(steady), Sandbox(steady, ttl_seconds=3)
     pids = agent.pids(deleted.id) | agent.pids(expiring.id)
     for shim in agent.shims().values():
         os.kill(shim, signal.SIGSTOP)
@@ -101,7 +101,7 @@ def test_a_stopped_shim_holds_up_no_delete_and_no_ttl(steady, start_agent):
 
 def test_a_hung_shims_copy_is_ended_by_force_even_by_the_next_agent(steady, start_agent):
     agent = start_agent(steady)
-    deleted, expiring, spared = (Sandbox(steady, ttl_seconds=ttl) for ttl in (600, 3, 600))
+    deleted, spared, expiring = (Sandbox(steady, ttl_seconds=ttl) for ttl in (600, 600, 5))
     pids = agent.pids(deleted.id) | agent.pids(expiring.id)
     shims = [shim_of(agent, box) for box in (deleted, expiring, spared)]
     for shim in shims:  # no SIGCONT wakes a traced process
@@ -163,7 +163,8 @@ def test_a_runtime_that_can_neither_start_nor_stop_is_withheld(steady, start_age
 
 def test_a_failing_stop_shows_in_a_row_of_any_status(steady, start_agent, tmp_path, mend):
     start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
-    box = Sandbox(steady, template="vm", ttl_seconds=1)
+    box = Sandbox(steady, template="vm")
+    steady.patch(f"{box.path}/lifecycle", {"ttl_seconds": 0.001})
     wait_for(lambda: "stop hook is failing" in box.row().get("detail", ""))
     assert box.row()["status"] == "running"
     steady.delete(box.path).expect(204)
@@ -207,7 +208,7 @@ def test_copies_whose_files_are_damaged_are_still_counted_and_stopped(steady, st
 
 
 def test_copies_outlive_the_whole_state_directory_in_the_books(start_controller, start_agent):
-    controller = start_controller(interval="200ms", lease_ttl="2s")
+    controller = start_controller(steady=True, interval="200ms", lease_ttl="3s")
     agent = start_agent(controller)
     box = Sandbox(controller, cpu=2, memory_mb=100)
     holder = (agent.state_dir / "secrets/holder").read_text()

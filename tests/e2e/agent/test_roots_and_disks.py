@@ -64,7 +64,7 @@ def test_a_root_is_private_writable_and_shows_nothing_of_the_host(steady, island
     assert one.exec("readlink /proc/1/fd/3 || head -c0 /proc/1/mem")["exit_code"] != 0
     assert "not permitted" in one.exec("unshare -U true")["stderr"]
     assert all(os.stat(f"/proc/{pid}/ns").st_uid != 0 for pid in agent.pids("one")
-               if Path(f"/proc/{pid}/comm").read_text() == "bwrap\n")
+               if read_proc(pid, "comm") == "bwrap\n")
 
     one.delete()
     wait_for(lambda: not list(agent.state_dir.glob("copies/one@*/work")) and

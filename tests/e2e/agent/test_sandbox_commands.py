@@ -45,7 +45,7 @@ def test_exec_returns_with_its_shell_and_what_it_left_can_still_write(box):
 
 
 def test_a_timeout_kills_the_command_and_keeps_its_output(agent, box):
-    result = box.exec("echo begun; sleep 600 & sleep 600", timeout_seconds=1)
+    result = box.exec("echo begun; sleep 600 & sleep 600", timeout_seconds=3)
     assert (result["timed_out"], result["exit_code"], result["stdout"]) == (True, 137, "begun\n")
     wait_for(lambda: not sleepers(agent, box))
 

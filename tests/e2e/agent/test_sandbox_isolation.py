@@ -98,11 +98,12 @@ def test_variables_reach_the_workload_and_nothing_else(steady, start_agent, driv
     secret = "it's a \"sesame\"\n$HOME é"
     box = Sandbox(steady, command=["sleep", "600"], cpu=0.25,
                   env={"SECRET": secret, "LD_PRELOAD": "", "TENURE_FENCING_TOKEN": "1"})
+    pids = agent.pids(box.id)
 
     assert box.out('printf %s "$SECRET"') == secret
     assert box.out("echo $TENURE_SANDBOX_ID $TENURE_FENCING_TOKEN $TENURE_CPU $AGENT_SECRET") == \
         f"{box.id} {box.created['fencing_token']} 0.25\n"
-    for pid in [*agent.pids(box.id), *agent.shims().values()]:
+    for pid in [*pids, *agent.shims().values()]:
         assert "sesame" not in str(arguments_of(pid))
         assert arguments_of(pid)[0] == "sleep" or "LD_PRELOAD" not in read_proc(pid, "environ")
     files = [path for path in agent.state_dir.rglob("*") if path.is_file()]

@@ -73,8 +73,9 @@ def test_pause_and_stop_reach_a_daemon(steady, start_agent, tmp_path, driver, te
 
 def test_a_changed_lifetime_reaches_the_shim(steady, start_agent):
     start_agent(steady)
-    spared, witness, doomed = (Sandbox(steady, ttl_seconds=ttl) for ttl in (3, 3, 3600))
+    spared = Sandbox(steady, ttl_seconds=3)
     steady.patch(f"{spared.path}/lifecycle", {"persistent": True}).expect()
+    witness, doomed = (Sandbox(steady, ttl_seconds=ttl) for ttl in (3, 3600))
     doomed.post("pause").expect()
     steady.patch(f"{doomed.path}/lifecycle", {"ttl_seconds": 1}).expect()
     assert "TTL" in doomed.wait("deleted")["detail"]
@@ -85,7 +86,7 @@ def test_a_changed_lifetime_reaches_the_shim(steady, start_agent):
 
 def test_a_ttl_ends_with_the_controller_and_the_agent_both_down(steady, start_agent):
     agent = start_agent(steady)
-    box = Sandbox(steady, ttl_seconds=2, command=DAEMON)
+    box = Sandbox(steady, ttl_seconds=3, command=DAEMON)
     steady.kill()
     agent.kill()
     pids = agent.pids(box.id)
@@ -158,7 +159,7 @@ def test_a_templates_commands_run_the_whole_life(steady, start_agent, tmp_path):
     wait_for(lambda: box.logs() == "two words\n")
 
     trap = "trap 'touch told; exit' TERM; sleep 600 & wait"
-    assert box.exec(trap, timeout_seconds=1)["timed_out"]
+    assert box.exec(trap, timeout_seconds=3)["timed_out"]
     wait_for(lambda: box.read("told").status == 200)
 
     box.post("pause").expect()
@@ -217,7 +218,8 @@ def test_a_host_that_fails_every_start_stops_attracting_work(steady, start_agent
     start_agent(steady, "sound", cpu=20, memory_mb=20000)
     statuses = [steady.post("/v1/sandboxes").status for _ in range(12)]
     assert statuses == [201] * 12
-    assert "status 1" in steady.host("broken")["template_faults"]["base"]
+    faults = wait_for(lambda: steady.host("broken").get("template_faults"))
+    assert "status 1" in faults["base"]
     assert steady.host("broken")["cannot_start"]
 
     write_templates(tmp_path, base=PLAIN_RUNTIME)

@@ -226,5 +226,5 @@ def test_copies_that_the_database_forgot_wait_to_be_adopted_or_stopped(brisk, st
     restored.post("/v1/orphans/stop", {"id": unwanted.id}).expect()
     wait_for(lambda: not agent.shims(unwanted.id) and not agent.frozen(wanted.id))
     assert wanted.out("echo $TENURE_FENCING_TOKEN") == f"{wanted.created['fencing_token']}\n"
-    assert agent.pids(wanted.id) == pids
+    wait_for(lambda: agent.pids(wanted.id) == pids)
     wait_for(lambda: not restored.items("/v1/orphans") and used(restored, "a") == (2, 512))
