@@ -48,6 +48,7 @@ def test_the_totals_since_joining_add_up_the_later_reports(controller, processes
 def test_hosts_that_lapse_are_counted(controller, processes):
     fleet, _ = start_fleet(processes, controller, hosts=3)
     controller.stop()
+    fleet.settled_report()  # a controller that is stopping gives other errors
 
     def all_lapsed():
         report = fleet.report()

@@ -4,8 +4,8 @@ import time
 
 import pytest
 from harness import Host, holds_for, wait_for
-from harness.fleet import (BRISK, BRISK_TAKEOVER_S, fleet_clock_s, in_parallel, join, pass_time,
-                           run_on, wait_fleet_time, wait_owner, wait_ticks)
+from harness.fleet import (BRISK, BRISK_TAKEOVER_S, fleet_clock_s, granted, in_parallel, join,
+                           pass_time, run_on, wait_fleet_time, wait_owner, wait_ticks)
 
 # Longer than a reclaim would take to come, counted from the moment the brake engages.
 PAST_TAKEOVER_S = BRISK_TAKEOVER_S
@@ -31,6 +31,16 @@ def brake(controller):
     return controller.get("/v1/brake").expect()
 
 
+def wait_engaged(controller, hosts):
+    """A stall may have engaged it earlier, for a moment."""
+    wait_for(lambda: (now := brake(controller))["engaged"] and now["silent"] == len(hosts))
+
+
+def engage(controller, hosts):
+    silence(hosts)
+    wait_engaged(controller, hosts)
+
+
 def set_brake(controller, mode):
     return controller.post("/v1/brake", {"mode": mode}).expect()
 
@@ -41,10 +51,9 @@ def lost(controller):
 
 def test_brake_holds_while_no_host_gets_through_and_spares_the_last_to_return(
         start_controller, busy_hosts, database):
-    controller = start_controller(**{**BRISK, "reclaim_grace": "2s"})
+    controller = start_controller(**{**BRISK, "reclaim_grace": "1500ms"})
     hosts = busy_hosts(controller, "abcde")
-    silence(hosts)
-    wait_for(lambda: brake(controller)["engaged"])
+    engage(controller, hosts)
     holds_for(lambda: not lost(controller), 4)
     assert brake(controller) == {"engaged": True, "mode": "auto", "counted": 5, "silent": 5}
 
@@ -62,8 +71,9 @@ def test_brake_holds_while_no_host_gets_through_and_spares_the_last_to_return(
 def test_brake_holds_when_heartbeats_arrive_but_renewals_do_not(start_controller, busy_hosts,
                                                                 database):
     controller = start_controller(**BRISK, brake_max="500ms")
-    in_parallel(lambda host: host.keep_alive(lease=False), busy_hosts(controller, "abc"))
-    wait_for(lambda: brake(controller)["engaged"])
+    hosts = busy_hosts(controller, "abc")
+    in_parallel(lambda host: host.keep_alive(lease=False), hosts)
+    wait_engaged(controller, hosts)
     stopped_at = fleet_clock_s(database)
     # With no host renewing at all, not even brake-max lifts it.
     holds_for(lambda: not lost(controller), PAST_TAKEOVER_S)
@@ -72,8 +82,7 @@ def test_brake_holds_when_heartbeats_arrive_but_renewals_do_not(start_controller
 
 def test_brake_survives_a_restart(start_controller, busy_hosts):
     controller = start_controller(**BRISK)
-    silence(busy_hosts(controller, "abc"))
-    wait_for(lambda: brake(controller)["engaged"])
+    engage(controller, busy_hosts(controller, "abc"))
     controller.restart(kill=True)
     holds_for(lambda: brake(controller)["engaged"] and not lost(controller), PAST_TAKEOVER_S)
 
@@ -105,22 +114,22 @@ def test_hosts_scaled_away_do_not_hold_it_for_ever(start_controller, busy_hosts,
 
     def come_and_go(name):
         host = Host(controller, name, region=name)
-        wait_for(lambda: host.join().client.schedule(id=name, region=name).status in (200, 201)
-                 and host.join().report(controller.sandbox(name), "running")["applied"])
+        wait_for(lambda: granted(host.lease) and granted(host.heartbeat)
+                 and controller.schedule(id=name, region=name).status in (200, 201)
+                 and host.report(controller.sandbox(name), "running")["applied"])
 
     gone = {f"gone{number}" for number in range(200)}
     in_parallel(come_and_go, gone, threads=8)
     set_brake(controller, "auto")
-    wait_for(lambda: brake(controller)["engaged"])
     wait_for(lambda: lost(controller) >= gone, timeout=60, every=0.2)
+    assert "brake_max" in [event["cause"] for event in controller.events(kind="brake")]
     wait_for(lambda: not brake(controller)["engaged"] and brake(controller)["silent"] == 0)
     run_on(survivor)
 
 
 def test_every_host_holds_its_lease_again_after_a_power_cut(start_controller, busy_hosts):
     controller = start_controller(**BRISK, reclaim_rate=100)
-    silence(busy_hosts(controller, "abcd"))
-    wait_for(lambda: brake(controller)["engaged"])
+    engage(controller, busy_hosts(controller, "abcd"))
 
     rebooted = [Host(controller, name) for name in "abcd"]
     wait_for(lambda: {reply.status for reply in map(Host.lease, rebooted)} == {200})
@@ -130,8 +139,7 @@ def test_every_host_holds_its_lease_again_after_a_power_cut(start_controller, bu
 
 def test_operator_can_release_it_and_it_rearms(start_controller, busy_hosts):
     controller = start_controller(**BRISK, reclaim_rate=100)
-    silence(busy_hosts(controller, "abc"))
-    wait_for(lambda: brake(controller)["engaged"])
+    engage(controller, busy_hosts(controller, "abc"))
     assert set_brake(controller, "release")["mode"] == "release"
     wait_for(lambda: lost(controller) == set("abc"))
     wait_for(lambda: brake(controller)["mode"] == "auto")
@@ -140,8 +148,7 @@ def test_operator_can_release_it_and_it_rearms(start_controller, busy_hosts):
 def test_unclaimed_sandboxes_move_and_confirm_dead_works_under_it(start_controller, busy_hosts,
                                                                   live_host):
     controller = start_controller(**BRISK)
-    silence(busy_hosts(controller, "abcd"))
-    wait_for(lambda: brake(controller)["engaged"])
+    engage(controller, busy_hosts(controller, "abcd"))
     deaf = live_host(controller, "deaf", region="r")
     wait_for(lambda: controller.schedule(id="s", region="r").status in (200, 201))
     live_host(controller, "spare", region="r")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from harness import Host, wait_for
-from harness.fleet import BRISK, BRISK_TAKEOVER_S, join, run_on, standing, wait_owner, wait_ticks
+from harness.fleet import (BRISK, BRISK_TAKEOVER_S, granted, join, run_on, standing, wait_owner,
+                           wait_ticks)
 
 [LIBFAKETIME] = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
 
@@ -59,7 +60,8 @@ def test_jump_back_does_not_keep_a_dead_host_eligible(jumpy, start_controller, l
     alive = live_host(controller, "alive")
     dead.go_silent()
     renewed_at = time.monotonic()
-    dead.join()
+    granted(dead.lease)
+    granted(dead.heartbeat)
 
     jump(-3600)
     assert time.time() - database.value("SELECT now()").timestamp() > 3500

@@ -84,8 +84,9 @@ def test_moving_drain_places_again_only_after_the_copy_is_seen_stopped(steady, d
 
 
 def test_moving_drain_does_not_give_up_a_sandbox_that_fits_nowhere(steady, database, live_host):
-    host = live_host(steady, "a", obey=True)
-    host.run(steady.place(id="moving", on_host_loss="replace"))
+    live_host(steady, "a", obey=True)
+    steady.place(id="moving", on_host_loss="replace")
+    steady.wait_status("moving", "running")
     steady.operate("a", "drain", move=True)
     wait_ticks(database, 5)
     assert steady.status("moving") not in ("deleted", "failed")

@@ -8,9 +8,6 @@ from harness import Host, holds_for, wait_for
 from harness.fleet import (BRISK, BRISK_TAKEOVER_S, fleet_clock_s, join, pass_grace, run_on,
                            wait_fleet_time, wait_ticks)
 
-# Nothing is reclaimed unless the hosts, which retry ten times a second, miss three whole seconds.
-PATIENT = {**BRISK, "lease_ttl": "3s"}
-
 
 def two_sandboxes(controller, live_host):
     host = live_host(controller, "a")
@@ -31,7 +28,7 @@ def test_long_database_outage_loses_moves_and_stops_nothing(start_cluster, start
                                                             live_host):
     cluster = start_cluster()
     database = cluster.create_database()
-    controller = start_controller(database=database, **PATIENT)
+    controller = start_controller(database=database, **BRISK)
     host = two_sandboxes(controller, live_host)
 
     started, clock_before = time.monotonic(), fleet_clock_s(database)

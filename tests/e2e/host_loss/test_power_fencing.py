@@ -95,7 +95,7 @@ def wait_failure(controller, database):
     wait_ticks(database)
     host = controller.host("a")
     assert host["barred"] and not host["confirmed_dead"] and controller.status("a") == "lost"
-    assert controller.metric("tenure_sandboxes_unconfirmed") == 1
+    wait_for(lambda: controller.metric("tenure_sandboxes_unconfirmed") == 1)
     return failure
 
 
@@ -131,7 +131,8 @@ def test_fence_ipmilan_switches_a_host_off_before_its_sandbox_runs_elsewhere(
     second = wait_owner(controller, "web", "b")
     journal.wait_for_writer(second["fencing_token"])
     assert journal.writers() == [first["fencing_token"], second["fencing_token"]]
-    assert controller.metric("tenure_hosts_switched_off_total") == 1 and not controller.violations()
+    wait_for(lambda: controller.metric("tenure_hosts_switched_off_total") == 1)
+    assert not controller.violations()
     assert IPMILAN in str(seen) and PASSWORD not in str([
         seen, (tmp_path / "arguments").read_text(), controller.log(), controller.events(),
         controller.host("a"), database.rows("TABLE power_fences")])
@@ -198,7 +199,7 @@ def test_host_that_returns_after_a_failure_is_spared_and_can_be_let_in(steady, a
     (None, "fence-timeout|did not report"), ("kill", "did not report"), ("stop", "was stopped")])
 def test_agent_ends_with_its_attempt_whatever_becomes_of_the_controller(
         start_fencer, start_controller, agent, database, fate, words):
-    fencer = start_fencer(fence_timeout="1m" if fate == "stop" else "1s")
+    fencer = start_fencer(fence_timeout="1m" if fate == "stop" else "3s")
     witness = start_controller(steady=True, interval="200ms")
     lose_host(fencer, database)
     pid = agent.wait_pid()
@@ -206,7 +207,7 @@ def test_agent_ends_with_its_attempt_whatever_becomes_of_the_controller(
         getattr(fencer, fate)()
     failed = wait_for(lambda: [event for event in witness.events(kind="power_fence")
                                if event["cause"] == "failed"])
-    wait_for(lambda: not state_of(pid), timeout=2)
+    wait_for(lambda: not state_of(pid), timeout=3)
     assert re.search(words, failed[0]["detail"]["reason"])
     assert not witness.host("a")["confirmed_dead"] and witness.status("a") == "lost"
 

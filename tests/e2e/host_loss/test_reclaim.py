@@ -3,8 +3,9 @@
 import time
 
 from harness import Host, wait_for
-from harness.fleet import (BRISK, BRISK_TAKEOVER_S, GRACE_S, TTL_S, age_heartbeat, join, pass_grace,
-                           pass_horizon, pass_time, run_on, used, wait_owner, wait_ticks)
+from harness.fleet import (BRISK, BRISK_TAKEOVER_S, GRACE_S, TTL_S, age_heartbeat, granted, join,
+                           pass_grace, pass_horizon, pass_time, run_on, used, wait_owner,
+                           wait_ticks)
 
 
 def test_keep_sandbox_is_only_marked_lost_and_comes_back(steady, database):
@@ -32,7 +33,7 @@ def test_replacement_comes_no_sooner_than_ttl_and_grace(start_controller, live_h
     live_host(controller, "spare", obey=True)
     host.go_silent()
     renewed_at = time.monotonic()
-    host.lease().expect()
+    granted(host.lease)
 
     wait_owner(controller, "s", "spare")
     assert time.monotonic() - renewed_at > BRISK_TAKEOVER_S

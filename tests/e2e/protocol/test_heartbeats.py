@@ -1,7 +1,8 @@
 """Heartbeats: registration, the offer, and their independence from leases."""
 
 from harness import Host, wait_for
-from harness.fleet import age_heartbeat, expire_lease, in_parallel, join, standing, wait_ticks
+from harness.fleet import (age_heartbeat, expire_lease, granted, in_parallel, join, standing,
+                           wait_ticks)
 
 
 def test_first_heartbeat_registers_a_host_that_is_fresh_but_fenced(steady):
@@ -42,13 +43,16 @@ def test_heartbeat_replaces_the_whole_offer(steady):
 
 
 def test_heartbeats_do_not_renew_the_lease(controller):
-    host = Host(controller, "a").join()
-    wait_for(lambda: host.heartbeat().expect()["fenced"])
+    host = Host(controller, "a")
+    granted(host.lease)
+    wait_for(lambda: granted(host.heartbeat)["fenced"])
     wait_for(lambda: host.heartbeat() and standing(controller, "a") == {"fenced"})
 
 
 def test_renewals_do_not_freshen_the_heartbeat(controller):
-    host = Host(controller, "a").join()
+    host = Host(controller, "a")
+    granted(host.lease)
+    granted(host.heartbeat)
     wait_for(lambda: host.lease() and standing(controller, "a") == {"stale"})
 
 

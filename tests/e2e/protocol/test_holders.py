@@ -4,8 +4,8 @@ import time
 
 import pytest
 from harness import Host, wait_for
-from harness.fleet import (BRISK, TTL_S, expire_lease, join, pass_horizon, pass_time, standing,
-                           used, wait_owner)
+from harness.fleet import (BRISK, BRISK_TTL_S, TTL_S, expire_lease, granted, join, pass_horizon,
+                           pass_time, standing, used, wait_owner)
 
 
 def test_clone_is_refused_with_the_reason_and_disturbs_nothing(steady):
@@ -46,10 +46,10 @@ def test_clone_cannot_slip_in_before_the_horizon(steady, database, ending):
 def test_rebooted_host_takes_its_lease_again_after_one_ttl(start_controller):
     controller = start_controller(**BRISK)
     asked_at = time.monotonic()
-    before = Host(controller, "a").lease().expect()
+    before = granted(Host(controller, "a").lease)
     rebooted = Host(controller, "a")
     wait_for(lambda: rebooted.lease().status == 200)
-    assert time.monotonic() - asked_at >= 2
+    assert time.monotonic() - asked_at >= BRISK_TTL_S
     assert rebooted.term > before["lease_gen"]
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from harness import Host, wait_for
-from harness.fleet import expire_lease, fleet_clock_s, join, standing, wait_fleet_time
+from harness.fleet import expire_lease, fleet_clock_s, granted, join, standing, wait_fleet_time
 
 
 def test_renewal_raises_the_generation_within_one_term(steady, database):
@@ -34,10 +34,11 @@ def test_generations_rise_from_a_row_that_is_ahead_of_the_clock(steady, database
     assert steady.place()["fencing_token"] == ahead + 2
 
 
-def test_lease_after_expiry_starts_a_new_term(controller):
+def test_lease_after_expiry_starts_a_new_term(controller, steady):
     host = Host(controller, "a")
-    first = host.lease().expect()
+    first = granted(host.lease)
     wait_for(lambda: controller.host("a")["fenced"])
+    host.client = steady  # which gives the database time to answer
     second = host.lease(lease_gen=first["lease_gen"]).expect()
     assert second["term"] == second["lease_gen"] > first["lease_gen"]
 

@@ -6,14 +6,15 @@ from pathlib import Path
 import pytest
 
 from harness import wait_for
+from harness.fleet import BRISK
+from harness.sandbox import Sandbox
 
 PROGRAM = Path(__file__).with_name("small_agent.py")
 
 
 @pytest.fixture
 def controller(start_controller):
-    return start_controller(interval="400ms", lease_ttl="2400ms", stale_after="2400ms",
-                            reclaim_grace="500ms", claim_timeout="20s")
+    return start_controller(**{**BRISK, "interval": "400ms"})
 
 
 @pytest.fixture
@@ -31,8 +32,7 @@ def create(controller, tmp_path):
     """create(id, **request) starts a sandbox, and gives the pid of its main process."""
     def start(sandbox_id, **request):
         command = f"echo $$ > {tmp_path}/$TENURE_FENCING_TOKEN; exec sleep 600"
-        controller.post("/v1/sandboxes", {"id": sandbox_id, "command": command, **request}
-                        ).expect(201)
+        Sandbox(controller, id=sandbox_id, command=command, **request)
         noted = tmp_path / str(controller.sandbox(sandbox_id)["fencing_token"])
         return int(wait_for(noted.read_text))
     return start

@@ -94,9 +94,9 @@ def test_held_poll_wakes_for_a_change_made_in_psql(steady, database, background)
     assert poll.result(20)["sandboxes"][0]["status"] == "stopping"
 
 
-def test_held_poll_wakes_for_a_transaction_that_was_slow_to_commit(controller, live_host,
+def test_held_poll_wakes_for_a_transaction_that_was_slow_to_commit(start_controller, live_host,
                                                                    database, background):
-    host = live_host(controller, "a")
+    host = live_host(start_controller(steady=True, interval="200ms"), "a")
     sandbox = run_on(host)
     with database.holding("UPDATE sandboxes SET status = 'stopping' WHERE id = %s", sandbox["id"]):
         poll = background(host.work, after=host.work()["cursor"], wait="60s")
