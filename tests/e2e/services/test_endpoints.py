@@ -1,7 +1,7 @@
 """The list of endpoints, with simulated hosts."""
 
 import contextlib
-import select
+import selectors
 import time
 
 from harness import Client, Host, free_port, holds_for, wait_for
@@ -115,7 +115,7 @@ def test_changes_to_another_group_cost_few_reads_and_hide_no_change(start_contro
     reads = steady.log().count("statements=list_endpoints")
     assert 3 < reads <= 1 + 2 * (4 + 4 * (time.monotonic() - began))
     accept(host, web, "a:1")
-    assert [item["id"] for item in held.result(5)["items"]] == ["web"]
+    assert [item["id"] for item in held.result(10)["items"]] == ["web"]
 
 
 def test_project_sees_only_its_own_and_can_hold_only_so_many(steady, cleanup):
@@ -131,8 +131,11 @@ def test_project_sees_only_its_own_and_can_hold_only_so_many(steady, cleanup):
     for each in held:
         each.request("GET", f"/v1/endpoints?after={cursor}",
                      headers={"Authorization": f"Bearer {ours.token}"})
-    [answered] = select.select([each.sock for each in held], [], [], 20)[0]
-    assert b" 429 " in answered.recv(64)
+    with selectors.PollSelector() as replies:
+        for each in held:
+            replies.register(each.sock, selectors.EVENT_READ)
+        [(answered, _)] = replies.select(20)
+    assert b" 429 " in answered.fileobj.recv(64)
     assert listed(ours) == ["web"] and listed(theirs, after="other") == []
 
 

@@ -1,5 +1,7 @@
 """Published ports, on real hosts."""
 
+import contextlib
+import http.client
 import json
 import os
 import random
@@ -8,10 +10,12 @@ import shlex
 import signal
 import socket
 import struct
+import time
 
 import pytest
 import tenure
 from harness import BUILD, free_port, holds_for, run, wait_for
+from harness.agent import arguments_of
 from harness.fleet import BRISK
 from harness.island import HOST, PORT, PRIVATE, Island
 from harness.sandbox import Sandbox, write_templates
@@ -139,20 +143,32 @@ def test_frozen_copy_answers_nobody_and_serves_again_when_thawed(start_controlle
 
 
 def test_restarting_copy_is_unlisted_and_keeps_its_address(steady, start_host):
-    start_host(steady)
+    agent = start_host(steady)
     box = serve(steady, id="web", restart="always")
-    box.post("exec", cmd="pkill busybox")
-    wait_serving(steady, "web", False)
-    assert refuses(box.address)
+    agent.pause()  # which holds the restart back
+    for pid in agent.pids("web"):
+        if arguments_of(pid)[:1] == ["busybox"]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+    wait_for(lambda: refuses(box.address))
+    agent.resume()
+    wait_for(lambda: [event["detail"]["serving"] for event in steady.events(kind="sandbox_serving")]
+             == [True, False, True])
     assert wait_serving(steady, "web")["restarts"] == 1 and fetch(box.address) == "web"
 
 
 def test_stopping_copy_is_unlisted_at_once_and_serves_a_little_longer(steady, start_host):
+    def answers():
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            return fetch(box.address) == "web"
+
     start_host(steady, unlist_delay="1500ms")
     box = serve(steady, id="web")
+    began = time.monotonic()
     steady.delete(box.path).expect(204)
     assert listed(steady) == []
-    holds_for(lambda: fetch(box.address) == "web", 0.7)
+    wait_for(lambda: not answers())
+    assert time.monotonic() - began >= 1.49
     box.wait("deleted")
     wait_for(lambda: refuses(box.address))
 
@@ -180,7 +196,7 @@ def test_port_rests_before_another_sandbox_has_it_even_across_a_restart(steady, 
         first, second = serve(steady), serve(steady)
     assert [first.address, second.address] == [f"{address}:20000", f"{address}:20002"]
     first.delete()
-    wait_for(refused)
+    wait_for(lambda: refused() and offered() == 1)
     agent.restart(kill=True)
     assert second.out("echo back") == "back\n"
     holds_for(refused, 1.2)

@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import holds_for, run, wait_for
+from harness.agent import read_proc, state_of
 from harness.fleet import BRISK, join, pass_grace, wait_owner
 from harness.sandbox import Sandbox, write_templates
 from tenure import Client
@@ -37,9 +38,11 @@ class Service:
     def wait_runs(self, count):
         wait_for(lambda: self.runs() == count)
 
-    def crash(self):
+    def crash(self, agent):
+        """A restart is due in a second or two, unless the test has something hold it back."""
+        shells = [pid for pid in agent.pids(self.box.id) if read_proc(pid, "comm") == "sh\n"]
         self.poison.touch()
-        wait_for(lambda: self.box.row()["restarting"])
+        wait_for(lambda: not any(map(state_of, shells)))
 
 
 def test_a_failing_process_restarts_with_its_files_and_without_its_leftovers(steady, start_agent):
@@ -72,8 +75,8 @@ def test_no_restart_without_an_agent_a_lease_and_a_current_list(start_controller
     proxy = start_proxy(brisk.port)
     agent = start_agent(brisk, url=proxy.url, driver="process")
     service = Service(brisk, tmp_path / "service")
-    service.crash()
     agent.kill()
+    service.crash(agent)
     holds_for(lambda: service.runs() == 1, 1.3, "no restart with no agent")
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as late:
         [shim] = agent.shims().values()
@@ -87,10 +90,15 @@ def test_no_restart_without_an_agent_a_lease_and_a_current_list(start_controller
     proxy.heal()
     service.wait_runs(2)
 
-    # The shim is held up, so that its delay is not over before the lease is.
-    wait_for(lambda: not service.box.row()["restarting"])
-    service.crash()
+    # The shim is held up from before its exit is on record until the lease is over.
+    wait_for(lambda: service.box.row()["restarts"] == 1)
+    proxy.trapped.clear()
+    proxy.hold_back('"exits":2')
+    service.crash(agent)
+    assert proxy.trapped.wait(30)
     os.kill(shim, signal.SIGSTOP)
+    proxy.heal()
+    wait_for(lambda: service.box.row()["restarting"])
     proxy.cut()
     wait_for(lambda: brisk.host("a")["fenced"])
     os.kill(shim, signal.SIGCONT)
@@ -102,10 +110,11 @@ def test_no_restart_without_an_agent_a_lease_and_a_current_list(start_controller
 
 
 def test_a_pause_holds_a_restart_and_a_delete_or_a_ttl_ends_it(steady, start_agent, tmp_path):
-    start_agent(steady, driver="process")
-    mortal = Sandbox(steady, command="true", restart="always", ttl_seconds=1.5)
+    agent = start_agent(steady, driver="process")
+    mortal = Sandbox(steady, command="true", restart="always", ttl_seconds=2.8)
     service = Service(steady, tmp_path / "service", stop_grace_seconds=600)
-    service.crash()
+    service.crash(agent)
+    wait_for(lambda: service.box.row().get("last_exit"))
     assert service.box.out("echo there") == "there\n"
     service.box.post("pause").expect()
     runs = service.runs()
@@ -114,8 +123,11 @@ def test_a_pause_holds_a_restart_and_a_delete_or_a_ttl_ends_it(steady, start_age
     service.wait_runs(2)
 
     wait_for(lambda: not service.box.row()["restarting"])
-    service.crash()
-    assert service.box.delete()["end_reason"] == "deleted"
+    agent.pause()
+    service.crash(agent)
+    steady.delete(service.box.path).expect(204)
+    agent.resume()
+    assert service.box.wait("deleted")["end_reason"] == "deleted"
     assert service.runs() == 2
     ended = steady.get(f"{mortal.path}/wait").expect()
     assert (ended["end_reason"], ended["last_exit"]["exit_code"]) == ("ttl", 0)

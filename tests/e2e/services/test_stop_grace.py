@@ -8,7 +8,7 @@ import time
 
 import pytest
 from harness import holds_for, wait_for
-from harness.fleet import BRISK, wait_owner
+from harness.fleet import BRISK, BRISK_TAKEOVER_S, wait_owner
 from harness.release import RELEASE_BUILD
 from harness.sandbox import Sandbox, write_templates
 
@@ -62,12 +62,12 @@ def test_a_delete_and_a_ttl_let_the_handler_finish(steady, start_agent, driver, 
 
 def test_the_kill_comes_after_the_grace_even_with_no_agent(steady, start_agent, tmp_path):
     agent = start_agent(steady, driver="process")
-    box = Stubborn(steady, tmp_path / "notes", stop_grace_seconds=1)
+    box = Stubborn(steady, tmp_path / "notes", stop_grace_seconds=3)
     began = time.monotonic()
     box.begin_stop()
     agent.kill()
     wait_for(lambda: not agent.shims())
-    assert time.monotonic() - began >= 1
+    assert time.monotonic() - began >= 3
     agent.start()
     box.wait("deleted")
 
@@ -102,7 +102,8 @@ def test_a_grace_lasts_while_the_lease_does_and_ends_at_the_deadline(start_contr
     brisk.operate("a", "drain", move=True)
     wait_for(lambda: "term" in box.said())
     agent.restart(kill=True)
-    holds_for(lambda: agent.pids(box.id) and box.row()["status"] == "stopping", 2.7)
+    holds_for(lambda: agent.pids(box.id) and box.row()["status"] == "stopping",
+              BRISK_TAKEOVER_S + 0.2)
     assert box.said() == ["up", "term"]
 
     proxy.cut()

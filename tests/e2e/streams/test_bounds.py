@@ -155,7 +155,7 @@ def test_a_silent_host_is_given_up_and_an_open_stream_needs_no_database(
         start_controller, start_agent, start_proxy, postgres, database):
     link = start_proxy(postgres.port)
     controller = start_controller(database=database.conninfo_at(link.port), lease_ttl="3s",
-                                  stale_after="3s")
+                                  stale_after="3s", claim_timeout="1m")
     agent = start_agent(controller)
     with open_exec(Sandbox(controller), "cat") as running:
         link.cut()

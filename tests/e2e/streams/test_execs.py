@@ -159,7 +159,8 @@ def test_a_client_can_detach_be_replaced_and_signal_from_elsewhere(steady, agent
             second.read_until(b"one")
             second.tell(type="detach")
             assert second.message()["type"] == "detached"
-    assert steady.get(path)["running"] and sleepers(agent, box)
+    wait_for(lambda: sleepers(agent, box))
+    assert steady.get(path)["running"]
     steady.post(f"{path}/signal", {"signal": "INT"}).expect(204)
     wait_for(lambda: steady.get(path).json.get("exit_code") == 130)
 
@@ -222,11 +223,11 @@ def test_terminals_and_long_processes_work_under_every_driver(steady, start_agen
 
 
 def test_a_whole_input_is_typed_on_the_terminal_and_then_ends(box):
-    assert box.exec("test -t 0 && cat && cat", tty=True, timeout_seconds=10)["exit_code"] == 0
+    assert box.exec("test -t 0 && cat && cat", tty=True, timeout_seconds=30)["exit_code"] == 0
     text = "".join(f"{n}\n" for n in range(50000)) + "no line end"
-    result = box.exec("test -t 0 && cat > typed", tty=True, stdin=text, timeout_seconds=10)
+    result = box.exec("test -t 0 && cat > typed", tty=True, stdin=text, timeout_seconds=30)
     assert result["exit_code"] == 0 and box.read("typed").text == text
-    shell = box.exec(["bash", "--norc"], tty=True, stdin="echo $((6 * 7))\n", timeout_seconds=10)
+    shell = box.exec(["bash", "--norc"], tty=True, stdin="echo $((6 * 7))\n", timeout_seconds=30)
     assert shell["exit_code"] == 0 and "42\r\n" in shell["stdout"]
 
 

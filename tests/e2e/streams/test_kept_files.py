@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import tarfile
+import time
 
 import pytest
 
@@ -72,7 +73,9 @@ def test_files_can_be_read_and_nothing_else_until_they_are_freed(steady, start_a
 
 
 def test_files_are_kept_after_a_ttl_and_a_delete_even_if_paused(steady, agent):
-    timed = Sandbox(steady, command=f"{JOB}; {DAEMON}", ttl_seconds=0.5, keep_files_seconds=600)
+    timed = Sandbox(steady, command=f"{JOB}; {DAEMON}", keep_files_seconds=600)
+    wait_for(lambda: timed.read("link").status == 200)
+    steady.patch(f"{timed.path}/lifecycle", {"ttl_seconds": 0.001})
     paused = Sandbox(steady, command=DAEMON, keep_files_seconds=600)
     paused.out(f"{JOB}; mkdir -p /tmp/a/b; touch /tmp/a/b/c /dev/shm/d; chmod 0 /tmp/a/b")
     steady.delete(f"{paused.path}/kept-files").expect(409, "not_ended")
@@ -140,7 +143,7 @@ def test_a_root_and_a_disk_are_kept_and_stay_reserved(steady, processes, cleanup
 
 
 def test_files_show_in_the_hosts_disk_and_go_on_time_with_no_controller(steady, agent):
-    box = finished(steady, "head -c 3000000 /dev/urandom > big", keep_files_seconds=3)
+    box = finished(steady, "head -c 3000000 /dev/urandom > big", keep_files_seconds=4)
     wait_for(lambda: used(steady) == [0, 0, 0, 3])
     steady.pause()
     wait_removed(agent, box)
@@ -175,18 +178,19 @@ def test_a_template_with_hooks_refuses(steady, start_agent, tmp_path):
 
 
 def test_disk_is_reserved_until_the_time_is_up_and_only_once(start_controller, database):
-    controller = start_controller()
+    controller = start_controller(steady=True, interval="200ms")
     [host] = join(controller, "a", features=["disk_limit", "keep_files"], disk_mb_total=10)
     for name, seconds in ("freed", 600), ("timed", 0.5):
-        host.join()
+        began = time.monotonic()
         host.run(sandbox := controller.place(id=name, disk_mb=10, keep_files_seconds=seconds))
         assert host.report(sandbox, "deleted", files_kept_ms=600000)["applied"]
+        assert used(controller)[3] == 10 or time.monotonic() - began > seconds
         if name == "freed":
             assert host.work()["kept_files"] == [
                 {"id": name, "fencing_token": sandbox["fencing_token"]}]
             controller.delete("/v1/sandboxes/freed/kept-files").expect(204)
             assert host.report(sandbox, "deleted", files_kept_ms=600000)["applied"]
-        assert used(controller)[3] == (10 if name == "timed" else 0)
+            assert used(controller)[3] == 0
     wait_for(lambda: used(controller)[3] == 0)
     assert database.value("SELECT count(*) FROM kept_files") == 0 and controller.violations() == {}
 

@@ -170,7 +170,7 @@ def test_host_downgraded_to_the_releases_agent_starts_nothing_without_its_limit(
 def test_controller_that_a_feature_has_barred_does_not_start(steady, database):
     database.execute("UPDATE schema_logic SET least_version = 9999, required_by = 'quotas'")
     wait_for(lambda: "too old" in steady.get("/v1/sandboxes").text)
-    assert not steady.ready()
+    wait_for(lambda: not steady.ready())
     done = run("tenured", "--listen", "127.0.0.1:0", "--database", database.conninfo)
     assert done.returncode == 1 and "too old for quotas" in done.stderr
 
@@ -218,12 +218,12 @@ def test_new_agent_takes_over_the_releases_shims(start_old, start_new, start_age
     agent = start_agent(old, build=RELEASE_BUILD, token_file=tmp_path / "token")
     kept, paused = (Sandbox(old, on_host_loss=policy, command="echo started; exec sleep 600")
                     for policy in ("replace", "keep"))
-    kept.write("note", b"from before").expect()
-    paused.post("pause").expect()
 
     def processes():  # of these two only: an unclaimed sandbox of the dump's may move here too
         return [(agent.shims(each.id), agent.pids(each.id)) for each in (kept, paused)]
     before = processes()
+    kept.write("note", b"from before").expect()
+    paused.post("pause").expect()
 
     new = kept.controller = paused.controller = start_new()
     old.stop()
