@@ -98,7 +98,10 @@ def test_ctrl_c_stops_everything_and_the_next_start_has_the_data(start_dev):
 
     again = start_dev().ready()
     assert "holds no lease yet" not in again.log()
-    assert again.api.get("/v1/fleet")["hosts"]["eligible"] == 3
+    hosts = again.api.get("/v1/fleet")["hosts"]
+    assert (hosts["total"], hosts["stale"], hosts["fenced"]) == (3, 0, 0)
+    # Until an agent has its work list its sandbox is counted twice, which fills a small machine.
+    wait_for(lambda: again.api.get("/v1/fleet")["hosts"]["eligible"] == 3)
     assert len(again.api.items("/v1/events", kind="term_ended")) == 3
     assert again.tenure("exec", sandbox, "cat", "note") == "kept\n"
 
