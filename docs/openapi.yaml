@@ -682,6 +682,23 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/RefusedHostPage'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/timing:
+    get:
+      summary: Read the fleet's timers
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/FleetTimers'}}}
+        default: {$ref: '#/components/responses/Error'}
+    patch:
+      summary: Change the fleet's timers
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/TimingRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/FleetTimers'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/orphans:
     get:
       summary: List orphans
@@ -1056,7 +1073,7 @@ components:
         term_ended, holder_changed, sandbox_status, sandbox_moved, sandbox_lifecycle, orphan_found,
         sandbox_exited, sandbox_restarted, fence_target, power_fence,
         drain, undrain, fence, unfence, confirm_dead, forget, orphan_stop, template, token_created,
-        token_revoked, brake, sandbox_serving, files_freed, project]
+        token_revoked, brake, timing, sandbox_serving, files_freed, project]
     Ignored:
       description: The fields of a host's request that the controller does not know.
       type: array
@@ -1620,6 +1637,37 @@ components:
         fenced: {type: integer}
         draining: {type: integer}
       required: [total, eligible, stale, fenced, draining]
+    FleetTimers:
+      type: object
+      properties:
+        renew_interval_ms: {type: integer}
+        lease_ttl_ms: {type: integer}
+        stale_after_ms: {type: integer}
+        reclaim_grace_ms: {type: integer}
+        tick_ms: {type: integer}
+        detection_window_ms: {type: integer}
+        set_by: {enum: [flags, operator]}
+        held:
+          description: A longer stale threshold that still holds after a change.
+          type: object
+          properties:
+            stale_after_ms: {type: integer}
+            remaining_ms: {type: integer}
+          required: [stale_after_ms, remaining_ms]
+        disagreeing:
+          description: The flags of each live controller that was started with others.
+          type: array
+          items:
+            type: object
+            properties:
+              version: {type: string}
+              renew_interval_ms: {type: integer}
+              lease_ttl_ms: {type: integer}
+              stale_after_ms: {type: integer}
+              reclaim_grace_ms: {type: integer}
+            required: [version, renew_interval_ms, lease_ttl_ms, stale_after_ms]
+      required: [renew_interval_ms, lease_ttl_ms, stale_after_ms, reclaim_grace_ms, tick_ms,
+        detection_window_ms, set_by, disagreeing]
     Timing:
       type: object
       properties:
@@ -2027,6 +2075,14 @@ components:
         mode: {enum: [auto, hold, release]}
         reason: {type: string, minLength: 0, maxLength: 1024}
       required: [mode]
+    TimingRequest:
+      type: object
+      properties:
+        renew_interval_ms: {type: integer, minimum: 50, maximum: 3600000}
+        lease_ttl_ms: {type: integer, minimum: 1, maximum: 86400000}
+        stale_after_ms: {type: integer, minimum: 1, maximum: 86400000}
+        reclaim_grace_ms: {type: integer, minimum: 0, maximum: 31536000000}
+        reason: {type: string, minLength: 0, maxLength: 1024}
     OrphanRequest:
       type: object
       properties:

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 20, logic 20.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 21, logic 21.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -117,7 +117,8 @@ CREATE TABLE public.agent_leases (
     holder text COLLATE pg_catalog."C",
     ended text DEFAULT 'never_held'::text,
     barred boolean DEFAULT false NOT NULL,
-    confirmed_dead boolean DEFAULT false NOT NULL
+    confirmed_dead boolean DEFAULT false NOT NULL,
+    ttl interval
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agent_leases ALTER COLUMN agent_id SET STATISTICS 10;
@@ -145,6 +146,7 @@ COMMENT ON COLUMN public.agent_leases.holder IS 'Hash of the boot that has or la
 COMMENT ON COLUMN public.agent_leases.ended IS 'Why the term is over; NULL while it is open, or has only just expired.';
 COMMENT ON COLUMN public.agent_leases.barred IS 'An operator has fenced it.';
 COMMENT ON COLUMN public.agent_leases.confirmed_dead IS 'An operator has said that it is off.';
+COMMENT ON COLUMN public.agent_leases.ttl IS 'How long its last renewal was good for; NULL if only Tenure 0.1.0 has renewed it.';
 
 CREATE TABLE public.sandboxes (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -534,6 +536,35 @@ CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l publ
     END
 $$;
 
+CREATE FUNCTION public.change_timers(wanted jsonb, source text, actor text, reason text) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    before jsonb := timers_now();
+BEGIN
+    IF wanted = before AND source = (SELECT set_by FROM timers WHERE only_row) THEN
+        RETURN;
+    END IF;
+    IF wanted - 'reclaim_grace_ms' <> before - 'reclaim_grace_ms' THEN
+        PERFORM keep_margins();
+    END IF;
+    UPDATE timers
+    SET (renew_interval_ms, lease_ttl_ms, stale_after_ms, reclaim_grace_ms, set_by) = (
+        SELECT w.renew_interval_ms, w.lease_ttl_ms, w.stale_after_ms, w.reclaim_grace_ms, source
+        FROM jsonb_populate_record(NULL::timers, wanted) AS w)
+    WHERE only_row;
+    PERFORM load_timers('tick');
+    UPDATE fleet SET renew_interval = timing('renew_interval'), lease_ttl = timing('lease_ttl'),
+                     stale_after = timing('stale_after')
+    WHERE only_row;
+    -- A new fleet's first timers are no news.
+    IF source = 'operator' OR EXISTS (SELECT FROM agent_leases) THEN
+        INSERT INTO events (kind, cause, actor, detail)
+        VALUES ('timing', source, actor, jsonb_strip_nulls(
+            jsonb_build_object('timers', wanted, 'before', before, 'reason', reason)));
+    END IF;
+END $$;
+
 CREATE FUNCTION public.controller_logic_version() RETURNS integer
     LANGUAGE sql STABLE
     RETURN (COALESCE(NULLIF(current_setting('tenure.logic_version'::text, true), ''::text), '0'::text))::integer;
@@ -562,6 +593,35 @@ CREATE FUNCTION public.demand_document(s public.sandboxes) RETURNS json
         'replace_when', s.replace_when,
         'on_host_loss', s.on_host_loss, 'disk_mb', coalesce(s.disk_mb, 0), 'features', s.features,
         'implied_features', s.implied_features)
+$$;
+
+CREATE TABLE public.controllers (
+    name text NOT NULL COLLATE pg_catalog."C",
+    version text NOT NULL,
+    logic_version integer NOT NULL,
+    seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    flags jsonb,
+    backend_pid integer,
+    live_since timestamp with time zone,
+    live_for interval,
+    disagrees boolean DEFAULT false NOT NULL
+)
+WITH (fillfactor='10');
+COMMENT ON TABLE public.controllers IS 'Each run of a controller that was at work in the last day.';
+COMMENT ON COLUMN public.controllers.name IS 'Chosen at random when it starts.';
+COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
+COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
+COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
+COMMENT ON COLUMN public.controllers.flags IS 'The timers that it was started with.';
+COMMENT ON COLUMN public.controllers.backend_pid IS 'The server process that took its last tick.';
+COMMENT ON COLUMN public.controllers.live_since IS 'Since when it has been live without a break.';
+COMMENT ON COLUMN public.controllers.live_for IS 'How long after a tick it counts as live.';
+COMMENT ON COLUMN public.controllers.disagrees IS 'At its last tick flags set the timers, and its own were different.';
+
+CREATE FUNCTION public.disagrees(c public.controllers) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT set_by = 'flags' AND (NOT timers_now() @> c.flags) IS TRUE FROM timers WHERE only_row
 $$;
 
 CREATE FUNCTION public.drain_by_hand() RETURNS trigger
@@ -604,6 +664,17 @@ BEGIN
              awaited_member(project, group_name, id) AS member);
 END $$;
 
+CREATE FUNCTION public.drop_hasty_brake() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF current_setting('tenure.lease_ttl_ms')::bigint >= timing_ms('longest_ttl') THEN
+        RETURN NEW;
+    END IF;
+    PERFORM note_controller(NEW.ticked_by, '0.1.0');
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION public.epoch_ms(moment timestamp with time zone) RETURNS bigint
     LANGUAGE sql STABLE
     RETURN floor((date_part('epoch'::text, moment) * (1000)::double precision));
@@ -614,6 +685,19 @@ CREATE FUNCTION public.files_kept_until(s public.sandboxes) RETURNS timestamp wi
     SELECT k.kept_until FROM kept_files AS k
     WHERE (k.sandbox_id, k.fencing_token) = (s.id, s.fencing_token) AND has_ended(s.status)
       AND k.kept_until > statement_timestamp()
+$$;
+
+CREATE FUNCTION public.flags_are_contested(mine jsonb, is_starting boolean) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT EXISTS (
+        SELECT FROM controllers AS c
+        WHERE is_at_work(c) AND NOT mine @> c.flags
+          AND (NOT is_starting OR EXISTS (SELECT FROM pg_stat_get_activity(c.backend_pid))))
+    OR (is_starting AND EXISTS (
+        SELECT FROM fleet AS f, agent_leases AS l
+        WHERE f.ticked_by IS NOT NULL AND NOT EXISTS (SELECT FROM controllers WHERE name = f.ticked_by)
+          AND l.renewed_at > statement_timestamp() - 3 * f.renew_interval))
 $$;
 
 CREATE FUNCTION public.fleet_clock_ms() RETURNS bigint
@@ -639,7 +723,7 @@ BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
-                    power_fences,
+                    power_fences, timers, former_timers,
                     left_copies, orphans, events, silences, controllers, schema_migrations,
                     schema_logic, projects, project_use, kept_room, sandbox_usage, group_members
                     TO %I', reader);
@@ -795,13 +879,19 @@ CREATE FUNCTION public.has_limits(p public.projects) RETURNS boolean
     SELECT num_nonnulls(p.cpu, p.memory_mb, p.disk_mb, p.resources, p.sandboxes, p.queued) > 0
 $$;
 
-CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
-    LANGUAGE sql STABLE
-    RETURN (current_setting((('tenure.'::text || name) || '_ms'::text)))::bigint;
+CREATE FUNCTION public.has_passed(moment_ms numeric, grace_ms numeric) RETURNS boolean
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (SELECT f.clock_ms > moment_ms + grace_ms + 3 * tick_ms_of(greatest(
+                       t.renew_interval_ms,
+                       (SELECT max(renew_interval_ms) FROM former_timers WHERE until_ms >= moment_ms)))
+            FROM fleet AS f, timers AS t WHERE f.only_row AND t.only_row);
+END $$;
 
 CREATE FUNCTION public.has_passed(moment_ms numeric) RETURNS boolean
     LANGUAGE sql STABLE
-    RETURN ((public.fleet_clock_ms())::numeric > (moment_ms + ((3 * public.timing_ms('tick'::text)))::numeric));
+    RETURN public.has_passed(moment_ms, (0)::numeric);
 
 CREATE FUNCTION public.has_quota_lock(owner text) RETURNS boolean
     LANGUAGE sql STABLE
@@ -1012,6 +1102,12 @@ BEGIN
               = place_of(a, spread));
 END $$;
 
+CREATE FUNCTION public.is_at_work(c public.controllers) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT (statement_timestamp() BETWEEN c.seen_at - c.live_for AND c.seen_at + c.live_for) IS TRUE
+$$;
+
 CREATE FUNCTION public.is_confirmed_off(l public.agent_leases, holder text) RETURNS boolean
     LANGUAGE sql STABLE
     AS $_$
@@ -1074,10 +1170,10 @@ CREATE FUNCTION public.is_overdue(s public.sandboxes, l public.agent_leases) RET
     LANGUAGE sql STABLE
     AS $$
     SELECT s.holder IS NULL OR l.confirmed_dead OR has_passed(
-        s.grace_seconds * 1000
-        + CASE WHEN s.holder = l.holder THEN l.horizon_ms
-               ELSE (SELECT f.horizon_ms FROM former_holders AS f
-                     WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END)
+        CASE WHEN s.holder = l.holder THEN l.horizon_ms
+             ELSE (SELECT f.horizon_ms FROM former_holders AS f
+                   WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END,
+        s.grace_seconds * 1000)
 $$;
 
 CREATE FUNCTION public.is_past_deadline(h public.drain_holds) RETURNS boolean
@@ -1145,6 +1241,29 @@ CREATE FUNCTION public.json_member(name text, value anyelement) RETURNS text
     SELECT ',"' || name || '":' || to_json(value)::text
 $$;
 
+CREATE FUNCTION public.keep_margins() RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    t timers := (SELECT timers FROM timers WHERE only_row);
+    last_horizon_ms bigint := (SELECT max(horizon_ms) FROM agent_leases);
+    ends_ms bigint := greatest(
+        fleet_clock_ms() + greatest(t.lease_ttl_ms, t.stale_after_ms) + 2 * t.renew_interval_ms
+            + 3 * tick_ms_of(t.renew_interval_ms),
+        last_horizon_ms, (SELECT max(until_ms) FROM power_fences),
+        (SELECT max(until_ms) + 1 FROM former_timers));
+BEGIN
+    IF last_horizon_ms IS NULL THEN
+        RETURN; -- there are no hosts
+    END IF;
+    -- A row that has ended matters only for its tick: see has_passed().
+    DELETE FROM former_timers
+    WHERE renew_interval_ms <= t.renew_interval_ms
+      AND (until_ms < fleet_clock_ms()
+           OR (lease_ttl_ms <= t.lease_ttl_ms AND stale_after_ms <= t.stale_after_ms));
+    INSERT INTO former_timers VALUES (ends_ms, t.renew_interval_ms, t.lease_ttl_ms, t.stale_after_ms);
+END $$;
+
 CREATE FUNCTION public.lacks_features(a public.agents, needed jsonb) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -1182,6 +1301,28 @@ CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
         'expires_at', CASE WHEN NOT s.persistent
                            THEN s.started_at + s.ttl_seconds * interval '1 second' END))
 $$;
+
+CREATE FUNCTION public.load_timers(name text) RETURNS text
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    PERFORM set_config('tenure.fleet_renew_interval', t.renew_interval_ms::text, true),
+            set_config('tenure.fleet_lease_ttl', t.lease_ttl_ms::text, true),
+            set_config('tenure.fleet_reclaim_grace', t.reclaim_grace_ms::text, true),
+            set_config('tenure.fleet_tick', tick_ms_of(t.renew_interval_ms)::text, true),
+            set_config('tenure.fleet_stale_after',
+                       greatest(t.stale_after_ms, held.stale_after_ms)::text, true),
+            set_config('tenure.fleet_longest_interval',
+                       greatest(t.renew_interval_ms, held.renew_interval_ms)::text, true),
+            set_config('tenure.fleet_longest_ttl',
+                       greatest(t.lease_ttl_ms, held.lease_ttl_ms)::text, true)
+    FROM timers AS t, (
+        SELECT max(renew_interval_ms) AS renew_interval_ms, max(lease_ttl_ms) AS lease_ttl_ms,
+               max(stale_after_ms) AS stale_after_ms
+        FROM former_timers WHERE until_ms >= (SELECT clock_ms FROM fleet WHERE only_row)) AS held
+    WHERE t.only_row;
+    RETURN current_setting('tenure.fleet_' || name);
+END $$;
 
 CREATE FUNCTION public.lock_quota(owner text) RETURNS boolean
     LANGUAGE plpgsql
@@ -1314,15 +1455,48 @@ CREATE FUNCTION public.note_controller(controller text, program_version text) RE
     LANGUAGE plpgsql
     AS $$
 BEGIN
+    PERFORM note_controller(controller, program_version,
+                            jsonb_object_agg(name, current_setting('tenure.' || name)::bigint))
+    FROM unnest(ARRAY['renew_interval_ms', 'lease_ttl_ms', 'stale_after_ms']) AS name;
+    PERFORM note_disagreement(controller);
+END $$;
+
+CREATE FUNCTION public.note_controller(controller text, program_version text, its_flags jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    patience interval := greatest(10 * current_setting('tenure.tick_ms')::bigint, 3000)
+                         * interval '1 millisecond';
+BEGIN
     PERFORM admit_controller();
-    UPDATE controllers SET seen_at = statement_timestamp() WHERE name = controller;
+    UPDATE controllers AS c
+    SET seen_at = statement_timestamp(), backend_pid = pg_backend_pid(), live_for = patience,
+        live_since = CASE WHEN is_at_work(c) THEN c.live_since ELSE statement_timestamp() END,
+        flags = its_flags
+    WHERE name = controller;
     IF NOT FOUND THEN
-        INSERT INTO controllers (name, version, logic_version)
-        VALUES (controller, program_version, controller_logic_version());
+        INSERT INTO controllers (name, version, logic_version, flags, backend_pid, live_since, live_for)
+        VALUES (controller, program_version, controller_logic_version(), its_flags, pg_backend_pid(),
+                statement_timestamp(), patience);
         DELETE FROM controllers WHERE name = ANY (ARRAY(
             SELECT name FROM controllers WHERE seen_at < statement_timestamp() - interval '1 day'
             FOR UPDATE SKIP LOCKED));
     END IF;
+END $$;
+
+CREATE FUNCTION public.note_disagreement(controller text) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    WITH changed AS (
+        UPDATE controllers AS c SET disagrees = NOT c.disagrees
+        WHERE c.name = controller AND c.disagrees <> disagrees(c)
+        RETURNING c.*
+    )
+    INSERT INTO events (kind, cause, detail)
+    SELECT 'timing', 'disagreement',
+           jsonb_build_object('timers', timers_now(), 'flags', flags, 'version', version)
+    FROM changed WHERE changed.disagrees;
 END $$;
 
 CREATE FUNCTION public.note_ending() RETURNS trigger
@@ -1406,6 +1580,25 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.offer_flags(controller text, is_starting boolean) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    mine jsonb := (
+        SELECT c.flags FROM controllers AS c, timers AS t
+        WHERE c.name = controller AND t.only_row AND t.set_by = 'flags' AND c.flags <> timers_now()
+          AND (is_starting OR c.seen_at > c.live_since + c.live_for));
+BEGIN
+    IF mine IS NULL OR flags_are_contested(mine, is_starting) THEN
+        RETURN;
+    END IF;
+    PERFORM FROM fleet WHERE only_row FOR NO KEY UPDATE SKIP LOCKED;
+    IF FOUND AND (SELECT set_by = 'flags' FROM timers WHERE only_row)
+       AND NOT flags_are_contested(mine, is_starting) THEN
+        PERFORM change_timers(mine, 'flags', NULL, NULL);
+    END IF;
+END $$;
+
 CREATE FUNCTION public.owner_lacks_features(s public.sandboxes) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -1430,6 +1623,10 @@ $$;
 CREATE FUNCTION public.page_bytes() RETURNS bigint
     LANGUAGE sql IMMUTABLE
     RETURN ((4 * 1024) * 1024);
+
+CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
+    LANGUAGE sql STABLE
+    RETURN (CASE name WHEN 'claim_timeout'::text THEN current_setting('tenure.claim_timeout_ms'::text) ELSE COALESCE(NULLIF(current_setting(('tenure.fleet_'::text || name), true), ''::text), public.load_timers(name)) END)::bigint;
 
 CREATE FUNCTION public.timing(name text) RETURNS interval
     LANGUAGE sql STABLE
@@ -1579,7 +1776,8 @@ CREATE FUNCTION public.record_silence() RETURNS trigger
     AS $$
 BEGIN
     INSERT INTO silences (agent_id, duration, clock_ms)
-    VALUES (NEW.agent_id, NEW.renewed_at - OLD.renewed_at, fleet_clock_ms());
+    SELECT NEW.agent_id, NEW.renewed_at - OLD.renewed_at, fleet_clock_ms()
+    WHERE NEW.renewed_at - OLD.renewed_at > 2 * timing('longest_interval');
     RETURN NULL;
 END $$;
 
@@ -1622,6 +1820,12 @@ BEGIN
     RAISE EXCEPTION '% on % is refused: %', TG_OP, TG_TABLE_NAME, TG_ARGV[0]
         USING HINT = TG_ARGV[1];
 END $$;
+
+CREATE FUNCTION public.renewed_ttl(l public.agent_leases, lease_ttl interval) RETURNS interval
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT greatest(lease_ttl, least(l.ttl, l.expires_at - statement_timestamp()))
+$$;
 
 CREATE FUNCTION public.request_bytes(command jsonb, env jsonb, metadata jsonb, labels jsonb) RETURNS integer
     LANGUAGE sql STABLE
@@ -1834,6 +2038,20 @@ CREATE FUNCTION public.takes_command(s public.sandboxes, kind text) RETURNS bool
                 ELSE s.status = 'running' END
 $$;
 
+CREATE FUNCTION public.tick_ms_of(renew_interval_ms bigint) RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+    RETURN GREATEST((50)::bigint, (renew_interval_ms / 20));
+
+CREATE FUNCTION public.timers_now() RETURNS jsonb
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT to_jsonb(t) - 'only_row' - 'set_by' FROM timers AS t WHERE only_row
+$$;
+
+CREATE FUNCTION public.timers_work_together(wanted jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    RETURN ((((wanted -> 'lease_ttl_ms'::text))::bigint >= (3 * ((wanted -> 'renew_interval_ms'::text))::bigint)) AND ((2 * ((wanted -> 'stale_after_ms'::text))::bigint) > (3 * ((wanted -> 'renew_interval_ms'::text))::bigint)));
+
 CREATE TABLE public.tokens (
     name text NOT NULL COLLATE pg_catalog."C",
     hash text NOT NULL COLLATE pg_catalog."C",
@@ -2025,19 +2243,6 @@ COMMENT ON COLUMN public.command_output.seq IS 'Its place in order.';
 COMMENT ON COLUMN public.command_output.stream IS 'stdout or stderr.';
 COMMENT ON COLUMN public.command_output.data IS 'In base64.';
 
-CREATE TABLE public.controllers (
-    name text NOT NULL COLLATE pg_catalog."C",
-    version text NOT NULL,
-    logic_version integer NOT NULL,
-    seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL
-)
-WITH (fillfactor='10');
-COMMENT ON TABLE public.controllers IS 'Each run of a controller that was at work in the last day.';
-COMMENT ON COLUMN public.controllers.name IS 'Chosen at random when it starts.';
-COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
-COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
-COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
-
 CREATE TABLE public.ended_copies (
     sandbox_id text NOT NULL COLLATE pg_catalog."C",
     fencing_token bigint NOT NULL,
@@ -2120,9 +2325,9 @@ COMMENT ON COLUMN public.fleet.brake_tripped IS 'More than half of the counted h
 COMMENT ON COLUMN public.fleet.brake_engaged IS 'The clock stands still.';
 COMMENT ON COLUMN public.fleet.brake_rearms IS 'A release goes back to auto once the brake is no longer tripped.';
 COMMENT ON COLUMN public.fleet.braked_ms IS 'How long the brake has held while some host still renewed.';
-COMMENT ON COLUMN public.fleet.renew_interval IS 'The --renew-interval of the controller that last ticked.';
-COMMENT ON COLUMN public.fleet.lease_ttl IS 'Its --lease-ttl.';
-COMMENT ON COLUMN public.fleet.stale_after IS 'Its --stale-after.';
+COMMENT ON COLUMN public.fleet.renew_interval IS 'A copy of the one in timers.';
+COMMENT ON COLUMN public.fleet.lease_ttl IS 'A copy of the one in timers.';
+COMMENT ON COLUMN public.fleet.stale_after IS 'The one in force: that in timers, or a longer one that still holds.';
 
 CREATE TABLE public.former_holders (
     agent_id text NOT NULL COLLATE pg_catalog."C",
@@ -2137,6 +2342,18 @@ COMMENT ON COLUMN public.former_holders.holder IS 'Hash of the boot.';
 COMMENT ON COLUMN public.former_holders.horizon_ms IS 'Its last horizon, from which the grace of its sandboxes counts.';
 COMMENT ON COLUMN public.former_holders.fenced_at IS 'When its last lease ended.';
 COMMENT ON COLUMN public.former_holders.confirmed_off IS 'It had been confirmed dead when the next holder came.';
+
+CREATE TABLE public.former_timers (
+    until_ms bigint NOT NULL,
+    renew_interval_ms bigint NOT NULL,
+    lease_ttl_ms bigint NOT NULL,
+    stale_after_ms bigint NOT NULL
+);
+COMMENT ON TABLE public.former_timers IS 'Timers that have been replaced, and whose margins may still be needed.';
+COMMENT ON COLUMN public.former_timers.until_ms IS 'The fleet clock by which every grant made under them has run out.';
+COMMENT ON COLUMN public.former_timers.renew_interval_ms IS 'As it was in timers.';
+COMMENT ON COLUMN public.former_timers.lease_ttl_ms IS 'As it was in timers.';
+COMMENT ON COLUMN public.former_timers.stale_after_ms IS 'As it was in timers.';
 
 CREATE TABLE public.group_members (
     sandbox_id text NOT NULL COLLATE pg_catalog."C",
@@ -2466,6 +2683,24 @@ ALTER TABLE public.silences ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     CACHE 1
 );
 
+CREATE TABLE public.timers (
+    only_row boolean DEFAULT true NOT NULL,
+    renew_interval_ms bigint NOT NULL,
+    lease_ttl_ms bigint NOT NULL,
+    stale_after_ms bigint NOT NULL,
+    reclaim_grace_ms bigint DEFAULT 300000 NOT NULL,
+    set_by text DEFAULT 'flags'::text NOT NULL,
+    CONSTRAINT timers_only_row_check CHECK (only_row),
+    CONSTRAINT timers_set_by_check CHECK ((set_by = ANY (ARRAY['flags'::text, 'operator'::text])))
+);
+COMMENT ON TABLE public.timers IS 'One row: the timers that every controller uses.';
+COMMENT ON COLUMN public.timers.only_row IS 'Keeps the table to one row.';
+COMMENT ON COLUMN public.timers.renew_interval_ms IS 'How often hosts are told to renew and heartbeat.';
+COMMENT ON COLUMN public.timers.lease_ttl_ms IS 'How long a renewal lasts.';
+COMMENT ON COLUMN public.timers.stale_after_ms IS 'The heartbeat age at which a host gets no new work.';
+COMMENT ON COLUMN public.timers.reclaim_grace_ms IS 'The grace of a new sandbox that asks for none.';
+COMMENT ON COLUMN public.timers.set_by IS 'flags, until an operator first sets them; then operator.';
+
 CREATE TABLE public.transitions (
     from_status text NOT NULL,
     to_status text NOT NULL,
@@ -2502,6 +2737,9 @@ ALTER TABLE ONLY public.fleet
 
 ALTER TABLE ONLY public.former_holders
     ADD CONSTRAINT former_holders_pkey PRIMARY KEY (agent_id, holder);
+
+ALTER TABLE ONLY public.former_timers
+    ADD CONSTRAINT former_timers_pkey PRIMARY KEY (until_ms);
 
 ALTER TABLE ONLY public.group_members
     ADD CONSTRAINT group_members_pkey PRIMARY KEY (sandbox_id);
@@ -2553,6 +2791,9 @@ ALTER TABLE ONLY public.silences
 
 ALTER TABLE ONLY public.templates
     ADD CONSTRAINT templates_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY public.timers
+    ADD CONSTRAINT timers_pkey PRIMARY KEY (only_row);
 
 ALTER TABLE ONLY public.tokens
     ADD CONSTRAINT tokens_hash_key UNIQUE (hash);
@@ -2623,6 +2864,8 @@ CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WH
 
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
 
+CREATE TRIGGER drop_hasty_brake BEFORE UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((new.brake_tripped AND public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.drop_hasty_brake();
+
 CREATE TRIGGER forget_endpoints BEFORE UPDATE ON public.sandboxes FOR EACH ROW WHEN (((new.ports IS NOT NULL) AND ((new.fencing_token <> old.fencing_token) OR (new.holder IS NULL) OR public.has_ended(new.status)))) EXECUTE FUNCTION public.forget_endpoints();
 
 CREATE TRIGGER forget_kept_files AFTER DELETE ON public.agent_leases FOR EACH ROW EXECUTE FUNCTION public.lose_kept_files();
@@ -2659,6 +2902,8 @@ CREATE TRIGGER refuse_change BEFORE UPDATE ON public.tokens FOR EACH ROW WHEN ((
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.drain_holds FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('agents.draining would no longer match the holds', 'Use POST /v1/agents/{id}/drain and /undrain.');
 
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.former_timers FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('hosts may still rely on these margins', 'They end by themselves; see `tenure timing`.');
+
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.group_members FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match the sandboxes', 'A sandbox leaves its group when it ends.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.kept_files FOR EACH STATEMENT WHEN (((NOT public.by_controller()) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION public.refuse('the rows must match what hosts keep', 'Free files with DELETE /v1/sandboxes/{id}/kept-files.');
@@ -2666,6 +2911,8 @@ CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCAT
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.power_fences FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('a fence agent may be at work on the host', 'Use PUT /v1/agents/{id}/fence-target.');
 
 CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.projects FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('controllers would not see the change', 'Use PUT /v1/projects/{name}.');
+
+CREATE TRIGGER refuse_direct_change BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON public.timers FOR EACH STATEMENT WHEN ((NOT public.by_controller())) EXECUTE FUNCTION public.refuse('hosts that have not heard of the change need the old margins', 'Use `tenure timing`.');
 
 CREATE TRIGGER refuse_going_back BEFORE UPDATE ON public.agent_leases FOR EACH ROW WHEN (((new.lease_gen < old.lease_gen) OR (new.horizon_ms < old.horizon_ms))) EXECUTE FUNCTION public.refuse('a generation or a horizon never goes back', 'End a lease with POST /v1/agents/{id}/fence.');
 

@@ -68,6 +68,14 @@ groups:
           summary: The brake is on, so no lost sandbox is being replaced.
           runbook: docs/runbook.md#tenurebrakeengaged
 
+      - alert: TenureTimersDisagree
+        expr: tenure_controllers_disagreeing > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller's flags are not the fleet's timers.
+          runbook: docs/runbook.md#tenuretimersdisagree
+
       - alert: TenureDatabaseDown
         expr: tenure_store_up == 0
         for: 30s

@@ -123,6 +123,20 @@ tests:
               summary: The brake is on, so no lost sandbox is being replaced.
               runbook: docs/runbook.md#tenurebrakeengaged
 
+  - interval: 1m
+    input_series:
+      - series: tenure_controllers_disagreeing
+        values: 1+0x10 0+0x10 1+0x20
+    alert_rule_test:
+      - {alertname: TenureTimersDisagree, eval_time: 10m, exp_alerts: []}
+      - alertname: TenureTimersDisagree
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A controller's flags are not the fleet's timers.
+              runbook: docs/runbook.md#tenuretimersdisagree
+
   - interval: 30s
     input_series:
       - series: tenure_store_up

@@ -46,19 +46,43 @@ CREATE OR REPLACE TRIGGER admit_writer BEFORE UPDATE ON fleet
 FOR EACH STATEMENT WHEN (by_controller() AND controller_logic_version() = 0)
 EXECUTE FUNCTION admit_writer();
 
--- Records that the calling controller is at work, and forgets those not seen for a day.
-CREATE OR REPLACE FUNCTION note_controller(controller text, program_version text)
+-- Whether a controller is live. The clock may have stepped back since its last tick.
+CREATE OR REPLACE FUNCTION is_at_work(c controllers) RETURNS boolean STABLE LANGUAGE sql AS $$
+    SELECT (statement_timestamp() BETWEEN c.seen_at - c.live_for AND c.seen_at + c.live_for) IS TRUE
+$$;
+
+-- Records that the calling controller is at work, and forgets those not seen for a day. It then counts
+-- as live for ten of its ticks, and at least 3 s.
+CREATE OR REPLACE FUNCTION note_controller(controller text, program_version text, its_flags jsonb)
 RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    patience interval := greatest(10 * current_setting('tenure.tick_ms')::bigint, 3000)
+                         * interval '1 millisecond';
 BEGIN
     PERFORM admit_controller();
-    UPDATE controllers SET seen_at = statement_timestamp() WHERE name = controller;
+    UPDATE controllers AS c
+    SET seen_at = statement_timestamp(), backend_pid = pg_backend_pid(), live_for = patience,
+        live_since = CASE WHEN is_at_work(c) THEN c.live_since ELSE statement_timestamp() END,
+        flags = its_flags
+    WHERE name = controller;
     IF NOT FOUND THEN
-        INSERT INTO controllers (name, version, logic_version)
-        VALUES (controller, program_version, controller_logic_version());
+        INSERT INTO controllers (name, version, logic_version, flags, backend_pid, live_since, live_for)
+        VALUES (controller, program_version, controller_logic_version(), its_flags, pg_backend_pid(),
+                statement_timestamp(), patience);
         DELETE FROM controllers WHERE name = ANY (ARRAY(
             SELECT name FROM controllers WHERE seen_at < statement_timestamp() - interval '1 day'
             FOR UPDATE SKIP LOCKED));
     END IF;
+END $$;
+
+-- The same for an older controller, which passes its flags in every transaction, but for the grace.
+CREATE OR REPLACE FUNCTION note_controller(controller text, program_version text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM note_controller(controller, program_version,
+                            jsonb_object_agg(name, current_setting('tenure.' || name)::bigint))
+    FROM unnest(ARRAY['renew_interval_ms', 'lease_ttl_ms', 'stale_after_ms']) AS name;
+    PERFORM note_disagreement(controller);
 END $$;
 
 -- Tenure 0.1.0 does not announce itself, but it signs each step of the fleet clock.

@@ -1,10 +1,4 @@
--- What a controller's statements know of their own transaction: its timers and its batch.
-
-CREATE OR REPLACE FUNCTION timing_ms(name text) RETURNS bigint STABLE
-RETURN current_setting('tenure.' || name || '_ms')::bigint;
-
-CREATE OR REPLACE FUNCTION timing(name text) RETURNS interval STABLE
-RETURN timing_ms(name) * interval '1 millisecond';
+-- What a controller's statements know of their own transaction: its batch and its lane.
 
 -- The items of a batch whose rows the transaction's lock statement got. Every write to a host or a
 -- sandbox reads its items through this, which makes it the place to turn away an old controller.

@@ -12,7 +12,17 @@ BEGIN
     RETURN (SELECT clock_ms FROM fleet WHERE only_row);
 END $$;
 
--- Whether a moment on the fleet clock is safely past. The clock is stepped once a tick, and may have
--- been up to three ticks behind when the moment was worked out from it, so those are added.
+-- Whether a moment on the fleet clock, and then a grace, are safely past. The clock is stepped once a
+-- tick, and may have been up to three ticks behind when the moment was worked out from it, so those are
+-- added. If that may have been under former timers, their tick counts, however long the grace.
+CREATE OR REPLACE FUNCTION has_passed(moment_ms numeric, grace_ms numeric)
+RETURNS boolean STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT f.clock_ms > moment_ms + grace_ms + 3 * tick_ms_of(greatest(
+                       t.renew_interval_ms,
+                       (SELECT max(renew_interval_ms) FROM former_timers WHERE until_ms >= moment_ms)))
+            FROM fleet AS f, timers AS t WHERE f.only_row AND t.only_row);
+END $$;
+
 CREATE OR REPLACE FUNCTION has_passed(moment_ms numeric) RETURNS boolean STABLE
-RETURN fleet_clock_ms() > moment_ms + 3 * timing_ms('tick');
+RETURN has_passed(moment_ms, 0);

@@ -14,10 +14,10 @@ $$;
 CREATE OR REPLACE FUNCTION is_overdue(s sandboxes, l agent_leases)
 RETURNS boolean STABLE LANGUAGE sql AS $$
     SELECT s.holder IS NULL OR l.confirmed_dead OR has_passed(
-        s.grace_seconds * 1000
-        + CASE WHEN s.holder = l.holder THEN l.horizon_ms
-               ELSE (SELECT f.horizon_ms FROM former_holders AS f
-                     WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END)
+        CASE WHEN s.holder = l.holder THEN l.horizon_ms
+             ELSE (SELECT f.horizon_ms FROM former_holders AS f
+                   WHERE f.agent_id = l.agent_id AND f.holder = s.holder) END,
+        s.grace_seconds * 1000)
 $$;
 
 -- Why a request for the lease is refused; NULL if it is not.
@@ -49,7 +49,8 @@ CREATE OR REPLACE FUNCTION record_silence()
 RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     INSERT INTO silences (agent_id, duration, clock_ms)
-    VALUES (NEW.agent_id, NEW.renewed_at - OLD.renewed_at, fleet_clock_ms());
+    SELECT NEW.agent_id, NEW.renewed_at - OLD.renewed_at, fleet_clock_ms()
+    WHERE NEW.renewed_at - OLD.renewed_at > 2 * timing('longest_interval');
     RETURN NULL;
 END $$;
 

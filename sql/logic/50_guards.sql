@@ -44,6 +44,15 @@ BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON power_fences
 FOR EACH STATEMENT WHEN (NOT by_controller()) EXECUTE FUNCTION refuse(
     'a fence agent may be at work on the host', 'Use PUT /v1/agents/{id}/fence-target.');
 
+CREATE OR REPLACE TRIGGER refuse_direct_change BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON timers
+FOR EACH STATEMENT WHEN (NOT by_controller()) EXECUTE FUNCTION refuse(
+    'hosts that have not heard of the change need the old margins', 'Use `tenure timing`.');
+
+CREATE OR REPLACE TRIGGER refuse_direct_change
+BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON former_timers
+FOR EACH STATEMENT WHEN (NOT by_controller()) EXECUTE FUNCTION refuse(
+    'hosts may still rely on these margins', 'They end by themselves; see `tenure timing`.');
+
 CREATE OR REPLACE TRIGGER refuse_going_back BEFORE UPDATE ON agent_leases
 FOR EACH ROW WHEN (NEW.lease_gen < OLD.lease_gen OR NEW.horizon_ms < OLD.horizon_ms)
 EXECUTE FUNCTION refuse('a generation or a horizon never goes back',

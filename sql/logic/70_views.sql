@@ -63,7 +63,7 @@ BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);
     EXECUTE format('GRANT SELECT ON host_standing, host_capacity, sandbox_ownership, recent_flaps,
                     fleet, agents, agent_leases, former_holders, drain_holds, templates, transitions,
-                    power_fences,
+                    power_fences, timers, former_timers,
                     left_copies, orphans, events, silences, controllers, schema_migrations,
                     schema_logic, projects, project_use, kept_room, sandbox_usage, group_members
                     TO %I', reader);

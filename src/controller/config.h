@@ -12,8 +12,8 @@ struct config {
     char *database, *data_dir;
     char *tls_cert, *tls_key;
     bool tls_proxy, check;
-    bool loopback; /* only this machine can reach `listen` */
-    struct timing timing;
+    bool loopback;        /* only this machine can reach `listen` */
+    struct timing timing; /* the flags at first; then fleet_timers keeps it at the fleet's */
     int64_t create_timeout_ms, shutdown_grace_ms;
     int64_t retention_ms;
     double reclaim_rate;

@@ -13,6 +13,7 @@
 #include "controller/api/dispatch.h"
 #include "controller/api/services.h"
 #include "controller/api/turnstile.h"
+#include "controller/background/fleet_timers.h"
 #include "controller/background/housekeeping.h"
 #include "controller/background/janitor.h"
 #include "controller/background/queue_runner.h"
@@ -46,6 +47,21 @@ struct controller {
     struct janitor *janitor;
 };
 
+static void on_timers_known(void *context)
+{
+    struct services *services = context;
+    store_schema_is_ready(services->store);
+    log_info("database ready");
+    auth_start(services->auth);
+    housekeeping_start(services->housekeeping);
+}
+
+static void on_timers_changed(void *context)
+{
+    struct services *services = context;
+    housekeeping_retime(services->housekeeping);
+}
+
 static void on_upgraded(void *context, const char *error)
 {
     struct controller *controller = context;
@@ -54,9 +70,7 @@ static void on_upgraded(void *context, const char *error)
         exit_status = EXIT_FAILURE;
         event_base_loopbreak(controller->base);
     } else {
-        log_info("database ready");
-        auth_start(controller->services.auth);
-        housekeeping_start(controller->services.housekeeping);
+        fleet_timers_start(controller->services.fleet_timers, on_timers_known);
     }
 }
 
@@ -84,6 +98,10 @@ static void on_notice(void *context, enum notice notice, const char *text)
         changes_notice(services->changes, text);
     else if (notice == NOTICE_FLAP)
         services->counters->flaps++;
+    else if (notice == NOTICE_TIMERS)
+        fleet_timers_learn(services->fleet_timers, text);
+    else if (notice == NOTICE_DISAGREEING)
+        fleet_timers_note_disagreeing(services->fleet_timers, text);
     else if (notice == NOTICE_ABANDONED)
         log_warn("ended a transaction whose controller had gone silent");
 }
@@ -108,16 +126,6 @@ static void on_watchdog(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what, (void)argument;
     sd_notify(false, "WATCHDOG=1");
-}
-
-static void log_timing(const struct timing *timing)
-{
-    log_info("timing", "renew_interval", DURATION_TEXT(timing->renew_interval_ms), "stale_after",
-             DURATION_TEXT(timing->stale_after_ms), "lease_ttl",
-             DURATION_TEXT(timing->lease_ttl_ms), "tick", DURATION_TEXT(timing->tick_ms));
-    g_autofree char *window =
-        g_strdup_printf("detection window %.15gs", (double)timing->detection_window_ms / 1000);
-    log_info(window, "detection_window_ms", LOG_INT(timing->detection_window_ms));
 }
 
 /* Runs the loop for a moment. False if it was broken off, as by a signal. */
@@ -156,6 +164,7 @@ static void wind_down(struct controller *controller, int64_t grace_left_ms)
     http_server_stop_listening(controller->services.http);
     controller->services.stopping = true;
     schema_upgrade_stop(controller->upgrade);
+    fleet_timers_stop(controller->services.fleet_timers);
     housekeeping_stop(controller->services.housekeeping);
     queue_runner_stop(controller->queue_runner);
     turnstile_stop(controller->services.turnstile);
@@ -184,7 +193,7 @@ static void run(struct controller *controller)
         timer_start(events->pdata[events->len - 1], (int64_t)watchdog_us / 3000);
     }
 
-    log_timing(&controller->config.timing);
+    fleet_timers_log(controller->services.fleet_timers);
     log_info("listening", "url", http_server_url(controller->services.http), "version",
              TENURE_VERSION);
     sd_notify(false, "READY=1");
@@ -202,6 +211,8 @@ static void make_parts(struct controller *controller)
     struct fleet *fleet = services->fleet = fleet_new(config->placement);
     struct queue *queue = services->queue = queue_new(fleet);
 
+    services->fleet_timers =
+        fleet_timers_new(store, &controller->config.timing, on_timers_changed, services);
     services->auth = auth_new(base, store, config->loopback ? NULL : on_exposed, controller);
     services->refused_hosts = refused_hosts_start(base, store);
     services->changes = changes_new(base, store);
@@ -213,8 +224,8 @@ static void make_parts(struct controller *controller)
     services->streams = census_new(base);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
 
-    services->fleet_clock = controller->fleet_clock =
-        fleet_clock_new(store, fleet, services->changes, timing);
+    services->fleet_clock = controller->fleet_clock = fleet_clock_new(
+        store, fleet, services->changes, timing, fleet_timers_introduction(services->fleet_timers));
     controller->reclaim = reclaim_new(store, queue, services->placer, timing, config->reclaim_rate,
                                       services->counters);
     controller->power_fencer = power_fencer_new(store, config, services->counters);
@@ -248,6 +259,7 @@ static void free_parts(struct controller *controller)
     power_fencer_free(controller->power_fencer);
     queue_runner_free(controller->queue_runner);
     fleet_clock_free(controller->fleet_clock);
+    fleet_timers_free(services->fleet_timers);
     turnstile_free(services->turnstile);
     fleet_scanner_free(services->fleet_scanner);
     fleet_scanner_free(services->summary_scanner);

@@ -343,8 +343,9 @@ bool host_needs_review(const struct host *host, const struct timing *timing, int
 
     /* A row may be a little newer than the read that brought it. */
     int64_t future_ms = now_ms + timing->tick_ms;
+    int64_t ttl_ms = MAX(host->ttl_ms, timing->lease_ttl_ms);
     return host->heartbeat_at_ms > future_ms || host->renewed_at_ms > future_ms ||
-           host->expires_at_ms > future_ms + (host->term_open ? timing->lease_ttl_ms : 0);
+           host->expires_at_ms > future_ms + (host->term_open ? ttl_ms : 0);
 }
 
 bool host_is_in_trouble(const struct host *host, int64_t now_ms)

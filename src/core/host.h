@@ -55,6 +55,7 @@ struct host {
 
     int64_t heartbeat_at_ms; /* 0 if it never has */
     int64_t renewed_at_ms, expires_at_ms;
+    int64_t ttl_ms; /* of its last renewal; 0 if that is not known */
     int64_t sandboxes;
     char *id;
     struct traits *traits; /* their source also holds the custom amounts */

@@ -43,8 +43,15 @@ static void find_statements(struct operation_plan *plan, const struct operation 
     }
 }
 
-void operation_plan_init(struct operation_plan *plan, const struct operation *operation,
-                         const struct timing *timing)
+static void write_settings(char text[SETTINGS_SIZE], const json_t *settings)
+{
+    size_t length = json_dumpb(settings, text, SETTINGS_SIZE, JSON_COMPACT);
+    g_assert(length < SETTINGS_SIZE);
+    text[length] = '\0';
+}
+
+void operation_plan_retime(struct operation_plan *plan, const struct operation *operation,
+                           const struct timing *timing)
 {
     bool urgent = operation->lane <= LANE_CLOCK;
     plan->deadline_ms = urgent ? timing->urgent_deadline_ms : timing->deadline_ms;
@@ -59,15 +66,15 @@ void operation_plan_init(struct operation_plan *plan, const struct operation *op
         schema_logic_version());
     json_object_set_new(settings, "lane",
                         json_string(operation->lane == LANE_REPORTS ? "reports" : ""));
-    plan->settings = json_dumps(settings, JSON_COMPACT);
+    write_settings(plan->settings, settings);
     json_object_set_new(settings, "lane", json_string("bulk"));
-    plan->bulk_settings = json_dumps(settings, JSON_COMPACT);
+    write_settings(plan->bulk_settings, settings);
     json_decref(settings);
-    find_statements(plan, operation);
 }
 
-void operation_plan_clear(struct operation_plan *plan)
+void operation_plan_init(struct operation_plan *plan, const struct operation *operation,
+                         const struct timing *timing)
 {
-    free(plan->settings);
-    free(plan->bulk_settings);
+    find_statements(plan, operation);
+    operation_plan_retime(plan, operation, timing);
 }

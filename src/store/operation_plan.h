@@ -7,14 +7,19 @@
 #include "store/db_connection.h"
 #include "store/operations.h"
 
+enum { SETTINGS_SIZE = 512 };
+
 struct operation_plan {
     const struct built_in_file *statements[STATEMENTS_MAX]; /* NULL-terminated */
     const struct built_in_file *waits[4]; /* in LANE_WAITS, these go before its lock statement */
     size_t lock_index;
-    char *settings, *bulk_settings; /* the second for LANE_BULK_READS */
+    char settings[SETTINGS_SIZE], bulk_settings[SETTINGS_SIZE]; /* the second for LANE_BULK_READS */
     int64_t deadline_ms;
 };
 
 void operation_plan_init(struct operation_plan *plan, const struct operation *operation,
                          const struct timing *timing);
-void operation_plan_clear(struct operation_plan *plan);
+
+/* Rewrites the settings in place, since a transaction that is not yet sent points to them. */
+void operation_plan_retime(struct operation_plan *plan, const struct operation *operation,
+                           const struct timing *timing);

@@ -125,6 +125,8 @@ const struct operation operations[OPERATION_COUNT] = {
                          .no_row = REFUSAL_UNKNOWN_ORPHAN },
     [OP_READ_BRAKE] = { LANE_READS, NULL, "read_brake", .reads_only = true },
     [OP_SET_BRAKE] = { LANE_CHORES, NULL, "set_brake read_brake" },
+    [OP_READ_TIMERS] = { LANE_READS, NULL, "read_timers", .reads_only = true },
+    [OP_SET_TIMERS] = { LANE_CHORES, NULL, "lock_fleet set_timers" },
     [OP_READ_TOTALS] = { LANE_LISTINGS, NULL, "read_totals", .reads_only = true, .scans = true },
     [OP_LIST_EVENTS] = { LANE_LISTINGS, NULL, "list_events", .reads_only = true, .scans = true },
     [OP_READ_SILENCES] = { LANE_LISTINGS, NULL, "read_silences", .reads_only = true,
@@ -146,9 +148,11 @@ const struct operation operations[OPERATION_COUNT] = {
     /* Housekeeping. */
     [OP_SNAPSHOT] = { LANE_SNAPSHOTS, NULL,
                       "snapshot_start snapshot_agents snapshot_leases snapshot_projects "
-                      "snapshot_queue",
+                      "snapshot_queue tell_timers",
                       .reads_only = true },
-    [OP_STEP_CLOCK] = { LANE_CLOCK, NULL, "note_controller step_clock",
+    [OP_OFFER_FLAGS] = { LANE_CLOCK, NULL, "note_controller offer_flags tell_timers",
+                         .before_schema = true },
+    [OP_STEP_CLOCK] = { LANE_CLOCK, NULL, "note_controller offer_flags step_clock",
                         .no_row = REFUSAL_NOT_APPLIED, .is_tick = true },
     [OP_FIND_CHANGES] = { LANE_READS, NULL, "find_changes", .reads_only = true },
     [OP_REVIEW_HOST] = { LANE_CHORES, "agent_id", "lock_all age_out note_silence",

@@ -76,6 +76,8 @@ enum operation_id {
     OP_STOP_ORPHAN,
     OP_READ_BRAKE,
     OP_SET_BRAKE,
+    OP_READ_TIMERS,
+    OP_SET_TIMERS,
     OP_READ_TOTALS,
     OP_LIST_EVENTS,
     OP_AUDIT,
@@ -89,6 +91,7 @@ enum operation_id {
     OP_READ_TOKEN_STATE,
 
     OP_SNAPSHOT,
+    OP_OFFER_FLAGS,
     OP_STEP_CLOCK,
     OP_FIND_CHANGES,
     OP_REVIEW_HOST,

@@ -58,6 +58,7 @@
     X(NAME_TAKEN, name_taken) \
     X(NOT_OWN_HOLD, not_own_hold) \
     X(TOO_MANY_HOLDS, too_many_holds) \
+    X(BAD_TIMERS, bad_timers) \
     X(CURSOR_AHEAD, cursor_ahead) \
     X(EVENTS_PRUNED, events_pruned) \
     X(NOT_RUNNING, not_running) \

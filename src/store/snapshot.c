@@ -100,8 +100,7 @@ static void read_agent(const struct snapshot *snapshot, struct row *row)
     host->heartbeat_at_ms = next_integer(row);
     host->draining = next_flag(row);
     host->stale_noted = next_flag(row);
-    host->fresh_until_ms =
-        host->stale_noted ? 0 : host->heartbeat_at_ms + snapshot->timing->stale_after_ms;
+    host->fresh_until_ms = host->stale_noted ? 0 : host->heartbeat_at_ms + snapshot->stale_after_ms;
     host->penalised_until_ms = next_integer(row);
     host->total.millicpu = next_integer(row);
     host->used.millicpu = next_integer(row);
@@ -128,6 +127,7 @@ static void read_lease(const struct snapshot *snapshot, struct row *row)
     host->renewed_at_ms = next_integer(row);
     host->term_open = next_flag(row);
     host->should_renew = next_flag(row);
+    host->ttl_ms = next_integer(row);
     host->leased_until_ms = host->term_open ? host->expires_at_ms : 0;
 }
 
@@ -230,6 +230,7 @@ static void on_read(void *caller, const struct answer *answer)
         bool full = next_flag(&start);
         bool has_whole_queue = next_flag(&start);
         read_templates(snapshot->fleet, next_text(&start));
+        snapshot->stale_after_ms = next_integer(&start);
 
         for (int i = 0; i < PQntuples(results[2]); i++)
             read_agent(snapshot, &(struct row){ results[2], i });
@@ -253,7 +254,8 @@ void snapshot_read(struct store *store, struct snapshot *snapshot)
         json_array_append_new(unread, json_string(id));
     }
     store_submit(store, OP_SNAPSHOT,
-                 json_pack("{s:s?, s:I, s:o}", "since", snapshot->since, "hosts_forgotten",
-                           (json_int_t)snapshot->hosts_forgotten, "unread", unread),
+                 json_pack("{s:s?, s:I, s:I, s:o}", "since", snapshot->since, "hosts_forgotten",
+                           (json_int_t)snapshot->hosts_forgotten, "stale_after_ms",
+                           (json_int_t)snapshot->stale_after_ms, "unread", unread),
                  on_read, snapshot);
 }

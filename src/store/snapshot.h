@@ -14,7 +14,7 @@ struct snapshot {
     struct demand *(*parse_demand)(const char *document);
 
     char *since; /* what the last read could see; free it with g_free */
-    int64_t hosts_forgotten;
+    int64_t hosts_forgotten, stale_after_ms;
 };
 
 /* One read at a time. */

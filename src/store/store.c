@@ -22,7 +22,8 @@ enum {
     BULKY_BYTES = 16 << 10,
 };
 
-static const char *const notice_words[NOTICE_COUNT] = { "changed", "flap", "abandoned" };
+static const char *const notice_words[NOTICE_COUNT] = { "changed", "flap", "abandoned", "timers",
+                                                        "disagreeing" };
 
 struct store {
     struct store_hooks hooks;
@@ -395,6 +396,12 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
     return store;
 }
 
+void store_retime(struct store *store)
+{
+    for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++)
+        operation_plan_retime(&store->shared.plans[i], &operations[i], store->timing);
+}
+
 void store_schema_is_ready(struct store *store)
 {
     store->shared.has_schema = true;
@@ -446,8 +453,6 @@ void store_close(struct store *store)
 
     for (int i = 0; i < LANE_COUNT; i++)
         lane_free(&store->lanes[i]);
-    for (int i = 0; i < OPERATION_COUNT; i++)
-        operation_plan_clear(&store->shared.plans[i]);
     event_free(store->sweep);
     servers_free(store->shared.servers);
     health_clear(&store->health);

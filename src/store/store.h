@@ -16,9 +16,11 @@
 
 /* Something that a statement reports of its transaction as a whole, and not of one item. */
 enum notice {
-    NOTICE_CHANGED,   /* its text is a topic that requests may be waiting on */
-    NOTICE_FLAP,      /* a host has come back from a short absence */
-    NOTICE_ABANDONED, /* another controller's abandoned transaction has been ended */
+    NOTICE_CHANGED,     /* its text is a topic that requests may be waiting on */
+    NOTICE_FLAP,        /* a host has come back from a short absence */
+    NOTICE_ABANDONED,   /* another controller's abandoned transaction has been ended */
+    NOTICE_TIMERS,      /* its text is the fleet's timers, as JSON */
+    NOTICE_DISAGREEING, /* its text is how many controllers have other flags */
     NOTICE_COUNT,
 };
 
@@ -41,6 +43,9 @@ struct store;
 struct store *store_open(struct event_base *base, const char *conninfo, const struct timing *timing,
                          const struct store_hooks *hooks);
 void store_schema_is_ready(struct store *store);
+
+/* Call this when the `timing` that it was opened with has changed. */
+void store_retime(struct store *store);
 
 /* Answers the items that are waiting for the schema. */
 void store_refuse_waiting(struct store *store, enum refusal refusal);

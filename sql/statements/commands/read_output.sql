@@ -3,7 +3,7 @@
 SELECT c.id,
        CASE WHEN c.result IS NULL AND piece.documents IS NULL
                  AND statement_timestamp() > least(
-                     c.expires_at, c.heard_at + greatest(timing('lease_ttl'), '5 seconds'))
+                     c.expires_at, c.heard_at + greatest(timing('longest_ttl'), '5 seconds'))
             THEN 'command_lost' END,
        format('{"output":[%s],"more":%s,"result":%s}', piece.documents, piece.more::text,
               coalesce(CASE WHEN NOT piece.more THEN c.result END, 'null'))

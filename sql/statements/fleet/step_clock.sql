@@ -1,5 +1,6 @@
 -- Advances the fleet clock to the value that this controller has measured, by three ticks at most,
--- unless the brake is on; and applies the brake's count. No row means that the row is in use.
+-- unless the brake is on; and applies the brake's count. A step that was measured with a longer tick
+-- than the fleet now has adds nothing. No row means that the row is in use.
 WITH old AS MATERIALIZED (
     SELECT * FROM fleet WHERE only_row FOR NO KEY UPDATE SKIP LOCKED
 ), step AS MATERIALIZED (
@@ -9,10 +10,12 @@ WITH old AS MATERIALIZED (
                 ELSE old.brake_mode END AS mode
     FROM old, json_to_recordset($1) AS r (controller text, clock_ms bigint, braked_ms bigint,
                                           tripped boolean, brake_expired boolean, counted bigint,
-                                          silent bigint)
+                                          silent bigint, tick_ms bigint)
 ), stepped AS (
     UPDATE fleet AS f
     SET clock_ms = CASE WHEN s.mode = 'hold' OR (s.mode = 'auto' AND s.tripped) THEN f.clock_ms
+                        WHEN s.tick_ms > tick_ms_of(
+                            (extract(epoch FROM f.renew_interval) * 1000)::bigint) THEN f.clock_ms
                         ELSE greatest(f.clock_ms,
                                       least(s.clock_ms, f.clock_ms + 3 * timing_ms('tick'))) END,
         braked_ms = CASE WHEN s.mode = 'auto' AND s.tripped THEN greatest(f.braked_ms, s.braked_ms)

@@ -9,7 +9,8 @@ WITH host AS MATERIALIZED (
 )
 UPDATE agent_leases AS l
 SET expires_at = least(l.expires_at, statement_timestamp()
-                       + CASE WHEN l.ended IS NULL THEN timing('lease_ttl') ELSE '0' END),
+                       + CASE WHEN l.ended IS NULL THEN greatest(l.ttl, timing('longest_ttl'))
+                              ELSE '0' END),
     renewed_at = least(l.renewed_at, statement_timestamp())
 FROM host AS h
 WHERE l.agent_id = h.agent_id

@@ -2,7 +2,8 @@
 -- that the request needs a new term or a refusal.
 UPDATE agent_leases AS l
 SET lease_gen = next_generation(l.lease_gen),
-    expires_at = statement_timestamp() + (SELECT timing('lease_ttl')),
+    ttl = renewed_ttl(l, (SELECT timing('lease_ttl'))),
+    expires_at = statement_timestamp() + renewed_ttl(l, (SELECT timing('lease_ttl'))),
     renewed_at = statement_timestamp(),
     horizon_ms = greatest(l.horizon_ms, (SELECT fleet_clock_ms() + timing_ms('lease_ttl'))),
     changed_xid = pg_current_xact_id()

@@ -36,7 +36,7 @@ WITH request AS MATERIALIZED (
 )
 UPDATE agent_leases AS l
 SET holder = r.holder, term = r.term, lease_gen = r.term, ended = NULL,
-    expires_at = statement_timestamp() + timing('lease_ttl'),
+    ttl = timing('lease_ttl'), expires_at = statement_timestamp() + timing('lease_ttl'),
     renewed_at = statement_timestamp(),
     horizon_ms = greatest(l.horizon_ms, (SELECT fleet_clock_ms() + timing_ms('lease_ttl')))
 FROM request AS r

@@ -1,4 +1,5 @@
--- Opens every transaction: marks it as the controller's, passes the timing, and bounds its waits.
+-- Opens every transaction: marks it as the controller's, passes its view of the timers, and bounds
+-- its waits. Statements decide by timing(), which reads the fleet's own.
 -- All of it is local to the transaction, so that nothing leaks through PgBouncer. Batches look rows
 -- up by key, so their plans are pinned to index lookups and do not depend on statistics.
 --

@@ -65,6 +65,10 @@ extern const struct flag usage_flags[];
 /* status.c */
 subcommand_fn status_main, brake_main, audit_main;
 
+/* timing.c */
+subcommand_fn timing_main;
+extern const struct flag timing_flags[];
+
 /* hosts.c */
 subcommand_fn hosts_main, host_main;
 extern const struct flag hosts_flags[];

@@ -110,6 +110,7 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_HOST_IN_USE] = { 409, "host_in_use",
       "host {agent_id} is still heartbeating, holds its lease, owns sandboxes or is being switched "
       "off; stop its agent, and confirm it dead if sandboxes remain" },
+    [REFUSAL_BAD_TIMERS] = { 400, "invalid_field", "those timers cannot work together" },
     [REFUSAL_CURSOR_AHEAD] = { 409, "cursor_ahead",
       "there is no event with that id yet, so the database may have been restored; start again "
       "without a cursor" },

@@ -351,6 +351,16 @@ const struct field brake_fields[] = {
     { "mode", FIELD_CHOICE, .required = true, .choices = brake_modes }, REASON, { 0 },
 };
 
+/* The same bounds as tenured's flags have. */
+const struct field timing_fields[] = {
+    { "renew_interval_ms", FIELD_INTEGER, 50, 3600000 },
+    { "lease_ttl_ms",      FIELD_INTEGER, 1, 86400000 },
+    { "stale_after_ms",    FIELD_INTEGER, 1, 86400000 },
+    { "reclaim_grace_ms",  FIELD_INTEGER, 0, 31536000000 },
+    REASON,
+    { 0 },
+};
+
 const struct field orphan_filters[] = { { "agent_id", FIELD_ID }, LIMIT, AFTER, { 0 } };
 
 const struct field orphan_fields[] = {

@@ -17,6 +17,7 @@ extern const struct field no_fields[], heartbeat_fields[], lease_fields[], relea
     host_filters[], drain_fields[], undrain_fields[], reason_fields[], confirm_stopped_fields[],
     fence_target_fields[], brake_fields[], orphan_filters[], orphan_fields[], event_filters[],
     token_fields[], join_fields[], standing_filters[];
+extern const struct field timing_fields[];
 
 /* For streams. The first two are of the messages on an exec's WebSocket. */
 extern const struct field socket_exec_fields[], control_fields[], signal_fields[],

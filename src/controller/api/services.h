@@ -25,6 +25,7 @@ struct services {
     struct changes *changes;
     struct housekeeping *housekeeping;
     const struct fleet_clock *fleet_clock;
+    struct fleet_timers *fleet_timers;
     struct http_server *http;
     struct stream_census *streams;
     struct counters *counters;

@@ -12,7 +12,7 @@ struct fleet_clock {
     const struct fleet *fleet;
     struct changes *changes;
     const struct timing *timing;
-    char *name; /* tells this controller's steps from others' */
+    json_t *introduction; /* its name tells this controller's steps from others' */
     bool stepping;
 
     /* The fleet's row as last read, and when that reply arrived. */
@@ -34,7 +34,8 @@ static void on_stepped(void *caller, const struct answer *answer)
         log_warn(braked ? "brake engaged: no host will be reclaimed" : "brake lifted", "silent",
                  LOG_INT(field_integer(row, "silent")), "counted",
                  LOG_INT(field_integer(row, "counted")));
-    if (clock->read_at_ms && g_strcmp0(field_text(row, "last_ticked_by"), clock->name))
+    if (clock->read_at_ms &&
+        g_strcmp0(field_text(row, "last_ticked_by"), field_text(clock->introduction, "controller")))
         changes_expect_others(clock->changes,
                               now_ms + OTHERS_REMEMBERED_TICKS * clock->timing->tick_ms);
     clock->braked = braked;
@@ -53,10 +54,11 @@ void fleet_clock_step(struct fleet_clock *clock)
     int64_t braked_ms = clock->braked_ms + (count.some_renew ? step_ms : 0);
 
     json_t *item =
-        json_pack("{s:s, s:s, s:b, s:b, s:I, s:I}", "controller", clock->name, "version",
-                  TENURE_VERSION, "tripped", count.tripped, "brake_expired",
+        json_pack("{s:I, s:b, s:b, s:I, s:I}", "tick_ms", (json_int_t)timing->tick_ms, "tripped",
+                  count.tripped, "brake_expired",
                   step_ms && count.some_renew && braked_ms >= timing->brake_max_ms, "counted",
                   (json_int_t)count.counted, "silent", (json_int_t)count.silent);
+    json_object_update(item, clock->introduction);
 
     /* There is no step after a long gap. The database may have been restored meanwhile, so what we
      * last read could be far ahead of it. Zeros leave its values as they are. */
@@ -72,15 +74,16 @@ bool fleet_clock_is_braked(const struct fleet_clock *clock)
 }
 
 struct fleet_clock *fleet_clock_new(struct store *store, const struct fleet *fleet,
-                                    struct changes *changes, const struct timing *timing)
+                                    struct changes *changes, const struct timing *timing,
+                                    json_t *introduction)
 {
     struct fleet_clock *clock = g_new(struct fleet_clock, 1);
-    *clock = (struct fleet_clock){ store, fleet, changes, timing, g_uuid_string_random() };
+    *clock = (struct fleet_clock){ store, fleet, changes, timing, introduction };
     return clock;
 }
 
 void fleet_clock_free(struct fleet_clock *clock)
 {
-    g_free(clock->name);
+    json_decref(clock->introduction);
     g_free(clock);
 }

@@ -7,8 +7,10 @@
 #include "controller/background/changes.h"
 #include "core/fleet.h"
 
+/* Takes the reference to `introduction`, which every step carries: see fleet_timers.h. */
 struct fleet_clock *fleet_clock_new(struct store *store, const struct fleet *fleet,
-                                    struct changes *changes, const struct timing *timing);
+                                    struct changes *changes, const struct timing *timing,
+                                    json_t *introduction);
 void fleet_clock_free(struct fleet_clock *clock);
 
 /* Call it straight after a read of the fleet. Does nothing while the last step is under way. */

@@ -122,6 +122,13 @@ void housekeeping_start(struct housekeeping *housekeeping)
     housekeeping_hurry(housekeeping);
 }
 
+void housekeeping_retime(struct housekeeping *housekeeping)
+{
+    housekeeping->prune_at_ms = 0;
+    if (evtimer_pending(housekeeping->tick, NULL))
+        timer_start(housekeeping->tick, housekeeping->with.timing->tick_ms);
+}
+
 void housekeeping_stop(struct housekeeping *housekeeping)
 {
     housekeeping->stopping = true;

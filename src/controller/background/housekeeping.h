@@ -31,3 +31,6 @@ void housekeeping_hurry(struct housekeeping *housekeeping);
 /* Nothing further is begun. */
 void housekeeping_stop(struct housekeeping *housekeeping);
 void housekeeping_free(struct housekeeping *housekeeping);
+
+/* Call this when the timers have changed. */
+void housekeeping_retime(struct housekeeping *housekeeping);

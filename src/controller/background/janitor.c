@@ -6,7 +6,7 @@
 
 struct janitor {
     struct store *store;
-    int64_t silent_ms;
+    const struct timing *timing;
     struct event *round;
     bool busy;
 };
@@ -21,12 +21,13 @@ static void on_round(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct janitor *janitor = argument;
+    int64_t silent_ms = janitor->timing->urgent_deadline_ms;
+    timer_start(janitor->round, silent_ms / 2);
     if (janitor->busy)
         return;
     janitor->busy = true;
     store_submit(janitor->store, OP_END_ABANDONED,
-                 json_pack("{s:I}", "silent_ms", (json_int_t)janitor->silent_ms), on_round_over,
-                 janitor);
+                 json_pack("{s:I}", "silent_ms", (json_int_t)silent_ms), on_round_over, janitor);
 }
 
 /* A transaction is ended once it has been silent for a renewal's deadline, which is a third of the
@@ -36,9 +37,8 @@ struct janitor *janitor_start(struct event_base *base, struct store *store,
                               const struct timing *timing)
 {
     struct janitor *janitor = g_new(struct janitor, 1);
-    *janitor = (struct janitor){ store, timing->urgent_deadline_ms,
-                                 event_new(base, -1, EV_PERSIST, on_round, janitor) };
-    timer_start(janitor->round, janitor->silent_ms / 2);
+    *janitor = (struct janitor){ store, timing, evtimer_new(base, on_round, janitor) };
+    timer_start(janitor->round, timing->urgent_deadline_ms / 2);
     return janitor;
 }
 

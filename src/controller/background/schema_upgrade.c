@@ -34,7 +34,6 @@ static void on_attempted(void *caller, const struct answer *answer)
         return;
     if (answer->outcome == OUTCOME_APPLIED) {
         log_versions(answer->document, took_ms);
-        store_schema_is_ready(upgrade->store);
         upgrade->done(upgrade->caller, NULL);
         return;
     }

@@ -4,7 +4,8 @@
 
 #include "store/store.h"
 
-/* `error` is NULL once the schema is ready. Otherwise it is why the upgrade can never succeed. */
+/* `error` is NULL once the schema is ready, which the caller is to tell the store. Otherwise it is
+ * why the upgrade can never succeed. */
 typedef void upgraded_fn(void *caller, const char *error);
 
 struct schema_upgrade *schema_upgrade_start(struct event_base *base, struct store *store,

@@ -54,6 +54,9 @@ void handle_brake(struct request *request);
 void handle_report(struct request *request);
 void submit_report(struct request *request, answered_fn *done);
 
+/* timing.c */
+void handle_set_timers(struct request *request);
+
 /* tokens.c */
 void handle_create_token(struct request *request);
 void handle_join(struct request *request);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "controller/background/fleet_clock.h"
+#include "controller/background/fleet_timers.h"
 #include "controller/background/refused_hosts.h"
 #include "controller/placement/fleet_reader.h"
 #include "controller/status/status.h"
@@ -153,11 +154,13 @@ static void write_plain(struct scrape *scrape, const struct services *services,
           services->fleet->read_at_ms ? (double)snapshot_age_ms / 1000 : 0,
           "Time since the hosts were last read; the figures on hosts are from then." },
         { "tenure_renew_interval_seconds", (double)timing->renew_interval_ms / 1000,
-          "The --renew-interval setting." },
+          "The fleet's renew interval." },
         { "tenure_stale_after_seconds", (double)timing->stale_after_ms / 1000,
-          "The --stale-after setting." },
+          "The stale threshold in force." },
         { "tenure_lease_ttl_seconds", (double)timing->lease_ttl_ms / 1000,
-          "The --lease-ttl setting." },
+          "The fleet's lease TTL." },
+        { "tenure_controllers_disagreeing", (double)fleet_timers_disagreeing(services->fleet_timers),
+          "Live controllers whose flags are not the fleet's timers, while flags set those." },
         { "tenure_http_connections", (double)http_server_connections(services->http),
           "Open connections." },
         { "tenure_streams", (double)census_count(services->streams),

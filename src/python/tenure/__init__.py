@@ -29,6 +29,7 @@ from .ports import Connection, Forward
 from .projects import Project, ProjectUse, Usage, usage
 from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, QueuePlace, RecentOutput, Stats
 from .sandbox import Sandbox
+from .timing import Timing
 
 __all__ = [
     "ApiError",
@@ -65,6 +66,7 @@ __all__ = [
     "Stats",
     "StreamCut",
     "TenureError",
+    "Timing",
     "Unreachable",
     "Unsupported",
     "clear_fence_target",

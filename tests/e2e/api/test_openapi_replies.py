@@ -98,6 +98,8 @@ def operate(controller, host):
     controller.get("/v1/refused-hosts").expect()
     controller.post("/v1/explain").expect()
     controller.post("/v1/brake", {"mode": "auto"}).expect()
+    grace_ms = controller.get("/v1/timing").expect()["reclaim_grace_ms"]
+    controller.patch("/v1/timing", {"reclaim_grace_ms": grace_ms}).expect()
     controller.post("/v1/orphans/adopt", {"id": "wanted"}).expect()
     controller.post("/v1/orphans/stop", {"id": "unwanted"}).expect()
     controller.delete("/v1/templates/base").expect(204)

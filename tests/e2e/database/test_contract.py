@@ -72,6 +72,7 @@ def call_every_route(clients, host):
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
             "mode": "auto", "stdin": "", "detach": False,
+            "renew_interval_ms": 5000, "lease_ttl_ms": 1800000, "stale_after_ms": 1800000,
             "expires_in_seconds": None, "queue_seconds": 0}.items() if name in fields})
         if "/fs" in path:
             path, options = path + "?path=a", {}
@@ -209,8 +210,7 @@ def test_every_refusal_is_given_somewhere():
 def run_statements(connection, name, item):
     """As the store would, for an operation that gives its statements an item and nothing else."""
     connection.execute("SELECT set_config('tenure.left_out', '{}', true),"
-                       " set_config('tenure.controller', 'on', true),"
-                       " set_config('tenure.stale_after_ms', '60000', true)")
+                       " set_config('tenure.controller', 'on', true)")
     sql = STATEMENTS[name].replace("%", "%%").replace("$1", "%(items)s::json")
     return connection.execute(sql, {"items": json.dumps([item])}).fetchall()
 

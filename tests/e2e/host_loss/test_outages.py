@@ -63,14 +63,16 @@ def test_dead_host_is_reclaimed_though_the_controller_keeps_restarting(start_con
                          ids=["to reclaim the host", "to move its sandbox"])
 def test_stale_decision_of_a_stalled_controller_touches_no_row(start_controller, start_proxy,
                                                                database, decision):
-    # Its ticks are 30 s apart, so it serves the hosts and reclaims nothing.
-    bystander = start_controller(steady=True, interval="10m")
+    # It serves the hosts, and its own decision never reaches the database.
+    dead_end = start_proxy(database.cluster.port)
+    bystander = start_controller(steady=True, database=database.conninfo_at(dead_end.port))
     [host] = join(bystander, "a")
     host.run(bystander.place(id="contested", on_host_loss="replace"))
     [spare] = join(bystander, "spare")
     link = start_proxy(database.cluster.port)
     stalled = start_controller(steady=True, database=database.conninfo_at(link.port))
 
+    dead_end.hold_back(decision)
     link.hold_back(decision)
     pass_grace(database, alive=[spare])
     assert link.trapped.wait(30)

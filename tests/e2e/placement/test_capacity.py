@@ -152,8 +152,8 @@ def test_template_gives_its_disk_only_to_later_requests_that_name_none(steady, d
     assert "disk_mb" not in steady.place(template="t")
 
 
-def test_templates_new_disk_is_not_missed_by_an_old_snapshot(steady, start_controller):
-    unaware = start_controller(steady=True, interval="10m")
+def test_templates_new_disk_is_not_missed_by_an_old_snapshot(start_controller):
+    steady, unaware = (start_controller(steady=True, interval="10m") for _ in range(2))
     join(steady, "a", **with_disk(1000, artifacts=["t"]))
     for disk_mb in None, 200, 300, None:
         steady.put("/v1/templates/t", {"disk_mb": disk_mb}).expect()

@@ -141,9 +141,9 @@ def test_dry_run_ranks_hosts_and_places_nothing(steady):
     assert steady.items("/v1/sandboxes") == [] and used(steady, "idle") == (0, 0)
 
 
-def test_cached_no_is_never_served(steady, start_controller):
-    # Its ticks are 30 s apart, so only a read made for the request can show it the host.
-    unaware = start_controller(steady=True, interval="10m")
+def test_cached_no_is_never_served(start_controller):
+    # Ticks are 30 s apart, so only a read made for the request can show the host to `unaware`.
+    steady, unaware = (start_controller(steady=True, interval="10m") for _ in range(2))
     for number in range(5):
         unaware.schedule(region=f"r{number}").expect(503, "no_eligible_host")
         Host(steady, f"h{number}", region=f"r{number}").join()
@@ -152,8 +152,8 @@ def test_cached_no_is_never_served(steady, start_controller):
     assert unaware.metric("tenure_negative_rereads_total", outcome="refused") == 5
 
 
-def test_cached_yes_is_rechecked_when_placing(steady, start_controller, database):
-    unaware = start_controller(steady=True, interval="10m")
+def test_cached_yes_is_rechecked_when_placing(start_controller, database):
+    steady, unaware = (start_controller(steady=True, interval="10m") for _ in range(2))
     spoilers = [
         lambda host: steady.operate(host.id, "drain"),
         lambda host: age_heartbeat(database, host.id),

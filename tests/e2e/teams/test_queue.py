@@ -263,7 +263,7 @@ def test_by_hand_a_queued_row_can_be_deleted_and_not_changed(admin, red, databas
 
 def test_controller_that_has_missed_pruned_events_reads_the_whole_queue(start_controller, database):
     pruning = start_controller(steady=True, interval="200ms", retention="1s")
-    stalled = start_controller(steady=True)
+    stalled = start_controller(steady=True, interval="200ms")
     stalled.pause()
     pruning.schedule(id="job", queue_seconds=600).expect(202)
     wait_for(lambda: not database.value("SELECT count(*) FROM events WHERE sandbox_id = 'job'"))
