@@ -93,6 +93,20 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Verdicts'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agents/{agent_id}/orphans/{id}:
+    post:
+      summary: Describe an orphan, when a verdict asks
+      parameters:
+      - {$ref: '#/components/parameters/agent_id'}
+      - {$ref: '#/components/parameters/id'}
+      requestBody:
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/DescriptionRequest'}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Described'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agents/{agent_id}/commands/{command_id}/claim:
     post:
       summary: Claim a command
@@ -873,7 +887,7 @@ paths:
     post:
       summary: Adopt orphans
       requestBody:
-        content: {application/json: {schema: {$ref: '#/components/schemas/OrphanRequest'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/AdoptionRequest'}}}
       responses:
         '200':
           description: OK
@@ -888,6 +902,24 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Sweep'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/after-restore:
+    get:
+      summary: List what to check after a restore
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/RestoreReview'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/tokens/revoke-all:
+    post:
+      summary: Revoke every token but one admin's
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/RevocationRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Revocation'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/templates/{name}:
     put:
@@ -1039,7 +1071,7 @@ components:
       enum: [bad_request, invalid_url, invalid_json, invalid_field, bad_path, unauthorized,
         forbidden, forged_request, not_found, unknown_sandbox, unknown_host, unknown_template,
         unknown_orphan, unknown_token, method_not_allowed, request_timeout, id_conflict,
-        not_running, unsupported, being_switched_off, host_in_use, too_many_holds, name_taken, host_exists, lease_held,
+        not_running, unsupported, being_switched_off, host_in_use, too_many_holds, name_taken, locked_out, host_exists, lease_held,
         released, fenced_by_operator, cursor_ahead, older_controller, events_pruned, too_large,
         internal_error, unknown_method, start_failed, command_failed, no_eligible_host,
         store_unavailable, overloaded, not_claimed, outcome_unknown, not_stopping, deleted,
@@ -1421,6 +1453,7 @@ components:
         id: {type: string}
         fencing_token: {type: integer}
         verdict: {enum: [stop, leave]}
+        describe: {const: true}
       required: [id, verdict]
     Exec:
       type: object
@@ -1690,6 +1723,9 @@ components:
         disk_mb: {type: integer}
         stop_requested: {type: boolean}
         first_seen_at: {type: string, format: date-time}
+        project: {type: string, description: Only its host's word.}
+        template: {type: string}
+        started_at: {type: string, format: date-time}
       required: [agent_id, id, cpu, memory_mb, stop_requested, first_seen_at]
     Sweep:
       type: object
@@ -1702,7 +1738,8 @@ components:
       properties:
         agent_id: {type: string}
         id: {type: string}
-        code: {enum: [stop_requested, lease_expired, id_conflict, unknown_orphan]}
+        code: {enum: [stop_requested, lease_expired, id_conflict, unknown_orphan,
+                      project_differs, older_controller]}
       required: [agent_id, id, code]
     Event:
       description: The words of cause and the members of detail depend on the kind.
@@ -1954,6 +1991,7 @@ components:
           type: array
           maxItems: 16384
           items: {$ref: '#/components/schemas/CopyRequest'}
+        describes: {type: boolean}
       required: [lease_gen, sandboxes]
     ClaimRequest:
       type: object
@@ -2089,6 +2127,54 @@ components:
         agent_id: {$ref: '#/components/schemas/Id'}
         id: {$ref: '#/components/schemas/Id'}
         all: {type: boolean}
+    AdoptionRequest:
+      type: object
+      properties:
+        agent_id: {$ref: '#/components/schemas/Id'}
+        id: {$ref: '#/components/schemas/Id'}
+        all: {type: boolean}
+        project: {$ref: '#/components/schemas/Id'}
+    DescriptionRequest:
+      type: object
+      properties:
+        holder: {type: string, maxLength: 256}
+        lease_gen: {type: integer, minimum: 0, maximum: 9200000000000000000}
+        fencing_token: {type: integer, minimum: 0, maximum: 9000000000000000}
+        running_ms: {type: integer, minimum: 0, maximum: 315360000000}
+        project: {$ref: '#/components/schemas/Id'}
+        created_at: {type: string, format: date-time}
+        request: {type: object, description: The fields of a create. Others are ignored.}
+      required: [lease_gen, fencing_token]
+    Described:
+      type: object
+      properties:
+        applied: {type: boolean}
+        reason: {enum: [lease_expired, stale_generation]}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [applied]
+    RevocationRequest:
+      type: object
+      properties:
+        except: {$ref: '#/components/schemas/Id'}
+        keep_hosts: {type: boolean}
+    Revocation:
+      type: object
+      properties: {revoked: {type: integer}, kept: {type: string}}
+      required: [revoked, kept]
+    RestoreReview:
+      type: object
+      properties:
+        checks:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              advice: {type: string}
+              count: {type: integer}
+              examples: {type: array, maxItems: 20, items: {type: string}}
+            required: [name, advice, count, examples]
+      required: [checks]
     TemplateRequest:
       type: object
       properties:

@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 21, logic 21.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 21, logic 22.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1123,6 +1123,48 @@ CREATE FUNCTION public.is_copy_of(s public.sandboxes, holder text, token bigint)
        AND coalesce(s.fencing_token = token, s.on_host_loss = 'keep')
 $$;
 
+CREATE TABLE public.orphans (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    holder text NOT NULL COLLATE pg_catalog."C",
+    fencing_token bigint,
+    cpu numeric NOT NULL,
+    memory_mb bigint NOT NULL,
+    stop_requested boolean DEFAULT false NOT NULL,
+    first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    disk_mb bigint,
+    awaited_until timestamp with time zone,
+    described_copy bigint,
+    request jsonb,
+    project text,
+    template text,
+    started_at timestamp with time zone,
+    created_at timestamp with time zone
+);
+COMMENT ON TABLE public.orphans IS 'Copies on hosts that no sandbox accounts for.';
+COMMENT ON COLUMN public.orphans.agent_id IS 'The host.';
+COMMENT ON COLUMN public.orphans.sandbox_id IS 'What the host calls it.';
+COMMENT ON COLUMN public.orphans.holder IS 'Hash of the boot that reported it.';
+COMMENT ON COLUMN public.orphans.fencing_token IS 'NULL for an import.';
+COMMENT ON COLUMN public.orphans.cpu IS 'As reported.';
+COMMENT ON COLUMN public.orphans.memory_mb IS 'As reported.';
+COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop it.';
+COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
+COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
+COMMENT ON COLUMN public.orphans.awaited_until IS 'Its host is about to describe it, and it is not listed until then. NULL if its host cannot.';
+COMMENT ON COLUMN public.orphans.described_copy IS 'The fencing token that the columns after this one speak of. They count only if that is the row''s.';
+COMMENT ON COLUMN public.orphans.request IS 'The fields of its create, as its host has them.';
+COMMENT ON COLUMN public.orphans.project IS 'Its project, on its host''s word; NULL if the host lacks the request.';
+COMMENT ON COLUMN public.orphans.template IS 'From the request, so that a listing need not read that.';
+COMMENT ON COLUMN public.orphans.started_at IS 'When the copy started, on its host''s word.';
+COMMENT ON COLUMN public.orphans.created_at IS 'When its sandbox was created, likewise.';
+
+CREATE FUNCTION public.is_described(o public.orphans) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT (o.described_copy = o.fencing_token) IS TRUE
+$$;
+
 CREATE FUNCTION public.is_due_for_power_fence(a public.agents, l public.agent_leases, p public.power_fences) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -1790,6 +1832,9 @@ DECLARE
                         AND NOT has_ended(OLD.status);
     has_copy boolean := NEW.holder IS NOT NULL AND NOT has_ended(NEW.status);
     is_same_copy boolean := had_copy AND has_copy AND NEW.fencing_token = OLD.fencing_token;
+    -- An adopted copy took over when its host says that it started.
+    changed_at timestamptz := CASE WHEN NEW.cause = 'adopted' AND NEW.placed_at > OLD.placed_at
+                                   THEN NEW.placed_at ELSE statement_timestamp() END;
 BEGIN
     NEW.lost_during := lost_times(OLD.lost_during, OLD.status, OLD.updated_at);
     IF had_copy AND NEW.cause NOT IN ('host', 'client', 'sql', 'operator', 'adopted',
@@ -1804,10 +1849,10 @@ BEGIN
         INSERT INTO ended_copies
         VALUES (OLD.id, OLD.fencing_token, OLD.project, OLD.owner_agent_id, OLD.cpu, OLD.memory_mb,
                 OLD.disk_mb, OLD.resources, usage_metadata(OLD.metadata), OLD.placed_at,
-                greatest(OLD.placed_at, statement_timestamp()), NEW.lost_during);
+                greatest(OLD.placed_at, changed_at), NEW.lost_during);
     END IF;
     IF has_copy AND NOT is_same_copy THEN
-        NEW.placed_at := statement_timestamp();
+        NEW.placed_at := changed_at;
         NEW.lost_during := NULL;
     END IF;
     RETURN NEW;
@@ -1924,6 +1969,16 @@ CREATE FUNCTION public.resources_fit(wanted jsonb, used jsonb, total jsonb) RETU
 CREATE FUNCTION public.resources_within(totals jsonb, limits jsonb, wanted jsonb) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     RETURN (NOT (EXISTS (SELECT FROM jsonb_object_keys(resources_within.wanted) name(name) WHERE (((resources_within.totals -> name.name))::numeric > ((resources_within.limits -> name.name))::numeric))));
+
+CREATE FUNCTION public.restored_request(o public.orphans, project text) RETURNS jsonb
+    LANGUAGE sql STABLE
+    AS $_$
+    SELECT CASE WHEN NOT is_described(o) THEN NULL
+                WHEN o.project = $2 THEN o.request
+                ELSE jsonb_build_object('ttl_seconds', o.request -> 'ttl_seconds',
+                                        'persistent', o.request -> 'persistent',
+                                        'resources', o.request -> 'resources') END
+$_$;
 
 CREATE FUNCTION public.sandbox_bytes(s public.sandboxes) RETURNS integer
     LANGUAGE sql STABLE
@@ -2469,42 +2524,6 @@ COMMENT ON COLUMN public.left_copies.sandbox_id IS 'The sandbox.';
 COMMENT ON COLUMN public.left_copies.fencing_token IS 'The copy.';
 COMMENT ON COLUMN public.left_copies.left_at_gen IS 'An inventory under a later generation can confirm that it has gone.';
 
-CREATE TABLE public.orphans (
-    agent_id text NOT NULL COLLATE pg_catalog."C",
-    sandbox_id text NOT NULL COLLATE pg_catalog."C",
-    holder text NOT NULL COLLATE pg_catalog."C",
-    fencing_token bigint,
-    cpu numeric NOT NULL,
-    memory_mb bigint NOT NULL,
-    stop_requested boolean DEFAULT false NOT NULL,
-    first_seen_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    disk_mb bigint,
-    awaited_until timestamp with time zone,
-    described_copy bigint,
-    request jsonb,
-    project text,
-    template text,
-    started_at timestamp with time zone,
-    created_at timestamp with time zone
-);
-COMMENT ON TABLE public.orphans IS 'Copies on hosts that no sandbox accounts for.';
-COMMENT ON COLUMN public.orphans.agent_id IS 'The host.';
-COMMENT ON COLUMN public.orphans.sandbox_id IS 'What the host calls it.';
-COMMENT ON COLUMN public.orphans.holder IS 'Hash of the boot that reported it.';
-COMMENT ON COLUMN public.orphans.fencing_token IS 'NULL for an import.';
-COMMENT ON COLUMN public.orphans.cpu IS 'As reported.';
-COMMENT ON COLUMN public.orphans.memory_mb IS 'As reported.';
-COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop it.';
-COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
-COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
-COMMENT ON COLUMN public.orphans.awaited_until IS 'Its host is about to describe it, and it is not listed until then. NULL if its host cannot.';
-COMMENT ON COLUMN public.orphans.described_copy IS 'The fencing token that the columns after this one speak of. They count only if that is the row''s.';
-COMMENT ON COLUMN public.orphans.request IS 'The fields of its create, as its host has them.';
-COMMENT ON COLUMN public.orphans.project IS 'Its project, on its host''s word; NULL if the host lacks the request.';
-COMMENT ON COLUMN public.orphans.template IS 'From the request, so that a listing need not read that.';
-COMMENT ON COLUMN public.orphans.started_at IS 'When the copy started, on its host''s word.';
-COMMENT ON COLUMN public.orphans.created_at IS 'When its sandbox was created, likewise.';
-
 CREATE TABLE public.project_accounts (
     project text NOT NULL,
     part bigint NOT NULL,
@@ -2835,6 +2854,8 @@ CREATE INDEX kept_files_by_end ON public.kept_files USING btree (kept_until);
 CREATE INDEX kept_files_of_host ON public.kept_files USING btree (agent_id);
 
 CREATE INDEX left_copies_of_sandbox ON public.left_copies USING btree (sandbox_id);
+
+CREATE INDEX orphans_by_sandbox ON public.orphans USING btree (sandbox_id);
 
 CREATE INDEX sandboxes_awaited ON public.sandboxes USING btree (claim_by) WHERE ((status = 'creating'::text) AND (claim_by IS NOT NULL));
 

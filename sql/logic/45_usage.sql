@@ -29,6 +29,9 @@ DECLARE
                         AND NOT has_ended(OLD.status);
     has_copy boolean := NEW.holder IS NOT NULL AND NOT has_ended(NEW.status);
     is_same_copy boolean := had_copy AND has_copy AND NEW.fencing_token = OLD.fencing_token;
+    -- An adopted copy took over when its host says that it started.
+    changed_at timestamptz := CASE WHEN NEW.cause = 'adopted' AND NEW.placed_at > OLD.placed_at
+                                   THEN NEW.placed_at ELSE statement_timestamp() END;
 BEGIN
     NEW.lost_during := lost_times(OLD.lost_during, OLD.status, OLD.updated_at);
     IF had_copy AND NEW.cause NOT IN ('host', 'client', 'sql', 'operator', 'adopted',
@@ -43,10 +46,10 @@ BEGIN
         INSERT INTO ended_copies
         VALUES (OLD.id, OLD.fencing_token, OLD.project, OLD.owner_agent_id, OLD.cpu, OLD.memory_mb,
                 OLD.disk_mb, OLD.resources, usage_metadata(OLD.metadata), OLD.placed_at,
-                greatest(OLD.placed_at, statement_timestamp()), NEW.lost_during);
+                greatest(OLD.placed_at, changed_at), NEW.lost_during);
     END IF;
     IF has_copy AND NOT is_same_copy THEN
-        NEW.placed_at := statement_timestamp();
+        NEW.placed_at := changed_at;
         NEW.lost_during := NULL;
     END IF;
     RETURN NEW;

@@ -17,6 +17,7 @@ COMMENT ON COLUMN refused_hosts.last_seen_at IS 'The last.';
 ALTER TABLE orphans ADD awaited_until timestamptz, ADD described_copy bigint, ADD request jsonb,
                     ADD project text, ADD template text, ADD started_at timestamptz,
                     ADD created_at timestamptz;
+CREATE INDEX orphans_by_sandbox ON orphans (sandbox_id);
 
 COMMENT ON COLUMN orphans.awaited_until IS 'Its host is about to describe it, and it is not listed until then. NULL if its host cannot.';
 COMMENT ON COLUMN orphans.described_copy IS 'The fencing token that the columns after this one speak of. They count only if that is the row''s.';

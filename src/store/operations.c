@@ -35,6 +35,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_TAKE_INVENTORY] = { LANE_BULK_WRITES, "agent_id", "register lock_leases take_inventory",
                             .no_row = REFUSAL_STORE_UNAVAILABLE, .for_hosts = true,
                             .deadline_ms = 20000 },
+    [OP_DESCRIBE_ORPHAN] = { LANE_BULK_WRITES, "agent_id", "lock_leases describe_orphan",
+                             .no_row = REFUSAL_UNKNOWN_ORPHAN, .for_hosts = true },
 
     /* Sandboxes and templates. */
     [OP_PLACE] = { LANE_WRITES, "id", "lock_quotas lock_all place announce", OP_FIND_REPEAT,
@@ -116,7 +118,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_SET_FENCE_TARGET] = { LANE_WRITES, "agent_id", "lock_all set_fence_target read_host" },
     [OP_LIST_REFUSED_HOSTS] = { LANE_LISTINGS, NULL, "list_refused_hosts", .reads_only = true,
                                 .scans = true },
-    [OP_NOTE_REFUSED_HOSTS] = { LANE_CHORES, NULL, "note_refused_hosts count_refused_hosts",
+    [OP_NOTE_REFUSED_HOSTS] = { LANE_CHORES, NULL, "note_refused_hosts read_refused_ids",
                                 .reads_only = true },
     [OP_LIST_ORPHANS] = { LANE_LISTINGS, NULL, "list_orphans", .reads_only = true, .scans = true },
     [OP_ADOPT_ORPHAN] = { LANE_WRITES, "id", "lock_all adopt_orphan announce",
@@ -131,6 +133,8 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_LIST_EVENTS] = { LANE_LISTINGS, NULL, "list_events", .reads_only = true, .scans = true },
     [OP_READ_SILENCES] = { LANE_LISTINGS, NULL, "read_silences", .reads_only = true,
                            .scans = true },
+    [OP_REVIEW_RESTORE] = { LANE_REPORTS, NULL, "review_restore", .reads_only = true, .scans = true,
+                            .deadline_ms = 120000 },
     [OP_AUDIT] = { LANE_REPORTS, NULL, "audit", .reads_only = true, .scans = true,
                    .deadline_ms = 120000 },
 
@@ -140,6 +144,8 @@ const struct operation operations[OPERATION_COUNT] = {
                        .no_row = REFUSAL_HOST_EXISTS },
     [OP_REVOKE_TOKEN] = { LANE_WRITES, NULL, "lock_token revoke_token",
                           .no_row = REFUSAL_UNKNOWN_TOKEN },
+    [OP_REVOKE_ALL_TOKENS] = { LANE_BULK_WRITES, NULL, "revoke_all_tokens",
+                               .no_row = REFUSAL_LOCKED_OUT, .deadline_ms = 20000 },
     [OP_LIST_TOKENS] = { LANE_LISTINGS, NULL, "list_tokens", .reads_only = true, .scans = true },
     [OP_FIND_TOKEN] = { LANE_TOKENS, "hash", "find_token", .no_row = REFUSAL_INVALID_TOKEN,
                         .reads_only = true },

@@ -52,6 +52,8 @@
     X(INVALID_TOKEN, invalid_token) \
     X(ID_CONFLICT, id_conflict) \
     X(STOP_REQUESTED, stop_requested) \
+    X(PROJECT_DIFFERS, project_differs) \
+    X(LOCKED_OUT, locked_out) \
     X(HOST_EXISTS, host_exists) \
     X(HOST_IN_USE, host_in_use) \
     X(BEING_SWITCHED_OFF, being_switched_off) \

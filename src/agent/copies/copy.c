@@ -1,6 +1,7 @@
 #include "agent/copies/copy.h"
 
 #include "agent/copies/ending.h"
+#include "agent/copies/kept_request.h"
 #include "agent/copies/shims.h"
 #include "agent/drivers/spec_writer.h"
 #include "base/clock.h"
@@ -99,6 +100,7 @@ static void end_copy(struct copy *copy, struct shim_report ending, char *detail)
     copy->wants_trial = copy->blame != BLAME_NOT_HOST;
 
     dismiss_unstarted(copy);
+    kept_request_remove(copy->directory);
     g_clear_pointer(&copy->sandbox, json_decref);
     if (ending.kept_until_ms && copy->watcher)
         keep_sandbox(copy, ending.kept_until_ms);
@@ -317,9 +319,14 @@ static void watch(struct copy *copy)
 /* Ending by force */
 
 /* A shim of an earlier release does not say, and neither does one that is silent. */
+int64_t copy_started_ms(const struct copy *copy)
+{
+    return copy->heard.started_ms ? copy->heard.started_ms : copy->process.born_ms;
+}
+
 static int64_t end_of_life_ms(const struct copy *copy)
 {
-    int64_t started_ms = copy->heard.started_ms ? copy->heard.started_ms : copy->process.born_ms;
+    int64_t started_ms = copy_started_ms(copy);
     bool is_known = started_ms && copy->ttl_ms && copy->ttl_ms < SHIM_NEVER - started_ms;
     return is_known ? started_ms + copy->ttl_ms : SHIM_NEVER;
 }
@@ -451,10 +458,12 @@ void copy_prepare(struct copy *copy, const struct sandbox_template *template)
     copy->freezes_by_hook = template && template->freeze;
     copy->has_hooks = template && template->start;
     note_template(copy);
-    if (write_claim_file(copy, &error) && spawn_shim(copy, template, &error))
-        set_phase(copy, COPY_PREPARED);
-    else
+    if (!write_claim_file(copy, &error) || !spawn_shim(copy, template, &error)) {
         fail_to_start(copy, error);
+        return;
+    }
+    kept_request_write(copy->directory, copy->sandbox);
+    set_phase(copy, COPY_PREPARED);
 }
 
 void copy_refuse(struct copy *copy, const GError *error)

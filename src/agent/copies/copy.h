@@ -142,5 +142,8 @@ void copy_drop_files(struct copy *copy);
  * or has reached the end of. */
 bool copy_has_its_lifetime(const struct copy *copy);
 
+/* When its TTL began to count, on CLOCK_BOOTTIME; 0 if that is not known. */
+int64_t copy_started_ms(const struct copy *copy);
+
 /* Whether its TTL has run out, even if something else ended it first. */
 bool copy_has_expired(const struct copy *copy);

@@ -7,8 +7,10 @@ static void take_verdict(struct inventory *inventory, const json_t *verdict)
     struct tenure_lease lease;
     struct copy *copy = copies_find(inventory->list->copies, field_text(verdict, "id"),
                                     field_integer(verdict, "fencing_token"));
-    if (!copy || plan_step(&copy->facts) != STEP_ASK ||
-        g_strcmp0(field_text(verdict, "verdict"), "stop") != 0 ||
+    if (!copy || plan_step(&copy->facts) != STEP_ASK)
+        return;
+    copy->facts.turns_told = 0; /* a row that adopts it will not know of its restarts */
+    if (g_strcmp0(field_text(verdict, "verdict"), "stop") != 0 ||
         !worklist_is_current(inventory->list, &lease))
         return;
     log_info("stopping a copy on the controller's verdict", "sandbox", copy->id, "fencing_token",
@@ -27,6 +29,7 @@ static void on_reply(void *context, const struct tenure_reply *reply)
     const json_t *verdict;
     json_array_foreach (verdicts, i, verdict)
         take_verdict(inventory, verdict);
+    describer_take(&inventory->describer, verdicts);
 
     if (!verdicts || json_is_false(json_object_get(reply->json, "applied")))
         timer_start(inventory->repeat, link_retry_ms(link));
@@ -74,6 +77,8 @@ void inventory_review(struct inventory *inventory)
     evtimer_del(inventory->repeat);
     json_t *body =
         json_pack("{sI sO}", "lease_gen", (json_int_t)lease.generation, "sandboxes", unlisted);
+    if (json_array_size(unlisted) > 0)
+        json_object_set_new(body, "describes", json_true());
     inventory->call = link_post(inventory->list->link, "inventory", body, 0, on_reply, inventory);
 }
 
@@ -87,13 +92,14 @@ static void on_repeat(evutil_socket_t fd, short events, void *context)
 
 void inventory_open(struct inventory *inventory, struct worklist *list)
 {
-    *inventory = (struct inventory){ list };
+    *inventory = (struct inventory){ list, .describer = { list } };
     inventory->repeat = evtimer_new(list->link->base, on_repeat, inventory);
 }
 
 void inventory_close(struct inventory *inventory)
 {
     tenure_call_cancel(inventory->call);
+    describer_close(&inventory->describer);
     event_free(inventory->repeat);
     json_decref(inventory->asked);
 }

@@ -4,7 +4,7 @@
  * copy only on the verdict "stop". Anything else, an error included, leaves the copy as it is. */
 #pragma once
 
-#include "agent/work/worklist.h"
+#include "agent/work/describer.h"
 
 struct inventory {
     struct worklist *list;
@@ -12,6 +12,7 @@ struct inventory {
     struct event *repeat;
     int64_t term;  /* in which the last one was sent */
     json_t *asked; /* what it listed; NULL if it is to be sent again */
+    struct describer describer;
 };
 
 void inventory_open(struct inventory *inventory, struct worklist *list);

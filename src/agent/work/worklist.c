@@ -1,5 +1,6 @@
 #include "agent/work/worklist.h"
 
+#include "agent/copies/kept_request.h"
 #include "base/id.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -54,8 +55,13 @@ static void take_row(struct copy *copy, json_t *sandbox)
                                                                  : SERVING_UNKNOWN;
     copy->replace = freezes_at_deadline(sandbox);
     copy->grace_ms = field_ms(sandbox, "grace_seconds", 0);
-    copy->ttl_ms = field_flag(sandbox, "persistent") ? SHIM_NEVER
-                                                     : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
+    int64_t ttl_ms = field_flag(sandbox, "persistent")
+                         ? SHIM_NEVER
+                         : field_ms(sandbox, "ttl_seconds", SHIM_NEVER);
+    if (ttl_ms != copy->ttl_ms && copy->facts.phase != COPY_ABSENT &&
+        copy->facts.phase != COPY_ENDED)
+        kept_request_note_lifetime(copy->directory, sandbox);
+    copy->ttl_ms = ttl_ms;
     if (copy->facts.phase <= COPY_UNHEARD) {
         json_decref(copy->sandbox);
         copy->sandbox = json_incref(sandbox);

@@ -39,6 +39,7 @@ int restore_main(struct invocation *invocation)
     if (report_in_json(invocation, kept))
         return EXIT_SUCCESS;
     say("Restored, with the brake on hold: backup.md says how to bring the fleet back.");
+    say("Tokens revoked since the dump work again. `tenure after-restore` lists what to check.");
     if (kept)
         say("Any database that was there is kept as %s.", kept);
     else

@@ -22,6 +22,13 @@ const struct flag orphans_flags[] = {
     { NULL },
 };
 
+const struct flag adopt_flags[] = {
+    { "project", FLAG_TEXT, "PROJECT",
+      "Only this project's, without asking; an orphan of none goes there if named" },
+    { "yes", FLAG_SWITCH, NULL, "Take the hosts' word on projects without asking", .alias = "-y" },
+    { NULL },
+};
+
 static const struct column orphan_columns[] = {
     { "ORPHAN", "id" },
     { "HOST", "agent_id" },
@@ -31,6 +38,9 @@ static const struct column orphan_columns[] = {
     { "FOUND", "first_seen_at", cell_ago },
     { "STOPPING", "stop_requested" },
     { "DISK_MB", "disk_mb" },
+    { "PROJECT", "project" },
+    { "TEMPLATE", "template" },
+    { "STARTED", "started_at", cell_ago },
     { NULL },
 };
 
@@ -72,16 +82,16 @@ static json_t *chosen_orphans(struct invocation *invocation)
     return find_orphans(invocation);
 }
 
+/* `names` are the fields of each orphan that go into its request. */
 static int apply(struct invocation *invocation, const json_t *orphans, const char *path,
-                 const char *outcome)
+                 const char *const *names, const char *outcome)
 {
     json_auto_t *refused = json_array();
     double applied = 0;
     size_t index;
     json_t *item;
     json_array_foreach (orphans, index, item) {
-        json_auto_t *body = json_pack("{ss ss}", "agent_id", text_or_empty(item, "agent_id"), "id",
-                                      text_or_empty(item, "id"));
+        json_auto_t *body = fields_picked(item, names);
         json_auto_t *reply = remote_ask(invocation, "POST", path, body);
         applied += field_number(reply, "applied");
         json_array_extend(refused, json_object_get(reply, "refused"));
@@ -100,6 +110,7 @@ static int apply(struct invocation *invocation, const json_t *orphans, const cha
 
 static int stop_orphans(struct invocation *invocation)
 {
+    static const char *const names[] = { "agent_id", "id", NULL };
     json_auto_t *orphans = chosen_orphans(invocation);
     if (json_array_size(orphans) > 0 && !flag_given(invocation, "yes")) {
         print_table(stderr, orphan_columns, orphans);
@@ -107,7 +118,7 @@ static int stop_orphans(struct invocation *invocation)
             "\nOrphans that will be stopped for good: %zu. Go on?", json_array_size(orphans));
         require_consent(question);
     }
-    return apply(invocation, orphans, "/v1/orphans/stop", "will be stopped");
+    return apply(invocation, orphans, "/v1/orphans/stop", names, "will be stopped");
 }
 
 int orphans_main(struct invocation *invocation)
@@ -122,8 +133,40 @@ int orphans_main(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
+/* Orphans that were named all go to the controller, which refuses any of another project. */
+static void narrow_to_project(json_t *orphans, const char *project, bool were_named)
+{
+    for (size_t i = json_array_size(orphans); i-- > 0;) {
+        json_t *orphan = json_array_get(orphans, i);
+        if (were_named)
+            json_object_set_new(orphan, "project", json_string(project));
+        else if (g_strcmp0(field_text(orphan, "project"), project) != 0)
+            json_array_remove(orphans, i);
+    }
+}
+
+/* A host could name any project, and its sandbox would then pass for that team's own. */
+static void confirm_projects(const json_t *orphans)
+{
+    size_t claims = 0;
+    for (size_t i = 0; i < json_array_size(orphans); i++) {
+        const char *project = field_text(json_array_get(orphans, i), "project");
+        claims += project && !g_str_equal(project, "default");
+    }
+    if (!claims)
+        return;
+    print_table(stderr, orphan_columns, orphans);
+    require_consent("\nEach project is only its host's word. Adopt them into those projects?");
+}
+
 int adopt_main(struct invocation *invocation)
 {
+    static const char *const names[] = { "agent_id", "id", "project", NULL };
     json_auto_t *orphans = chosen_orphans(invocation);
-    return apply(invocation, orphans, "/v1/orphans/adopt", "adopted");
+    if (flag_given(invocation, "project"))
+        narrow_to_project(orphans, flag_text(invocation, "project"),
+                          operand(invocation, 0) != NULL);
+    else if (!flag_given(invocation, "yes"))
+        confirm_projects(orphans);
+    return apply(invocation, orphans, "/v1/orphans/adopt", names, "adopted");
 }

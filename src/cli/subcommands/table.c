@@ -110,7 +110,7 @@ const struct subcommand subcommands[] = {
     { "orphans", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, orphans_main,
       "List or stop copies that no sandbox accounts for", { orphan_choice_flags, orphans_flags } },
     { "adopt", OPERATE, "[ORPHAN...]", 0, ANY_NUMBER, adopt_main,
-      "Make sandboxes of orphans, without touching them", { orphan_choice_flags } },
+      "Make sandboxes of orphans, without touching them", { orphan_choice_flags, adopt_flags } },
 
     { "dev", SET_UP, "", 0, 0, dev_main,
       "Run a database, a controller and three agents on this machine",
@@ -121,6 +121,9 @@ const struct subcommand subcommands[] = {
       "Make a template on this host from a container image", { template_flags }, "import" },
     { "restore", SET_UP, "DUMP", 1, 1, restore_main,
       "Replace the embedded database with a backup", { maintenance_flags } },
+    { "after-restore", SET_UP, "", 0, 0, after_restore_main,
+      "List what to check after a restore, or revoke the tokens that it brought back",
+      { after_restore_flags, database_flags } },
     { "upgrade-database", SET_UP, "", 0, 0, upgrade_database_main,
       "Move the embedded database to a later PostgreSQL", { maintenance_flags } },
     { "doctor", SET_UP, "", 0, 0, doctor_main,

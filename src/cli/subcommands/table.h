@@ -106,7 +106,11 @@ subcommand_fn refused_main;
 
 /* orphans.c */
 subcommand_fn orphans_main, adopt_main;
-extern const struct flag orphan_choice_flags[], orphans_flags[];
+extern const struct flag orphan_choice_flags[], orphans_flags[], adopt_flags[];
+
+/* after_restore.c */
+subcommand_fn after_restore_main;
+extern const struct flag after_restore_flags[];
 
 /* database.c */
 subcommand_fn psql_main;

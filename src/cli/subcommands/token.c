@@ -1,5 +1,7 @@
 /* tenure token. With an admin's token it asks the controller. Without one it goes to the database,
  * which is how the first token is made, and how a lost one is replaced. */
+#include "cli/subcommands/token.h"
+
 #include <stdlib.h>
 
 #include "base/id.h"
@@ -29,15 +31,15 @@ static const struct column token_columns[] = {
     { NULL },
 };
 
-static bool goes_to_database(const struct invocation *invocation)
+bool token_goes_to_database(const struct invocation *invocation)
 {
     const char *token = g_getenv("TENURE_TOKEN");
     bool has_token = flag_given(invocation, "token-file") || (token && *token);
     return !has_token || flag_given(invocation, "database") || flag_given(invocation, "data-dir");
 }
 
-static json_t *ask_database(const struct invocation *invocation, enum operation_id operation,
-                            json_t *item)
+json_t *token_ask_database(const struct invocation *invocation, enum operation_id operation,
+                           json_t *item)
 {
     g_autofree char *conninfo = database_conninfo(invocation), *error = NULL;
     struct session *session = session_open(conninfo, true, &error);
@@ -64,20 +66,24 @@ static void require_ids(json_t *fields)
             quit(EXIT_MISUSE, "the token's %s must be " ID_RULE, field);
 }
 
+json_t *token_create(struct invocation *invocation, json_t *fields)
+{
+    if (!token_goes_to_database(invocation))
+        return remote_ask(invocation, "POST", "/v1/tokens", fields);
+    g_autofree char *token = token_issue(fields);
+    json_t *created = token_ask_database(invocation, OP_CREATE_TOKEN, fields);
+    json_object_set_new(created, "token", json_string(token));
+    return created;
+}
+
 static void create(struct invocation *invocation)
 {
-    json_auto_t *fields = flag_fields(invocation), *created = NULL;
+    json_auto_t *fields = flag_fields(invocation);
     if (token_objection(fields))
         quit(EXIT_MISUSE, "%s; see `tenure help token`", token_objection(fields));
     require_ids(fields);
 
-    if (goes_to_database(invocation)) {
-        g_autofree char *token = token_issue(fields);
-        created = ask_database(invocation, OP_CREATE_TOKEN, fields);
-        json_object_set_new(created, "token", json_string(token));
-    } else {
-        created = remote_ask(invocation, "POST", "/v1/tokens", fields);
-    }
+    json_auto_t *created = token_create(invocation, fields);
     if (invocation->json)
         print_json(created);
     else
@@ -89,7 +95,7 @@ static json_t *list_from_database(const struct invocation *invocation)
     json_t *tokens = json_array();
     json_auto_t *query = json_pack("{si}", "limit", 10000);
     do {
-        json_auto_t *page = ask_database(invocation, OP_LIST_TOKENS, query);
+        json_auto_t *page = token_ask_database(invocation, OP_LIST_TOKENS, query);
         json_array_extend(tokens, json_object_get(page, "items"));
         json_object_set(query, "after", json_object_get(page, "next"));
     } while (*text_or_empty(query, "after"));
@@ -98,7 +104,7 @@ static json_t *list_from_database(const struct invocation *invocation)
 
 static void list(struct invocation *invocation)
 {
-    json_auto_t *tokens = goes_to_database(invocation)
+    json_auto_t *tokens = token_goes_to_database(invocation)
                               ? list_from_database(invocation)
                               : remote_list(invocation, "/v1/tokens", NULL);
     if (invocation->json)
@@ -116,8 +122,9 @@ static void revoke_named(struct invocation *invocation, const char *name)
         quit(EXIT_MISUSE, "a token's name is " ID_RULE);
     json_auto_t *item = json_pack("{ss}", "name", name);
     g_autofree char *path = g_strconcat("/v1/tokens/", name, NULL);
-    json_decref(goes_to_database(invocation) ? ask_database(invocation, OP_REVOKE_TOKEN, item)
-                                             : remote_ask(invocation, "DELETE", path, NULL));
+    json_decref(token_goes_to_database(invocation)
+                    ? token_ask_database(invocation, OP_REVOKE_TOKEN, item)
+                    : remote_ask(invocation, "DELETE", path, NULL));
     json_auto_t *result = json_pack("{ss sb}", "name", name, "revoked", true);
     if (invocation->json)
         print_json(result);

@@ -98,6 +98,8 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_TOO_MANY_ROWS] = { 400, "too_many_rows",
       "the answer has over 20000 rows; ask for one project or a shorter period, or use the view "
       "sandbox_usage" },
+    [REFUSAL_LOCKED_OUT] = { 409, "locked_out",
+      "nothing was revoked: except must name an admin's token that works" },
     [REFUSAL_UNKNOWN_ORPHAN] = { 404, "unknown_orphan",
       "no such orphan; GET /v1/orphans lists them" },
     [REFUSAL_ID_CONFLICT] = { 409, "id_conflict",

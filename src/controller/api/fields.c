@@ -225,6 +225,12 @@ static json_t *read_records(const struct field *field, json_t *list)
     return keep_if(json_is_array(list) && within(field, (double)json_array_size(list)), list);
 }
 
+static json_t *read_record(const struct field *field, json_t *object)
+{
+    (void)field;
+    return json_is_object(object) ? json_object() : NULL; /* which check_record fills */
+}
+
 static const struct {
     json_t *(*read)(const struct field *field, json_t *value);
     const char *expected; /* with MIN, MAX and CHOICES to fill in */
@@ -258,6 +264,7 @@ static const struct {
     [FIELD_CMD] = { read_cmd,
                     "a shell line of 1 to 131000 bytes, or a list of up to MAX arguments" },
     [FIELD_RECORDS] = { read_records, "a list of up to MAX objects" },
+    [FIELD_RECORD] = { read_record, "an object" },
 };
 
 static char *describe_bad(const struct field *field, const char *verb)
@@ -333,6 +340,13 @@ static char *check_records(const struct field *field, json_t *records)
     return NULL;
 }
 
+static char *check_record(const struct field *field, json_t *given, json_t *checked)
+{
+    json_auto_t *ignored = NULL;
+    g_autofree char *error = fields_check(field->members, given, false, checked, &ignored);
+    return error ? g_strdup_printf("%s.%s", field->name, error) : NULL;
+}
+
 static bool has_what_it_needs(const struct field *field, json_t *checked)
 {
     g_auto(GStrv) needed = g_strsplit(field->needs, "=", 2);
@@ -361,6 +375,8 @@ static char *check_field(const struct field *field, json_t *given, bool is_query
     }
     if (!json_is_null(canonical))
         json_object_set_new_nocheck(checked, field->name, canonical);
+    if (field->type == FIELD_RECORD)
+        return check_record(field, value, canonical);
     return field->members ? check_records(field, canonical) : NULL;
 }
 

@@ -28,6 +28,7 @@ enum field_type {
     FIELD_ARGV,    /* a shell line or a list of arguments */
     FIELD_CMD,     /* the same, with a line as long as Linux takes */
     FIELD_RECORDS, /* a list of objects, each with the fields in `members` */
+    FIELD_RECORD,  /* one such object */
 };
 
 enum { NAME_MAX_BYTES = 256, STRING_MAX_BYTES = 65536, AMOUNT_MAX = 1000000000 };

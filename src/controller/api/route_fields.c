@@ -126,6 +126,17 @@ static const struct field copy_fields[] = {
 const struct field inventory_fields[] = {
     HOLDER, LEASE_GEN,
     { "sandboxes", FIELD_RECORDS, 0, 16384, .required = true, .members = copy_fields },
+    { "describes", FIELD_FLAG },
+    { 0 },
+};
+
+const struct field description_fields[] = {
+    HOLDER, LEASE_GEN,
+    { "fencing_token", FIELD_INTEGER, 0, FENCING_TOKEN_MAX, .required = true },
+    { "running_ms",    FIELD_INTEGER, 0, SECONDS_MAX * 1000.0 },
+    { "project",       FIELD_ID },
+    { "created_at",    FIELD_TIME },
+    { "request",       FIELD_RECORD, .members = sandbox_fields },
     { 0 },
 };
 
@@ -367,6 +378,11 @@ const struct field orphan_fields[] = {
     { "agent_id", FIELD_ID }, { "id", FIELD_ID }, { "all", FIELD_FLAG }, { 0 },
 };
 
+const struct field adoption_fields[] = {
+    { "agent_id", FIELD_ID }, { "id", FIELD_ID }, { "all", FIELD_FLAG }, { "project", FIELD_ID },
+    { 0 },
+};
+
 const struct field event_filters[] = {
     { "after",      FIELD_INTEGER, 0, GENERATION_MAX },
     { "last",       FIELD_INTEGER, 0, PAGE_MAX },
@@ -384,6 +400,10 @@ const struct field token_fields[] = {
     { "agent_id", FIELD_ID },
     { "project",  FIELD_ID },
     { 0 },
+};
+
+const struct field revocation_fields[] = {
+    { "except", FIELD_ID }, { "keep_hosts", FIELD_FLAG }, { 0 },
 };
 
 const struct field join_fields[] = { HOLDER, { 0 } };

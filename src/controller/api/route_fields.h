@@ -19,6 +19,9 @@ extern const struct field no_fields[], heartbeat_fields[], lease_fields[], relea
     token_fields[], join_fields[], standing_filters[];
 extern const struct field timing_fields[];
 
+/* For what follows a restore. */
+extern const struct field description_fields[], adoption_fields[], revocation_fields[];
+
 /* For streams. The first two are of the messages on an exec's WebSocket. */
 extern const struct field socket_exec_fields[], control_fields[], signal_fields[],
     encoding_fields[], port_fields[], upload_fields[], download_fields[], removal_fields[];

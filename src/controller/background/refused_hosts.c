@@ -12,15 +12,17 @@ struct refused_hosts {
     struct event *round;
     bool busy;
     json_t *claims; /* since the last round: a reason for each id */
-    int64_t count;
+    json_t *listed; /* by all controllers, as the last round read them */
 };
 
 static void on_round_over(void *caller, const struct answer *answer)
 {
     struct refused_hosts *refused = caller;
     refused->busy = false;
-    if (answer->document)
-        refused->count = g_ascii_strtoll(answer->document, NULL, 10);
+    if (!answer->document)
+        return;
+    json_decref(refused->listed);
+    refused->listed = json_loads(answer->document, 0, NULL);
 }
 
 static void on_round(evutil_socket_t fd, short what, void *argument)
@@ -35,15 +37,17 @@ static void on_round(evutil_socket_t fd, short what, void *argument)
     store_submit(refused->store, OP_NOTE_REFUSED_HOSTS, item, on_round_over, refused);
 }
 
+/* One that is listed is always heard, or a flood could make it seem to have gone quiet. */
 void refused_hosts_note(struct refused_hosts *refused, const char *id, enum refusal reason)
 {
-    if (is_id(id) && json_object_size(refused->claims) < REFUSED_HOSTS_MAX)
+    if (is_id(id) && (json_object_size(refused->claims) < REFUSED_HOSTS_MAX ||
+                      json_object_get(refused->listed, id)))
         json_object_set_new(refused->claims, id, json_string(refusal_word(reason)));
 }
 
 int64_t refused_hosts_count(const struct refused_hosts *refused)
 {
-    return refused->count;
+    return (int64_t)json_object_size(refused->listed);
 }
 
 struct refused_hosts *refused_hosts_start(struct event_base *base, struct store *store)
@@ -59,5 +63,6 @@ void refused_hosts_free(struct refused_hosts *refused)
 {
     event_free(refused->round);
     json_decref(refused->claims);
+    json_decref(refused->listed);
     g_free(refused);
 }

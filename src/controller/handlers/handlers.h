@@ -63,6 +63,7 @@ void handle_join(struct request *request);
 
 /* orphans.c */
 void handle_orphans(struct request *request);
+void handle_description(struct request *request);
 
 /* events.c */
 void handle_events(struct request *request);

@@ -1,7 +1,10 @@
-/* Adopts or stops every orphan that a request selects, a page at a time. */
+/* Takes a host's description of an orphan, and adopts or stops every orphan that a request
+ * selects, a page at a time. */
 #include "base/log.h"
 #include "controller/api/route_fields.h"
 #include "controller/handlers/handlers.h"
+#include "controller/placement/demand_fields.h"
+#include "controller/placement/newer_fields.h"
 
 struct sweep {
     struct request *request;
@@ -61,6 +64,14 @@ static void on_attempt(void *caller, const struct answer *answer)
     continue_sweep(sweep);
 }
 
+/* A project confirms what a host has said. Where it has said nothing, the operator must name the
+ * orphan, or a sweep would hand one team whatever else was about. */
+static bool is_unclaimed_in_sweep(const json_t *fields, const json_t *orphan)
+{
+    return field_text(fields, "project") && !field_text(fields, "id") &&
+           !field_text(orphan, "project");
+}
+
 static void start_attempt(struct sweep *sweep, json_t *orphan)
 {
     struct request *request = sweep->request;
@@ -72,6 +83,7 @@ static void start_attempt(struct sweep *sweep, json_t *orphan)
         amount_from_milli(request->services->config->timing.reclaim_grace_ms));
     if (request->route->operation != OP_ADOPT_ORPHAN)
         json_object_del(attempt->orphan, "grace_seconds");
+    json_object_set(attempt->orphan, "project", json_object_get(request->fields, "project"));
     sweep->pending++;
     store_submit(request->services->store, request->route->operation, json_incref(attempt->orphan),
                  on_attempt, attempt);
@@ -90,7 +102,8 @@ static void on_page(void *caller, const struct answer *answer)
     sweep->has_more = field_text(page, "next") != NULL;
     json_object_set(sweep->request->fields, "after", json_object_get(page, "next"));
     for (size_t i = 0; i < json_array_size(orphans); i++)
-        start_attempt(sweep, json_array_get(orphans, i));
+        if (!is_unclaimed_in_sweep(sweep->request->fields, json_array_get(orphans, i)))
+            start_attempt(sweep, json_array_get(orphans, i));
     continue_sweep(sweep);
 }
 
@@ -107,4 +120,17 @@ void handle_orphans(struct request *request)
     json_object_del(fields, "all");
     json_object_set_new(fields, "limit", json_integer(PAGE_MAX));
     continue_sweep(sweep);
+}
+
+/* The request is held to the rules of a create, since adoption makes a sandbox of it. */
+void handle_description(struct request *request)
+{
+    json_t *create = json_object_get(request->fields, "request");
+    const char *objection = spread_objection(create);
+    if (objection) {
+        request_reject_field(request, objection);
+        return;
+    }
+    note_newer_fields(create);
+    handle_fenced_write(request);
 }

@@ -27,11 +27,31 @@ from .hosts import clear_fence_target, set_fence_target
 from .logs import Log
 from .ports import Connection, Forward
 from .projects import Project, ProjectUse, Usage, usage
+from .restores import (
+    Adoption,
+    Orphan,
+    RefusedHost,
+    RestoreCheck,
+    adopt,
+    after_restore,
+    list_orphans,
+    list_refused_hosts,
+    revoke_all_tokens,
+)
 from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, QueuePlace, RecentOutput, Stats
 from .sandbox import Sandbox
 from .timing import Timing
 
 __all__ = [
+    "Adoption",
+    "Orphan",
+    "RefusedHost",
+    "RestoreCheck",
+    "adopt",
+    "after_restore",
+    "list_orphans",
+    "list_refused_hosts",
+    "revoke_all_tokens",
     "ApiError",
     "AuthError",
     "BadArchive",

@@ -84,7 +84,9 @@ def be_a_host(controller, background):
 
     controller.delete(f"/v1/sandboxes/{sandbox['id']}").expect(204)
     controller.post(f"/v1/sandboxes/{sandbox['id']}/confirm-stopped").expect()
-    host.inventory({"id": "wanted"}, {"id": "unwanted"})
+    host.inventory({"id": "wanted", "fencing_token": 1}, {"id": "unwanted"})
+    host.post("orphans/wanted", lease_gen=host.lease_gen, fencing_token=1, running_ms=1,
+              project="default", request={"template": "base"}).expect()
     return host
 
 
@@ -96,6 +98,7 @@ def operate(controller, host):
                  "/metrics", "/", "/page.css", "/page.js", "/healthz", "/readyz", "/version"]:
         assert controller.get(path).status == 200, path
     controller.get("/v1/refused-hosts").expect()
+    controller.get("/v1/after-restore").expect()
     controller.post("/v1/explain").expect()
     controller.post("/v1/brake", {"mode": "auto"}).expect()
     grace_ms = controller.get("/v1/timing").expect()["reclaim_grace_ms"]
@@ -132,6 +135,7 @@ def manage_tokens(controller):
     joiner.post("/v1/agents/newcomer/join").expect(201)
     controller.delete(f"/v1/tokens/{joiner.token_name}").expect(204)
     assert controller.get("/v1/tokens").expect()["items"]
+    controller.post("/v1/tokens/revoke-all").expect()
 
 
 def test_every_documented_success_is_seen_and_checked(steady, start_agent, background,

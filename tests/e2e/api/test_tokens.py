@@ -21,6 +21,7 @@ ALLOWED = {
     "GET /v1/agents/{agent_id}/work": "host",
     "POST /v1/agents/{agent_id}/sandboxes/{id}/status": "host",
     "POST /v1/agents/{agent_id}/inventory": "host",
+    "POST /v1/agents/{agent_id}/orphans/{id}": "host",
     "POST /v1/agents/{agent_id}/commands/{command_id}/claim": "host",
     "POST /v1/agents/{agent_id}/commands/{command_id}/output": "host",
     "POST /v1/agents/{agent_id}/commands/{command_id}/result": "host",
@@ -91,6 +92,8 @@ ALLOWED = {
     "POST /v1/tokens": "",
     "GET /v1/tokens": "",
     "DELETE /v1/tokens/{name}": "",
+    "POST /v1/tokens/revoke-all": "",
+    "GET /v1/after-restore": "",
     "GET /version": " ".join(ROLES),
     "GET /v1/streams/{id}": PUBLIC,  # but for its ticket
     "GET /": PUBLIC,

@@ -17,7 +17,7 @@ from harness.tokens import client_for, secure
 # Who is asking. Every item of a request carries these, whether or not its statements care.
 ENVELOPE = {"key", "actor", "project", "all_projects", "redacted"}
 
-SAMPLES = {"PORTS": [1],
+SAMPLES = {"PORTS": [1], "RECORD": {},
            "ID": "a", "TEXT": "a", "SECRET": "holder", "BASE64": "YQ==", "FLAG": True, "INTEGER": 1,
            "AMOUNT": 1, "MEASURE": 1, "DURATION": "0", "NAMES": ["a"], "LABELS": {"a": "a"},
            "STRINGS": {"a": "a"}, "ENV": {"A": "a"}, "RESOURCES": {"a": 1}, "ARGV": "true",
@@ -128,6 +128,8 @@ def sent(start_controller, database):
     for action in "stop", "adopt":
         host.inventory({"id": action})
         controller.post(f"/v1/orphans/{action}", {"id": action}).expect()
+    host.inventory({"id": "of-a-project"})
+    controller.post("/v1/orphans/adopt", {"id": "of-a-project", "project": "a"}).expect()
 
     for name, seconds in ("dequeued", 600), ("expired", 0.001):
         client_for(controller, "client").post(

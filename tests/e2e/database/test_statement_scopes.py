@@ -31,6 +31,7 @@ EXCEPTIONS = {
     ("withdraw_command", "commands"): "the caller's own command, by its random id",
     ("prune_silences", "silences"): "the record goes by age",
     ("revoke_token", "tokens"): "one token, by its name",
+    ("revoke_all_tokens", "tokens"): "all but one, by its name",
     ("join_host", "tokens"): "scoped by host, though most tokens have none",
     ("forget", "tokens"): "scoped by host, though most tokens have none",
     ("prune_commands", "commands"): "commands whose caller is gone",

@@ -17,8 +17,8 @@ static bool is_never_an_error(enum refusal refusal)
         REFUSAL_LOCKED,          REFUSAL_NOT_APPLIED,      REFUSAL_REPEATED,
         REFUSAL_RECHECK_FAILED,  REFUSAL_UNCHANGED,        REFUSAL_NOT_OWNER,
         REFUSAL_LEASE_EXPIRED,   REFUSAL_STALE_GENERATION, REFUSAL_BAD_TRANSITION,
-        REFUSAL_MISSING_FEATURE, REFUSAL_STOP_REQUESTED,   REFUSAL_BULKY,
-        REFUSAL_TO_CONFIRM,
+        REFUSAL_MISSING_FEATURE, REFUSAL_STOP_REQUESTED,   REFUSAL_PROJECT_DIFFERS,
+        REFUSAL_BULKY,           REFUSAL_TO_CONFIRM,
     };
     for (size_t i = 0; i < sizeof listed / sizeof *listed; i++)
         if (listed[i] == refusal)
