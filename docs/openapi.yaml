@@ -942,7 +942,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/agents/{agent_id}/join:
     post:
-      summary: Get a new host its token
+      summary: Get a host its token
       parameters:
       - {$ref: '#/components/parameters/agent_id'}
       requestBody:
@@ -951,6 +951,25 @@ paths:
         '201':
           description: Created
           content: {application/json: {schema: {$ref: '#/components/schemas/NewToken'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agents/{agent_id}/leave:
+    get:
+      summary: See what keeps a host from leaving
+      parameters:
+      - {$ref: '#/components/parameters/agent_id'}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/CopiesLeft'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Take a host that runs nothing out of the fleet
+      parameters:
+      - {$ref: '#/components/parameters/agent_id'}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Left'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/tokens:
     post:
@@ -1069,7 +1088,7 @@ components:
       description: api.md gives the status and the meaning of each.
       type: string
       enum: [bad_request, invalid_url, invalid_json, invalid_field, bad_path, unauthorized,
-        forbidden, forged_request, not_found, unknown_sandbox, unknown_host, unknown_template,
+        host_forgotten, forbidden, forged_request, not_found, unknown_sandbox, unknown_host, unknown_template,
         unknown_orphan, unknown_token, method_not_allowed, request_timeout, id_conflict,
         not_running, unsupported, being_switched_off, host_in_use, too_many_holds, name_taken, locked_out, host_exists, lease_held,
         released, fenced_by_operator, cursor_ahead, older_controller, events_pruned, too_large,
@@ -1282,6 +1301,7 @@ components:
         draining: {type: boolean}
         barred: {type: boolean}
         confirmed_dead: {type: boolean}
+        ephemeral: {type: boolean}
         released: {type: boolean}
         heartbeat_at: {type: string, format: date-time}
         heartbeat_age_seconds: {type: number}
@@ -1839,8 +1859,30 @@ components:
         agent_id: {type: string}
         project: {type: string}
         created_at: {type: string, format: date-time}
+        ephemeral: {type: boolean}
+        expires_at: {type: string, format: date-time}
         revoked_at: {type: string, format: date-time}
       required: [name, role, created_at]
+    CopiesLeft:
+      type: object
+      properties:
+        copies: {type: integer}
+        waits:
+          type: array
+          items:
+            type: object
+            properties:
+              sandbox_id: {type: string}
+              waits_for: {enum: [end, room, member, brake, host, operator]}
+            required: [sandbox_id, waits_for]
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [copies, waits]
+    Left:
+      type: object
+      properties:
+        forgotten: {type: boolean, description: False while it owns a sandbox that waits for room.}
+        ignored: {$ref: '#/components/schemas/Ignored'}
+      required: [forgotten]
     NewToken:
       description: The only reply that holds the token itself.
       type: object
@@ -1850,6 +1892,8 @@ components:
         agent_id: {type: string}
         project: {type: string}
         created_at: {type: string, format: date-time}
+        ephemeral: {type: boolean}
+        expires_at: {type: string, format: date-time}
         token: {type: string}
       required: [name, role, created_at, token]
     Status:
@@ -2197,6 +2241,8 @@ components:
     TokenRequest:
       type: object
       properties:
+        ttl_seconds: {type: number, minimum: 1, maximum: 315360000}
+        ephemeral: {type: boolean}
         role: {enum: [admin, operator, client, read-only, host, join]}
         name: {$ref: '#/components/schemas/Id'}
         agent_id: {$ref: '#/components/schemas/Id'}

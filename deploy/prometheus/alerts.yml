@@ -145,6 +145,13 @@ groups:
           summary: The controller cannot be scraped.
           runbook: docs/runbook.md#tenurecontrollerdown
 
+      - alert: TenureTokensExpiring
+        expr: tenure_tokens_expiring > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A token is near its expiry.
+          runbook: docs/runbook.md#tenuretokensexpiring
+
       - alert: TenureCertificateExpiring
         expr: (tenure_tls_certificate_expiry_timestamp_seconds > 0) - time() < 14 * 86400
         labels: {severity: warning}

@@ -268,3 +268,17 @@ tests:
             exp_annotations:
               summary: A host could not be switched off, and is barred.
               runbook: docs/runbook.md#tenurepowerfencefailing
+
+  - interval: 1m
+    input_series:
+      - series: tenure_tokens_expiring
+        values: 0 0 2 2
+    alert_rule_test:
+      - {alertname: TenureTokensExpiring, eval_time: 1m, exp_alerts: []}
+      - alertname: TenureTokensExpiring
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A token is near its expiry.
+              runbook: docs/runbook.md#tenuretokensexpiring

@@ -32,7 +32,7 @@ RETURNS json STABLE LANGUAGE sql AS $$
     SELECT json_strip_nulls(json_build_object(
         'id', a.id, 'region', a.region,
         'stale', NOT is_fresh(a), 'fenced', NOT is_live(l), 'draining', a.draining,
-        'barred', l.barred, 'confirmed_dead', l.confirmed_dead,
+        'barred', l.barred, 'confirmed_dead', l.confirmed_dead, 'ephemeral', a.ephemeral,
         'released', l.released_gen >= coalesce(l.term, 0),
         'heartbeat_at', nullif(a.heartbeat_at, 'epoch'),
         'heartbeat_age_seconds',

@@ -1,8 +1,10 @@
 #include "agent/agent.h"
 
 #include "agent/commands/runner.h"
+#include "agent/leave.h"
 #include "agent/link/heartbeat.h"
 #include "agent/link/lease_events.h"
+#include "agent/link/rotation.h"
 #include "agent/work/inventory.h"
 #include "agent/work/reconcile.h"
 #include "agent/work/trials.h"
@@ -32,6 +34,7 @@ struct agent {
     const struct agent_setup *setup;
     struct controller_link link;
     struct lease_events lease_events;
+    struct rotation rotation;
     struct copies copies;
     struct worklist list;
     struct publishing publishing;
@@ -44,7 +47,7 @@ struct agent {
     json_t *file_faults;     /* of templates, by name */
     bool templates_unlisted; /* their directory could not be read */
     int templates_watch;     /* inotify; if it is -1, only housekeeping notices a change */
-    bool stopping;
+    bool stopping, leaving;
 };
 
 /* What heartbeats say */
@@ -272,6 +275,19 @@ static void on_stop_signal(evutil_socket_t fd, short events, void *context)
     event_base_loopbreak(((struct agent *)context)->link.base);
 }
 
+static void on_leave_signal(evutil_socket_t fd, short events, void *context)
+{
+    ((struct agent *)context)->leaving = true;
+    on_stop_signal(fd, events, context);
+}
+
+static void on_new_token(void *context, const char *token)
+{
+    struct agent *agent = context;
+    heartbeat_set_token(agent->heartbeat, token);
+    worklist_ask_afresh(&agent->list);
+}
+
 /* Starting and stopping */
 
 static struct event *add_event(struct agent *agent, int fd, short events, event_callback_fn handle)
@@ -301,7 +317,7 @@ static void open_link(struct agent *agent)
         .agent_id = setup->state->id,
         .holder = setup->state->holder,
     };
-    lease_events_open(&agent->lease_events, &leasing);
+    lease_events_open(&agent->lease_events, &leasing, &agent->rotation);
     agent->link = (struct controller_link){
         .base = event_base_new(),
         .client = new_client(setup),
@@ -309,9 +325,13 @@ static void open_link(struct agent *agent)
         .id = leasing.agent_id,
         .holder = leasing.holder,
         .endpoint = &setup->endpoint,
+        .rotation = &agent->rotation,
     };
     if (!agent->link.leaser)
         g_error("%s", error);
+    agent->rotation =
+        (struct rotation){ &agent->link, setup->options, setup->state, on_new_token, agent };
+    rotation_open(&agent->rotation, setup->endpoint.token);
 }
 
 static void open_agent(struct agent *agent)
@@ -329,6 +349,7 @@ static void open_agent(struct agent *agent)
     add_event(agent, SIGCHLD, EV_SIGNAL | EV_PERSIST, on_child_ended);
     add_event(agent, SIGTERM, EV_SIGNAL | EV_PERSIST, on_stop_signal);
     add_event(agent, SIGINT, EV_SIGNAL | EV_PERSIST, on_stop_signal);
+    add_event(agent, LEAVE_SIGNAL, EV_SIGNAL | EV_PERSIST, on_leave_signal);
     timer_start(add_event(agent, -1, EV_PERSIST, on_housekeeping), HOUSEKEEPING_MS);
     struct event *review = add_event(agent, -1, 0, on_review);
 
@@ -368,6 +389,7 @@ static void close_agent(struct agent *agent)
     if (agent->templates_watch >= 0)
         close(agent->templates_watch);
     tenure_leaser_free(agent->link.leaser);
+    rotation_close(&agent->rotation);
     tenure_client_free(agent->link.client);
     event_base_free(agent->link.base);
     lease_events_close(&agent->lease_events);
@@ -411,7 +433,7 @@ static void finish_commands(struct agent *agent)
     agent->commands.holds_back = true;
 }
 
-void agent_run(const struct agent_setup *setup)
+int agent_run(const struct agent_setup *setup)
 {
     struct agent agent = { setup };
     open_agent(&agent);
@@ -428,4 +450,5 @@ void agent_run(const struct agent_setup *setup)
     while (monotonic_ms() < until_ms && wait_for_commands(&agent))
         continue;
     close_agent(&agent);
+    return agent.leaving ? EXIT_LEFT : EXIT_SUCCESS;
 }

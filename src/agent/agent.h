@@ -19,5 +19,6 @@ struct agent_setup {
     struct tenure_endpoint endpoint; /* known to be usable */
 };
 
-/* Serves until SIGTERM or SIGINT, then releases the lease and leaves the sandboxes running. */
-void agent_run(const struct agent_setup *setup);
+/* Serves until SIGTERM or SIGINT, then releases the lease and leaves the sandboxes running. Gives
+ * the exit status. */
+int agent_run(const struct agent_setup *setup);

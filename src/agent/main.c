@@ -3,6 +3,7 @@
  * and gets the host's bearer token. Then it hands over to the event loop in agent.c. */
 #include "agent/agent.h"
 #include "agent/drivers/template.h"
+#include "agent/leave.h"
 #include "agent/link/credential.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -25,51 +26,45 @@ static void raise_descriptor_limit(void)
     }
 }
 
-/* NULL with no error if the agent was told to stop first. */
-static char *join(struct tenure_client *client, const struct agent_setup *setup, GError **error)
+/* Each of these gives the exit status, and sets the error unless that is success. */
+
+/* Leaves *own NULL if it is worth trying again. */
+static int find_own_token(const struct agent_setup *setup, char **own, GError **error)
+{
+    g_autofree char *token = credential_read(setup->options, setup->state, error);
+    struct tenure_client *client = token ? credential_connect(setup->options, token, error) : NULL;
+    if (!client)
+        return EXIT_MISUSE;
+    if (credential_must_join(token)) {
+        /* A controller that is down must not hold up the machine's boot. */
+        sd_notify(0, "READY=1\nWATCHDOG=1");
+        *own = credential_join(client, setup->state, error);
+    } else {
+        *own = g_steal_pointer(&token);
+    }
+    tenure_client_free(client);
+    return *error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int connect_and_serve(struct agent_setup setup, GError **error)
 {
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGINT);
     sigprocmask(SIG_BLOCK, &stops, NULL);
-    for (;;) {
-        /* A controller that is down must not hold up the machine's boot. */
-        sd_notify(0, "READY=1\nWATCHDOG=1");
-        char *token = credential_join(client, setup->state, error);
-        if (token) {
-            sigprocmask(SIG_UNBLOCK, &stops, NULL);
-            return token;
-        }
-        if (*error || sigtimedwait(&stops, NULL, &(struct timespec){ JOIN_RETRY_S }) > 0)
-            return NULL;
-    }
-}
+    g_autofree char *own = NULL;
+    int status;
+    while ((status = find_own_token(&setup, &own, error)) == EXIT_SUCCESS && !own)
+        if (sigtimedwait(&stops, NULL, &(struct timespec){ JOIN_RETRY_S }) > 0)
+            break;
+    if (!own)
+        return status;
+    sigprocmask(SIG_UNBLOCK, &stops, NULL);
 
-/* Each of these gives the exit status, and sets the error unless that is success. */
-
-static int connect_and_serve(struct agent_setup setup, GError **error)
-{
     const struct agent_options *options = setup.options;
-    g_autofree char *token = credential_read(options, setup.state, error);
-    if (!token)
-        return EXIT_MISUSE;
-
-    char fault[TENURE_ERROR_SIZE];
-    setup.endpoint = (struct tenure_endpoint){ options->controller, token, options->ca_file };
-    struct tenure_client *client = tenure_client_new(&setup.endpoint, fault);
-    if (!client) {
-        agent_fail(error, "%s", fault);
-        return EXIT_MISUSE;
-    }
-    g_autofree char *own =
-        credential_must_join(token) ? join(client, &setup, error) : g_strdup(token);
-    tenure_client_free(client);
-
-    setup.endpoint.token = own;
-    if (own)
-        agent_run(&setup);
-    return *error ? EXIT_FAILURE : EXIT_SUCCESS;
+    setup.endpoint = (struct tenure_endpoint){ options->controller, own, options->ca_file };
+    return agent_run(&setup);
 }
 
 static int serve(const struct agent_options *options, GError **error)
@@ -103,7 +98,7 @@ int main(int argc, char **argv)
     raise_descriptor_limit();
 
     g_autoptr(GError) error = NULL;
-    int status = serve(&options, &error);
+    int status = options.leave ? leave_fleet(&options, &error) : serve(&options, &error);
     if (error)
         warnx("%s", error->message);
     agent_options_free(&options);

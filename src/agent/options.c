@@ -58,9 +58,16 @@ static const struct setting settings[] = {
     { "stream-memory", SETTING_SWITCH, FIELD(stream_memory), NULL, NULL,
       "say that this host loads a snapshot's memory on demand" },
     { "token-file", SETTING_TEXT, FIELD(token_file), "FILE", NULL,
-      "holds this host's token, or a join token" },
+      "holds this host's token, or a join token; read again on a 401 and on SIGHUP" },
     { "ca-file", SETTING_TEXT, FIELD(ca_file), "FILE", NULL,
       "the authorities to trust, instead of the system's" },
+    { "leave", SETTING_SWITCH, FIELD(leave), NULL, NULL,
+      "drain this host, stop its running agent, and take it out of the fleet" },
+    { "leave-deadline", SETTING_DURATION, FIELD(leave_deadline_ms), "DURATION", NULL,
+      "with --leave, stop the sandboxes that remain after this long (default: stop none)", 0,
+      604800000 },
+    { "leave-timeout", SETTING_DURATION, FIELD(leave_timeout_ms), "DURATION", "5m",
+      "how long --leave waits for sandboxes to go, beyond any deadline", 0, 604800000 },
     { "log-level", SETTING_CHOICE, FIELD(log_level), "LEVEL", "info", "the least that is logged",
       .choices = log_level_names },
     { NULL },
@@ -191,6 +198,7 @@ void agent_options_load(struct agent_options *options, int argc, char **argv)
         .cpu = g_get_num_processors(),
         .memory_mb = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20,
         .disk_mb = -1,
+        .leave_deadline_ms = -1,
     };
     settings_load(&program, argc, argv, options);
 

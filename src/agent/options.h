@@ -34,6 +34,9 @@ struct agent_options {
     bool stream_memory;
     char *token_file;
     char *ca_file;
+    bool leave;
+    int64_t leave_timeout_ms;
+    int64_t leave_deadline_ms; /* -1 unless given */
     int log_level;
     json_t *offer; /* the fields of a heartbeat that these settings fix */
 };

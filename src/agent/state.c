@@ -133,6 +133,27 @@ bool state_open(struct state_dir *state, const char *path, const char *id, GErro
            lay_out(state, error) && find_id(state, id, error) && find_holder(state, error);
 }
 
+bool state_visit(struct state_dir *state, const char *path, const char *id, GError **error)
+{
+    *state = (struct state_dir){ .path = strdup(path), .lock = -1 };
+    state->secrets = g_build_filename(path, "secrets", NULL);
+    g_autofree char *lock = g_build_filename(state->secrets, "lock", NULL);
+    state->lock = open(lock, O_RDWR | O_CLOEXEC);
+    if (state->lock < 0)
+        return agent_fail(error, "cannot open %s: %s; give the agent's --state-dir, as its user",
+                          lock, g_strerror(errno));
+    return find_id(state, id, error);
+}
+
+bool state_take_over(struct state_dir *state, pid_t *agent)
+{
+    struct flock held = { .l_type = F_WRLCK };
+    if (lockf(state->lock, F_TLOCK, 0) == 0)
+        return true;
+    *agent = fcntl(state->lock, F_GETLK, &held) == 0 && held.l_type != F_UNLCK ? held.l_pid : 0;
+    return false;
+}
+
 void state_restore(struct state_dir *state)
 {
     struct stat lock;

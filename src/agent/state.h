@@ -34,6 +34,14 @@ struct state_dir {
 bool state_open(struct state_dir *state, const char *path, const char *id, GError **error);
 void state_close(struct state_dir *state);
 
+/* Opens one that an agent may be using, for its id and secrets alone. It creates nothing, and takes
+ * no lock. Either way, the caller closes it. */
+bool state_visit(struct state_dir *state, const char *path, const char *id, GError **error);
+
+/* Takes the lock of a visited directory. If an agent has it, *agent is that one's pid, or 0 if that
+ * is not known. */
+bool state_take_over(struct state_dir *state, pid_t *agent);
+
 /* Puts back what has been deleted since, copies apart, so that the next agent is the same holder.
  */
 void state_restore(struct state_dir *state);

@@ -50,12 +50,20 @@
     X(UNKNOWN_ORPHAN, unknown_orphan) \
     X(UNKNOWN_TOKEN, unknown_token) \
     X(INVALID_TOKEN, invalid_token) \
+    X(TOKEN_EXPIRED, token_expired) \
+    X(HOST_FORGOTTEN, host_forgotten) \
     X(ID_CONFLICT, id_conflict) \
     X(STOP_REQUESTED, stop_requested) \
     X(PROJECT_DIFFERS, project_differs) \
     X(LOCKED_OUT, locked_out) \
     X(HOST_EXISTS, host_exists) \
+    X(ID_BARRED, id_barred) \
+    X(ID_IN_USE, id_in_use) \
+    X(ID_HAS_WORK, id_has_work) \
     X(HOST_IN_USE, host_in_use) \
+    X(HOST_IN_TOUCH, host_in_touch) \
+    X(HOST_NOT_EMPTY, host_not_empty) \
+    X(HOST_EMPTYING, host_emptying) \
     X(BEING_SWITCHED_OFF, being_switched_off) \
     X(NAME_TAKEN, name_taken) \
     X(NOT_OWN_HOLD, not_own_hold) \

@@ -9,7 +9,7 @@
 #include "base/json.h"
 
 /* A token is this much randomness, so a plain hash of it cannot be searched. */
-enum { SECRET_BYTES = 32, NAME_DIGITS = 10 };
+enum { SECRET_BYTES = 32, NAME_DIGITS = 10, TTL_MAX_SECONDS = 315360000 };
 
 const char *const role_names[] = {
     "admin", "operator", "client", "read-only", "host", "join", NULL
@@ -50,6 +50,11 @@ const char *token_objection(const json_t *fields)
                          : "a host token needs the agent_id that it speaks for";
     if (json_object_get(fields, "project") && role != ROLE_CLIENT)
         return "only a client token has a project";
+    if (field_flag(fields, "ephemeral") && role != ROLE_JOIN)
+        return "only a join token can be ephemeral";
+    const json_t *ttl = json_object_get(fields, "ttl_seconds");
+    if (ttl && (json_number_value(ttl) < 1 || json_number_value(ttl) > TTL_MAX_SECONDS))
+        return "a token's ttl must be from 1 s to ten years";
     return NULL;
 }
 

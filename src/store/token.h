@@ -28,7 +28,7 @@ enum role role_named(const char *name);
 enum { TOKEN_HASH_SIZE = 65 };
 void token_hash(const char *token, char hash[TOKEN_HASH_SIZE]);
 
-/* NULL if a token may have this role, agent_id and project; otherwise why not. */
+/* NULL if a token may have these fields; otherwise why not. */
 const char *token_objection(const json_t *fields);
 
 /* Makes a token, and completes the fields for storing it: its hash, and a name and project where

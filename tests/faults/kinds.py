@@ -6,6 +6,8 @@ import time
 
 import psycopg
 
+from .departure import leave_and_reuse_id
+
 HOUR_S = 3600
 # BRIEF is shorter than a TTL, and LONG outlasts TTL plus grace.
 INSTANT, BRIEF, ANY, LONG = (0, 0), (0.1, 1.0), (0.1, 3.0), (3.0, 4.5)
@@ -141,6 +143,7 @@ KINDS = {
     "restart_agent": Kind("hosts", "process", 3, BRIEF, restart),
     "pause_agent": Kind("hosts", "process", 3, ANY, pause),
     "reboot_host": Kind("hosts", "process", 1, BRIEF, reboot_host),
+    "leave_and_reuse_id": Kind("hosts", "process", 1, BRIEF, leave_and_reuse_id),
     "break_starts": Kind("hosts", "process", 4, LONG, break_starts),
     "jump_host_clock": Kind("hosts", "clock", 8, ANY, jump_clock),
     "hold_lease_row": Kind("hosts", "row", 2, BRIEF, hold_lease_row),

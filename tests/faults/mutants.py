@@ -72,6 +72,10 @@ MUTANTS = {
         [Patch("sql/statements/reclaim/reclaim_host.sql", " AND is_overdue(s, l)", ""),
          Patch("sql/logic/41_reclaim.sql",
                "NOT has_ended(s.status) AND is_overdue(s, l)", "NOT has_ended(s.status)")]),
+    "forgotten-generation": Mutant(
+        "acknowledged_write_lost", ["leave_and_reuse_id", "jump_database_clock"],
+        [Patch("sql/logic/61_membership.sql", "(SELECT forgotten_gen FROM fleet WHERE only_row)",
+               "0")]),
     "quota-recheck": Mutant(
         "over_quota", ["delay_database", "pause_controller"],
         [Patch("sql/logic/44_quotas.sql", "    RETURN beyond;", "    RETURN NULL;")]),

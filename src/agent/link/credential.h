@@ -13,6 +13,16 @@
 char *credential_read(const struct agent_options *options, const struct state_dir *state,
                       GError **error);
 
+/* The same, leaving any kept token aside. */
+char *credential_read_given(const struct agent_options *options, GError **error);
+
+bool credential_keep(const struct state_dir *state, const char *token, GError **error);
+void credential_discard(const struct state_dir *state);
+
+/* A client of the controllers that presents this token. NULL if the settings are unusable. */
+struct tenure_client *credential_connect(const struct agent_options *options, const char *token,
+                                         GError **error);
+
 bool credential_must_join(const char *token);
 
 /* Asks once for this host's own token, with a client that presents a join token, and keeps it. NULL

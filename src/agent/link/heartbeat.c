@@ -1,5 +1,6 @@
 #include "agent/link/heartbeat.h"
 
+#include "agent/link/rotation.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -19,6 +20,7 @@ struct heartbeat {
     GMutex lock; /* guards these: */
     json_t *offer;
     struct usage usage;
+    char *new_token;
     bool stopping;
 
     /* The thread's own. */
@@ -74,6 +76,7 @@ static bool was_ignored(const json_t *reply, const char *field)
 static void on_reply(void *context, const struct tenure_reply *reply)
 {
     struct heartbeat *heartbeat = context;
+    rotation_note_reply(heartbeat->link->rotation, reply);
     bool failing = reply->status != 200;
     if (failing && !heartbeat->failing)
         log_warn("heartbeats are failing", "reason", reply->error);
@@ -102,10 +105,19 @@ static void on_reply(void *context, const struct tenure_reply *reply)
     heartbeat->hides_slots = ignored;
 }
 
+static void take_new_token(struct heartbeat *heartbeat)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heartbeat->lock);
+    if (heartbeat->new_token)
+        tenure_client_set_token(heartbeat->client, heartbeat->new_token);
+    g_clear_pointer(&heartbeat->new_token, g_free);
+}
+
 static void send_heartbeat(struct heartbeat *heartbeat)
 {
     int64_t interval_ms = heartbeat->interval_ms;
     g_autofree char *path = g_strdup_printf("/v1/agents/%s/heartbeat", heartbeat->link->id);
+    take_new_token(heartbeat);
     json_t *body = make_body(heartbeat);
     struct tenure_request request = {
         .path = path,
@@ -172,6 +184,14 @@ void heartbeat_set_offer(struct heartbeat *heartbeat, const json_t *offer)
     eventfd_write(heartbeat->wake, 1);
 }
 
+void heartbeat_set_token(struct heartbeat *heartbeat, const char *token)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&heartbeat->lock);
+    g_free(heartbeat->new_token);
+    heartbeat->new_token = g_strdup(token);
+    eventfd_write(heartbeat->wake, 1);
+}
+
 static int64_t unmanaged_copies(const struct usage *usage)
 {
     return usage->used.net_slots - usage->managed.net_slots;
@@ -204,6 +224,7 @@ void heartbeat_stop(struct heartbeat *heartbeat)
 
     tenure_client_free(heartbeat->client);
     json_decref(heartbeat->offer);
+    g_free(heartbeat->new_token);
     g_mutex_clear(&heartbeat->lock);
     close(heartbeat->wake);
     g_free(heartbeat);

@@ -27,5 +27,6 @@ struct heartbeat *heartbeat_start(const struct controller_link *link, struct ten
 /* These send one early if the controller's picture of the host would otherwise be wrong. */
 void heartbeat_set_offer(struct heartbeat *heartbeat, const json_t *offer);
 void heartbeat_set_usage(struct heartbeat *heartbeat, const struct usage *usage);
+void heartbeat_set_token(struct heartbeat *heartbeat, const char *token);
 
 void heartbeat_stop(struct heartbeat *heartbeat);

@@ -1,5 +1,6 @@
 #include "agent/link/lease_events.h"
 
+#include "agent/link/rotation.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -18,6 +19,7 @@ static void on_renewed(void *context, const struct tenure_lease *lease)
 static void on_renewal_failed(void *context, const struct tenure_reply *reply)
 {
     struct lease_events *news = context;
+    rotation_note_reply(news->rotation, reply);
 
     /* A cause is logged once, and causes that alternate only every few seconds. */
     static const int64_t spacing_ms = 5000;
@@ -46,9 +48,11 @@ static void on_regained(void *context, const struct tenure_lease *lease)
     atomic_store(&news->ask_afresh, true);
 }
 
-void lease_events_open(struct lease_events *news, struct tenure_leaser_options *options)
+void lease_events_open(struct lease_events *news, struct tenure_leaser_options *options,
+                       struct rotation *rotation)
 {
-    *news = (struct lease_events){ .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+    *news =
+        (struct lease_events){ .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .rotation = rotation };
     options->renewed = on_renewed;
     options->failed = on_renewal_failed;
     options->fenced = on_fenced;

@@ -9,6 +9,7 @@
 struct lease_events {
     int fd; /* readable after each renewal, granted or not */
     atomic_bool ask_afresh;
+    struct rotation *rotation;
 
     /* The leaser's thread's own. */
     unsigned fault; /* a hash of the last one logged */
@@ -16,7 +17,8 @@ struct lease_events {
 };
 
 /* Sets the callbacks in the options. The news must outlast the leaser that is made from them. */
-void lease_events_open(struct lease_events *news, struct tenure_leaser_options *options);
+void lease_events_open(struct lease_events *news, struct tenure_leaser_options *options,
+                       struct rotation *rotation);
 void lease_events_close(struct lease_events *news);
 
 /* Empties fd. True if a renewal has failed or the lease has been regained since the last call, so

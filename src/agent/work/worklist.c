@@ -1,6 +1,7 @@
 #include "agent/work/worklist.h"
 
 #include "agent/copies/kept_request.h"
+#include "agent/link/rotation.h"
 #include "base/id.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -153,6 +154,7 @@ static const char *find_fault(const struct worklist *list, const struct tenure_r
 static void on_reply(void *context, const struct tenure_reply *reply)
 {
     struct worklist *list = context;
+    rotation_note_reply(list->link->rotation, reply);
     const char *fault = find_fault(list, reply);
     list->call = NULL;
     g_clear_pointer(&list->cursor, g_free);

@@ -101,7 +101,7 @@ const struct subcommand subcommands[] = {
       "Count sandboxes as stopped when their host cannot say so",
       { confirm_stopped_flags, consent_flags } },
     { "forget", OPERATE, "HOST...", 0, ANY_NUMBER, forget_main,
-      "Remove silent hosts that own nothing", { target_flags } },
+      "Remove silent or dead hosts that own nothing", { target_flags } },
     { "brake", OPERATE, "[hold|release|auto]", 0, 1, brake_main,
       "Show or set the brake on reclaiming", .choices = "hold|release|auto" },
     { "timing", OPERATE, "", 0, 0, timing_main,

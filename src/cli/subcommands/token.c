@@ -18,6 +18,10 @@ const struct flag token_flags[] = {
     { "project", FLAG_TEXT, "PROJECT", "The project of a client token (default: default)",
       "project" },
     { "name", FLAG_TEXT, "NAME", "What events and `revoke` call it (default: made up)", "name" },
+    { "ttl", FLAG_DURATION, "DURATION", "How long it works (default: until it is revoked)",
+      "ttl_seconds" },
+    { "ephemeral", FLAG_SWITCH, NULL, "Forget this join token's hosts once they are gone and empty",
+      "ephemeral" },
     { NULL },
 };
 
@@ -26,7 +30,9 @@ static const struct column token_columns[] = {
     { "ROLE", "role" },
     { "HOST", "agent_id" },
     { "PROJECT", "project" },
+    { "EPHEMERAL", "ephemeral" },
     { "CREATED", "created_at", cell_ago },
+    { "EXPIRES", "expires_at", cell_ago },
     { "REVOKED", "revoked_at", cell_ago },
     { NULL },
 };
@@ -62,7 +68,7 @@ static void require_ids(json_t *fields)
     const char *field;
     json_t *value;
     json_object_foreach (fields, field, value)
-        if (!is_id(json_string_value(value)))
+        if (json_is_string(value) && !is_id(json_string_value(value)))
             quit(EXIT_MISUSE, "the token's %s must be " ID_RULE, field);
 }
 

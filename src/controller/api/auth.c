@@ -18,10 +18,10 @@ struct auth {
     void *context;
     struct event *poll;
     bool polling, known, required;
-    int64_t polled_at_ms;
+    int64_t polled_at_ms, expiring;
 
     /* A principal is believed only in the era in which it was verified. A new one begins whenever a
-     * token is revoked or a poll has been missed. */
+     * token is revoked or expires, or a poll has been missed. */
     unsigned era;
     json_int_t revocations;
     GHashTable *principals; /* by hash */
@@ -66,8 +66,8 @@ static void forget(struct auth *auth, const char *hash)
 static void remember(const struct token_lookup *lookup, const char *document)
 {
     struct principal *principal = g_hash_table_lookup(lookup->auth->principals, lookup->hash);
+    json_auto_t *token = json_loads(document, 0, NULL);
     if (!principal) {
-        json_auto_t *token = json_loads(document, 0, NULL);
         principal = g_rc_box_new0(struct principal);
         principal->role = role_named(field_text(token, "role"));
         principal->name = g_strdup(field_text(token, "name"));
@@ -76,6 +76,8 @@ static void remember(const struct token_lookup *lookup, const char *document)
         g_hash_table_insert(lookup->auth->principals, g_strdup(lookup->hash), principal);
     }
     principal->verified_in = lookup->era;
+    if (field_text(token, "expires_at"))
+        principal->ends_at_ms = monotonic_ms() + field_integer(token, "left_ms");
 }
 
 static void on_looked_up(void *caller, const struct answer *answer)
@@ -155,6 +157,7 @@ static void take_state(struct auth *auth, const char *document)
     auth->era += field_integer(state, "revocations") != auth->revocations;
     auth->revocations = field_integer(state, "revocations");
     auth->polled_at_ms = monotonic_ms();
+    auth->expiring = field_integer(state, "expiring");
 
     /* A restore from before the first token must not open a running controller. */
     auth->required |= field_flag(state, "required");
@@ -192,14 +195,25 @@ void auth_check(struct auth *auth, const char *header, authenticated_fn *done, v
         read_state(auth, on_first_state, g_memdup2(&question, sizeof question));
 }
 
+/* The database says when a token has expired. While it cannot, our own clock does. */
+static gboolean expire_if_due(void *hash, void *value, void *unused)
+{
+    (void)hash, (void)unused;
+    struct principal *principal = value;
+    principal->revoked = principal->ends_at_ms && principal->ends_at_ms <= monotonic_ms();
+    return principal->revoked;
+}
+
 static void on_polled(void *caller, const struct answer *answer)
 {
     struct auth *auth = caller;
     auth->polling = false;
-    if (answer->document)
+    if (answer->document) {
         take_state(auth, answer->document);
-    else
+    } else {
         auth->revocations = -1; /* the next answer may come from another server */
+        g_hash_table_foreach_remove(auth->principals, expire_if_due, NULL);
+    }
 }
 
 static void on_poll(evutil_socket_t fd, short what, void *argument)
@@ -245,4 +259,9 @@ bool auth_is_known(const struct auth *auth)
 bool auth_is_required(const struct auth *auth)
 {
     return auth->required;
+}
+
+int64_t auth_count_expiring(const struct auth *auth)
+{
+    return auth->expiring;
 }

@@ -7,7 +7,8 @@
 
 struct principal {
     enum role role;
-    bool revoked;
+    bool revoked;         /* or expired */
+    int64_t ends_at_ms;   /* monotonic; 0 if it does not expire */
     unsigned verified_in; /* see auth.c */
     char *name;
     char *agent_id; /* of a host token */
@@ -29,6 +30,9 @@ void auth_free(struct auth *auth);
 /* Whether the database has said if any token exists, and whether one does. */
 bool auth_is_known(const struct auth *auth);
 bool auth_is_required(const struct auth *auth);
+
+/* How many tokens were near their expiry at the last look; read_token_state.sql says how near. */
+int64_t auth_count_expiring(const struct auth *auth);
 
 /* The callee gets a reference to the principal. With no refusal it is verified, or NULL where no
  * token is needed. With the store's refusal it is whose the token was lately, if anyone's. */

@@ -190,6 +190,8 @@ static const char *find_authorization(struct request *request)
 
 static void note_refused_host(const struct request *request, enum refusal refusal)
 {
+    if (refusal == REFUSAL_TOKEN_EXPIRED || refusal == REFUSAL_HOST_FORGOTTEN)
+        refusal = REFUSAL_INVALID_TOKEN;
     if (is_for_hosts(request->route) &&
         (refusal == REFUSAL_NO_TOKEN || refusal == REFUSAL_INVALID_TOKEN))
         refused_hosts_note(request->services->refused_hosts,

@@ -60,7 +60,11 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
     [REFUSAL_NO_TOKEN] = { 401, "unauthorized",
       "a token is needed: send \"Authorization: Bearer TOKEN\", or set TENURE_TOKEN" },
     [REFUSAL_INVALID_TOKEN] = { 401, "unauthorized",
-      "the token is unknown or has been revoked; ask an admin for a new one" },
+      "the token is unknown or has been revoked, or has expired; ask an admin for a new one" },
+    [REFUSAL_TOKEN_EXPIRED] = { 401, "unauthorized",
+      "the token has expired; ask an admin for a new one" },
+    [REFUSAL_HOST_FORGOTTEN] = { 401, "host_forgotten",
+      "this token's host has left the fleet, or was taken for gone; it may join again" },
     [REFUSAL_OTHER_HOST] = { 403, "forbidden",
       "this token speaks for another host, not for {agent_id}" },
     [REFUSAL_OTHER_PROJECT] = { 403, "forbidden", "a client token sees only its own project" },
@@ -70,8 +74,18 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "the first token needs access to the database: run `tenure token create --role admin` with "
       "--database or --data-dir" },
     [REFUSAL_HOST_EXISTS] = { 409, "host_exists",
-      "host {agent_id} exists already, and a join token cannot take it over; use another id, or "
-      "have an admin make it a host token" },
+      "host {agent_id} exists already, with a token that an admin made; use that token, have it "
+      "revoked, or use another id" },
+    [REFUSAL_ID_BARRED] = { 409, "host_exists",
+      "host {agent_id} exists already, and an operator has fenced it or confirmed it dead; it can "
+      "join after `tenure unfence` or `tenure forget`" },
+    [REFUSAL_ID_IN_USE] = { 409, "host_exists",
+      "host {agent_id} exists already, and a join token cannot take over a live host; the id is free "
+      "once that host has been silent for a lease's TTL, or at once to the same boot if its token is "
+      "revoked" },
+    [REFUSAL_ID_HAS_WORK] = { 409, "host_exists",
+      "host {agent_id} exists already, and may still be running keep or confirmed sandboxes; if that "
+      "machine is off, run `tenure confirm-dead` and then `tenure forget`" },
     [REFUSAL_NAME_TAKEN] = { 409, "name_taken",
       "a token has been named {name} already, and names are never used again" },
     [REFUSAL_UNKNOWN_TOKEN] = { 404, "unknown_token",
@@ -110,8 +124,17 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "a fence agent may be switching host {agent_id} off; try again when that attempt has ended, "
       "which is bounded while the brake is off" },
     [REFUSAL_HOST_IN_USE] = { 409, "host_in_use",
-      "host {agent_id} is still heartbeating, holds its lease, owns sandboxes or is being switched "
-      "off; stop its agent, and confirm it dead if sandboxes remain" },
+      "host {agent_id} is being switched off; wait for that attempt to end" },
+    [REFUSAL_HOST_IN_TOUCH] = { 409, "host_in_use",
+      "host {agent_id} is not yet both stale and fenced; stop its agent, and then wait for that or "
+      "confirm it dead" },
+    [REFUSAL_HOST_NOT_EMPTY] = { 409, "host_in_use",
+      "host {agent_id} still has sandboxes; drain it and wait for them to go, or confirm it dead if "
+      "it is off" },
+    [REFUSAL_HOST_EMPTYING] = { 409, "host_in_use",
+      "host {agent_id} is confirmed dead, and still owns sandboxes; wait until they have failed or "
+      "moved, which takes a moment unless no other host has room. `tenure host {agent_id}` lists "
+      "them" },
     [REFUSAL_BAD_TIMERS] = { 400, "invalid_field", "those timers cannot work together" },
     [REFUSAL_CURSOR_AHEAD] = { 409, "cursor_ahead",
       "there is no event with that id yet, so the database may have been restored; start again "

@@ -399,6 +399,8 @@ const struct field token_fields[] = {
     { "name",     FIELD_ID },
     { "agent_id", FIELD_ID },
     { "project",  FIELD_ID },
+    { "ttl_seconds", FIELD_AMOUNT, 1, SECONDS_MAX },
+    { "ephemeral",   FIELD_FLAG },
     { 0 },
 };
 

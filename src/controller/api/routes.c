@@ -28,6 +28,8 @@ const struct route routes[] = {
       OP_ADD_OUTPUT, output_fields },
     { "POST", "/v1/agents/{agent_id}/commands/{command_id}/result", ROLE_HOST, handle_result,
       .body = result_fields, .body_max_bytes = LARGE_BODY_MAX_BYTES },
+    { "GET", "/v1/agents/{agent_id}/leave", ROLE_HOST, request_relay, OP_READ_COPIES },
+    { "POST", "/v1/agents/{agent_id}/leave", ROLE_HOST, handle_leave, OP_LEAVE, no_fields },
     { "GET", "/v1/streams/{id}", ROLE_PUBLIC, handle_host_stream }, /* its ticket is the key */
 
     { "POST", "/v1/schedule", ROLE_CLIENT, handle_schedule, .body = sandbox_fields },

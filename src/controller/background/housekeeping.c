@@ -1,6 +1,7 @@
 #include "controller/background/housekeeping.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/timer.h"
 
 enum { REVIEWS_MAX = 2048 };
@@ -17,7 +18,7 @@ struct housekeeping {
     struct event *tick;
     struct chore numbering, event_pruning, sandbox_pruning;
     bool reading, stopping;
-    size_t reviews;
+    size_t reviews, forgettings;
     int64_t prune_at_ms;
 };
 
@@ -64,6 +65,36 @@ static void review_hosts(struct housekeeping *housekeeping)
     }
 }
 
+static void on_forgotten(void *caller, const struct answer *answer)
+{
+    (void)answer; /* the next round looks again */
+    ((struct housekeeping *)caller)->forgettings--;
+}
+
+static void on_gone_found(void *caller, const struct answer *answer)
+{
+    struct housekeeping *housekeeping = caller;
+    json_auto_t *ids = answer->document ? json_loads(answer->document, 0, NULL) : NULL;
+    housekeeping->forgettings--;
+    for (size_t i = 0; i < json_array_size(ids) && !housekeeping->stopping; i++) {
+        housekeeping->forgettings++;
+        store_submit(housekeeping->with.store, OP_FORGET_GONE,
+                     json_pack("{s:O, s:s}", "agent_id", json_array_get(ids, i), "cause", "gone"),
+                     on_forgotten, housekeeping);
+    }
+}
+
+/* Forgetting makes every controller read the whole fleet, so it is done in rounds, not each tick.
+ */
+static void forget_gone_hosts(struct housekeeping *housekeeping)
+{
+    if (housekeeping->forgettings)
+        return;
+    housekeeping->forgettings++;
+    store_submit(housekeeping->with.store, OP_FIND_GONE, json_object(), on_gone_found,
+                 housekeeping);
+}
+
 /* All of a tick's work waits for a read of the fleet, and is skipped if that fails. It matters most
  * for the clock: each step carries the count of silent hosts, and one made on an old count could
  * let time run on while the brake ought to have stopped it. */
@@ -84,6 +115,7 @@ static void on_read(void *caller, enum refusal refusal)
         housekeeping->prune_at_ms = monotonic_ms() + housekeeping->with.timing->renew_interval_ms;
         run_chore(&housekeeping->event_pruning);
         run_chore(&housekeeping->sandbox_pruning);
+        forget_gone_hosts(housekeeping);
     }
 }
 

@@ -60,6 +60,7 @@ void handle_set_timers(struct request *request);
 /* tokens.c */
 void handle_create_token(struct request *request);
 void handle_join(struct request *request);
+void handle_leave(struct request *request);
 
 /* orphans.c */
 void handle_orphans(struct request *request);

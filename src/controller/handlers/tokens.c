@@ -1,4 +1,5 @@
-/* Issuing tokens. A token's text is in one reply, and is never stored or logged. */
+/* Issuing tokens, and a host's joining and leaving. A token's text is in one reply, and is never
+ * stored or logged. */
 #include "base/log.h"
 #include "controller/handlers/handlers.h"
 
@@ -45,4 +46,10 @@ void handle_join(struct request *request)
 {
     json_object_set_new(request->fields, "role", json_string(role_name(ROLE_HOST)));
     handle_create_token(request);
+}
+
+void handle_leave(struct request *request)
+{
+    json_object_set_new(request->fields, "cause", json_string("left"));
+    request_relay(request);
 }

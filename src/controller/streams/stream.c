@@ -210,7 +210,8 @@ static bool cut_if_revoked(struct stream *stream)
     if (!request_is_revoked(stream->request))
         return false;
     stream_fail(stream, REFUSAL_INVALID_TOKEN,
-                "the stream was cut, perhaps with its work half done: its token has been revoked");
+                "the stream was cut, perhaps with its work half done: its token has been revoked "
+                "or has expired");
     return true;
 }
 

@@ -135,7 +135,8 @@ def test_a_join_token_is_exchanged_once_and_no_token_leaks(steady, start_agent, 
     assert own not in seen and joining not in seen
 
     impostor = start_agent(steady, token_file=tmp_path / "token", wait=False)
-    assert impostor.wait() == 1 and "refused to let this host join" in impostor.log()
+    impostor.wait_log("cannot take over a live host")
+    assert impostor.stop() == 0
 
 
 @pytest.mark.parametrize("kill", [False, True], ids=["stopped", "killed"])

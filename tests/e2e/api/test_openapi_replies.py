@@ -133,6 +133,9 @@ def share_the_fleet(controller):
 def manage_tokens(controller):
     joiner = client_for(secure(controller), "join")
     joiner.post("/v1/agents/newcomer/join").expect(201)
+    newcomer = Client(joiner.url, joiner.post("/v1/agents/brief/join").expect(201)["token"])
+    newcomer.get("/v1/agents/brief/leave").expect()
+    newcomer.post("/v1/agents/brief/leave").expect()
     controller.delete(f"/v1/tokens/{joiner.token_name}").expect(204)
     assert controller.get("/v1/tokens").expect()["items"]
     controller.post("/v1/tokens/revoke-all").expect()

@@ -71,7 +71,7 @@ def call_every_route(clients, host):
         fields = {name: value for table in route.tables for name, value in whole(table).items()}
         fields.update({name: value for name, value in {
             "holder": host.holder, "dry_run": False, "follow": False, "role": "client",
-            "mode": "auto", "stdin": "", "detach": False,
+            "mode": "auto", "stdin": "", "detach": False, "ephemeral": False,
             "renew_interval_ms": 5000, "lease_ttl_ms": 1800000, "stale_after_ms": 1800000,
             "expires_in_seconds": None, "queue_seconds": 0}.items() if name in fields})
         if "/fs" in path:
@@ -82,7 +82,8 @@ def call_every_route(clients, host):
         else:
             options = {"body": {name: value for name, value in fields.items() if name != "limit"}}
         if path == "/v1/tokens" and route.method == "POST":
-            clients[0].post(path, whole("token_fields", role="host", project=None, name="b"))
+            clients[0].post(path, whole("token_fields", role="host", project=None, name="b",
+                                        ephemeral=False))
             del options["body"]["agent_id"]
         for client in clients:
             assert client.request(route.method, path, **options).status != 400, route
@@ -149,6 +150,7 @@ def sent(start_controller, database):
     switched.run(controller.place(region="switched", on_host_loss="replace",
                                   replace_when="confirmed"))
     controller.put("/v1/agents/switched/fence-target", {"plug": "a"}).expect()
+    client_for(controller, "join", ephemeral=True).post("/v1/agents/gone/join").expect(201)
     pass_grace(database, alive=[host, heir, late, streaming])
     heir.run(wait_owner(controller, "replace", "heir"))
     controller.operate("heir", "drain", deadline_seconds=0)
@@ -160,6 +162,7 @@ def sent(start_controller, database):
                       client_for(controller, "operator")], host)
     controller.wait_log('statements="?end_abandoned')
     controller.wait_log('statements="?note_refused_hosts')
+    controller.wait_log('statements="?lock_all note_silence forget')
     controller.wait_log("power fence failed")
 
     names = collections.defaultdict(list)

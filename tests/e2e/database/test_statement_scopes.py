@@ -34,6 +34,7 @@ EXCEPTIONS = {
     ("revoke_all_tokens", "tokens"): "all but one, by its name",
     ("join_host", "tokens"): "scoped by host, though most tokens have none",
     ("forget", "tokens"): "scoped by host, though most tokens have none",
+    ("leave", "tokens"): "scoped by host, though most tokens have none",
     ("prune_commands", "commands"): "commands whose caller is gone",
 }
 

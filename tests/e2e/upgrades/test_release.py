@@ -236,3 +236,18 @@ def test_new_agent_takes_over_the_releases_shims(start_old, start_new, start_age
     wait_for(lambda: processes() == before)
     kept.delete()
     wait_for(lambda: not agent.shims(kept.id))
+
+
+def test_releases_controller_never_accepts_a_token_that_expires(start_old, start_new, database):
+    old, new = start_old(), start_new()
+    wait_for(lambda: database.value("SELECT min(logic_version) FROM controllers") == 0)
+    expiring = {"role": "admin", "ttl_seconds": 600}
+    for request in expiring, {"role": "join", "ephemeral": True}:
+        new.post("/v1/tokens", request).expect(409, "older_controller")
+
+    old.pause()
+    old.token = wait_for(
+        lambda: database.execute("UPDATE controllers SET seen_at = now() - interval '31 min'")
+        and new.post("/v1/tokens", expiring).json.get("token"))
+    old.resume()
+    old.get("/v1/agents").expect(503)
