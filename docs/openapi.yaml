@@ -1875,7 +1875,6 @@ components:
               sandbox_id: {type: string}
               waits_for: {enum: [end, room, member, brake, host, operator]}
             required: [sandbox_id, waits_for]
-        ignored: {$ref: '#/components/schemas/Ignored'}
       required: [copies, waits]
     Left:
       type: object

@@ -13,7 +13,7 @@
 
 enum { PAUSE_US = 250000, CALL_TIMEOUT_MS = 5000, LAST_STEPS_MS = 60000 };
 
-struct departure {
+struct leaver {
     const struct agent_options *options;
     struct state_dir *state;
     struct tenure_client *client;
@@ -21,28 +21,27 @@ struct departure {
     bool is_out; /* the controller has said that the host is not in the fleet */
 };
 
-static bool pause_within_time(const struct departure *departure)
+static bool pause_within_time(const struct leaver *leaver)
 {
-    if (monotonic_ms() >= departure->until_ms)
+    if (monotonic_ms() >= leaver->until_ms)
         return false;
     g_usleep(PAUSE_US);
     return true;
 }
 
 /* Asks until there is an answer, and gives its body. That is an empty object if the host is out. */
-static json_t *ask(struct departure *departure, const char *route, const json_t *body,
-                   GError **error)
+static json_t *ask(struct leaver *leaver, const char *route, const json_t *body, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/v1/agents/%s/%s", departure->state->id, route);
+    g_autofree char *path = g_strdup_printf("/v1/agents/%s/%s", leaver->state->id, route);
     struct tenure_request request = { .path = path, .json = body, .timeout_ms = CALL_TIMEOUT_MS };
     struct tenure_reply reply;
-    while (!tenure_client_call(departure->client, &request, &reply) &&
-           (reply.status == 0 || reply.status >= 500) && pause_within_time(departure))
+    while (!tenure_client_call(leaver->client, &request, &reply) &&
+           (reply.status == 0 || reply.status >= 500) && pause_within_time(leaver))
         tenure_reply_free(&reply);
 
-    departure->is_out =
+    leaver->is_out =
         g_str_equal(reply.code, "host_forgotten") || g_str_equal(reply.code, "unknown_host");
-    json_t *answer = departure->is_out     ? json_object()
+    json_t *answer = leaver->is_out        ? json_object()
                      : reply.status == 200 ? json_incref(reply.json)
                                            : NULL;
     if (!answer)
@@ -51,13 +50,13 @@ static json_t *ask(struct departure *departure, const char *route, const json_t 
     return answer;
 }
 
-static bool drain(struct departure *departure, GError **error)
+static bool drain(struct leaver *leaver, GError **error)
 {
-    int64_t deadline_ms = departure->options->leave_deadline_ms;
+    int64_t deadline_ms = leaver->options->leave_deadline_ms;
     json_auto_t *hold = json_pack("{ss ss sb so*}", "hold", HOLD, "reason", "tenure-agent --leave",
                                   "move", true, "deadline_seconds",
                                   deadline_ms < 0 ? NULL : json_real((double)deadline_ms / 1000));
-    json_auto_t *host = ask(departure, "drain", hold, error);
+    json_auto_t *host = ask(leaver, "drain", hold, error);
     return host != NULL;
 }
 
@@ -77,7 +76,7 @@ static const char *explain_wait(const char *word)
     return "is still here";
 }
 
-static bool give_up(const struct departure *departure, const json_t *left, GError **error)
+static bool give_up(const struct leaver *leaver, const json_t *left, GError **error)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     size_t i;
@@ -91,49 +90,49 @@ static bool give_up(const struct departure *departure, const json_t *left, GErro
         "this host has not left; sandboxes that remain: %lld\n%s"
         "It is still draining. Try again, with --leave-deadline to stop what remains, "
         "or stay with `tenure undrain %s --hold " HOLD "`",
-        (long long)field_integer(left, "copies"), lines->str, departure->state->id);
+        (long long)field_integer(left, "copies"), lines->str, leaver->state->id);
 }
 
-static bool await_empty(struct departure *departure, GError **error)
+static bool await_empty(struct leaver *leaver, GError **error)
 {
     for (json_int_t told = 0;;) {
-        json_auto_t *left = ask(departure, "leave", NULL, error);
+        json_auto_t *left = ask(leaver, "leave", NULL, error);
         json_int_t copies = field_integer(left, "copies");
         if (!copies)
             return left != NULL;
         if (copies != told)
             log_info("waiting for sandboxes to go", "remaining", LOG_INT(copies));
         told = copies;
-        if (!pause_within_time(departure))
-            return give_up(departure, left, error);
+        if (!pause_within_time(leaver))
+            return give_up(leaver, left, error);
     }
 }
 
-static bool stop_agent(struct departure *departure, GError **error)
+static bool stop_agent(struct leaver *leaver, GError **error)
 {
-    for (pid_t told = 0, agent; !state_take_over(departure->state, &agent);) {
+    for (pid_t told = 0, agent; !state_take_over(leaver->state, &agent);) {
         if (agent > 0 && agent != told && kill(agent, LEAVE_SIGNAL) < 0 && errno != ESRCH)
             return agent_fail(error, "cannot stop the agent: %s", g_strerror(errno));
         told = agent;
-        if (!pause_within_time(departure))
+        if (!pause_within_time(leaver))
             return agent_fail(error,
                               "this host is empty, but has not left: its agent will not stop");
     }
     return true;
 }
 
-static bool depart(struct departure *departure, GError **error)
+static bool depart(struct leaver *leaver, GError **error)
 {
-    if (!drain(departure, error) || !await_empty(departure, error))
+    if (!drain(leaver, error) || !await_empty(leaver, error))
         return false;
     /* An empty host is worth finishing with, however little of the time is left. */
-    departure->until_ms = monotonic_ms() + LAST_STEPS_MS;
-    if (!stop_agent(departure, error))
+    leaver->until_ms = monotonic_ms() + LAST_STEPS_MS;
+    if (!stop_agent(leaver, error))
         return false;
-    json_auto_t *nothing = json_object(), *left = ask(departure, "leave", nothing, error);
+    json_auto_t *nothing = json_object(), *left = ask(leaver, "leave", nothing, error);
     if (!left)
         return false;
-    credential_discard(departure->state);
+    credential_discard(leaver->state);
     log_info(
         json_is_false(json_object_get(left, "forgotten"))
             ? "this host has left, and stays listed until its stopped sandboxes have room elsewhere"
@@ -145,17 +144,17 @@ static int connect_and_leave(const struct agent_options *options, struct state_d
                              GError **error)
 {
     g_autofree char *token = credential_read(options, state, error);
-    struct departure departure = { options, state,
-                                   token ? credential_connect(options, token, error) : NULL,
-                                   monotonic_ms() + MAX(options->leave_deadline_ms, 0) +
-                                       options->leave_timeout_ms };
-    if (!departure.client)
+    struct leaver leaver = { options, state,
+                             token ? credential_connect(options, token, error) : NULL,
+                             monotonic_ms() + MAX(options->leave_deadline_ms, 0) +
+                                 options->leave_timeout_ms };
+    if (!leaver.client)
         return EXIT_MISUSE;
     if (credential_must_join(token))
         log_info("this host has not joined, or has left already");
     else
-        depart(&departure, error);
-    tenure_client_free(departure.client);
+        depart(&leaver, error);
+    tenure_client_free(leaver.client);
     return *error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -502,6 +502,7 @@ def tally(history):
                                   if facts.replace_when(sandbox) == when)
            for when in ("confirmed", "silent")},
         "hosts switched off": sum(record["kind"] == "switched_off" for record in history),
+        "hosts that left": sum(record["kind"] == "left" for record in history),
         "restarts": len(facts.restarts),
         "returns to a former host": sum(
             len(copies) - len({facts.owners.get((sandbox, copy.token)) for copy in copies})

@@ -28,7 +28,6 @@ const struct route routes[] = {
       OP_ADD_OUTPUT, output_fields },
     { "POST", "/v1/agents/{agent_id}/commands/{command_id}/result", ROLE_HOST, handle_result,
       .body = result_fields, .body_max_bytes = LARGE_BODY_MAX_BYTES },
-    { "GET", "/v1/agents/{agent_id}/leave", ROLE_HOST, request_relay, OP_READ_COPIES },
     { "POST", "/v1/agents/{agent_id}/leave", ROLE_HOST, handle_leave, OP_LEAVE, no_fields },
     { "GET", "/v1/streams/{id}", ROLE_PUBLIC, handle_host_stream }, /* its ticket is the key */
 
@@ -83,6 +82,7 @@ const struct route routes[] = {
 
     { "GET", "/v1/agents", WATCHERS, request_relay, OP_LIST_HOSTS, .query = host_filters },
     { "GET", "/v1/agents/{agent_id}", WATCHERS | ROLE_HOST, request_relay, OP_READ_HOST },
+    { "GET", "/v1/agents/{agent_id}/leave", WATCHERS | ROLE_HOST, request_relay, OP_READ_COPIES },
     { "GET", "/v1/fleet", WATCHERS, handle_fleet },
     { "POST", "/v1/explain", WATCHERS, handle_explain, .body = sandbox_fields,
       .query = explain_fields },

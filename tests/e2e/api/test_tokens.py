@@ -26,7 +26,7 @@ ALLOWED = {
     "POST /v1/agents/{agent_id}/commands/{command_id}/output": "host",
     "POST /v1/agents/{agent_id}/commands/{command_id}/result": "host",
     "POST /v1/agents/{agent_id}/join": "join",
-    "GET /v1/agents/{agent_id}/leave": "host",
+    "GET /v1/agents/{agent_id}/leave": "host " + WATCHERS,
     "POST /v1/agents/{agent_id}/leave": "host",
     "POST /v1/schedule": "client",
     "POST /v1/sandboxes": "client",
