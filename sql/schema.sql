@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 21, logic 22.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 22, logic 23.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -438,7 +438,8 @@ CREATE TABLE public.agents (
     disk_shrank_at timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
     members_xid xid8,
     has_unmanaged_work boolean DEFAULT false NOT NULL,
-    heartbeat_clock_ms bigint DEFAULT 0 NOT NULL
+    heartbeat_clock_ms bigint DEFAULT 0 NOT NULL,
+    ephemeral boolean
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agents ALTER COLUMN id SET STATISTICS 10;
@@ -477,6 +478,7 @@ ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_reserved SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN disk_mb_unaccounted SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN disk_shrank_at SET STATISTICS 10;
 ALTER TABLE ONLY public.agents ALTER COLUMN members_xid SET STATISTICS 10;
+ALTER TABLE ONLY public.agents ALTER COLUMN ephemeral SET STATISTICS 10;
 COMMENT ON TABLE public.agents IS 'Each host: whether it is there, and what it offers.';
 COMMENT ON COLUMN public.agents.id IS 'The host.';
 COMMENT ON COLUMN public.agents.changed_xid IS 'The transaction that last changed the row.';
@@ -516,6 +518,7 @@ COMMENT ON COLUMN public.agents.disk_shrank_at IS 'As shrank_at, for disk, whose
 COMMENT ON COLUMN public.agents.members_xid IS 'The last transaction in which a member of a group came or went.';
 COMMENT ON COLUMN public.agents.has_unmanaged_work IS 'It runs something besides its sandboxes, by the last heartbeat that could tell.';
 COMMENT ON COLUMN public.agents.heartbeat_clock_ms IS 'The fleet clock at its last heartbeat.';
+COMMENT ON COLUMN public.agents.ephemeral IS 'It is forgotten once it is gone and empty.';
 
 CREATE FUNCTION public.cause_to_move(s public.sandboxes, a public.agents, l public.agent_leases) RETURNS text
     LANGUAGE sql STABLE
@@ -568,6 +571,20 @@ END $$;
 CREATE FUNCTION public.controller_logic_version() RETURNS integer
     LANGUAGE sql STABLE
     RETURN (COALESCE(NULLIF(current_setting('tenure.logic_version'::text, true), ''::text), '0'::text))::integer;
+
+CREATE FUNCTION public.copies_on(host text) RETURNS TABLE(sandbox_id text, waits_for text)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT s.id, CASE WHEN s.status IN ('stopping', 'lost', 'creating') THEN 'host'
+                      WHEN s.on_host_loss = 'keep' THEN 'end'
+                      WHEN (SELECT brake_mode = 'hold' FROM fleet WHERE only_row) THEN 'brake'
+                      WHEN awaited_member(s.project, s.group_name, s.id) IS NOT NULL THEN 'member'
+                      ELSE 'room' END
+    FROM sandboxes AS s
+    WHERE s.owner_agent_id = host AND NOT has_ended(s.status) AND s.holder IS NOT NULL
+    UNION ALL
+    SELECT o.sandbox_id, 'operator' FROM orphans AS o WHERE o.agent_id = host
+$$;
 
 CREATE FUNCTION public.csv_cell(words text) RETURNS text
     LANGUAGE sql IMMUTABLE
@@ -850,6 +867,14 @@ CREATE FUNCTION public.has_ended(status text) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     RETURN (status = ANY (ARRAY['deleted'::text, 'failed'::text]));
 
+CREATE FUNCTION public.has_just_lost_its_tokens(host text) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT (bool_and(NOT is_valid(t)) AND max(t.revoked_at) > statement_timestamp() - interval '1 minute')
+           IS TRUE
+    FROM tokens AS t WHERE t.agent_id = host
+$$;
+
 CREATE TABLE public.projects (
     name text NOT NULL,
     share numeric DEFAULT 1 NOT NULL,
@@ -976,7 +1001,7 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
     SELECT json_strip_nulls(json_build_object(
         'id', a.id, 'region', a.region,
         'stale', NOT is_fresh(a), 'fenced', NOT is_live(l), 'draining', a.draining,
-        'barred', l.barred, 'confirmed_dead', l.confirmed_dead,
+        'barred', l.barred, 'confirmed_dead', l.confirmed_dead, 'ephemeral', a.ephemeral,
         'released', l.released_gen >= coalesce(l.term, 0),
         'heartbeat_at', nullif(a.heartbeat_at, 'epoch'),
         'heartbeat_age_seconds',
@@ -1083,6 +1108,15 @@ CREATE FUNCTION public.hosts_being_refused() RETURNS SETOF public.refused_hosts
            FROM agent_leases AS l WHERE l.agent_id = r.agent_id) IS NOT TRUE
 $$;
 
+CREATE FUNCTION public.inherit_generation() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    NEW.lease_gen := greatest(NEW.lease_gen, (SELECT forgotten_gen FROM fleet WHERE only_row));
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION public.is_apart(a public.agents, owner text, name text, spread text, sandbox text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     AS $$
@@ -1177,6 +1211,13 @@ CREATE FUNCTION public.is_due_for_power_fence(a public.agents, l public.agent_le
                      AND s.holder = l.holder AND awaits_confirmation(s, l))
 $$;
 
+CREATE FUNCTION public.is_due_to_be_forgotten(a public.agents, l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT a.ephemeral IS TRUE AND a.net_slots_reserved = 0 AND is_gone(a, l)
+       AND NOT EXISTS (SELECT FROM kept_files AS k WHERE k.agent_id = a.id)
+$$;
+
 CREATE FUNCTION public.is_fresh(a public.agents) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -1187,6 +1228,13 @@ CREATE FUNCTION public.is_fresh(a public.agents, stale_after interval) RETURNS b
     LANGUAGE sql STABLE
     AS $$
     SELECT NOT a.stale_noted AND a.heartbeat_at > statement_timestamp() - stale_after
+$$;
+
+CREATE FUNCTION public.is_gone(a public.agents, l public.agent_leases) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT NOT is_fresh(a) AND NOT is_live(l) AND has_passed(l.horizon_ms)
+       AND has_passed(a.heartbeat_clock_ms + timing_ms('longest_ttl'))
 $$;
 
 CREATE FUNCTION public.is_held_by_another(l public.agent_leases, holder text) RETURNS boolean
@@ -1268,6 +1316,41 @@ CREATE FUNCTION public.is_under_way(p public.power_fences) RETURNS boolean
     SELECT p.attempt IS NOT NULL AND NOT has_passed(p.until_ms)
 $$;
 
+CREATE TABLE public.tokens (
+    name text NOT NULL COLLATE pg_catalog."C",
+    hash text NOT NULL COLLATE pg_catalog."C",
+    role text NOT NULL,
+    agent_id text COLLATE pg_catalog."C",
+    project text,
+    joined_holder text,
+    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    revoked_at timestamp with time zone,
+    expires_at timestamp with time zone,
+    ephemeral boolean,
+    lapsed boolean,
+    CONSTRAINT tokens_check CHECK (((agent_id IS NOT NULL) = (role = 'host'::text))),
+    CONSTRAINT tokens_check1 CHECK (((project IS NOT NULL) = (role = 'client'::text))),
+    CONSTRAINT tokens_role_check CHECK ((role = ANY (ARRAY['admin'::text, 'operator'::text, 'client'::text, 'read-only'::text, 'host'::text, 'join'::text])))
+);
+COMMENT ON TABLE public.tokens IS 'Bearer tokens. Once there is a row, every route but health needs one.';
+COMMENT ON COLUMN public.tokens.name IS 'What events and revocation call it.';
+COMMENT ON COLUMN public.tokens.hash IS 'SHA-256 of its text.';
+COMMENT ON COLUMN public.tokens.role IS 'What it may do.';
+COMMENT ON COLUMN public.tokens.agent_id IS 'The host that a host token speaks for.';
+COMMENT ON COLUMN public.tokens.project IS 'The project of a client token.';
+COMMENT ON COLUMN public.tokens.joined_holder IS 'Hash of the boot that got it with a join token.';
+COMMENT ON COLUMN public.tokens.created_at IS 'When it was made.';
+COMMENT ON COLUMN public.tokens.revoked_at IS 'When it stopped working.';
+COMMENT ON COLUMN public.tokens.expires_at IS 'When it stops working by itself; NULL for never.';
+COMMENT ON COLUMN public.tokens.ephemeral IS 'The hosts that this join token admits are ephemeral.';
+COMMENT ON COLUMN public.tokens.lapsed IS 'No operator revoked it: its host left or was gone, and may join again.';
+
+CREATE FUNCTION public.is_valid(t public.tokens) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT t.revoked_at IS NULL AND (t.expires_at <= statement_timestamp()) IS NOT TRUE
+$$;
+
 CREATE FUNCTION public.is_within_quota(p public.projects, cpu numeric, memory_mb numeric, disk_mb numeric, sandboxes numeric, resources jsonb, wanted jsonb) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -1277,11 +1360,41 @@ CREATE FUNCTION public.is_within_quota(p public.projects, cpu numeric, memory_mb
            IS NOT FALSE
 $$;
 
+CREATE FUNCTION public.join_refusal(a public.agents, l public.agent_leases, holder text) RETURNS text
+    LANGUAGE sql STABLE
+    AS $_$
+    SELECT CASE
+        WHEN l.barred THEN 'id_barred'
+        WHEN count(*) FILTER (WHERE t.joined_holder IS NULL) > 0 THEN 'host_exists'
+        -- The id has no token, and is unused or this holder's own.
+        WHEN count(*) = 0
+             AND coalesce(l.holder, a.holder, nullif($3, '')) IS NOT DISTINCT FROM nullif($3, '') THEN NULL
+        -- This holder was given a token and has not used it, so the reply may have been lost.
+        WHEN bool_and(t.joined_holder = $3 AND t.created_at >= greatest(l.renewed_at, a.heartbeat_at))
+            THEN NULL
+        WHEN NOT is_gone(a, l) THEN 'id_in_use'
+        WHEN EXISTS (SELECT FROM sandboxes AS s
+                     WHERE s.owner_agent_id = a.id AND NOT has_ended(s.status) AND s.holder <> $3
+                       AND (s.on_host_loss = 'keep' OR needs_confirmation(s, l))) THEN 'id_has_work'
+    END
+    FROM tokens AS t WHERE t.agent_id = a.id AND is_valid(t)
+$_$;
+
 CREATE FUNCTION public.json_member(name text, value anyelement) RETURNS text
     LANGUAGE sql STABLE
     AS $$
     SELECT ',"' || name || '":' || to_json(value)::text
 $$;
+
+CREATE FUNCTION public.keep_generation() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO '$user', 'public'
+    AS $$
+BEGIN
+    UPDATE fleet SET forgotten_gen = OLD.lease_gen
+    WHERE only_row AND coalesce(forgotten_gen, 0) < OLD.lease_gen;
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION public.keep_margins() RETURNS void
     LANGUAGE plpgsql
@@ -1333,6 +1446,13 @@ CREATE FUNCTION public.lease_refusal(l public.agent_leases, holder text, named_g
     SELECT CASE WHEN l.barred THEN 'fenced_by_operator'
                 WHEN is_held_by_another(l, holder) THEN 'lease_held'
                 WHEN named_gen <= l.released_gen THEN 'released' END
+$$;
+
+CREATE FUNCTION public.leave_refusal(l public.agent_leases) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN l.barred THEN 'fenced_by_operator'
+                WHEN EXISTS (SELECT FROM copies_on(l.agent_id)) THEN 'host_not_empty' END
 $$;
 
 CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
@@ -2107,36 +2227,18 @@ CREATE FUNCTION public.timers_work_together(wanted jsonb) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     RETURN ((((wanted -> 'lease_ttl_ms'::text))::bigint >= (3 * ((wanted -> 'renew_interval_ms'::text))::bigint)) AND ((2 * ((wanted -> 'stale_after_ms'::text))::bigint) > (3 * ((wanted -> 'renew_interval_ms'::text))::bigint)));
 
-CREATE TABLE public.tokens (
-    name text NOT NULL COLLATE pg_catalog."C",
-    hash text NOT NULL COLLATE pg_catalog."C",
-    role text NOT NULL,
-    agent_id text COLLATE pg_catalog."C",
-    project text,
-    joined_holder text,
-    created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    revoked_at timestamp with time zone,
-    CONSTRAINT tokens_check CHECK (((agent_id IS NOT NULL) = (role = 'host'::text))),
-    CONSTRAINT tokens_check1 CHECK (((project IS NOT NULL) = (role = 'client'::text))),
-    CONSTRAINT tokens_role_check CHECK ((role = ANY (ARRAY['admin'::text, 'operator'::text, 'client'::text, 'read-only'::text, 'host'::text, 'join'::text])))
-);
-COMMENT ON TABLE public.tokens IS 'Bearer tokens. Once there is a row, every route but health needs one.';
-COMMENT ON COLUMN public.tokens.name IS 'What events and revocation call it.';
-COMMENT ON COLUMN public.tokens.hash IS 'SHA-256 of its text.';
-COMMENT ON COLUMN public.tokens.role IS 'What it may do.';
-COMMENT ON COLUMN public.tokens.agent_id IS 'The host that a host token speaks for.';
-COMMENT ON COLUMN public.tokens.project IS 'The project of a client token.';
-COMMENT ON COLUMN public.tokens.joined_holder IS 'Hash of the boot that got it with a join token.';
-COMMENT ON COLUMN public.tokens.created_at IS 'When it was made.';
-COMMENT ON COLUMN public.tokens.revoked_at IS 'When it stopped working.';
-
 CREATE FUNCTION public.token_document(t public.tokens) RETURNS json
-    LANGUAGE sql STABLE
+    LANGUAGE plpgsql STABLE
     AS $$
-    SELECT json_strip_nulls(json_build_object(
+BEGIN
+    IF t.expires_at IS NOT NULL AND by_controller() THEN
+        PERFORM admit_controller();
+    END IF;
+    RETURN json_strip_nulls(json_build_object(
         'name', t.name, 'role', t.role, 'agent_id', t.agent_id, 'project', t.project,
-        'created_at', t.created_at, 'revoked_at', t.revoked_at))
-$$;
+        'ephemeral', t.ephemeral, 'created_at', t.created_at, 'expires_at', t.expires_at,
+        'revoked_at', t.revoked_at));
+END $$;
 
 CREATE UNLOGGED TABLE public.commands (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -2365,6 +2467,7 @@ CREATE TABLE public.fleet (
     renew_interval interval DEFAULT '00:00:10'::interval NOT NULL,
     lease_ttl interval DEFAULT '00:01:00'::interval NOT NULL,
     stale_after interval DEFAULT '00:00:30'::interval NOT NULL,
+    forgotten_gen bigint,
     CONSTRAINT fleet_brake_mode_check CHECK ((brake_mode = ANY (ARRAY['auto'::text, 'hold'::text, 'release'::text]))),
     CONSTRAINT fleet_only_row_check CHECK (only_row)
 )
@@ -2383,6 +2486,7 @@ COMMENT ON COLUMN public.fleet.braked_ms IS 'How long the brake has held while s
 COMMENT ON COLUMN public.fleet.renew_interval IS 'A copy of the one in timers.';
 COMMENT ON COLUMN public.fleet.lease_ttl IS 'A copy of the one in timers.';
 COMMENT ON COLUMN public.fleet.stale_after IS 'The one in force: that in timers, or a longer one that still holds.';
+COMMENT ON COLUMN public.fleet.forgotten_gen IS 'The highest generation issued to any host that has been forgotten.';
 
 CREATE TABLE public.former_holders (
     agent_id text NOT NULL COLLATE pg_catalog."C",
@@ -2867,6 +2971,8 @@ CREATE INDEX sandboxes_owned ON public.sandboxes USING btree (owner_agent_id) WH
 
 CREATE INDEX serving_sandboxes_by_group ON public.serving_sandboxes USING btree (project, group_name);
 
+CREATE INDEX tokens_expiring ON public.tokens USING btree (expires_at) WHERE ((expires_at IS NOT NULL) AND (revoked_at IS NULL));
+
 CREATE INDEX tokens_of_host ON public.tokens USING btree (agent_id) WHERE (agent_id IS NOT NULL);
 
 CREATE INDEX tokens_revoked ON public.tokens USING btree (revoked_at) WHERE (revoked_at IS NOT NULL);
@@ -2900,6 +3006,10 @@ CREATE TRIGGER guard_one_owner AFTER UPDATE ON public.sandboxes REFERENCING OLD 
 CREATE TRIGGER guard_sandbox BEFORE UPDATE ON public.sandboxes FOR EACH ROW EXECUTE FUNCTION public.guard_sandbox();
 
 CREATE TRIGGER guard_updated_generations AFTER UPDATE ON public.sandboxes REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION public.guard_generations();
+
+CREATE TRIGGER inherit_generation BEFORE INSERT ON public.agent_leases FOR EACH ROW EXECUTE FUNCTION public.inherit_generation();
+
+CREATE TRIGGER keep_generation AFTER DELETE ON public.agent_leases FOR EACH ROW EXECUTE FUNCTION public.keep_generation();
 
 CREATE TRIGGER lose_kept_files AFTER UPDATE OF holder ON public.agent_leases FOR EACH ROW WHEN ((new.holder <> old.holder)) EXECUTE FUNCTION public.lose_kept_files();
 
