@@ -15,6 +15,7 @@ import json
 import math
 import sys
 
+from .eligibility import standings
 from .history import CONTROL, FILE_BYTES
 
 ENDED = ("deleted", "failed")
@@ -99,6 +100,23 @@ class Facts:
         for sighting in shown:
             by_sandbox[sighting.row["id"]].append(sighting)
         return by_sandbox
+
+    @functools.cached_property
+    def standings(self):
+        return standings(self.exchanges, self.faults)
+
+    def placements(self):
+        """(sandbox, host, since, until): each copy was given its host at some time in between."""
+        asked_at = {sent["body"]["id"]: sent["began"] for sent in
+                    sorted(self.asked("/schedule"), key=lambda sent: -sent["began"])}
+        for sandbox, seen in self.sightings.items():
+            for token in {each.row["fencing_token"] for each in seen} - {0}:
+                first = min((each for each in seen if each.row["fencing_token"] == token),
+                            key=lambda each: each.ended)
+                since = max([asked_at[sandbox], *(each.began for each in seen
+                                                  if each.row["fencing_token"] < token)])
+                if host := self.owners.get((sandbox, token)) or first.row.get("owner_agent_id"):
+                    yield sandbox, host, since, first.ended
 
     def jobs(self):
         """The sightings of each sandbox whose request allowed it to queue."""
@@ -311,6 +329,28 @@ def overbooked(facts):
             yield f"{work['host']}: it had been given {given} {size} at {work['ended']:.3f}"
 
 
+def placed_on_unfit_host(facts):
+    for sandbox, host, since, until in facts.placements():
+        for reason in facts.standings[host].surely(since, until):
+            yield f"{sandbox}: it went to {host} between {since:.3f} and {until:.3f}: {reason}"
+
+
+def false_refusal(facts):
+    """A refusal counts each host once, under its first reason. No more hosts may be counted as
+    draining, stale or unleased than can have been while it was asked, and none left out."""
+    for sent in facts.asked("/schedule"):
+        if (sent["reply"] or {}).get("code") != "no_eligible_host":
+            continue
+        counts, at = sent["reply"]["excluded"], f"{sent['body']['id']}: at {sent['began']:.3f}"
+        cleared = [each.surely_not(sent["began"], sent["ended"])
+                   for each in facts.standings.values()]
+        for reason in "draining", "stale_heartbeat", "expired_lease":
+            if counts[reason] > (most := sum(reason not in each for each in cleared)):
+                yield f"{at}, {counts[reason]} hosts were counted as {reason}, of {most} at most"
+        if sum(counts.values()) < sum("expired_lease" in each for each in cleared):
+            yield f"{at}, a host with a lease was left out of {counts}"
+
+
 def is_placed(row):
     return row["status"] not in ("queued", *ENDED)
 
@@ -475,8 +515,8 @@ def audit_failed(facts):
 
 CHECKS = [two_copies, frozen_needlessly, old_copy_spared, restarted_without_a_lease,
           ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
-          acknowledged_write_lost, keep_disturbed, overbooked, over_quota, placed_twice,
-          members_together, stream_misled, unsettled, audit_failed]
+          acknowledged_write_lost, keep_disturbed, overbooked, placed_on_unfit_host, false_refusal,
+          over_quota, placed_twice, members_together, stream_misled, unsettled, audit_failed]
 
 
 def check(history, checks=CHECKS):
@@ -517,6 +557,8 @@ def tally(history):
         "times at the quota": sum(total == limit for name, limit in limits(facts.quota).items()
                                   for _, total, _ in surely_used(facts, name)),
         "refused by the quota": sum(sent["status"] == 429 for sent in facts.asked("/schedule")),
+        "refused for want of a host": sum((sent["reply"] or {}).get("code") == "no_eligible_host"
+                                          for sent in facts.asked("/schedule")),
         "terms": len({grant["reply"]["term"] for grant in facts.grants}),
         "writes applied": len(facts.writes),
         "writes refused": len(facts.answered("/status")) - len(facts.writes),

@@ -85,7 +85,8 @@ class Fleet:
         wire = self.outlasting_processes(Wire(self.history, name, urls))
         # Half of the hosts prefer each controller.
         dialled = wire.urls if len(self.processes) % 4 < 2 else reversed(wire.urls)
-        agent = Agent(self.directory, ",".join(dialled), name, env=self.own_clock(name), **OFFER,
+        agent = Agent(self.directory, ",".join(dialled), name, "--label", f"name={name}",
+                      env=self.own_clock(name), **OFFER,
                       driver=driver, templates=self.directory, installed=True,
                       label=f"zone={int(name[-1]) % 3}")
         return Host(self.processes.add(agent).start(), wire)

@@ -35,6 +35,14 @@ MUTANTS = {
     "spread-recheck": Mutant(
         "members_together", ["refuse_connections"],
         [Patch("sql/statements/placement/place.sql", "TABLE too_close UNION ALL ", "")]),
+    "drain-recheck": Mutant(
+        "placed_on_unfit_host", ["delay_database"],
+        [Patch("sql/logic/31_eligibility.sql", "WHEN a.draining THEN 'draining'", "")]),
+    "cached-no": Mutant(
+        "false_refusal", ["delay_database"],
+        [Patch("src/controller/placement/placer.c",
+               "else if (just_read && choice.kind == CHOICE_NO_HOST)",
+               "else if (choice.kind == CHOICE_NO_HOST)")]),
     "shim-freeze": Mutant(
         "two_copies", ["refuse_connections", "retry_with_new_lease"],
         [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),

@@ -128,8 +128,19 @@ class Users:
     def drain(self):
         host = self.chance.choice(list(self.fleet.hosts))
         self.ask("POST", f"/agents/{host}/drain", {"move": True})
+        self.probe(host)
         self.leaving.wait(0.5)
         self.ask("POST", f"/agents/{host}/undrain")
+        self.probe(host)
+
+    def probe(self, host):
+        """Asks each controller for that very host, before it can have heard of the change."""
+        def ask_for_it(client):
+            request = {"id": f"probe-{next(self.serial)}", "cpu": 0.125, "on_host_loss": "keep",
+                       "labels": {"name": host}, **self.fleet.sandbox_request}
+            self.ask("POST", "/schedule", request, client)
+            self.unwanted.append(request["id"])
+        in_parallel(ask_for_it, self.clients)
 
     def close(self):
         self.leaving.set()

@@ -41,6 +41,10 @@ def grant(at, host, term, generation, **options):
                     reply={"term": term, "lease_gen": generation, "ttl_ms": 1500})
 
 
+def heartbeat(at, host):
+    return exchange(at, "/heartbeat", host, reply={"interval_ms": 500})
+
+
 def work(at, host, *rows):
     return exchange(at, "/work", host, reply={"sandboxes": list(rows)}, method="GET")
 
@@ -71,6 +75,7 @@ class Story:
                        "memory_mb_total": 128} for host in "ab"]}
         self.records = [
             grant(0, "a", 10, 10), grant(0, "b", 20, 20), grant(6, "a", 40, 40),
+            heartbeat(0, "a"), heartbeat(0, "b"), grant(1, "b", 20, 21), heartbeat(1, "b"),
             create("kept", 11, "keep"), create("moved", 12, "replace"),
             work(0.5, "a", row("kept", 11, "a"), row("moved", 12, "a")),
             work(4.5, "b", row("moved", 30, "b")),
@@ -185,7 +190,34 @@ def verdict(at, word):
         "applied": True, "verdicts": [{"id": "moved", "fencing_token": 12, "verdict": word}]})
 
 
+def operate(at, verb, **options):
+    return exchange(at, f"/agents/b/{verb}", **options)
+
+
+def placed_on_b(story, at, *records):
+    asked = dict(create("late", 31, "keep", cpu=0), began=at, ended=at + 0.1,
+                 reply=row("late", 31, "b"))
+    story.final["sandboxes"].append(dict(asked["reply"], status="deleted"))
+    return story.add(asked, *records)
+
+
+def refused(story, *records, **counts):
+    """At 0.5, when both hosts are fresh and leased."""
+    excluded = {"draining": 0, "stale_heartbeat": 0, "expired_lease": 0, **counts}
+    return story.add(*records, dict(create("no", 0, "keep", status=503), began=0.5, ended=0.6,
+                                    reply={"code": "no_eligible_host", "excluded": excluded}))
+
+
 INNOCENT = {
+    "placed as a drain arrives": lambda story: placed_on_b(story, 2, operate(2.05, "drain")),
+    "placed after an unsure undrain": lambda story: placed_on_b(
+        story, 2, operate(1.5, "drain"), operate(1, "undrain", status=None)),
+    "placed while the clock was behind": lambda story: placed_on_b(jump(story, 7.5), 8),
+    "refused for room": lambda story: refused(story, insufficient_capacity=2),
+    "refused after an unsure drain": lambda story: refused(
+        story, operate(0.1, "drain", status=503), operate(0.2, "undrain"), draining=1, spread=1),
+    "refused after a release": lambda story: refused(
+        story, exchange(0.2, "/lease/release", "b"), expired_lease=1, spread=1),
     "silent copies overlap": lambda story: running_on(story, "silent"),
     "verdicts": lambda story: story.add(verdict(4, "leave"), verdict(6.5, "stop")),
     "one after another in a quota": lambda story: ran(one_seat(story), "next", 3.5, 5),
@@ -219,6 +251,18 @@ INNOCENT = {
 }
 
 PLANTED = {
+    "placed_on_unfit_host": {
+        "drained": lambda story: placed_on_b(story, 2, operate(1.9, "drain")),
+        "stale": lambda story: placed_on_b(story, 8, grant(7.5, "b", 50, 50)),
+        "unleased": lambda story: placed_on_b(story, 8, heartbeat(7.5, "b")),
+    },
+    "false_refusal": {
+        "undrained": lambda story: refused(story, operate(0.1, "drain"), operate(0.2, "undrain"),
+                                           draining=1, spread=1),
+        "fresh": lambda story: refused(story, stale_heartbeat=1, spread=1),
+        "leased": lambda story: refused(story, expired_lease=1, spread=1),
+        "empty fleet": lambda story: refused(story),
+    },
     "frozen_needlessly": {
         "confirmed": lambda story: running_on(story, "confirmed", until=4),
         "silent": lambda story: running_on(story, "silent").silence(2, 2, 4),
