@@ -172,7 +172,7 @@ def test_copy_that_the_last_release_started_is_adopted(start_controller, start_a
                         build=builds["agent"])
     dump()
     Sandbox(controller, id="x", region="mine", ttl_seconds=3600, env={"A": "b"})
-    shims = agent.shims()
+    shims = agent.shims("x")
     agent.argv[0], controller.argv[0] = BUILD / "tenure-agent", BUILD / "tenured"
     agent.restart()
     wait_for(lambda: list(agent.state_dir.glob("copies/x@*/request")))
@@ -180,8 +180,9 @@ def test_copy_that_the_last_release_started_is_adopted(start_controller, start_a
 
     restore(controller)
     controller.start().wait_ready()
-    wait_for(lambda: any("started_at" in item for item in controller.items("/v1/orphans")))
+    wait_for(lambda: any(item["id"] == "x" and "started_at" in item
+                         for item in controller.items("/v1/orphans")))
     assert run(RELEASE_BUILD / "tenure", "adopt", "x", env=as_admin(controller)).returncode == 0
     shown = controller.sandbox("x")
     assert (shown["ttl_seconds"], shown["env"]) == (3600, {"A": "b"} if older != "agent" else {})
-    assert agent.shims() == shims
+    assert agent.shims("x") == shims
