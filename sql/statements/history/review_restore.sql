@@ -2,7 +2,7 @@
 -- cannot know what changed after the dump, so this says what stands now, for an operator to compare.
 WITH found (name, example) AS (
     SELECT 'tokens', format('%s (%s)', name, concat_ws(' ', role, agent_id, project))
-    FROM tokens WHERE revoked_at IS NULL
+    FROM tokens AS t WHERE is_valid(t)
     UNION ALL
     SELECT 'holds', format('%s: %s', agent_id, concat_ws(', ', name, CASE WHEN move THEN 'moves' END,
                                                          'deadline ' || deadline))

@@ -2,9 +2,8 @@
 -- of hosts. The one that is spared is locked, so that two of these cannot revoke each other's. No row
 -- means that it is no admin's token that works, and then nothing is revoked.
 WITH spared AS MATERIALIZED (
-    SELECT name FROM tokens
-    WHERE name = coalesce($1 -> 0 ->> 'except', $1 -> 0 ->> 'actor') AND role = 'admin'
-      AND revoked_at IS NULL
+    SELECT name FROM tokens AS t
+    WHERE name = coalesce($1 -> 0 ->> 'except', $1 -> 0 ->> 'actor') AND role = 'admin' AND is_valid(t)
     FOR NO KEY UPDATE
 ), revoked AS (
     UPDATE tokens AS t SET revoked_at = statement_timestamp()

@@ -95,18 +95,21 @@ def test_one_command_lists_what_came_back_and_revokes_the_old_tokens(steady, dum
         assert Client(steady.url, token).get("/version").status == status
     assert python(steady, "print(tenure.after_restore()[0].count)") == "2"
 
-    for name in "of-a", "leaked", "nobody":
+    client_for(steady, "admin", name="expired", ttl_seconds=1)
+    wait_for(lambda: steady.get("/v1/after-restore")["checks"][0]["count"] == 2)
+    for name in "of-a", "leaked", "expired", "nobody":
         assert steady.post("/v1/tokens/revoke-all", {"except": name})["code"] == "locked_out"
-    assert python(steady, "print(tenure.revoke_all_tokens(keep_hosts=True))") == "0"
+    assert python(steady, "print(tenure.revoke_all_tokens(keep_hosts=True))") == "1"
     done = run("tenure", "after-restore", "--revoke-tokens", "--yes", "--json",
                env=as_admin(steady))
     wait_for(lambda: steady.get("/version").status == own.get("/version").status == 401)
     steady.token = json.loads(done.stdout)["token"]
-    wait_for(lambda: len(steady.events(kind="token_revoked")) == 4)
+    wait_for(lambda: len(steady.events(kind="token_revoked")) == 5)
 
 
+@pytest.mark.parametrize("way", ["token", pytest.param("join", marks=pytest.mark.slow)])
 def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller, start_agent, dump,
-                                                                restore, tmp_path):
+                                                                restore, tmp_path, way):
     controller = secure(start_controller(**PATIENT))
     red = client_for(controller, "client", project="red")
     red.sandbox = lambda name: red.get(f"/v1/sandboxes/{name}").expect()
@@ -124,13 +127,17 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     assert kept.stat().st_mode & 0o077 == 0
 
     restore(controller)
+    agent.restart()  # so that it has only its files to go by
     controller.start().wait_ready()
     wait_for(lambda: controller.items("/v1/refused-hosts"))
     assert python(controller, "print(tenure.list_refused_hosts()[0].agent_id)") == "late"
     assert fetch(web.address) == "web"
-    follow("Readmit refused hosts", tmp_path, HOST="late", TOKEN_FILE=str(token_file),
-           **as_admin(controller))
-    agent.restart()
+    if way == "token":
+        follow("Readmit refused hosts", tmp_path, HOST="late", TOKEN_FILE=str(token_file),
+               **as_admin(controller))
+    else:
+        token_file.write_text(client_for(controller, "join").token)
+        (agent.state_dir / "secrets/token-late").unlink()
     agent.wait_eligible(controller)
     assert controller.items("/v1/refused-hosts") == []
 

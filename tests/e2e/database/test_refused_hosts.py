@@ -49,10 +49,12 @@ def test_flood_of_claims_is_bounded_pushes_nobody_out_and_touches_no_lease(stead
     wait_for(lambda: "real" in refused(steady))
     lease = database.value("SELECT xmin::text || xmax::text FROM agent_leases")
 
-    for number in range(600):
-        knock(steady, f"a-{number}")
-        knock(steady, host.id)
-    wait_for(lambda: knock(steady, "a-last") or len(refused(steady)) == 256)
+    def flood():
+        for name in host.id, *(f"a-{number}" for number in range(300)):
+            knock(steady, name)
+        return len(refused(steady)) == 256
+
+    wait_for(flood, timeout=120)
     assert "real" in refused(steady)
     assert database.value("SELECT count(*) FROM refused_hosts") == 256
     assert database.value("SELECT xmin::text || xmax::text FROM agent_leases") == lease
