@@ -64,6 +64,7 @@ const struct column host_columns[] = {
 static const struct column host_record[] = {
     { "Host", "id" },
     { "Region", "region" },
+    { "Ephemeral", "ephemeral" },
     { "Labels", "labels" },
     { "Stale", "stale", .alarming = "yes" },
     { "Fenced", "fenced", .alarming = "yes" },

@@ -27,8 +27,9 @@ def leave_and_reuse_id(fleet, host, chance):
                 if row["on_host_loss"] == "keep":
                     ask("DELETE", f"/sandboxes/{row['id']}")
 
+    ask("POST", f"/agents/{host}/drain", {"hold": "leaving"})
     delete_what_cannot_move()
-    done = run(*agent.argv, "--controller", ",".join(urls), "--leave", "--leave-timeout=2s",
+    done = run(*agent.argv, "--controller", ",".join(urls), "--leave", "--leave-timeout=4s",
                timeout=2 * PATIENCE_S)
     if done.returncode == 0:
         fleet.power_off(host)

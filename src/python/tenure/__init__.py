@@ -41,6 +41,7 @@ from .restores import (
 from .results import ExecResult, Exit, FileInfo, Lifecycle, Output, QueuePlace, RecentOutput, Stats
 from .sandbox import Sandbox
 from .timing import Timing
+from .tokens import NewToken, create_token, revoke_token
 
 __all__ = [
     "Adoption",
@@ -70,6 +71,7 @@ __all__ = [
     "Lifecycle",
     "Log",
     "NeverRan",
+    "NewToken",
     "NoEligibleHost",
     "NotConfirmed",
     "NotFound",
@@ -90,6 +92,8 @@ __all__ = [
     "Unreachable",
     "Unsupported",
     "clear_fence_target",
+    "create_token",
+    "revoke_token",
     "list_endpoints",
     "set_fence_target",
     "watch_endpoints",

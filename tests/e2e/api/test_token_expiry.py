@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import tenure
 from harness import Client, Host, run, wait_for
 from harness.metrics import parse_metrics
 from harness.tokens import client_for, first_token, secure
@@ -95,3 +96,14 @@ def test_command_line_makes_such_tokens_and_names_what_is_wrong(secured, databas
     assert "only a join token" in token("create", "--role=admin", "--ephemeral").stderr
     assert "from 1 s to ten years" in token("create", "--role=admin", "--ttl=0s").stderr
     secured.post("/v1/tokens", {"role": "join", "ttl_seconds": 0}).expect(400, "invalid_field")
+
+
+def test_python_makes_and_revokes_such_a_token(secured):
+    admin = tenure.Client(secured.url, token=secured.token)
+    made = tenure.create_token("join", ttl_seconds=DAY_S, ephemeral=True, client=admin)
+    assert made.expires_at and made.token not in repr(made)
+    joiner = Client(secured.url, made.token)
+    joiner.post("/v1/agents/a/join").expect(201)
+    assert secured.host("a")["ephemeral"]
+    tenure.revoke_token(made.name, client=admin)
+    wait_for(lambda: joiner.get("/version").status == 401)
