@@ -93,14 +93,14 @@ class Process:
         self.send_signal(signal.SIGKILL)
         self.wait()
 
-    def stop(self, number=signal.SIGTERM):
+    def stop(self, number=signal.SIGTERM, timeout=30):
         """Asks it to end, and returns its exit status."""
         # Only then, since it could cancel the stop that LeakSanitizer awaits at exit.
         if self.signals_sent & {signal.SIGSTOP, signal.SIGTSTP}:
             self.resume()
         self.send_signal(number)
         try:
-            return self.wait()
+            return self.wait(timeout)
         except subprocess.TimeoutExpired:
             self.problems.append(f"{self.name} did not stop when asked")
             self.kill()

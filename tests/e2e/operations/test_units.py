@@ -2,6 +2,7 @@
 `make test-vm` runs them."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -55,6 +56,14 @@ def test_the_installed_library_is_found_through_pkg_config(prefix):
 
 def test_a_daemons_manual_page_has_its_flags(prefix):
     assert r".B \-\-lease\-ttl DURATION" in (prefix / "share/man/man8/tenured.8").read_text()
+
+
+def test_the_runbooks_queries_are_installed_and_packaged_where_it_says(prefix):
+    named = re.findall(r"-f /usr/(\S+)", (ROOT / "docs/runbook.md").read_text())
+    packaged = (ROOT / "deploy/debian/tenure.install").read_text().split()
+    assert named
+    for path in named:
+        assert (prefix / path).is_file() and f"usr/{os.path.dirname(path)}" in packaged
 
 
 def test_installing_again_keeps_an_edited_config(prefix):

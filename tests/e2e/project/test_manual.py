@@ -14,6 +14,7 @@ RUN_ELSEWHERE = {
     "backup.md": "tests/e2e/database/test_restore.py",
     "fencing.md": "tests/e2e/protocol/test_fencing.py",
     "templates.md": "tests/e2e/clients/test_template_import.py",
+    "production.md": "tests/e2e/operations/test_production.py",
     "install.md": "tests/system/test_vm.py",
 }
 
@@ -40,6 +41,7 @@ def shell(script, controller):
     """Runs a page's lines as they stand, but against this controller and this build."""
     script = script.replace("http://127.0.0.1:7420", controller.url)
     script = script.replace("build/tenure", "tenure").replace("curl ", "curl --fail-with-body ")
+    script = script.replace("/usr/share/tenure/inspect", "sql/inspect")
     done = run("/bin/bash", "-exc", script, cwd=ROOT, timeout=120, env={
         "TENURE_URL": controller.url, "TENURE_DATABASE": controller.database.conninfo,
         "PATH": f"{BUILD}:{PG_BIN}:{os.environ['PATH']}"})
