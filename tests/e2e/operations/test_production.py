@@ -14,6 +14,7 @@ def halves_of_the_page(port):
     """Its shell examples as they stand, but with addresses on loopback."""
     page = (ROOT / "docs/production.md").read_text()
     page = page.replace("10.0.0.", "127.0.0.").replace(":7420", f":{port}")
+    page = re.sub(r" +(user|group) haproxy\n", "", page)  # only root could become that user
     return ["".join(re.findall(r"```sh\n(.*?)```", half, re.S))
             for half in page.split("## Roll and rotate")]
 
