@@ -4,6 +4,8 @@ import re
 import signal
 import ssl
 
+import pytest
+
 from harness import ROOT, Client, free_port, wait_for
 from harness.load import Load
 from harness.machines import Machines
@@ -19,6 +21,7 @@ def halves_of_the_page(port):
             for half in page.split("## Roll and rotate")]
 
 
+@pytest.mark.slow
 def test_page_sets_a_fleet_up_and_rolls_it_with_no_call_failing(processes, database, tmp_path):
     port, machines = free_port(), Machines(processes, tmp_path)
     set_up, roll = halves_of_the_page(port)
@@ -40,7 +43,6 @@ def test_page_sets_a_fleet_up_and_rolls_it_with_no_call_failing(processes, datab
         machines.serve(shell, until=lambda: shell.child.poll() == 0)
         load.wait_calls()
     assert load.failures == []
-    print(load.calls, "calls")
 
     assert [name for name in pids if machines.services[name].pid == pids[name]] == ["127.0.0.10"]
     for server in "127.0.0.1", "127.0.0.2", "127.0.0.10":

@@ -180,4 +180,3 @@ def test_no_call_fails_while_controllers_and_an_agent_are_rolled(start_layout):
         agent.restart()
         load.wait_calls()
     assert load.failures == []
-    print(load.calls, "calls")
