@@ -10,6 +10,7 @@ from harness import ROOT, Client, free_port, wait_for
 from harness.load import Load
 from harness.machines import Machines
 from harness.sandbox import Sandbox
+from harness.tokens import client_for, secure
 
 
 def halves_of_the_page(port):
@@ -55,3 +56,22 @@ def test_page_sets_a_fleet_up_and_rolls_it_with_no_call_failing(processes, datab
         assert machines.services[name].stop() == 0
     for name in "127.0.0.1", "127.0.0.2":  # two signals, so as not to wait for HAProxy
         machines.services[name].send_signal(signal.SIGINT)
+
+
+def test_command_whose_claim_bore_the_old_token_survives_a_rotation(
+        start_controller, start_agent, start_proxy, background, tmp_path):
+    controller = secure(start_controller(steady=True, create_timeout="10m"))
+    old, new = (client_for(controller, "host", agent_id="a") for _ in range(2))
+    proxy, token_file = start_proxy(controller.port), tmp_path / "token"
+    token_file.write_text(old.token)
+    start_agent(controller, url=proxy.url, token_file=token_file)
+    box = Sandbox(controller)
+
+    proxy.hold_back("/claim")
+    running = background(box.out, "echo ran")
+    assert proxy.trapped.wait(30)
+    token_file.write_text(new.token)
+    controller.delete(f"/v1/tokens/{old.token_name}").expect(204)
+    wait_for(lambda: old.get("/version").status == 401)
+    proxy.heal()
+    assert running.result(60) == "ran\n"
