@@ -3,7 +3,8 @@
 struct choice choose_host(struct fleet *fleet, struct demand *demand, struct origin origin,
                           int64_t now_ms)
 {
-    struct host *host = fleet_pick(fleet, demand, origin.may_stay ? NULL : origin.host, now_ms);
+    const struct host *avoid = origin.may_stay ? NULL : origin.host;
+    struct host *host = fleet_pick(fleet, demand, avoid, now_ms);
     if (host)
         return (struct choice){ CHOICE_HOST, host };
     if (origin.host && origin.may_stay &&
@@ -12,8 +13,6 @@ struct choice choose_host(struct fleet *fleet, struct demand *demand, struct ori
         return (struct choice){ CHOICE_SAME_ROOM, origin.host };
 
     /* The host that it is leaving may be eligible, and is no reason to wait. */
-    size_t elsewhere = fleet_judge(fleet, demand)->counts[ELIGIBLE];
-    if (origin.host && !origin.may_stay)
-        elsewhere -= host_exclusion(origin.host, demand, fleet->read_at_ms) == ELIGIBLE;
-    return (struct choice){ elsewhere ? CHOICE_WAIT : CHOICE_NO_HOST };
+    bool has_room_elsewhere = host_index_has_eligible(fleet->index, demand, avoid);
+    return (struct choice){ has_room_elsewhere ? CHOICE_WAIT : CHOICE_NO_HOST };
 }

@@ -1,35 +1,10 @@
 #include "core/fleet.h"
 
 #include "base/suggest.h"
+#include "core/index/host_index.h"
+#include "core/index/judge.h"
 
-enum { RANKINGS_MAX = 16, SUGGESTIONS_MAX = 1000 };
-
-/* A judgement has a bit for each feature, and disk adds one to those that were named. */
-G_STATIC_ASSERT(DEMAND_FEATURES_MAX + 1 <= 64);
-
-struct heap_entry {
-    double score;
-    unsigned index; /* in fleet->hosts; breaks ties */
-};
-
-/* The hosts that could take one demand, as a heap. Scores change as placements take room, so an
- * entry is checked when it comes to the top. */
-struct ranking {
-    struct demand *demand;
-    struct heap_entry *heap; /* NULL until first needed */
-    size_t count;
-    struct judgement judgement;
-    bool judged;
-};
-
-static void ranking_free(void *pointer)
-{
-    struct ranking *ranking = pointer;
-    judgement_clear(&ranking->judgement);
-    demand_unref(ranking->demand);
-    g_free(ranking->heap);
-    g_free(ranking);
-}
+enum { SUGGESTIONS_MAX = 1000 };
 
 struct fleet *fleet_new(enum strategy strategy)
 {
@@ -41,17 +16,19 @@ struct fleet *fleet_new(enum strategy strategy)
     fleet->projects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, project_free);
     fleet->groups = groups_new();
     fleet->strategy = strategy;
+    fleet->index = host_index_new(strategy, fleet->hosts_by_id, fleet->groups);
+    fleet->to_review = g_ptr_array_new();
     return fleet;
-}
-
-void fleet_forget_rankings(struct fleet *fleet)
-{
-    g_queue_clear_full(&fleet->rankings, ranking_free);
 }
 
 void fleet_free(struct fleet *fleet)
 {
-    fleet_forget_rankings(fleet);
+    for (unsigned i = 0; i < fleet->hosts->len; i++)
+        host_index_remove(fleet->hosts->pdata[i]);
+    host_index_free(fleet->index);
+    judgement_clear(&fleet->judgement);
+    amounts_clear_custom(&fleet->total);
+    g_ptr_array_unref(fleet->to_review);
     g_hash_table_unref(fleet->hosts_by_id);
     g_hash_table_unref(fleet->traits);
     g_hash_table_unref(fleet->templates);
@@ -82,13 +59,25 @@ struct host *fleet_update(struct fleet *fleet, const char *id)
     if (!host) {
         host = host_new(id);
         host->site.groups = groups_ref(fleet->groups);
+        host->position = fleet->hosts->len;
         g_ptr_array_add(fleet->hosts, host);
+        host_index_add(fleet->index, host);
         g_hash_table_insert(fleet->hosts_by_id, host->id, host);
         host->in_gainers.data = host;
         g_queue_push_tail_link(&fleet->gainers, &host->in_gainers);
     }
+    if (!host->seen && !host->doubted)
+        g_ptr_array_add(fleet->to_review, host);
     host->seen = true;
+    host_index_touch(host);
     return host;
+}
+
+void fleet_doubt(struct fleet *fleet, struct host *host)
+{
+    if (host->indexed && !host->seen && !host->doubted)
+        g_ptr_array_add(fleet->to_review, host);
+    host->doubted = true;
 }
 
 void fleet_note_gain(struct fleet *fleet, struct host *host)
@@ -118,32 +107,62 @@ static void compare_offers(struct fleet *fleet, struct host *host)
         fleet->widened_at = fleet->version;
 }
 
-static void forget_host(struct fleet *fleet, unsigned index)
+static void count_in_total(struct fleet *fleet, struct host *host)
 {
-    struct host *host = fleet->hosts->pdata[index];
+    static const struct amounts nothing;
+    const struct amounts *part = host_is_fenced(host, fleet->read_at_ms) ? &nothing : &host->total;
+    if (amounts_equal(&host->counted, part))
+        return;
+    amounts_add(&fleet->total, &host->counted, -1);
+    amounts_add(&fleet->total, part, 1);
+    amounts_clear_custom(&host->counted);
+    host->counted = nothing;
+    amounts_add(&host->counted, part, 1);
+}
+
+static void forget_host(struct fleet *fleet, struct host *host)
+{
     fleet->version++;
     host->leased_until_ms = 0; /* for whoever still has a reference */
+    count_in_total(fleet, host);
     site_clear_members(&host->site);
     g_queue_unlink(&fleet->gainers, &host->in_gainers);
     host->in_gainers.data = NULL;
     g_hash_table_remove(fleet->hosts_by_id, host->id);
-    g_ptr_array_remove_index_fast(fleet->hosts, index);
+    host_index_move(fleet->hosts->pdata[fleet->hosts->len - 1], host->position);
+    host_index_remove(host);
+    g_ptr_array_remove_index_fast(fleet->hosts, host->position);
 }
 
+static void review(struct fleet *fleet, struct host *host)
+{
+    int64_t lapses_ms[] = { host->fresh_until_ms, host->leased_until_ms, host->penalised_until_ms };
+    for (size_t i = 0; i < G_N_ELEMENTS(lapses_ms); i++)
+        if (lapses_ms[i] > fleet->read_at_ms)
+            fleet->next_lapse_ms = MIN(fleet->next_lapse_ms, lapses_ms[i]);
+    compare_offers(fleet, host);
+    count_in_total(fleet, host);
+    host_index_touch(host);
+    host->seen = host->doubted = false;
+}
+
+/* A host that the read did not mention can have changed only by the passing of time. */
 void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full)
 {
-    fleet_forget_rankings(fleet);
+    bool reviews_all = full || read_at_ms >= fleet->next_lapse_ms || read_at_ms < fleet->read_at_ms;
+    GPtrArray *hosts = reviews_all ? fleet->hosts : fleet->to_review;
     fleet->read_at_ms = read_at_ms;
-    for (unsigned i = fleet->hosts->len; i-- > 0;) {
-        struct host *host = fleet->hosts->pdata[i];
-        if (full && !host->seen) {
-            forget_host(fleet, i);
-            continue;
-        }
-        if (host->seen || host_is_stale(host, read_at_ms) || host_is_fenced(host, read_at_ms))
-            compare_offers(fleet, host);
-        host->seen = host->doubted = false;
+    if (reviews_all)
+        fleet->next_lapse_ms = INT64_MAX;
+    for (unsigned i = hosts->len; i-- > 0;) {
+        struct host *host = hosts->pdata[i];
+        if (full && !host->seen)
+            forget_host(fleet, host);
+        else
+            review(fleet, host);
     }
+    g_ptr_array_set_size(fleet->to_review, 0);
+    host_index_settle(fleet->index, read_at_ms);
 }
 
 struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *demand)
@@ -163,120 +182,18 @@ struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *deman
     return sized;
 }
 
-static struct ranking *find_ranking(struct fleet *fleet, struct demand *demand)
-{
-    for (GList *link = fleet->rankings.head; link; link = link->next) {
-        struct ranking *ranking = link->data;
-        if (demand_equal(ranking->demand, demand))
-            return ranking;
-    }
-    if (fleet->rankings.length == RANKINGS_MAX)
-        ranking_free(g_queue_pop_tail(&fleet->rankings));
-    struct ranking *ranking = g_new0(struct ranking, 1);
-    ranking->demand = demand_ref(demand);
-    g_queue_push_head(&fleet->rankings, ranking);
-    return ranking;
-}
-
-static bool outranks(struct heap_entry a, struct heap_entry b)
-{
-    return a.score > b.score || (a.score == b.score && a.index < b.index);
-}
-
-static void sift_down(struct ranking *ranking, size_t at)
-{
-    struct heap_entry *heap = ranking->heap, entry = heap[at];
-    for (size_t child; (child = 2 * at + 1) < ranking->count; at = child) {
-        if (child + 1 < ranking->count && outranks(heap[child + 1], heap[child]))
-            child++;
-        if (!outranks(heap[child], entry))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = entry;
-}
-
-static void rank(const struct fleet *fleet, struct ranking *ranking, int64_t now_ms)
-{
-    ranking->heap = g_new0(struct heap_entry, fleet->hosts->len + 1);
-    for (unsigned i = 0; i < fleet->hosts->len; i++) {
-        const struct host *host = fleet->hosts->pdata[i];
-        if (host_available(host, ranking->demand, now_ms))
-            ranking->heap[ranking->count++] =
-                (struct heap_entry){ host_score(host, fleet->strategy, now_ms), i };
-    }
-    for (size_t at = ranking->count / 2; at-- > 0;)
-        sift_down(ranking, at);
-}
-
 struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct host *avoid,
                         int64_t now_ms)
 {
-    struct ranking *ranking = find_ranking(fleet, demand);
-    if (!ranking->heap)
-        rank(fleet, ranking, now_ms);
-
-    /* An avoided host sinks to the bottom until the next read: it has just let a sandbox down. */
-    while (ranking->count) {
-        struct heap_entry *top = &ranking->heap[0];
-        struct host *host = fleet->hosts->pdata[top->index];
-        double score = host == avoid ? -G_MAXDOUBLE : host_score(host, fleet->strategy, now_ms);
-        bool available = host_available(host, demand, now_ms);
-        if (available && score < top->score)
-            top->score = score;
-        else if (available && host != avoid)
-            return host;
-        else if (available && ranking->count == 1)
-            return NULL;
-        else
-            *top = ranking->heap[--ranking->count];
-        sift_down(ranking, 0);
-    }
-    return NULL;
-}
-
-void judgement_add(struct judgement *judgement, struct host *host, const struct demand *demand,
-                   int64_t now_ms)
-{
-    enum exclusion exclusion = host_exclusion(host, demand, now_ms);
-    judgement->counts[exclusion]++;
-    judgement->heard_hosts += host->heartbeat_at_ms != 0;
-    if (demand->template && !judgement->template_is_offered)
-        judgement->template_is_offered = host_has_artifact(host, demand->template) ||
-                                         host_template_fault(host, demand->template);
-    for (unsigned i = 0; demand->features && demand->features[i]; i++)
-        judgement->declared_features |= (uint64_t)host_has_feature(host, demand->features[i]) << i;
-    if (exclusion == ELIGIBLE)
-        return;
-    double distance = host_distance(host, demand, now_ms);
-    if (!judgement->nearest_miss || distance < judgement->nearest_distance) {
-        judgement_clear(judgement);
-        judgement->nearest_distance = distance;
-        judgement->nearest_miss = host_ref(host);
-    }
-}
-
-void judgement_clear(struct judgement *judgement)
-{
-    g_clear_pointer(&judgement->nearest_miss, host_unref);
-}
-
-const char *judgement_undeclared_feature(const struct judgement *judgement,
-                                         const struct demand *demand)
-{
-    for (unsigned i = 0; demand->features && demand->features[i]; i++)
-        if (!(judgement->declared_features >> i & 1))
-            return demand->features[i];
-    return NULL;
+    return host_index_pick(fleet->index, demand, avoid, now_ms);
 }
 
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)
 {
-    struct ranking *ranking = find_ranking(fleet, demand);
-    for (unsigned i = 0; !ranking->judged && i < fleet->hosts->len; i++)
-        judgement_add(&ranking->judgement, fleet->hosts->pdata[i], demand, fleet->read_at_ms);
-    ranking->judged = true;
-    return &ranking->judgement;
+    judgement_clear(&fleet->judgement);
+    fleet->judgement = (struct judgement){ 0 };
+    host_index_judge(fleet->index, demand, &fleet->judgement);
+    return &fleet->judgement;
 }
 
 /* A set of the features that hosts declare, or else of their templates. */
@@ -325,6 +242,7 @@ struct pending_placement *pending_placement_new(struct host *host, struct demand
     *pending =
         (struct pending_placement){ host_ref(host), demand_ref(demand), host->used.net_slots };
     amounts_add(&host->pending, &demand->size, 1);
+    host_index_touch(host);
     if (demand->spread)
         site_add_pending_member(&host->site, demand->group, 1);
     return pending;
@@ -340,6 +258,7 @@ void pending_placement_free(void *pointer)
 {
     struct pending_placement *pending = pointer;
     amounts_add(&pending->host->pending, &pending->demand->size, -1);
+    host_index_touch(pending->host);
     if (pending->demand->spread)
         site_add_pending_member(&pending->host->site, pending->demand->group, -1);
     if (pending->project)

@@ -3,32 +3,14 @@
  * straight after a read. */
 #pragma once
 
-#include "core/host.h"
+#include "core/index/search.h"
+#include "core/judgement.h"
 #include "core/project.h"
 
 struct template_sizes {
     int64_t millicpu, memory_mb;
     int64_t disk_mb; /* 0 for no limit */
 };
-
-/* What every host says to one demand, by the database's figures alone. */
-struct judgement {
-    size_t counts[EXCLUSION_COUNT + 1]; /* indexed by enum exclusion */
-    struct host *nearest_miss;          /* NULL if no host is excluded */
-    double nearest_distance;
-    size_t heard_hosts;         /* that have made an offer */
-    bool template_is_offered;   /* by any host, eligible or not */
-    uint64_t declared_features; /* likewise: a bit for each of the demand's, in order */
-};
-
-/* Adds one host to a judgement that began as all zero. */
-void judgement_add(struct judgement *judgement, struct host *host, const struct demand *demand,
-                   int64_t now_ms);
-void judgement_clear(struct judgement *judgement);
-
-/* The first of the demand's features that none of the judged hosts declares, or NULL. */
-const char *judgement_undeclared_feature(const struct judgement *judgement,
-                                         const struct demand *demand);
 
 struct fleet {
     GPtrArray *hosts;
@@ -39,7 +21,13 @@ struct fleet {
     struct groups *groups;
     int64_t read_at_ms; /* on the database's clock; 0 before the first read */
     enum strategy strategy;
-    GQueue rankings; /* of the demands seen since that read, latest first */
+    struct host_index *index;
+    struct amounts total;       /* of the hosts that are not fenced */
+    struct judgement judgement; /* the last */
+
+    /* So that a read costs only as much as it brings. */
+    GPtrArray *to_review;  /* the hosts that are `seen` or `doubted` */
+    int64_t next_lapse_ms; /* no host's lease, freshness or penalty runs out before this */
 
     /* So that a sandbox which is waiting is held only against what has changed. */
     uint64_t version;    /* rises with every change that could matter to one */
@@ -58,8 +46,8 @@ struct project *fleet_project(struct fleet *fleet, const char *name);
 /* Records that the host may now take something that it would not take before. */
 void fleet_note_gain(struct fleet *fleet, struct host *host);
 
-/* After a change to the room that hosts keep. */
-void fleet_forget_rankings(struct fleet *fleet);
+/* Keeps the host from being chosen until the next read. */
+void fleet_doubt(struct fleet *fleet, struct host *host);
 
 /* A read is applied by calling fleet_update for each host in it, and then fleet_finish_read. After
  * a full one, hosts that it did not mention are dropped. */
@@ -70,8 +58,7 @@ void fleet_finish_read(struct fleet *fleet, int64_t read_at_ms, bool full);
  */
 struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *demand);
 
-/* The best available host other than `avoid`, or NULL. The first pick for a demand after each read
- * looks at every host; later ones take logarithmic time. */
+/* The best available host other than `avoid`, or NULL. */
 struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct host *avoid,
                         int64_t now_ms);
 

@@ -66,6 +66,19 @@ uint64_t group_version(const struct groups *groups, const char *name)
     return group ? group->version : 0;
 }
 
+void group_each_site(const struct groups *groups, const char *name,
+                     void (*visit)(const struct site *site, void *context), void *context)
+{
+    const struct group *group = g_hash_table_lookup(groups->by_name, name);
+    GHashTableIter presences;
+    void *each;
+    if (!group)
+        return;
+    g_hash_table_iter_init(&presences, group->presences);
+    while (g_hash_table_iter_next(&presences, NULL, &each))
+        visit(((const struct presence *)each)->site, context);
+}
+
 /* Keeping count. */
 
 static struct presence *find_presence(struct site *site, const char *name)

@@ -38,5 +38,9 @@ const char *site_place(const struct site *site, const char *spread);
 /* Whether the demand, which has a spread, may be on the host. */
 bool site_is_apart(const struct site *site, const struct demand *demand, bool with_pending);
 
+/* Calls back for each host on which the group has a member, placed or pending. */
+void group_each_site(const struct groups *groups, const char *name,
+                     void (*visit)(const struct site *site, void *context), void *context);
+
 /* Differs from its last value if a member may have come, gone or changed its place. */
 uint64_t group_version(const struct groups *groups, const char *group);

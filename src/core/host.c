@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define DEFAULT_TEMPLATE "base"
-
 const char *const exclusion_names[] = {
     "draining",         "stale_heartbeat", "expired_lease",
     "cannot_start",     "constraint",      "missing_feature",
@@ -36,6 +34,7 @@ static void clear(void *box)
     amounts_clear_custom(&host->pending);
     amounts_clear_custom(&host->kept);
     amounts_clear_custom(&host->kept_for_moves);
+    amounts_clear_custom(&host->counted);
     site_clear_members(&host->site);
     g_clear_pointer(&host->site.groups, groups_unref);
     g_free(host->id);
@@ -235,32 +234,41 @@ bool host_available(const struct host *host, const struct demand *demand, int64_
                 .name;
 }
 
-double host_score(const struct host *host, enum strategy strategy, int64_t now_ms)
+double room_score(int64_t millicpu, int64_t memory_mb, bool stream_memory, enum strategy strategy)
 {
-    static const double streaming_factor = 1.25, last_place = 1e7;
+    static const double streaming_factor = 1.25;
 
     /* A free CPU counts as much as a free gibibyte. */
+    double room = (double)memory_mb / 1024 + (double)millicpu / 1000;
+    double factor = stream_memory ? streaming_factor : 1;
+    return strategy == STRATEGY_SPREAD ? room * factor : -room / factor;
+}
+
+double host_score(const struct host *host, enum strategy strategy, int64_t now_ms)
+{
     int64_t memory_mb = host->total.memory_mb - host->used.memory_mb - host->pending.memory_mb;
     int64_t millicpu = host->total.millicpu - host->used.millicpu - host->pending.millicpu;
-    double room = (double)memory_mb / 1024 + (double)millicpu / 1000;
-    double factor = host->stream_memory ? streaming_factor : 1;
-    double score = strategy == STRATEGY_SPREAD ? room * factor : -room / factor;
-
+    double score = room_score(millicpu, memory_mb, host->stream_memory, strategy);
     if (now_ms < host->penalised_until_ms)
-        score -= last_place;
+        score -= SCORE_PENALTY;
     if (now_ms < host->locked_until_ms)
-        score -= 2 * last_place;
+        score -= 2 * SCORE_PENALTY;
     return score;
 }
 
-double host_distance(const struct host *host, const struct demand *demand, int64_t now_ms)
+double shortage_distance(int64_t free, int64_t needed)
 {
-    struct shortage shortage = present_shortage(host, demand);
+    return 2 - (double)MAX(free, 0) / (double)needed;
+}
+
+double room_distance(double shortage, bool is_too_small)
+{
+    return shortage + (is_too_small ? 20 : 0);
+}
+
+double host_misfit(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
     double distance = 0;
-    if (shortage.name)
-        distance += 2 - (double)MAX(shortage.free, 0) / (double)shortage.needed;
-    else if (needs_kept_room(host, demand))
-        distance += 0.5;
     if (host_is_fenced(host, now_ms))
         distance += 3;
     if (host_is_stale(host, now_ms))
@@ -269,8 +277,6 @@ double host_distance(const struct host *host, const struct demand *demand, int64
         distance += 5;
     if (host->draining)
         distance += 8;
-    if (find_shortage(host, &nothing, &nothing, &nothing, &demand->size).name)
-        distance += 20;
     if (lacks_artifact(host, demand))
         distance += host_template_fault(host, demand->template) ? 16 : 40;
     if (is_too_close(host, demand, false))
@@ -280,6 +286,16 @@ double host_distance(const struct host *host, const struct demand *demand, int64
     if (unmet_constraint(host, demand).what)
         distance += 160;
     return distance;
+}
+
+double host_distance(const struct host *host, const struct demand *demand, int64_t now_ms)
+{
+    struct shortage now = present_shortage(host, demand);
+    double shortage = now.name                        ? shortage_distance(now.free, now.needed)
+                      : needs_kept_room(host, demand) ? 0.5
+                                                      : 0;
+    bool is_too_small = find_shortage(host, &nothing, &nothing, &nothing, &demand->size).name;
+    return host_misfit(host, demand, now_ms) + room_distance(shortage, is_too_small);
 }
 
 /* What it would lack even when empty comes first, since waiting does not mend that. */

@@ -9,6 +9,8 @@
 #include "core/timing.h"
 #include "core/traits.h"
 
+#define DEFAULT_TEMPLATE "base"
+
 /* In the order in which they are tried. */
 enum exclusion {
     EXCLUDED_DRAINING,
@@ -61,6 +63,9 @@ struct host {
     struct traits *traits; /* their source also holds the custom amounts */
     struct site site;
 
+    unsigned position; /* in its fleet; of two hosts that are equally good, the earlier is taken */
+    struct index_entry *indexed;
+    struct amounts counted; /* its part of the fleet's total */
     struct offer offer;
     uint64_t gained_at; /* see struct fleet */
     GList in_gainers;
@@ -101,9 +106,19 @@ bool host_available(const struct host *host, const struct demand *demand, int64_
 /* Higher is better. A host that is penalised or locked comes after all others. */
 double host_score(const struct host *host, enum strategy strategy, int64_t now_ms);
 
+/* The parts of a score: what that much free room is worth, and what a penalty takes away. */
+double room_score(int64_t millicpu, int64_t memory_mb, bool stream_memory, enum strategy strategy);
+#define SCORE_PENALTY 1e7
+
 /* How far the host is from taking the demand: 0 if it can. What may pass by itself counts for less
  * than what will not. */
 double host_distance(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+/* The parts of a distance. It is the sum of the misfit, which is all that is not about room, and
+ * of room_distance. That takes the first shortage, and whether even the empty host has one. */
+double host_misfit(const struct host *host, const struct demand *demand, int64_t now_ms);
+double room_distance(double shortage, bool is_too_small);
+double shortage_distance(int64_t free, int64_t needed);
 
 /* Its exclusion in words, to follow its id. The caller frees it with g_free. */
 char *host_describe(const struct host *host, const struct demand *demand, int64_t now_ms);

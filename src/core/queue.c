@@ -147,7 +147,6 @@ static void free_backlog(struct queue *queue, struct backlog *backlog)
     if (backlog->kept_host) {
         backlog_release(backlog);
         fleet_note_gain(queue->fleet, backlog->kept_host);
-        fleet_forget_rankings(queue->fleet);
         host_unref(backlog->kept_host);
     }
     g_hash_table_remove(queue->backlogs, backlog->project);

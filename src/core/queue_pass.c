@@ -3,6 +3,8 @@
 /* A pass ends early after this much work, counted in hosts looked at. */
 enum { VISITS_MAX = 200000, VISITS_PER_PLACEMENT = 200, CANDIDATES_MAX = 64 };
 
+enum { GAINERS_MAX = 128 };
+
 enum precedence { FOR_REPLACEMENT, FOR_OVERDUE, BY_LOAD };
 
 /* A project's part in one pass. */
@@ -23,12 +25,12 @@ struct pass {
     const struct timing *timing;
     struct queue_actions actions;
     GArray *contenders;
-    struct amounts fleet_total;
     long visits;
     bool is_unsettled; /* the next read may give another answer, though nothing else changes */
 };
 
-/* Finding hosts. Only those that have gained something since a version are looked at. */
+/* Finding hosts. Only those that have gained something since a version need be looked at. If there
+ * are more than GAINERS_MAX of them, it is quicker to ask the index. */
 
 static bool is_gainer(struct pass *pass, const GList *link, uint64_t since)
 {
@@ -52,49 +54,101 @@ static void note_changes_of_group(const struct fleet *fleet, struct line *line)
     line->is_hopeless = false;
 }
 
-static struct host *find_room(struct pass *pass, const struct queue_entry *waiter)
+static const struct host *origin_of(const struct pass *pass, const struct queue_entry *waiter)
 {
-    struct fleet *fleet = pass->fleet;
-    struct line *line = waiter->line;
-    struct host *best = NULL;
-    double best_score = 0;
-    bool is_only_pending = false;
-    unsigned found = 0;
+    return waiter->owner_id ? fleet_find(pass->fleet, waiter->owner_id) : NULL;
+}
 
-    note_changes_of_group(fleet, line);
-    if (line->is_hopeless && line->tried_at >= fleet->widened_at)
-        return NULL;
-    for (GList *link = fleet->gainers.head;
-         found < CANDIDATES_MAX && is_gainer(pass, link, line->tried_at); link = link->next) {
+/* What the fleet has for a waiter. */
+struct prospect {
+    struct host *best;
+    bool is_only_pending; /* some host has room that placements have taken, and they may fail */
+    bool has_hope;        /* some host could hold it */
+};
+
+/* False if there are too many. */
+static bool try_gainers(struct pass *pass, const struct queue_entry *waiter,
+                        struct prospect *prospect)
+{
+    const struct fleet *fleet = pass->fleet;
+    const struct line *line = waiter->line;
+    double best_score = 0;
+    unsigned tried = 0;
+    for (GList *link = fleet->gainers.head; is_gainer(pass, link, line->tried_at);
+         link = link->next) {
         struct host *host = link->data;
+        if (tried++ == GAINERS_MAX)
+            return false;
         if (!host_could_hold(host, line->demand, fleet->read_at_ms) || is_origin(host, waiter))
             continue;
-        line->is_hopeless = false;
+        prospect->has_hope = true;
         if (!host_available(host, line->demand, fleet->read_at_ms)) {
-            is_only_pending |= host_exclusion(host, line->demand, fleet->read_at_ms) == ELIGIBLE;
+            prospect->is_only_pending |=
+                host_exclusion(host, line->demand, fleet->read_at_ms) == ELIGIBLE;
             continue;
         }
         double score = host_score(host, fleet->strategy, fleet->read_at_ms);
-        if (!found++ || score > best_score) {
-            best = host;
+        if (!prospect->best || score > best_score ||
+            (score == best_score && host->position < prospect->best->position)) {
+            prospect->best = host;
             best_score = score;
         }
     }
-    pass->is_unsettled |= is_only_pending;
-    if (!best && !is_only_pending)
-        line->tried_at = fleet->version;
-    return best;
+    return true;
 }
 
+static struct prospect try_index(struct pass *pass, const struct queue_entry *waiter)
+{
+    struct host_index *index = pass->fleet->index;
+    const struct demand *demand = waiter->line->demand;
+    const struct host *origin = origin_of(pass, waiter);
+    uint64_t steps = host_index_steps(index);
+    struct host *best = host_index_pick(index, demand, origin, pass->fleet->read_at_ms);
+    struct prospect prospect = { best, !best && host_index_has_eligible(index, demand, origin),
+                                 best != NULL };
+    if (!best && waiter->line->is_hopeless) {
+        g_autoptr(GPtrArray) able = g_ptr_array_new();
+        host_index_list_able(index, demand, origin, able, 1);
+        prospect.has_hope = able->len;
+    }
+    pass->visits += (long)(host_index_steps(index) - steps);
+    return prospect;
+}
+
+static struct host *find_room(struct pass *pass, const struct queue_entry *waiter)
+{
+    struct line *line = waiter->line;
+    struct prospect prospect = { 0 };
+    note_changes_of_group(pass->fleet, line);
+    if (line->is_hopeless && line->tried_at >= pass->fleet->widened_at)
+        return NULL;
+    if (!try_gainers(pass, waiter, &prospect))
+        prospect = try_index(pass, waiter);
+    line->is_hopeless &= !prospect.has_hope;
+    pass->is_unsettled |= prospect.is_only_pending;
+    if (!prospect.best && !prospect.is_only_pending)
+        line->tried_at = pass->fleet->version;
+    return prospect.best;
+}
+
+/* Hosts that could hold the waiter, with those that gained latest first. */
 static GPtrArray *find_candidates(struct pass *pass, const struct queue_entry *waiter,
                                   uint64_t since)
 {
+    const struct demand *demand = waiter->line->demand;
     GPtrArray *hosts = g_ptr_array_new();
+    unsigned tried = 0;
     for (GList *link = pass->fleet->gainers.head;
-         hosts->len < CANDIDATES_MAX && is_gainer(pass, link, since); link = link->next)
-        if (host_could_hold(link->data, waiter->line->demand, pass->fleet->read_at_ms) &&
+         hosts->len < CANDIDATES_MAX && is_gainer(pass, link, since); link = link->next) {
+        if (tried++ == GAINERS_MAX) {
+            host_index_list_able(pass->fleet->index, demand, origin_of(pass, waiter), hosts,
+                                 CANDIDATES_MAX);
+            break;
+        }
+        if (host_could_hold(link->data, demand, pass->fleet->read_at_ms) &&
             !is_origin(link->data, waiter))
             g_ptr_array_add(hosts, link->data);
+    }
     return hosts;
 }
 
@@ -232,19 +286,8 @@ static void line_up(const struct pass *pass, GSequence *order, struct contender 
     contender->precedence = contender->next->owner_id                      ? FOR_REPLACEMENT
                             : backlog->overdue_at && !backlog->kept_demand ? FOR_OVERDUE
                                                                            : BY_LOAD;
-    contender->load = project_load(backlog->project, &pass->fleet_total);
+    contender->load = project_load(backlog->project, &pass->fleet->total);
     g_sequence_insert_sorted(order, contender, compare_contenders, NULL);
-}
-
-static struct amounts add_up_fleet(const struct fleet *fleet)
-{
-    struct amounts total = { 0 };
-    for (unsigned i = 0; i < fleet->hosts->len; i++) {
-        const struct host *host = fleet->hosts->pdata[i];
-        if (!host_is_fenced(host, fleet->read_at_ms))
-            amounts_add(&total, &host->total, 1);
-    }
-    return total;
 }
 
 /* Room that was kept is given out again from the start, since the order may have changed. A pass
@@ -266,8 +309,6 @@ static void begin(struct pass *pass)
         backlog_release(contender.backlog);
         g_array_append_val(pass->contenders, contender);
     }
-    if (pass->contenders->len > 1)
-        pass->fleet_total = add_up_fleet(pass->fleet);
 }
 
 /* A keeper that the pass did not reach has its room as before. */
@@ -287,8 +328,6 @@ static void end(struct pass *pass)
             fleet_note_gain(pass->fleet, contender->released);
         host_unref(contender->released);
     }
-    amounts_clear_custom(&pass->fleet_total);
-    fleet_forget_rankings(pass->fleet);
 }
 
 bool queue_pass(struct queue *queue, const struct timing *timing, struct queue_actions actions)
@@ -329,14 +368,13 @@ static bool has_hope(const struct backlog *backlog)
 
 size_t queue_projects_ahead(const struct queue *queue, const struct project *project)
 {
-    struct amounts total = add_up_fleet(queue->fleet);
-    double load = project_load(project, &total);
+    const struct amounts *total = &queue->fleet->total;
+    double load = project_load(project, total);
     size_t ahead = 0;
     GHashTableIter backlogs;
     void *other, *backlog;
     g_hash_table_iter_init(&backlogs, queue->backlogs);
     while (g_hash_table_iter_next(&backlogs, &other, &backlog))
-        ahead += project_load(other, &total) < load && has_hope(backlog);
-    amounts_clear_custom(&total);
+        ahead += project_load(other, total) < load && has_hope(backlog);
     return ahead;
 }

@@ -5,6 +5,11 @@ struct traits *traits_new(void)
     return g_rc_box_new0(struct traits);
 }
 
+struct traits *traits_ref(struct traits *traits)
+{
+    return g_rc_box_acquire(traits);
+}
+
 static void clear(void *box)
 {
     struct traits *traits = box;
@@ -31,7 +36,7 @@ struct traits *traits_share(struct traits *traits, GHashTable *table)
     struct traits *known = g_hash_table_lookup(table, traits->source);
     if (known) {
         traits_unref(traits);
-        return g_rc_box_acquire(known);
+        return traits_ref(known);
     }
     traits->shared_in = g_hash_table_ref(table);
     g_hash_table_insert(table, traits->source, traits);

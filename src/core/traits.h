@@ -17,6 +17,7 @@ struct traits {
 
 /* Empty, and the caller's alone until it shares them. */
 struct traits *traits_new(void);
+struct traits *traits_ref(struct traits *traits);
 void traits_unref(struct traits *traits);
 
 /* Takes the reference, and gives one to the table's traits of that source, which must not be

@@ -62,7 +62,7 @@ static void schedule(struct fleet_reader *reader)
         timer_start(reader->start, reader->rest_until_ms - monotonic_ms());
 }
 
-/* A listener may rank or judge the whole fleet, so the loop gets a rest between those that do. */
+/* There may be thousands of listeners, so the loop gets a rest every few milliseconds. */
 static void on_tell(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;

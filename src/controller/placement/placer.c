@@ -197,7 +197,8 @@ static void conclude_pending(struct placer *placer, struct pending_placement *pe
     if (answer->outcome == OUTCOME_NOT_APPLIED) {
         if (answer->refusal == REFUSAL_ROW_LOCKED)
             host->locked_until_ms = fleet_reader_now_ms(placer->reader) + AVOID_LOCKED_MS;
-        host->doubted |= answer->refusal == REFUSAL_RECHECK_FAILED;
+        if (answer->refusal == REFUSAL_RECHECK_FAILED)
+            fleet_doubt(placer->fleet, host);
         pending_placement_free(pending);
         return;
     }

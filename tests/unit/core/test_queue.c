@@ -35,19 +35,19 @@ static struct world world_new(void)
                            g_ptr_array_new_with_free_func(g_free) };
 }
 
-static void book(struct pending_placement *sandbox, int times)
+static void book(struct world *world, struct pending_placement *sandbox, int times)
 {
     amounts_add(&sandbox->host->used, &sandbox->demand->size, times);
     amounts_add(&sandbox->project->used, &sandbox->demand->size, times);
     amounts_add(&sandbox->host->pending, &sandbox->demand->size, -times);
     amounts_add(&sandbox->project->pending, &sandbox->demand->size, -times);
-    sandbox->host->seen = true;
+    fleet_update(world->fleet, sandbox->host->id);
 }
 
 static void end_sandbox(struct world *world, unsigned index)
 {
     struct pending_placement *sandbox = g_ptr_array_remove_index(world->running, index);
-    book(sandbox, -1);
+    book(world, sandbox, -1);
     world->fleet->version++; /* as the read of its project does */
     pending_placement_free(sandbox);
 }
@@ -104,7 +104,7 @@ static void settle(struct world *world)
         is_over =
             queue_pass(world->queue, &timing, (struct queue_actions){ place, propose, world });
         for (unsigned i = 0; i < world->placed->len; i++) {
-            book(world->running->pdata[before + i], 1);
+            book(world, world->running->pdata[before + i], 1);
             queue_remove(world->queue, queue_find(world->queue, world->placed->pdata[i]));
             is_over = false;
         }
@@ -123,6 +123,30 @@ static void assert_nothing_fits(const struct world *world)
         for (unsigned i = 0; i < world->fleet->hosts->len; i++)
             assert_false(host_available(world->fleet->hosts->pdata[i], line->demand, NOW_MS));
     }
+}
+
+/* Here more hosts have gained than a pass will walk, so it asks the index. */
+static void waiter_in_a_large_fleet_gets_or_keeps_the_one_host_that_suits_it(void **state)
+{
+    (void)state;
+    struct world world = world_new();
+    struct host *large = add_host(world.fleet, "large", 8);
+    for (int i = 0; i < 500; i++) {
+        g_autofree char *id = g_strdup_printf("small-%d", i);
+        add_host(world.fleet, id, 1);
+    }
+    arrive(&world, "red", 8, 0);
+    struct queue_entry *second = arrive(&world, "red", 7, 0), *huge = arrive(&world, "blue", 9, 0);
+    settle(&world);
+    assert_int_equal(large->used.millicpu, 8000);
+    assert_int_equal(large->kept.millicpu, 7000);
+    assert_false(second->line->is_hopeless);
+    assert_true(huge->line->is_hopeless);
+
+    end_sandbox(&world, 0);
+    settle(&world);
+    assert_int_equal(large->used.millicpu, 7000);
+    world_free(&world);
 }
 
 static void no_room_is_left_unused_but_what_is_kept(void **state)
@@ -221,6 +245,7 @@ static void place_counts_those_ahead_in_every_line_of_the_project(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(waiter_in_a_large_fleet_gets_or_keeps_the_one_host_that_suits_it),
         cmocka_unit_test(no_room_is_left_unused_but_what_is_kept),
         cmocka_unit_test(small_and_new_requests_keep_no_large_one_out_for_ever),
         cmocka_unit_test(pass_that_is_cut_short_goes_on_until_every_line_has_been_tried),
