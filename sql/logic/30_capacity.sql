@@ -1,15 +1,20 @@
 -- The accounts of what sandboxes have reserved on each host. Triggers keep them, so they stay true
 -- whoever writes. No trigger locks a lease row.
 
--- Custom resources are objects of amounts, such as {"gpu": 2}.
+-- Custom resources are objects of amounts, such as {"gpu": 2}. This is PL/pgSQL so that its plan is
+-- kept. In SQL it would be planned again by each statement that calls it, once for every project.
 CREATE OR REPLACE FUNCTION add_resources(a jsonb, b jsonb)
-RETURNS jsonb IMMUTABLE STRICT LANGUAGE sql AS $$
-    SELECT (SELECT coalesce(jsonb_object_agg(key, amount), '{}')
+RETURNS jsonb IMMUTABLE STRICT LANGUAGE plpgsql AS $$
+BEGIN
+    IF a = '{}' AND b = '{}' THEN
+        RETURN a;
+    END IF;
+    RETURN (SELECT coalesce(jsonb_object_agg(key, amount), '{}')
             FROM (SELECT key, trim_scale(sum(value::numeric)) AS amount
                   FROM (SELECT * FROM jsonb_each(a) UNION ALL SELECT * FROM jsonb_each(b)) AS parts
                   GROUP BY key) AS sums
-            WHERE amount <> 0)
-$$;
+            WHERE amount <> 0);
+END $$;
 
 CREATE OR REPLACE FUNCTION negate_resources(a jsonb)
 RETURNS jsonb IMMUTABLE STRICT LANGUAGE sql AS $$

@@ -5,7 +5,10 @@
 #include "base/json.h"
 
 static const char *const listed_fields[BATCH_PARAMETERS] = {
-    [BATCH_KEYS] = "key", [BATCH_HOSTS] = "agent_id", [BATCH_IDS] = "id"
+    [BATCH_KEYS] = "key",
+    [BATCH_HOSTS] = "agent_id",
+    [BATCH_IDS] = "id",
+    [BATCH_PROJECTS] = "project",
 };
 
 struct item_text item_text_write(const json_t *fields)

@@ -4,6 +4,7 @@
  *     $2  their keys, a text[]
  *     $3  their agent_id fields, likewise
  *     $4  their id fields, likewise
+ *     $5  their project fields, likewise
  *
  * A statement that needs only names takes the arrays, which PostgreSQL reads many times faster. */
 #pragma once
@@ -11,7 +12,14 @@
 #include <glib.h>
 #include <jansson.h>
 
-enum batch_parameter { BATCH_ITEMS, BATCH_KEYS, BATCH_HOSTS, BATCH_IDS, BATCH_PARAMETERS };
+enum batch_parameter {
+    BATCH_ITEMS,
+    BATCH_KEYS,
+    BATCH_HOSTS,
+    BATCH_IDS,
+    BATCH_PROJECTS,
+    BATCH_PARAMETERS
+};
 
 /* One item's share of each parameter; NULL for a field that it lacks. It is written when the item
  * arrives, so that a waiting item is one block of memory and not a tree of fifty. */

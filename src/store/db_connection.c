@@ -127,7 +127,8 @@ static int fill_parameters(const struct transaction *transaction, size_t index, 
 
 static void send_statement(struct db_connection *connection, size_t index)
 {
-    static const Oid types[] = { JSON_OID, TEXT_ARRAY_OID, TEXT_ARRAY_OID, TEXT_ARRAY_OID };
+    static const Oid types[] = { JSON_OID, TEXT_ARRAY_OID, TEXT_ARRAY_OID, TEXT_ARRAY_OID,
+                                 TEXT_ARRAY_OID };
     const struct transaction *transaction = connection->transaction;
     const struct built_in_file *statement = transaction->statements[index];
     const char *values[BATCH_PARAMETERS] = { 0 };

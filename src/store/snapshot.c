@@ -248,14 +248,16 @@ static void on_read(void *caller, const struct answer *answer)
 
 void snapshot_read(struct store *store, struct snapshot *snapshot)
 {
+    bool knows_queued = snapshot->queue->queued.length || snapshot->queue->unread.length;
     json_t *unread = json_array();
     while (snapshot->queue->unread.length && json_array_size(unread) < QUEUE_PAGE) {
         g_autofree char *id = g_queue_pop_head(&snapshot->queue->unread);
         json_array_append_new(unread, json_string(id));
     }
     store_submit(store, OP_SNAPSHOT,
-                 json_pack("{s:s?, s:I, s:I, s:o}", "since", snapshot->since, "hosts_forgotten",
-                           (json_int_t)snapshot->hosts_forgotten, "stale_after_ms",
-                           (json_int_t)snapshot->stale_after_ms, "unread", unread),
+                 json_pack("{s:s?, s:I, s:I, s:b, s:o}", "since", snapshot->since,
+                           "hosts_forgotten", (json_int_t)snapshot->hosts_forgotten,
+                           "stale_after_ms", (json_int_t)snapshot->stale_after_ms, "knows_queued",
+                           knows_queued, "unread", unread),
                  on_read, snapshot);
 }

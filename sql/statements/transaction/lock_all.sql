@@ -6,8 +6,8 @@ WITH item AS MATERIALIZED (
     SELECT r.*, (SELECT coalesce(s.owner_agent_id, '') FROM sandboxes AS s WHERE s.id = r.id) AS owner
     FROM unnest($2, $3, $4) AS r (key, agent_id, id)
 ), wanted AS MATERIALIZED (
-    SELECT agent_id FROM agent_leases
-    WHERE agent_id = ANY (ARRAY(SELECT agent_id FROM item UNION ALL SELECT owner FROM item))
+    SELECT agent_id FROM item WHERE agent_id IS NOT NULL
+    UNION ALL SELECT owner FROM item WHERE owner IS NOT NULL
 ), got_leases AS MATERIALIZED (
     SELECT agent_id FROM agent_leases
     WHERE agent_id = ANY (ARRAY(SELECT agent_id FROM wanted))
@@ -17,7 +17,9 @@ WITH item AS MATERIALIZED (
     WHERE id = ANY (ARRAY(SELECT agent_id FROM got_leases))
     ORDER BY id FOR NO KEY UPDATE SKIP LOCKED
 ), busy AS MATERIALIZED (
-    SELECT agent_id FROM wanted WHERE agent_id NOT IN (SELECT id FROM got_agents)
+    SELECT agent_id FROM agent_leases
+    WHERE agent_id = ANY (ARRAY(SELECT agent_id FROM wanted
+                                WHERE agent_id NOT IN (SELECT id FROM got_agents)))
 ), got_sandboxes AS MATERIALIZED (
     SELECT id, coalesce(owner_agent_id, '') FROM sandboxes
     WHERE id = ANY (ARRAY(SELECT id FROM item
@@ -27,7 +29,7 @@ WITH item AS MATERIALIZED (
     SELECT key, CASE
         WHEN agent_id IN (SELECT agent_id FROM busy) THEN 'locked'
         WHEN agent_id IS NULL AND owner IS NULL THEN 'unknown_sandbox'
-        WHEN agent_id IS NOT NULL AND agent_id NOT IN (SELECT agent_id FROM wanted)
+        WHEN agent_id IS NOT NULL AND agent_id NOT IN (SELECT id FROM got_agents)
             THEN 'unknown_host'
         WHEN owner IS NOT NULL AND (id, owner) NOT IN (SELECT * FROM got_sandboxes) THEN 'locked'
     END AS refusal

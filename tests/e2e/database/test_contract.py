@@ -32,7 +32,8 @@ def read_by(sql):
     if not re.search(r"SELECT \* FROM json_to_recordset|to_json\(r\)", sql):
         names = {name for name in names if len(re.findall(rf"\b{name}\b", sql)) > 1}
     names |= set(re.findall(r"\$1 -> 0 ->>? '(\w+)'", sql))
-    return names | {name for number, name in (("$3", "agent_id"), ("$4", "id")) if number in sql}
+    arrays = {"$3": "agent_id", "$4": "id", "$5": "project"}
+    return names | {name for number, name in arrays.items() if number in sql}
 
 
 def chain(name):

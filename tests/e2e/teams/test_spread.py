@@ -1,6 +1,7 @@
 """Groups, and the spread that keeps their members apart at every placement."""
 
 import json
+import re
 
 import pytest
 from harness import run, wait_for
@@ -68,7 +69,8 @@ def as_controller(connection, database, name, *items):
                                       "logic_version": version}),
                            ("lock_quotas", items), (name, items)):
         sql = STATEMENTS[each].replace("%", "%%").replace("$1", "%(items)s::json")
-        cursor = connection.execute(sql.replace("$4", "'{}'"), {"items": json.dumps(argument)})
+        cursor = connection.execute(re.sub(r"\$[2-5]", "'{}'::text[]", sql),
+                                    {"items": json.dumps(argument)})
     return cursor.rowcount
 
 

@@ -19,15 +19,16 @@ static void arrays_line_up_with_the_items(void **state)
     (void)state;
     struct batch_text batch = { 0 };
     add(&batch, "{\"key\": \"a\", \"agent_id\": \"a\", \"cpu\": 0.1}");
-    add(&batch, "{\"key\": \"s\", \"id\": \"s\"}");
+    add(&batch, "{\"key\": \"s\", \"id\": \"s\", \"project\": \"p\"}");
     batch_text_close(&batch);
 
     assert_string_equal(batch.parameters[BATCH_ITEMS]->str,
                         "[{\"key\":\"a\",\"agent_id\":\"a\",\"cpu\":0.1},"
-                        "{\"key\":\"s\",\"id\":\"s\"}]");
+                        "{\"key\":\"s\",\"id\":\"s\",\"project\":\"p\"}]");
     assert_string_equal(batch.parameters[BATCH_KEYS]->str, "{\"a\",\"s\"}");
     assert_string_equal(batch.parameters[BATCH_HOSTS]->str, "{\"a\",NULL}");
     assert_string_equal(batch.parameters[BATCH_IDS]->str, "{NULL,\"s\"}");
+    assert_string_equal(batch.parameters[BATCH_PROJECTS]->str, "{NULL,\"p\"}");
     batch_text_clear(&batch);
 }
 
