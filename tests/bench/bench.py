@@ -12,6 +12,7 @@ import sys
 import time
 from typing import Callable
 
+import churn
 import fleets
 import microvm
 import neighbours
@@ -43,6 +44,7 @@ class Case:
 LARGE = {"secure": 0, "hosts": 50_000, "polls": 10_000}
 MEDIUM = {"secure": 1, "hosts": 10_000, "polls": 2000}
 FLOOD = {"seconds": 10, "connections": 512}
+MIX = {"secure": 1, "hosts": 1000, "placements": 30_000, "rounds": 3, "connections": 512}
 STORM = {**MEDIUM, "seconds": 30, "connections": 128}
 
 CASES = [
@@ -66,12 +68,14 @@ CASES = [
          {"secure": 1, "hosts": 5000, "seconds": 10}),
     Case("vs-scheduler", "peers", rates.placements_beside_peers,
          {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, "rounds": 3, **FLOOD}),
+    Case("mix-vs-scheduler", "peers", churn.beside_peer, {**MIX, "pods": 3000}),
     Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 60}),
     Case("service", "peers", services.measure, {"rate": 100, "rounds": 5}),
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
     Case("fleet-50k", "long", fleets.steady,
          {**LARGE, "secure": 1, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
+    Case("mix-50k", "long", churn.by_fleet_size, {**MIX, "large_hosts": 50_000}),
     Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
     Case("reconnect", "long", fleets.reconnect, {**LARGE, "seconds": 70}),
     Case("reconnect-tls", "long", fleets.reconnect, {**LARGE, "secure": 1, "seconds": 70}),

@@ -3,6 +3,7 @@
 import json
 import select
 import subprocess
+import tempfile
 
 from harness import BUILD, Process, run
 
@@ -31,6 +32,23 @@ def populate(server, workload, count, **options):
     """Sends one request for each of so many keys, and insists that all succeed."""
     tally = flood(server, workload, hosts=count, count=count, **options)
     assert tally["count"] == count, tally
+
+
+def line(method, path, body=None, token=""):
+    """A request, as the workload `script` takes it."""
+    return f"{token} {method} {path} {json.dumps(body, separators=(',', ':')) if body else ''}"
+
+
+def write_lines(directory, lines):
+    """Returns the path of a new file, for the flag `lines`."""
+    with tempfile.NamedTemporaryFile("w", dir=directory, delete=False) as file:
+        file.writelines(f"{each}\n" for each in lines)
+    return file.name
+
+
+def play(directory, server, lines, **options):
+    """Sends each line's request once, and insists that all succeed."""
+    populate(server, "script", len(lines), lines=write_lines(directory, lines), **options)
 
 
 class Fleet(Process):

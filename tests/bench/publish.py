@@ -26,6 +26,8 @@ HEADLINES = {
     "vs-apiserver": r"Tenure",
     "vs-bare": r"Tenure /",
     "vs-scheduler": r"Tenure, |Tenure / ",
+    "mix-vs-scheduler": r"Tenure",
+    "mix-50k": r"Tenure",
     "vs-nomad": r"Tenure|Nomad's",
     "microvm": r"Tenure, create to running|Tenure /",
     "sandboxes": r"create|exec",

@@ -179,11 +179,14 @@ void connection_send(struct connection *connection, const struct request *reques
                      replied_fn *replied, void *caller)
 {
     const char *media_type = request->media_type ? request->media_type : "application/json";
-    g_string_printf(connection->output,
-                    "%s %s HTTP/1.1\r\n%sAccept: %s\r\nContent-Type: %s\r\n"
-                    "Content-Length: %zu\r\n\r\n",
-                    request->method, request->path, connection->target->headers, media_type,
-                    media_type, request->body_bytes);
+    const char *token = request->token ? request->token : connection->target->token;
+    g_string_printf(
+        connection->output,
+        "%s %s HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n%s%s%sAccept: %s\r\nContent-Type: %s\r\n"
+        "Content-Length: %zu\r\n\r\n",
+        request->method, request->path, connection->target->port,
+        token ? "Authorization: Bearer " : "", token ? token : "", token ? "\r\n" : "", media_type,
+        media_type, request->body_bytes);
     g_string_append_len(connection->output, request->body, (gssize)request->body_bytes);
     connection->sent_bytes = 0;
     connection->replied = replied;

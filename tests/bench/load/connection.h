@@ -10,8 +10,8 @@
 struct target {
     struct event_base *base;
     int port;
-    SSL_CTX *tls;        /* NULL for plain HTTP */
-    const char *headers; /* whole lines, sent with every request */
+    SSL_CTX *tls;      /* NULL for plain HTTP */
+    const char *token; /* NULL for none */
 };
 
 struct request {
@@ -20,6 +20,7 @@ struct request {
     const char *body;
     size_t body_bytes;
     int64_t timeout_ms;
+    const char *token; /* in place of the target's; may be NULL */
 };
 
 struct reply {

@@ -111,6 +111,7 @@ void fleet_run(const struct target *target, const struct options *options)
         .fleet = { target,
                    { pool_new(target, each), pool_new(target, each) },
                    ASSUMED_INTERVAL_MS,
+                   .offers = options->lines,
                    .joined = on_joined },
         .hosts = hosts,
         .host_count = options->hosts,

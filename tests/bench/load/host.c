@@ -81,12 +81,18 @@ static int write_renewal(const struct host *host, char *body, size_t size)
 
 static int write_heartbeat(const struct host *host, char *body, size_t size)
 {
+    const GPtrArray *offers = host->fleet->offers;
+    char usual[128];
+    if (!offers)
+        snprintf(usual, sizeof usual,
+                 "\"cpu_total\":64,\"memory_mb_total\":262144,\"region\":\"region-%d\","
+                 "\"labels\":{\"polls\":\"%s\"}",
+                 host->number % 4, host->work_connection ? "yes" : "no");
     return snprintf(body, size,
-                    "{\"holder\":\"%032d\",\"cpu_total\":64,\"memory_mb_total\":262144,"
+                    "{\"holder\":\"%032d\",%.300s,"
                     "\"cpu_used\":0,\"memory_mb_used\":0,\"cpu_managed\":0,\"memory_mb_managed\":0,"
-                    "\"region\":\"region-%d\",\"artifacts\":[\"base\"],\"can_freeze\":true,"
-                    "\"labels\":{\"polls\":\"%s\"},\"renew_latency_ms\":2}",
-                    host->number, host->number % 4, host->work_connection ? "yes" : "no");
+                    "\"artifacts\":[\"base\"],\"can_freeze\":true,\"renew_latency_ms\":2}",
+                    host->number, offers ? (const char *)offers->pdata[host->number] : usual);
 }
 
 /* Each of these two gives the time for which the reply keeps the host in good standing. */

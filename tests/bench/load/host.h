@@ -24,7 +24,8 @@ struct fleet {
     int64_t interval_ms, ttl_ms; /* as the controller last gave them */
     /* A latency runs from when the call fell due, through any queueing and failed attempts. */
     struct tally tallies[CALL_KINDS];
-    int inventories_owed;                /* hosts whose first inventory has yet to succeed */
+    const GPtrArray *offers; /* what each host's heartbeats say of it; NULL for all alike */
+    int inventories_owed;    /* hosts whose first inventory has yet to succeed */
     void (*joined)(struct fleet *fleet); /* one more host has had every kind of call answered */
 };
 

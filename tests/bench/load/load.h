@@ -17,6 +17,7 @@ struct options {
     int count;
     int warm_up; /* requests that a flood sends before it starts to count */
     char *path, *body;
+    GPtrArray *lines; /* of the file that was given; NULL without one */
     int expect;
     char *code; /* with expect, the error code that makes a reply a good one; may be NULL */
 };
@@ -31,7 +32,8 @@ struct workload {
     int64_t (*accept)(const struct options *options, const struct reply *reply);
 };
 
-extern const struct workload renew_workload, post_workload, get_workload, kubelet_workload;
+extern const struct workload renew_workload, post_workload, get_workload, kubelet_workload,
+    script_workload;
 
 /* Keeps one request under way on each connection, never two for a host, until the seconds have
  * passed or the count has been sent. Prints one report. */

@@ -14,7 +14,7 @@ static const struct load {
     const struct workload *workload; /* NULL for the fleet, which is no flood */
 } loads[] = {
     { "fleet", NULL },        { "renew", &renew_workload },     { "post", &post_workload },
-    { "get", &get_workload }, { "kubelet", &kubelet_workload },
+    { "get", &get_workload }, { "kubelet", &kubelet_workload }, { "script", &script_workload },
 };
 
 static struct options options = {
@@ -25,7 +25,7 @@ static struct options options = {
     .expect = 200,
 };
 static int port;
-static char *ca_file;
+static char *ca_file, *lines_file;
 
 static const GOptionEntry flags[] = {
     { "port", 0, 0, G_OPTION_ARG_INT, &port, "The server's port on 127.0.0.1" },
@@ -41,6 +41,8 @@ static const GOptionEntry flags[] = {
     { "warm-up", 0, 0, G_OPTION_ARG_INT, &options.warm_up, "Successes to leave uncounted (0)" },
     { "path", 0, 0, G_OPTION_ARG_FILENAME, &options.path, "post, get: where to" },
     { "body", 0, 0, G_OPTION_ARG_FILENAME, &options.body, "post: what; {n} is the key's number" },
+    { "lines", 0, 0, G_OPTION_ARG_FILENAME, &lines_file,
+      "A file. script: its requests; fleet: each host's offer, as members of a heartbeat" },
     { "expect", 0, 0, G_OPTION_ARG_INT, &options.expect, "post, get: the good status (200)" },
     { "code", 0, 0, G_OPTION_ARG_FILENAME, &options.code, "post: and the good error code" },
     { NULL },
@@ -63,10 +65,21 @@ static bool take_descriptors(rlim_t wanted)
     return setrlimit(RLIMIT_NOFILE, &limit) == 0 && wanted <= limit.rlim_max;
 }
 
+static GPtrArray *read_lines(const char *path)
+{
+    static char *whole;
+    if (!g_file_get_contents(path, &whole, NULL, NULL))
+        return NULL;
+    GPtrArray *lines = g_ptr_array_new();
+    for (char *text = whole; text && *text;)
+        g_ptr_array_add(lines, strsep(&text, "\n"));
+    return lines;
+}
+
 static const char *find_misuse(const struct load *load)
 {
     if (!load)
-        return "name one load: fleet, renew, post, get or kubelet";
+        return "name one load: fleet, renew, post, get, kubelet or script";
     if (port < 1 || port > UINT16_MAX)
         return "--port must be from 1 to 65535";
     if (options.hosts < 1 || options.connections < 1 || options.count < 0)
@@ -81,6 +94,12 @@ static const char *find_misuse(const struct load *load)
         return "get needs --path";
     if (load->workload == &post_workload && !(options.path && options.body))
         return "post needs --path and --body";
+    if (load->workload == &script_workload && !lines_file)
+        return "script needs --lines";
+    if (lines_file && !(options.lines = read_lines(lines_file)))
+        return "--lines cannot be read";
+    if (lines_file && options.lines->len < (unsigned)options.hosts)
+        return "--lines needs a line for each of --hosts";
     if (!take_descriptors((rlim_t)options.connections + (rlim_t)options.polls +
                           (rlim_t)options.inventories +
                           (options.creates ? CREATOR_CONNECTIONS : 0) + SPARE_DESCRIPTORS))
@@ -122,7 +141,7 @@ static int refuse(const char *misuse)
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser = g_option_context_new("fleet|renew|post|get|kubelet");
+    g_autoptr(GOptionContext) parser = g_option_context_new("fleet|renew|post|get|kubelet|script");
     g_option_context_set_summary(parser, "A bearer token is read from LOAD_TOKEN.");
     g_option_context_add_main_entries(parser, flags, NULL);
     if (!g_option_context_parse(parser, &argc, &argv, &error))
@@ -136,12 +155,8 @@ int main(int argc, char **argv)
         return refuse("--ca-file holds no certificate");
 
     const char *token = g_getenv("LOAD_TOKEN");
-    g_autoptr(GString) headers = g_string_new("");
-    g_string_printf(headers, "Host: 127.0.0.1:%d\r\n", port);
-    if (token && *token)
-        g_string_append_printf(headers, "Authorization: Bearer %s\r\n", token);
     signal(SIGPIPE, SIG_IGN);
-    struct target target = { new_base(), port, tls, headers->str };
+    struct target target = { new_base(), port, tls, token && *token ? token : NULL };
     if (load->workload)
         flood_run(&target, &options, load->workload);
     else

@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, free_port, run, wait_for
 
 sys.path.append(str(ROOT / "tests/bench"))
-from load import CALLS, LOAD, Fleet, flood  # noqa: E402
+from load import CALLS, LOAD, Fleet, flood, line, write_lines  # noqa: E402
 
 
 def start_fleet(processes, controller, **size):
@@ -29,6 +29,16 @@ def test_simulated_hosts_join_and_claim_their_sandboxes(steady, database, proces
     for report in joining, fleet.report():
         assert (report["stale"], report["fenced"]) == (0, 0)
         assert [report[call]["errors"] for call in CALLS] == [{}] * len(CALLS)
+
+
+def test_a_script_sends_its_lines_in_order(steady, database, processes):
+    start_fleet(processes, steady, hosts=2)
+    script = write_lines(processes.directory, [
+        line("POST", "/v1/schedule", {"id": "ends"}), line("DELETE", "/v1/sandboxes/ends"),
+        line("POST", "/v1/schedule", {"id": "stays"}), line("DELETE", "/v1/sandboxes/unknown")])
+    tally = flood(steady, "script", lines=script, hosts=1, count=4)
+    assert (tally["count"], tally["errors"]) == (3, {"404 unknown_sandbox": 1})
+    assert database.column("SELECT status FROM sandboxes ORDER BY id") == ["deleted", "creating"]
 
 
 def test_the_totals_since_joining_add_up_the_later_reports(controller, processes):
