@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 22, logic 23.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 22, logic 24.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -44,14 +44,18 @@ BEGIN
 END $$;
 
 CREATE FUNCTION public.add_resources(a jsonb, b jsonb) RETURNS jsonb
-    LANGUAGE sql IMMUTABLE STRICT
+    LANGUAGE plpgsql IMMUTABLE STRICT
     AS $$
-    SELECT (SELECT coalesce(jsonb_object_agg(key, amount), '{}')
+BEGIN
+    IF a = '{}' AND b = '{}' THEN
+        RETURN a;
+    END IF;
+    RETURN (SELECT coalesce(jsonb_object_agg(key, amount), '{}')
             FROM (SELECT key, trim_scale(sum(value::numeric)) AS amount
                   FROM (SELECT * FROM jsonb_each(a) UNION ALL SELECT * FROM jsonb_each(b)) AS parts
                   GROUP BY key) AS sums
-            WHERE amount <> 0)
-$$;
+            WHERE amount <> 0);
+END $$;
 
 CREATE FUNCTION public.add_to_account(owner text, more_cpu numeric, more_memory_mb numeric, more_disk_mb numeric, more_resources jsonb, more_sandboxes numeric, more_queued numeric) RETURNS void
     LANGUAGE plpgsql
