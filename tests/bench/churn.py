@@ -17,8 +17,9 @@ from rig import CpuMeter, Rig
 
 FURNISH = """
     WITH given AS MATERIALIZED (
-        SELECT * FROM json_to_recordset(%s) AS r (name text, cpu_total numeric,
-            memory_mb_total bigint, region text, labels jsonb, id text, cpu numeric, memory_mb bigint)
+        SELECT * FROM json_to_recordset(%s) AS r (
+            name text, cpu_total numeric, memory_mb_total bigint, region text, labels jsonb,
+            id text, cpu numeric, memory_mb bigint)
     ), offered AS (
         UPDATE agents AS a SET cpu_total = g.cpu_total, memory_mb_total = g.memory_mb_total,
                                region = g.region, labels = g.labels
