@@ -7,11 +7,12 @@ from harness import Client, run, wait_for
 from .wire import exchange
 
 PATIENCE_S = 120
+# Of those that could move. The fleet is crowded, and a host would otherwise seldom get to leave.
+DELETED_SHARE = 0.6
 
 
 def leave_and_reuse_id(fleet, host, chance):
-    """If the host cannot be emptied in time, it stays. The requests of `--leave` go around the
-    host's wire, which would repeat them long after the operator had changed their mind."""
+    """If the host cannot be emptied in time, it stays."""
     agent = fleet.hosts[host].agent
     urls = [controller.url for controller in fleet.controllers.values()]
 
@@ -20,17 +21,16 @@ def leave_and_reuse_id(fleet, host, chance):
                          f"/v1{path}", body)
         return reply and reply.status
 
-    def delete_what_cannot_move():
+    def make_way():
         with contextlib.suppress(OSError, AssertionError):
             client = Client(chance.choice(urls), timeout=2)
             for row in client.items("/v1/sandboxes", owner_agent_id=host, ended="false"):
-                if row["on_host_loss"] == "keep":
+                if row["on_host_loss"] == "keep" or chance.random() < DELETED_SHARE:
                     ask("DELETE", f"/sandboxes/{row['id']}")
 
     ask("POST", f"/agents/{host}/drain", {"hold": "leaving"})
-    delete_what_cannot_move()
-    done = run(*agent.argv, "--controller", ",".join(urls), "--leave", "--leave-timeout=4s",
-               timeout=2 * PATIENCE_S)
+    make_way()
+    done = run(*agent.argv, "--leave", "--leave-timeout=4s", timeout=2 * PATIENCE_S)
     if done.returncode == 0:
         fleet.power_off(host)
         fleet.history.record("left", target=host)

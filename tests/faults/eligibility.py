@@ -33,22 +33,31 @@ def until_undone(done, undoers):
                default=math.inf)
 
 
+def hold_of(sent):
+    return (sent["body"] or {}).get("hold", "default")
+
+
 class Standing:
     """One host. `surely` and `surely_not` give the reasons of a refusal that held against it."""
 
     def __init__(self, asked, jumps, longest_ttl_s):
         self.jumps = jumps
         always = {"began": -math.inf, "ended": -math.inf, "status": 200}
-        drains, undrains = asked["drain"], [always, *asked["undrain"]]
-        self.drained = self.sure(drains, lambda _: math.inf, undrains)
+        leaves = [sent for sent in asked["leave"] if sent["method"] == "POST"]
+        self.drained, self.lifted = [], []
+        for hold in {hold_of(sent) for sent in asked["drain"]}:
+            drains, undrains = ([sent for sent in asked[route] if hold_of(sent) == hold]
+                                for route in ("drain", "undrain"))
+            self.drained += self.sure(drains, lambda _: math.inf, [*undrains, *leaves])
+            self.lifted.append(self.sure([always, *undrains], lambda _: math.inf, drains))
+        self.drained.sort()
         self.fit = {
-            "draining": self.sure(undrains, lambda _: math.inf, drains),
             "stale_heartbeat": self.sure(
                 asked["heartbeat"], lambda beat: beat["began"]
-                + FRESH_INTERVALS * beat["reply"]["interval_ms"] / 1000, jumps),
+                + FRESH_INTERVALS * beat["reply"]["interval_ms"] / 1000, [*jumps, *leaves]),
             "expired_lease": self.sure(
                 asked["lease"], lambda grant: grant["began"] + grant["reply"]["ttl_ms"] / 1000,
-                [*jumps, *asked["release"]])}
+                [*jumps, *leaves, *asked["release"]])}
         self.perhaps_fit = {"stale_heartbeat": self.possible(asked["heartbeat"], longest_ttl_s),
                             "expired_lease": self.possible(asked["lease"], longest_ttl_s)}
 
@@ -71,7 +80,9 @@ class Standing:
         return [(sent["began"], lapses_at(sent)) for sent in requests]
 
     def surely_not(self, since, until):
-        return {reason for reason, stretches in self.fit.items() if covers(stretches, since, until)}
+        undrained = all(covers(stretches, since, until) for stretches in self.lifted)
+        return ({"draining"} if undrained else set()) | {
+            reason for reason, stretches in self.fit.items() if covers(stretches, since, until)}
 
     def surely(self, since, until):
         found = {"draining"} if covers(self.drained, since, until) else set()

@@ -118,7 +118,8 @@ class Wire:
         return server
 
     def remember(self, path, body):
-        if body is not None:
+        """The requests of `--leave` are an operator's word, which nobody says again later."""
+        if body is not None and not path.endswith(("/drain", "/leave")):
             self.sent[path.rpartition("/")[2]].append((path, body))
 
     def hold_if(self, trouble):
@@ -130,7 +131,7 @@ class Wire:
         reply = exchange(self.history, controller, self.host, method, path, body)
         if reply and reply.status == 200 and path.endswith("/lease"):
             self.lease_gen = reply["lease_gen"]
-        if reply and reply.status == 200 and "sandboxes" in reply.json:
+        if reply and reply.status == 200 and "/work" in path and "sandboxes" in reply.json:
             parts = reply.json.get("parts", range(PARTS))
             self.listed = ({token for token in self.listed if token % PARTS not in parts}
                            | {item["fencing_token"] for item in reply["sandboxes"]})
