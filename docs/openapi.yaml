@@ -200,6 +200,10 @@ paths:
       - {name: ended, in: query, schema: {type: boolean}}
       - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - {name: group, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - name: search
+        in: query
+        description: Part of the id, in either case.
+        schema: {type: string, minLength: 1, maxLength: 256}
       - name: metadata
         in: query
         description: key=value,key=value
@@ -742,6 +746,10 @@ paths:
       - {name: project, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - {name: kind, in: query, schema: {$ref: '#/components/schemas/Id'}}
       - {name: sandboxes, in: query, schema: {type: boolean}}
+      - name: departures
+        in: query
+        description: With agent_id, also the moves of sandboxes away from that host.
+        schema: {type: boolean}
       - name: limit
         in: query
         schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
@@ -770,13 +778,22 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/standing:
     get:
-      summary: List hosts, worst first
+      summary: List hosts, worst first, each with its verdict on a request
       parameters:
+      - {name: template, in: query, schema: {type: string, minLength: 1, maxLength: 256}}
+      - {name: cpu, in: query, schema: {type: number, minimum: 0.001, maximum: 1000000}}
+      - {name: memory_mb, in: query, schema: {type: integer, minimum: 1, maximum: 1000000000}}
+      - {name: disk_mb, in: query, schema: {type: integer, minimum: 1, maximum: 1000000000}}
+      - {name: id, in: query, schema: {$ref: '#/components/schemas/Id'}}
+      - {name: stale, in: query, schema: {type: boolean}}
+      - {name: fenced, in: query, schema: {type: boolean}}
+      - {name: draining, in: query, schema: {type: boolean}}
       - name: verdict
         in: query
         schema: {$ref: '#/components/schemas/HostVerdict'}
       - name: search
         in: query
+        description: Part of the id or the region, in either case.
         schema: {type: string, minLength: 1, maxLength: 256}
       - name: limit
         in: query
@@ -1021,6 +1038,15 @@ paths:
     get:
       summary: The status page's script
       security: []
+      responses:
+        '200': {description: OK, content: {text/javascript: {}}}
+        default: {$ref: '#/components/responses/Error'}
+  /page/{name}:
+    get:
+      summary: A module of that script
+      security: []
+      parameters:
+      - {$ref: '#/components/parameters/name'}
       responses:
         '200': {description: OK, content: {text/javascript: {}}}
         default: {$ref: '#/components/responses/Error'}
@@ -1300,6 +1326,7 @@ components:
         fenced: {type: boolean}
         draining: {type: boolean}
         barred: {type: boolean}
+        bar: {$ref: '#/components/schemas/Bar'}
         confirmed_dead: {type: boolean}
         ephemeral: {type: boolean}
         released: {type: boolean}
@@ -1351,6 +1378,15 @@ components:
       required: [id, stale, fenced, draining, barred, confirmed_dead, released, lease_gen,
         cpu_total, cpu_used, memory_mb_total, memory_mb_used, net_slots_total, net_slots_used,
         resources, resources_used, labels, artifacts, stream_memory, can_freeze, sandboxes, holds]
+    Bar:
+      description: Who barred a host, and why. It is kept for as long as the bar stands.
+      type: object
+      properties:
+        at: {type: string, format: date-time}
+        cause: {enum: [operator, power_fence]}
+        actor: {type: string}
+        reason: {type: string}
+      required: [at, cause]
     Hold:
       type: object
       properties:
@@ -1833,7 +1869,18 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Standing'}}
         matched: {type: integer}
-      required: [items, matched]
+        request:
+          description: What the hosts were judged against, with the sizes that its template gave it.
+          type: object
+          properties:
+            template: {type: string}
+            cpu: {type: number}
+            memory_mb: {type: integer}
+            disk_mb: {type: integer}
+          required: [cpu, memory_mb]
+        hosts: {$ref: '#/components/schemas/HostCounts'}
+        excluded: {$ref: '#/components/schemas/Excluded'}
+      required: [items, matched, request, hosts, excluded]
     Standing:
       type: object
       properties:
@@ -1850,6 +1897,11 @@ components:
         cpu_free: {type: number}
         memory_mb_free: {type: integer}
         disk_mb_free: {type: integer}
+        barred: {type: boolean, description: This and the next four are only for a fenced or draining host.}
+        bar: {$ref: '#/components/schemas/Bar'}
+        confirmed_dead: {type: boolean}
+        released: {type: boolean}
+        holds: {type: array, items: {$ref: '#/components/schemas/Hold'}}
       required: [id, verdict, detail, stale, fenced, draining, sandboxes, cpu_free, memory_mb_free]
     Token:
       type: object

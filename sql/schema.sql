@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 22, logic 24.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 25.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -122,7 +122,8 @@ CREATE TABLE public.agent_leases (
     ended text DEFAULT 'never_held'::text,
     barred boolean DEFAULT false NOT NULL,
     confirmed_dead boolean DEFAULT false NOT NULL,
-    ttl interval
+    ttl interval,
+    bar jsonb
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY public.agent_leases ALTER COLUMN agent_id SET STATISTICS 10;
@@ -137,6 +138,7 @@ ALTER TABLE ONLY public.agent_leases ALTER COLUMN holder SET STATISTICS 10;
 ALTER TABLE ONLY public.agent_leases ALTER COLUMN ended SET STATISTICS 10;
 ALTER TABLE ONLY public.agent_leases ALTER COLUMN barred SET STATISTICS 10;
 ALTER TABLE ONLY public.agent_leases ALTER COLUMN confirmed_dead SET STATISTICS 10;
+ALTER TABLE ONLY public.agent_leases ALTER COLUMN bar SET STATISTICS 10;
 COMMENT ON TABLE public.agent_leases IS 'Each host: whether it may act. Its row is locked first, by everything that decides.';
 COMMENT ON COLUMN public.agent_leases.agent_id IS 'The host.';
 COMMENT ON COLUMN public.agent_leases.changed_xid IS 'The transaction that last changed the row.';
@@ -151,6 +153,7 @@ COMMENT ON COLUMN public.agent_leases.ended IS 'Why the term is over; NULL while
 COMMENT ON COLUMN public.agent_leases.barred IS 'An operator has fenced it.';
 COMMENT ON COLUMN public.agent_leases.confirmed_dead IS 'An operator has said that it is off.';
 COMMENT ON COLUMN public.agent_leases.ttl IS 'How long its last renewal was good for; NULL if only Tenure 0.1.0 has renewed it.';
+COMMENT ON COLUMN public.agent_leases.bar IS 'When it was barred, by whom and why; NULL if it is not, or was by Tenure 0.1.0.';
 
 CREATE TABLE public.sandboxes (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -350,6 +353,10 @@ CREATE FUNCTION public.awaits_room(s public.sandboxes) RETURNS boolean
     AS $$
     SELECT s.status <> 'creating' OR s.moving OR (queued_until(s) > statement_timestamp()) IS TRUE
 $$;
+
+CREATE FUNCTION public.bar_document(cause text, actor text, reason text) RETURNS jsonb
+    LANGUAGE sql STABLE
+    RETURN jsonb_strip_nulls(jsonb_build_object('at', statement_timestamp(), 'cause', cause, 'actor', actor, 'reason', reason));
 
 CREATE FUNCTION public.bar_older_controllers(features jsonb, disk_mb bigint) RETURNS void
     LANGUAGE sql
@@ -728,6 +735,14 @@ BEGIN
     RETURN (SELECT clock_ms FROM fleet WHERE only_row);
 END $$;
 
+CREATE FUNCTION public.forget_bar() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.bar := NULL;
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION public.forget_endpoints() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -999,6 +1014,14 @@ CREATE FUNCTION public.held(items json) RETURNS json
     LANGUAGE sql STABLE
     RETURN public.locked(items);
 
+CREATE FUNCTION public.holds_document(host text) RETURNS jsonb
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms' ORDER BY h.name), '[]')
+            FROM drain_holds AS h WHERE h.agent_id = host);
+END $$;
+
 CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RETURNS json
     LANGUAGE sql STABLE
     AS $$
@@ -1006,6 +1029,7 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
         'id', a.id, 'region', a.region,
         'stale', NOT is_fresh(a), 'fenced', NOT is_live(l), 'draining', a.draining,
         'barred', l.barred, 'confirmed_dead', l.confirmed_dead, 'ephemeral', a.ephemeral,
+        'bar', l.bar,
         'released', l.released_gen >= coalesce(l.term, 0),
         'heartbeat_at', nullif(a.heartbeat_at, 'epoch'),
         'heartbeat_age_seconds',
@@ -1024,9 +1048,7 @@ CREATE FUNCTION public.host_document(a public.agents, l public.agent_leases) RET
         'features', a.features, 'sandboxes', a.net_slots_reserved,
         'drain_waits', CASE WHEN a.draining THEN drain_waits(a.id) END,
         'power_fence', power_fence_document(a, l),
-        'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
-                                            ORDER BY h.name), '[]')
-                  FROM drain_holds AS h WHERE h.agent_id = a.id)))
+        'holds', CASE WHEN a.draining THEN holds_document(a.id) ELSE '[]' END))
 $$;
 
 CREATE FUNCTION public.host_exclusion(a public.agents, l public.agent_leases, stale_after interval, region text, labels jsonb, template text, stream_memory boolean, on_host_loss text) RETURNS text
@@ -2996,6 +3018,8 @@ CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WH
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
 
 CREATE TRIGGER drop_hasty_brake BEFORE UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((new.brake_tripped AND public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.drop_hasty_brake();
+
+CREATE TRIGGER forget_bar BEFORE UPDATE OF barred ON public.agent_leases FOR EACH ROW WHEN ((NOT new.barred)) EXECUTE FUNCTION public.forget_bar();
 
 CREATE TRIGGER forget_endpoints BEFORE UPDATE ON public.sandboxes FOR EACH ROW WHEN (((new.ports IS NOT NULL) AND ((new.fencing_token <> old.fencing_token) OR (new.holder IS NULL) OR public.has_ended(new.status)))) EXECUTE FUNCTION public.forget_endpoints();
 

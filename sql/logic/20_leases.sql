@@ -42,6 +42,20 @@ CREATE OR REPLACE FUNCTION lease_document(l agent_leases) RETURNS text STABLE LA
                   to_json(l.expires_at))
 $$;
 
+CREATE OR REPLACE FUNCTION bar_document(cause text, actor text, reason text) RETURNS jsonb STABLE
+RETURN jsonb_strip_nulls(jsonb_build_object('at', statement_timestamp(), 'cause', cause,
+                                            'actor', actor, 'reason', reason));
+
+-- A bar's story goes with it, whoever lifts it, so that a later bar is never given an earlier reason.
+CREATE OR REPLACE FUNCTION forget_bar() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.bar := NULL;
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER forget_bar BEFORE UPDATE OF barred ON agent_leases
+FOR EACH ROW WHEN (NOT NEW.barred) EXECUTE FUNCTION forget_bar();
+
 -- A silence is a gap of more than two intervals between two renewals by one holder, so the host was
 -- alive all along. Gaps that begin with a release or an operator's fence were planned, and are left
 -- out. `tenure advise` gives the odds of each TTL from them.

@@ -27,12 +27,19 @@ BEGIN
              awaited_member(project, group_name, id) AS member);
 END $$;
 
+CREATE OR REPLACE FUNCTION holds_document(host text) RETURNS jsonb STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms' ORDER BY h.name), '[]')
+            FROM drain_holds AS h WHERE h.agent_id = host);
+END $$;
+
 CREATE OR REPLACE FUNCTION host_document(a agents, l agent_leases)
 RETURNS json STABLE LANGUAGE sql AS $$
     SELECT json_strip_nulls(json_build_object(
         'id', a.id, 'region', a.region,
         'stale', NOT is_fresh(a), 'fenced', NOT is_live(l), 'draining', a.draining,
         'barred', l.barred, 'confirmed_dead', l.confirmed_dead, 'ephemeral', a.ephemeral,
+        'bar', l.bar,
         'released', l.released_gen >= coalesce(l.term, 0),
         'heartbeat_at', nullif(a.heartbeat_at, 'epoch'),
         'heartbeat_age_seconds',
@@ -51,9 +58,7 @@ RETURNS json STABLE LANGUAGE sql AS $$
         'features', a.features, 'sandboxes', a.net_slots_reserved,
         'drain_waits', CASE WHEN a.draining THEN drain_waits(a.id) END,
         'power_fence', power_fence_document(a, l),
-        'holds', (SELECT coalesce(jsonb_agg(to_jsonb(h) - 'agent_id' - 'deadline_clock_ms'
-                                            ORDER BY h.name), '[]')
-                  FROM drain_holds AS h WHERE h.agent_id = a.id)))
+        'holds', CASE WHEN a.draining THEN holds_document(a.id) ELSE '[]' END))
 $$;
 
 -- Controllers find changed rows by this stamp. The hot statements set it themselves.

@@ -68,6 +68,7 @@ static const struct column host_record[] = {
     { "Labels", "labels" },
     { "Stale", "stale", .alarming = "yes" },
     { "Fenced", "fenced", .alarming = "yes" },
+    { "Barred", "bar" },
     { "Draining", "draining", .alarming = "yes" },
     { "Cannot start", "cannot_start" },
     { "Heartbeat", "heartbeat_age_seconds", cell_heartbeat },

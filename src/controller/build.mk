@@ -8,5 +8,5 @@ $(BUILD)/tenured: $(BUILD)/obj/src/controller/main.o \
 		$(call parts,controller embedded store stream http core base)
 	@$(LINK) $(ALLOCATOR) $(MODULE_LIBS)
 
-$(BUILD)/embedded/page_files.c: $(wildcard src/controller/status/page_files/*)
+$(BUILD)/embedded/page_files.c: $(wildcard $(addprefix src/controller/status/page_files/,*.* page/*))
 $(BUILD)/parts/controller.a: $(BUILD)/obj/page_files.o

@@ -322,6 +322,7 @@ int main(int argc, char **argv)
 {
     struct controller controller = { .services = { &controller.config,
                                                    .counters = &controller.counters } };
+    controller.counters.since_us = g_get_real_time();
     const struct config *config = &controller.config;
     config_load(&controller.config, argc, argv);
     signal(SIGPIPE, SIG_IGN);

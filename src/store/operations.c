@@ -103,6 +103,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_CHECK_COPY] = { LANE_COMMANDS, "command_id", "check_copy", .no_row = REFUSAL_NOT_RUNNING },
 
     /* Operators. */
+    [OP_READ_REASONS] = { LANE_LISTINGS, NULL, "read_reasons", .reads_only = true },
     [OP_READ_HOST] = { LANE_READS, "agent_id", "read_host", .no_row = REFUSAL_UNKNOWN_HOST,
                        .reads_only = true },
     [OP_LIST_HOSTS] = { LANE_LISTINGS, NULL, "list_hosts", .reads_only = true, .scans = true },

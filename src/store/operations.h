@@ -63,6 +63,7 @@ enum operation_id {
     OP_CHECK_COPY,
 
     OP_READ_HOST,
+    OP_READ_REASONS,
     OP_LIST_HOSTS,
     OP_DRAIN,
     OP_UNDRAIN,

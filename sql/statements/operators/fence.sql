@@ -3,6 +3,7 @@
 WITH fenced AS (
     UPDATE agent_leases AS l
     SET barred = true, confirmed_dead = l.confirmed_dead OR r.dead IS TRUE,
+        bar = bar_document('operator', r.actor, r.reason),
         ended = CASE WHEN r.dead THEN 'confirmed_dead'
                      ELSE coalesce(nullif(l.ended, 'expired'), 'fenced_by_operator') END,
         expires_at = least(l.expires_at, statement_timestamp())

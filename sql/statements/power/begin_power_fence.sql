@@ -15,7 +15,9 @@ WITH host AS MATERIALIZED (
     WHERE f.only_row AND NOT f.brake_engaged AND f.next_reclaim_ms <= f.clock_ms
     RETURNING h.*, f.clock_ms
 ), barred AS (
-    UPDATE agent_leases AS l SET barred = true, lease_gen = t.attempt
+    UPDATE agent_leases AS l
+    SET barred = true, lease_gen = t.attempt,
+        bar = CASE WHEN l.barred THEN l.bar ELSE bar_document('power_fence', NULL, NULL) END
     FROM turn AS t WHERE l.agent_id = t.agent_id
 ), recorded AS (
     INSERT INTO events (kind, agent_id, lease_gen, cause)

@@ -21,6 +21,7 @@ WITH position AS MATERIALIZED (
       AND ($1 -> 0 ->> 'template' IS NULL OR template = $1 -> 0 ->> 'template')
       AND ($1 -> 0 ->> 'region' IS NULL OR region = $1 -> 0 ->> 'region')
       AND ($1 -> 0 ->> 'group' IS NULL OR group_name = $1 -> 0 ->> 'group')
+      AND ($1 -> 0 ->> 'search' IS NULL OR strpos(lower(id), lower(($1 -> 0 ->> 'search') COLLATE "C")) > 0)
       AND ($1 -> 0 ->> 'metadata' IS NULL OR metadata @> ($1 -> 0 ->> 'metadata')::jsonb)
 ), found AS (
     (SELECT id, bytes, id AS place FROM matching

@@ -14,6 +14,7 @@ const struct flag events_flags[] = {
     { "follow", FLAG_SWITCH, NULL, "Go on printing, through restarts of the controller",
       .alias = "-f" },
     { "host", FLAG_TEXT, "HOST", "Only events of this host", "agent_id" },
+    { "departures", FLAG_SWITCH, NULL, "With --host, also the moves away from it", "departures" },
     { "sandbox", FLAG_TEXT, "SANDBOX", "Only events of this sandbox", "sandbox_id" },
     { "project", FLAG_TEXT, "PROJECT", "Only events of this project", "project" },
     { "kind", FLAG_TEXT, "KIND", "Only events of this kind, such as host_stale", "kind" },

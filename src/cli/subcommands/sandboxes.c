@@ -73,6 +73,7 @@ const struct flag ls_flags[] = {
     { "group", FLAG_TEXT, "NAME", "Only the members of this group", "group" },
     { "project", FLAG_TEXT, "PROJECT", "Only those of this project", "project" },
     { "metadata", FLAG_LABELS, "K=V", "Only those with this metadata", "metadata" },
+    { "search", FLAG_TEXT, "TEXT", "Only those whose id has this in it, in either case", "search" },
     { NULL },
 };
 

@@ -151,15 +151,28 @@ static void print_how_to_confirm(const json_t *record)
     say("If the host has rebooted since, only confirm-stopped will do.");
 }
 
+/* A host's events include the moves away from it, unless the controller is too old to know how. */
+static json_t *ask_for_events(struct invocation *invocation, const struct subject *subject)
+{
+    g_autofree char *path =
+        g_strdup_printf("/v1/events?%s=%s&last=%.0f", subject->filter, operand(invocation, 0),
+                        flag_number(invocation, "limit", DEFAULT_HISTORY));
+    g_autofree char *fuller = g_strconcat(path, "&departures=true", NULL);
+    g_auto(Reply) reply = { 0 };
+    if (tenure_client_call(remote_client(invocation), &(struct tenure_request){ .path = fuller },
+                           &reply))
+        return json_incref(reply.json);
+    if (reply.status != 400)
+        remote_quit(&reply);
+    return remote_ask(invocation, "GET", path, NULL);
+}
+
 /* Adds the subject's record and events to the story, or prints them. False if there are none. */
 static bool add_history(struct invocation *invocation, const struct subject *subject,
                         json_t *history)
 {
     const char *id = operand(invocation, 0);
     g_autofree char *path = subject->path(id, "");
-    g_autofree char *events_path =
-        g_strdup_printf("/v1/events?%s=%s&last=%.0f", subject->filter, id,
-                        flag_number(invocation, "limit", DEFAULT_HISTORY));
     g_auto(Reply) reply = { 0 };
     bool exists = tenure_client_call(remote_client(invocation),
                                      &(struct tenure_request){ .path = path }, &reply);
@@ -168,7 +181,7 @@ static bool add_history(struct invocation *invocation, const struct subject *sub
     if (!exists && reply.status != 404)
         remote_quit(&reply);
     json_t *record = exists ? reply.json : NULL;
-    json_auto_t *page = remote_ask(invocation, "GET", events_path, NULL);
+    json_auto_t *page = ask_for_events(invocation, subject);
     json_t *events = json_object_get(page, "items");
     if (!record && json_array_size(events) == 0)
         return false;

@@ -208,6 +208,7 @@ const struct field sandbox_filters[] = {
     { "project",        FIELD_ID },
     { "group",          FIELD_ID },
     { "metadata",       FIELD_LABELS, 0, 256 },
+    { "search",         FIELD_TEXT, 1, NAME_MAX_BYTES },
     { "after",          FIELD_TEXT, 1, 8000 }, /* it carries a snapshot */
     LIMIT, { 0 },
 };
@@ -330,8 +331,16 @@ const struct field host_filters[] = {
 };
 
 const struct field standing_filters[] = {
-    { "verdict", FIELD_CHOICE, .choices = exclusion_names },
-    { "search",  FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "template",  FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "cpu",       FIELD_AMOUNT, 0.001, CPU_MAX },
+    { "memory_mb", FIELD_INTEGER, 1, AMOUNT_MAX },
+    { "disk_mb",   FIELD_INTEGER, 1, AMOUNT_MAX },
+    { "id",        FIELD_ID },
+    { "search",    FIELD_TEXT, 1, NAME_MAX_BYTES },
+    { "verdict",   FIELD_CHOICE, .choices = exclusion_names },
+    { "stale",     FIELD_FLAG },
+    { "fenced",    FIELD_FLAG },
+    { "draining",  FIELD_FLAG },
     LIMIT, { 0 },
 };
 
@@ -391,6 +400,7 @@ const struct field event_filters[] = {
     { "project",    FIELD_ID },
     { "kind",       FIELD_ID },
     { "sandboxes",  FIELD_FLAG },
+    { "departures", FIELD_FLAG },
     LIMIT, { 0 },
 };
 

@@ -135,6 +135,7 @@ const struct route routes[] = {
     { "GET", "/", ROLE_PUBLIC, handle_page },
     { "GET", "/page.css", ROLE_PUBLIC, handle_page },
     { "GET", "/page.js", ROLE_PUBLIC, handle_page },
+    { "GET", "/page/{name}", ROLE_PUBLIC, handle_page },
     { "GET", "/healthz", ROLE_PUBLIC, handle_healthz },
     { "GET", "/readyz", ROLE_PUBLIC, handle_readyz },
     { "GET", "/version", ROLE_ANY, handle_version, .from_memory = true },

@@ -10,6 +10,7 @@ extern const enum refusal zero_row_reasons[ZERO_ROW_REASON_COUNT];
 extern const double renew_bucket_seconds[RENEW_BUCKET_COUNT];
 
 struct counters {
+    int64_t since_us; /* on the wall clock */
     uint64_t heartbeats, renewals, placements, moves, reclaimed_hosts, flaps, overloaded;
     uint64_t over_quota, queue_timeouts;
     uint64_t restarts;

@@ -1,5 +1,7 @@
 /* /metrics, in Prometheus's text format. It is made from memory, so it answers while the database
- * is down, and it has no series for each host, so it does not grow with the fleet. */
+ * is down, and it has no series for each host, so it does not grow with the fleet. A controller
+ * that has never read the fleet knows nothing of it, and gives no samples of it rather than zeros.
+ */
 #include <math.h>
 
 #include "controller/background/fleet_clock.h"
@@ -13,6 +15,7 @@
 
 struct scrape {
     GString *text;
+    bool has_read_fleet;
     const char *name; /* of the metric being written */
 };
 
@@ -22,9 +25,16 @@ static void begin(struct scrape *scrape, const char *name, const char *type, con
     g_string_append_printf(scrape->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
+/* Marks a figure that comes from the database. */
+static double if_read(const struct scrape *scrape, double value)
+{
+    return scrape->has_read_fleet ? value : NAN;
+}
+
 static void sample(struct scrape *scrape, const char *suffix, double value)
 {
-    g_string_append_printf(scrape->text, "%s%s %.15g\n", scrape->name, suffix, value);
+    if (!isnan(value))
+        g_string_append_printf(scrape->text, "%s%s %.15g\n", scrape->name, suffix, value);
 }
 
 static void labelled(struct scrape *scrape, const char *label, const char *text, double value)
@@ -43,13 +53,13 @@ static void write_heartbeat_ages(struct scrape *scrape, struct summary *summary)
     for (size_t i = 0; i < G_N_ELEMENTS(quantiles); i++) {
         size_t rank = (size_t)ceil(g_ascii_strtod(quantiles[i], NULL) * ages->len);
         labelled(scrape, "quantile", quantiles[i],
-                 rank ? (double)g_array_index(ages, int64_t, rank - 1) / 1000 : 0);
+                 if_read(scrape, rank ? (double)g_array_index(ages, int64_t, rank - 1) / 1000 : 0));
     }
     double sum_ms = 0;
     for (unsigned i = 0; i < ages->len; i++)
         sum_ms += (double)g_array_index(ages, int64_t, i);
-    sample(scrape, "_sum", sum_ms / 1000);
-    sample(scrape, "_count", ages->len);
+    sample(scrape, "_sum", if_read(scrape, sum_ms / 1000));
+    sample(scrape, "_count", if_read(scrape, ages->len));
 }
 
 static void write_renew_latency(struct scrape *scrape, const struct counters *counters)
@@ -69,9 +79,10 @@ static void write_reasons(struct scrape *scrape, const struct summary *summary,
                           const struct counters *counters)
 {
     begin(scrape, "tenure_hosts_excluded", "gauge",
-          "Hosts that would get no default request, by the first reason that holds.");
+          "The other hosts, by the first reason that holds.");
     for (int i = 0; i < EXCLUSION_COUNT; i++)
-        labelled(scrape, "reason", exclusion_names[i], (double)summary->verdicts[i]);
+        labelled(scrape, "reason", exclusion_names[i],
+                 if_read(scrape, (double)summary->verdicts[i]));
 
     begin(scrape, "tenure_refusals_total", "counter",
           "Requests refused for want of a host, by their nearest miss.");
@@ -107,16 +118,21 @@ static void write_plain(struct scrape *scrape, const struct services *services,
         fleet_reader_now_ms(services->fleet_reader) - services->fleet->read_at_ms;
 
     const struct queue_entry *oldest = g_queue_peek_head(&services->queue->queued);
+    int64_t longest_wait_ms = oldest ? MAX(services->fleet->read_at_ms - oldest->since_ms, 0) : 0;
 
     /* clang-format off */
     const struct { const char *name; double value; const char *help; } metrics[] = {
-        { "tenure_hosts", (double)summary->hosts, "Registered hosts." },
-        { "tenure_hosts_eligible", (double)summary->verdicts[ELIGIBLE],
-          "Hosts that would take a default request." },
-        { "tenure_hosts_stale", (double)summary->stale, "Hosts whose heartbeat is too old." },
-        { "tenure_hosts_fenced", (double)summary->fenced, "Hosts with no live lease." },
-        { "tenure_hosts_draining", (double)summary->draining, "Hosts under a drain hold." },
-        { "tenure_hosts_refused", (double)refused_hosts_count(services->refused_hosts),
+        { "tenure_hosts", if_read(scrape, (double)summary->hosts), "Registered hosts." },
+        { "tenure_hosts_eligible", if_read(scrape, (double)summary->verdicts[ELIGIBLE]),
+          "Hosts with every defined template, and room for the default size." },
+        { "tenure_hosts_stale", if_read(scrape, (double)summary->stale),
+          "Hosts whose heartbeat is too old." },
+        { "tenure_hosts_fenced", if_read(scrape, (double)summary->fenced),
+          "Hosts with no live lease." },
+        { "tenure_hosts_draining", if_read(scrape, (double)summary->draining),
+          "Hosts under a drain hold." },
+        { "tenure_hosts_refused",
+          if_read(scrape, (double)refused_hosts_count(services->refused_hosts)),
           "Hosts with no lease in whose name requests get 401, from any controller." },
         { "tenure_host_flaps_total", (double)counters->flaps,
           "Hosts that were stale or expired, and eligible again within one detection window." },
@@ -126,32 +142,31 @@ static void write_plain(struct scrape *scrape, const struct services *services,
         { "tenure_moves_total", (double)counters->moves, "Sandboxes placed again." },
         { "tenure_restarts_total", (double)counters->restarts,
           "Main processes that were started again in place." },
-        { "tenure_queue_length", services->queue->queued.length, "Sandboxes that are queued." },
-        { "tenure_queue_oldest_seconds",
-          oldest ? (double)MAX(services->fleet->read_at_ms - oldest->since_ms, 0) / 1000 : 0,
+        { "tenure_queue_length", if_read(scrape, services->queue->queued.length), "Sandboxes that are queued." },
+        { "tenure_queue_oldest_seconds", if_read(scrape, (double)longest_wait_ms / 1000),
           "How long the oldest of them has waited." },
         { "tenure_queue_timeouts_total", (double)counters->queue_timeouts,
           "Queued sandboxes that failed because their time was up." },
-        { "tenure_replacements_waiting", (double)queue_count_replacements(services->queue),
+        { "tenure_replacements_waiting",
+          if_read(scrape, (double)queue_count_replacements(services->queue)),
           "Sandboxes that have lost their host and fit on no other." },
         { "tenure_quota_refusals_total", (double)counters->over_quota,
           "Requests refused as quota_exceeded." },
         { "tenure_hosts_reclaimed_total", (double)counters->reclaimed_hosts,
           "Silent hosts whose grace ran out." },
-        { "tenure_sandboxes_unconfirmed", (double)counters->unconfirmed,
+        { "tenure_sandboxes_unconfirmed", if_read(scrape, (double)counters->unconfirmed),
           "Sandboxes with replace_when=confirmed that wait for word of their copy." },
         { "tenure_hosts_switched_off_total", (double)counters->switched_off,
           "Hosts that power fencing has seen to be off." },
-        { "tenure_power_fences_failing", (double)counters->failing_power_fences,
+        { "tenure_power_fences_failing", if_read(scrape, (double)counters->failing_power_fences),
           "Barred hosts that the last attempt failed to switch off." },
         { "tenure_overloaded_total", (double)counters->overloaded,
           "Requests refused as overloaded." },
-        { "tenure_brake_engaged", fleet_clock_is_braked(services->fleet_clock),
+        { "tenure_brake_engaged", if_read(scrape, fleet_clock_is_braked(services->fleet_clock)),
           "1 while the fleet clock stands still." },
         { "tenure_store_up", !store_trouble(services->store),
           "1 while the database takes writes." },
-        { "tenure_snapshot_age_seconds",
-          services->fleet->read_at_ms ? (double)snapshot_age_ms / 1000 : 0,
+        { "tenure_snapshot_age_seconds", if_read(scrape, (double)snapshot_age_ms / 1000),
           "Time since the hosts were last read; the figures on hosts are from then." },
         { "tenure_renew_interval_seconds", (double)timing->renew_interval_ms / 1000,
           "The fleet's renew interval." },
@@ -159,13 +174,17 @@ static void write_plain(struct scrape *scrape, const struct services *services,
           "The stale threshold in force." },
         { "tenure_lease_ttl_seconds", (double)timing->lease_ttl_ms / 1000,
           "The fleet's lease TTL." },
-        { "tenure_controllers_disagreeing", (double)fleet_timers_disagreeing(services->fleet_timers),
+        { "tenure_controllers_disagreeing",
+          if_read(scrape, (double)fleet_timers_disagreeing(services->fleet_timers)),
           "Live controllers whose flags are not the fleet's timers, while flags set those." },
+        { "tenure_start_time_seconds", (double)counters->since_us / G_USEC_PER_SEC,
+          "When this controller started, and its counters with it." },
         { "tenure_http_connections", (double)http_server_connections(services->http),
           "Open connections." },
         { "tenure_streams", (double)census_count(services->streams),
           "Execs, transfers, logs and ports that are open as streams." },
-        { "tenure_tokens_expiring", (double)auth_count_expiring(services->auth),
+        { "tenure_tokens_expiring",
+          if_read(scrape, (double)auth_count_expiring(services->auth)),
           "Tokens made to last a day or more that have under a quarter of that left, and under 14 days." },
         { "tenure_tls_certificate_expiry_timestamp_seconds",
           (double)http_server_certificate_expiry(services->http),
@@ -185,7 +204,7 @@ static void reply_with_metrics(struct request *request)
 {
     const struct services *services = request->services;
     g_autoptr(GString) text = g_string_new(NULL);
-    struct scrape scrape = { text };
+    struct scrape scrape = { text, services->fleet->read_at_ms != 0 };
 
     write_heartbeat_ages(&scrape, request->summary);
     write_renew_latency(&scrape, services->counters);

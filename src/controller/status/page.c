@@ -7,8 +7,14 @@ extern const struct built_in_file page_files[];
 
 void handle_page(struct request *request)
 {
-    const char *name = *call_path(request->call) ? *call_path(request->call) : "index.html";
+    const char *name = "index.html";
+    for (char *const *segment = call_path(request->call); *segment; segment++)
+        name = *segment;
     const struct built_in_file *file = built_in_find(page_files, name);
+    if (!file) {
+        request_refuse(request, REFUSAL_NOT_FOUND);
+        return;
+    }
     const char *type = g_str_has_suffix(name, ".js")    ? "text/javascript; charset=utf-8"
                        : g_str_has_suffix(name, ".css") ? "text/css; charset=utf-8"
                                                         : "text/html; charset=utf-8";

@@ -27,6 +27,7 @@ def list_events(
     project: str | None = None,
     sandbox_id: str | None = None,
     agent_id: str | None = None,
+    departures: bool = False,
     kind: str | None = None,
     after: int | None = None,
     last: int | None = None,
@@ -36,7 +37,7 @@ def list_events(
     items = all_items(
         client or Client(), "/v1/events",
         project=project, sandbox_id=sandbox_id, agent_id=agent_id, kind=kind, after=after,
-        last=last,
+        last=last, departures=departures or None,
     )
     return [
         Event(

@@ -136,6 +136,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
         group: str | None = None,
         project: str | None = None,
         metadata: Mapping[str, str] | None = None,
+        search: str | None = None,
         client: Client | None = None,
     ) -> builtins.list[Sandbox]:
         """Every unfinished sandbox, or every ended one, or every one with the given status."""
@@ -144,7 +145,7 @@ class Sandbox(CommandCalls, FileCalls, LogCalls, PortCalls):
             client, SANDBOXES,
             status=status, template=template, region=region, owner_agent_id=owner_agent_id,
             project=project, metadata=_metadata_filter(metadata) if metadata else None,
-            group=group, ended=ended if status is None else None,
+            group=group, search=search, ended=ended if status is None else None,
         )
         return [cls(info, client) for info in items]
 

@@ -95,7 +95,8 @@ def operate(controller, host):
     for path in ["sandboxes", "templates", "agents", "orphans", "events", "standing"]:
         assert controller.get(f"/v1/{path}").expect()["items"], path
     for path in ["/v1/fleet", "/v1/brake", "/v1/audit", "/v1/advice", f"/v1/agents/{host.id}",
-                 "/metrics", "/", "/page.css", "/page.js", "/healthz", "/readyz", "/version"]:
+                 "/metrics", "/", "/page.css", "/page.js", "/page/dom.js",
+                 "/healthz", "/readyz", "/version"]:
         assert controller.get(path).status == 200, path
     controller.get("/v1/refused-hosts").expect()
     controller.get("/v1/after-restore").expect()

@@ -101,6 +101,7 @@ ALLOWED = {
     "GET /": PUBLIC,
     "GET /page.css": PUBLIC,
     "GET /page.js": PUBLIC,
+    "GET /page/{name}": PUBLIC,
     "GET /healthz": PUBLIC,
     "GET /readyz": PUBLIC,
 }
@@ -125,7 +126,7 @@ def test_each_route_admits_exactly_its_roles(secured):
     strangers = [Client(secured.url), Client(secured.url, "tenure_admin_" + "0" * 64)]
     for route, allowed in ALLOWED.items():
         method, pattern = route.split()
-        path = re.sub(r"\{\w+\}", "x", pattern)
+        path = re.sub(r"\{\w+\}", "dom.js" if pattern.startswith("/page/") else "x", pattern)
         # An admitted request is then refused for this, and so changes nothing.
         query = {"unheard_of": "1"} if path.startswith("/v1") and allowed not in ("host", "join") \
             else {}

@@ -156,6 +156,7 @@ def sent(start_controller, database):
     heir.run(wait_owner(controller, "replace", "heir"))
     controller.operate("heir", "drain", deadline_seconds=0)
     controller.wait_status("replace", "stopping")
+    controller.get("/v1/standing").expect()
 
     own = Client(controller.url, controller.post(
         "/v1/tokens", {"role": "host", "agent_id": "a"}).expect(201)["token"])

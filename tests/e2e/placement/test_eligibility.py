@@ -74,7 +74,10 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
 
     default = {"cpu": database.value("SELECT default_cpu()"),
                "memory_mb": database.value("SELECT default_memory_mb()")}
-    for template in "x", "y":
-        assert by_id(steady.get("/v1/standing", limit=1000)["items"]) \
+    for template in None, "x":
+        if template:
+            assert steady.put("/v1/templates/x", {}).expect() == {"name": "x", **default}
+        request = {"template": template} if template else {}
+        assert by_id(steady.get("/v1/standing", limit=1000, **request)["items"]) \
+            == by_id(steady.post("/v1/explain", request)["hosts"]) \
             == by_id(database.rows("TABLE host_standing"))
-        assert steady.put(f"/v1/templates/{template}", {}).expect() == {"name": template, **default}
