@@ -9,6 +9,7 @@ import time
 
 import mix
 from figures import Bars, Figure, errors, show
+from harness import wait_for
 from load import Fleet, flood, line, play, write_lines
 from peers import Kubernetes, missing, version
 from queues import as_project
@@ -38,10 +39,10 @@ def start_fleet(rig, controller, count):
     controller.enrol(count)
     with controller.session() as session:
         session.execute(FURNISH, [rows])
-    for project in mix.projects()[::2]:
-        controller.put(f"/v1/projects/{project}", {"cpu": 100_000}).expect()
     fleet = rig.start(Fleet(rig.directory, controller, count, lines=offers))
     fleet.wait_joined()
+    wait_for(lambda: not controller.query("SELECT EXISTS (SELECT FROM events WHERE id IS NULL)")[0],
+             "the residents' events to be numbered", timeout=120, every=1)
     return fleet
 
 
@@ -65,8 +66,10 @@ def tenure(secure, hosts, placements, connections):
         controller = rig.controller(secure)
         if not secure:
             controller.require_token()
-        fleet = start_fleet(rig, controller, hosts)
         tokens = {project: as_project(controller, project).token for project in mix.projects()}
+        for project in mix.projects()[::2]:
+            controller.put(f"/v1/projects/{project}", {"cpu": 100_000}).expect()
+        fleet = start_fleet(rig, controller, hosts)
         play(rig.directory, controller, [create(each, tokens) for each in running if each])
         count = 2 * placements + len(running)
         script = write_lines(rig.directory,

@@ -10,10 +10,10 @@
 #include "hosts.h"
 
 struct world {
-    guint32 seed;
     GRand *random;
     struct fleet *fleet;
     GPtrArray *pending;
+    guint32 seed;
     int hosts,
         options;  /* how many ids there are, and how many labels that hosts may or may not have */
     bool is_wild; /* hosts and demands are of every sort, and not those of a real fleet */
