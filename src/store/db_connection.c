@@ -3,14 +3,16 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/clock.h"
-#include "base/timer.h"
+#include "store/reply_timer.h"
 
 enum {
     JSON_OID = 114,
     TEXT_ARRAY_OID = 1009,
     REDIAL_DELAY_MS = 50,
+    BACKLOG_BYTES = 4096,
     /* A kept plan goes bad when a table outgrows it, so a slow transaction has them made afresh. */
     SLOW_MS = 25,
     REPLAN_SPACING_MS = 1000, /* doubled each time, since the cause may be a busy machine */
@@ -34,7 +36,8 @@ struct db_connection {
     bool dial_failed;
     struct dial *dial;
     PGconn *pq;
-    struct event *readable, *writable, *deadline;
+    struct event *readable, *writable;
+    struct reply_timer deadline;
     GHashTable *prepared; /* set of statements */
     bool direct;          /* no pooler is in between, so prepared statements last */
     bool replan;
@@ -67,7 +70,7 @@ static void disconnect(struct db_connection *connection)
 
 static void end(struct db_connection *connection)
 {
-    evtimer_del(connection->deadline);
+    evtimer_del(connection->deadline.event);
     connection->transaction = NULL;
     connection->sent = false;
     connection->ended(connection->caller);
@@ -89,9 +92,17 @@ static void give_up(struct db_connection *connection, const char *error)
         end(connection);
 }
 
+/* The server's time runs from when it last had to wait for us. */
+static void restart_deadline(struct db_connection *connection)
+{
+    if (connection->transaction)
+        reply_timer_start(&connection->deadline, connection->transaction->deadline_ms);
+}
+
 static void flush(struct db_connection *connection)
 {
     int pending = PQflush(connection->pq);
+    restart_deadline(connection);
     if (pending > 0)
         event_add(connection->writable, NULL);
     else if (pending < 0)
@@ -228,9 +239,14 @@ static void take_sync(struct db_connection *connection)
 
 static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
-    (void)fd, (void)what;
+    (void)what;
     struct db_connection *connection = argument;
+    int unread_bytes = 0;
+    ioctl(fd, FIONREAD, &unread_bytes);
     bool alive = PQconsumeInput(connection->pq);
+    /* The rest of a long answer waits for us to make room. A trickle earns no more time. */
+    if (unread_bytes >= BACKLOG_BYTES)
+        restart_deadline(connection);
 
     /* One NULL follows each statement's result. Two in a row mean that nothing is left. */
     for (int nulls = 0; nulls < 2 && !PQisBusy(connection->pq) && connection->sent;) {
@@ -297,6 +313,9 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct db_connection *connection = argument;
+    bool our_move = socket_is_ready(connection->readable) || socket_is_ready(connection->writable);
+    if (reply_timer_put_off(&connection->deadline, our_move, monotonic_ms()))
+        return;
     if (connection->sent)
         servers_rotate(connection->servers);
     give_up(connection, "the database did not answer in time");
@@ -308,16 +327,16 @@ struct db_connection *db_connection_new(struct event_base *base, struct servers 
 {
     struct db_connection *connection = g_new(struct db_connection, 1);
     *connection = (struct db_connection){ base, servers, dial_timeout_ms, ended, caller, urgent };
-    connection->deadline = evtimer_new(base, on_deadline, connection);
+    connection->deadline.event = evtimer_new(base, on_deadline, connection);
     connection->prepared = g_hash_table_new(NULL, NULL);
     return connection;
 }
 
 void db_connection_run(struct db_connection *connection, struct transaction *transaction)
 {
-    timer_start(connection->deadline, transaction->deadline_ms);
     connection->transaction = transaction;
     transaction->ending = ENDED_UNSENT;
+    restart_deadline(connection);
 
     if (connection->pq)
         send_transaction(connection);
@@ -343,7 +362,7 @@ void db_connection_free(struct db_connection *connection)
 {
     g_clear_pointer(&connection->dial, dial_cancel);
     disconnect(connection);
-    event_free(connection->deadline);
+    event_free(connection->deadline.event);
     g_hash_table_unref(connection->prepared);
     g_free(connection);
 }

@@ -24,7 +24,7 @@ struct transaction {
     const char *settings;
     struct batch_text batch;
     bool reuse_plans;
-    int64_t deadline_ms; /* from now */
+    int64_t deadline_ms; /* for a dial, and then for the server's answer */
 
     /* Set by the time that it has ended. */
     enum ending ending;

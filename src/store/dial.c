@@ -4,8 +4,12 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/timer.h"
+#include "base/clock.h"
+#include "store/reply_timer.h"
 #include "store/resolve.h"
+
+/* More than a handshake with TLS and a password has. Beyond them, the server is trickling. */
+enum { TIMED_STEPS_MAX = 16 };
 
 struct servers {
     char *conninfo;
@@ -25,7 +29,9 @@ struct dial {
     unsigned next_address;
     struct name_lookup *lookup;
     PGconn *connection;
-    struct event *socket, *timer;
+    struct event *socket;
+    struct reply_timer timer;
+    unsigned steps; /* of this attempt */
     char *error;
     char sqlstate[SQLSTATE_SIZE];
 };
@@ -115,7 +121,7 @@ static void abandon_attempt(struct dial *dial)
 void dial_cancel(struct dial *dial)
 {
     abandon_attempt(dial);
-    event_free(dial->timer);
+    event_free(dial->timer.event);
     g_strfreev(dial->addresses);
     g_free(dial->error);
     g_free(dial);
@@ -149,11 +155,14 @@ static void fail_attempt(struct dial *dial, const char *error)
 
 static void on_socket(evutil_socket_t fd, short what, void *argument);
 
-/* libpq may swap the socket under the same number, so the event is made anew for each step. */
+/* libpq may swap the socket under the same number, so the event is made anew for each step. Each
+ * is timed afresh, since a busy loop takes long to get round to the next. */
 static void await_socket(struct dial *dial, short what)
 {
     dial->socket = event_new(dial->base, PQsocket(dial->connection), what, on_socket, dial);
     event_add(dial->socket, NULL);
+    if (dial->steps++ < TIMED_STEPS_MAX)
+        reply_timer_start(&dial->timer, dial->attempt_timeout_ms);
 }
 
 static void on_socket(evutil_socket_t fd, short what, void *argument)
@@ -212,7 +221,8 @@ static void on_resolved(void *caller, char **addresses)
 
 static void try_next(struct dial *dial)
 {
-    timer_start(dial->timer, dial->attempt_timeout_ms);
+    dial->steps = 0;
+    reply_timer_start(&dial->timer, dial->attempt_timeout_ms);
     if (dial->addresses && dial->addresses[dial->next_address]) {
         connect_to(dial, dial->addresses[dial->next_address++]);
         return;
@@ -237,8 +247,11 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct dial *dial = argument;
+    bool our_move = dial->lookup ? lookup_has_answer(dial->lookup) : socket_is_ready(dial->socket);
     if (!dial->tried)
         dial->first = dial->servers->preferred;
+    else if (reply_timer_put_off(&dial->timer, our_move, monotonic_ms()))
+        return;
     fail_attempt(dial, "the server did not answer in time");
 }
 
@@ -247,7 +260,7 @@ struct dial *dial_start(struct event_base *base, struct servers *servers, int64_
 {
     struct dial *dial = g_new(struct dial, 1);
     *dial = (struct dial){ base, servers, attempt_timeout_ms, done, caller };
-    dial->timer = evtimer_new(base, on_timer, dial);
-    timer_start(dial->timer, delay_ms);
+    dial->timer.event = evtimer_new(base, on_timer, dial);
+    reply_timer_start(&dial->timer, delay_ms);
     return dial;
 }

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "store/reply_timer.h"
+
 /* A resolver that hangs must not collect a thread for every attempt. */
 enum { THREADS_MAX = 64 };
 static int threads;
@@ -75,6 +77,11 @@ struct name_lookup *lookup_start(struct event_base *base, const char *name, reso
         (struct name_lookup){ event_new(base, ends[0], EV_READ, on_answer, lookup), done, caller };
     event_add(lookup->answered, NULL);
     return lookup;
+}
+
+bool lookup_has_answer(const struct name_lookup *lookup)
+{
+    return socket_is_ready(lookup->answered);
 }
 
 void lookup_cancel(struct name_lookup *lookup)

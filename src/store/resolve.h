@@ -3,6 +3,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdbool.h>
 
 struct name_lookup;
 
@@ -13,3 +14,6 @@ typedef void resolved_fn(void *caller, char **addresses);
 struct name_lookup *lookup_start(struct event_base *base, const char *name, resolved_fn *done,
                                  void *caller);
 void lookup_cancel(struct name_lookup *lookup);
+
+/* True once `done` only awaits its turn in the loop. */
+bool lookup_has_answer(const struct name_lookup *lookup);

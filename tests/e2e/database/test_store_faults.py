@@ -8,6 +8,7 @@ import socket
 import pytest
 from harness import BUILD, Host, free_port, wait_for
 from harness.fleet import in_parallel, join, used
+from harness.waiting import holds_for
 
 UNAVAILABLE = {"store_unavailable", "outcome_unknown"}
 
@@ -85,6 +86,28 @@ def test_hung_server_blocks_neither_the_loop_nor_a_stop(start_cluster, start_con
     wait_recovered(controller, host)
     cluster.pause()
     assert controller.stop() == 0
+
+
+@pytest.mark.parametrize("stalled_in", ["transaction", "dial"])
+def test_stalled_controller_does_not_blame_its_database(start_controller, database, link,
+                                                        background, stalled_in):
+    controller = start_controller(database=database.conninfo_at(link.port), steady=True)
+    join(controller, "a")
+    controller.place()
+    if stalled_in == "dial":
+        link.hold_back("application_name")
+        answer = background(lambda: controller.get("/v1/usage").expect())
+    else:
+        link.hold_back("late-one")
+        answer = background(lambda: controller.place(id="late-one"))
+    wait_for(link.trapped.is_set)
+    controller.pause()
+    held = {each for each in list(link.links) if each.was_held}
+    link.heal()
+    holds_for(controller.running, 3.1 if stalled_in == "dial" else 5.1)  # the time allowed
+    controller.resume()
+    answer.result()
+    assert held and held <= set(link.links)
 
 
 def test_silent_and_dead_servers_in_the_list_do_not_hide_the_live_one(start_controller, database):
