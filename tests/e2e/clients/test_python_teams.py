@@ -66,7 +66,7 @@ def test_quotas_usage_and_filters(steady):
     assert (error.project, error.limit, error.quota, error.used, error.needed, error.retryable) \
         == ("red", "cpu", 1.5, 1, 1, True)
 
-    for filters in {"project": "red"}, {"metadata": {"repo": "a&b"}}:
+    for filters in {"project": "red"}, {"metadata": {"repo": "a&b"}}, {"search": "MIN"}:
         assert [each.id for each in Sandbox.list(**filters, client=admin)] == ["mine"]
     with pytest.raises(ValueError):
         Sandbox.list(metadata={"repo": "a,b=c"}, client=admin)
