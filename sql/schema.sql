@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 25.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 26.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -718,14 +718,12 @@ $$;
 CREATE FUNCTION public.flags_are_contested(mine jsonb, is_starting boolean) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
-    SELECT EXISTS (
-        SELECT FROM controllers AS c
-        WHERE is_at_work(c) AND NOT mine @> c.flags
-          AND (NOT is_starting OR EXISTS (SELECT FROM pg_stat_get_activity(c.backend_pid))))
+    SELECT EXISTS (SELECT FROM controllers AS c WHERE is_at_work(c) AND NOT mine @> c.flags)
     OR (is_starting AND EXISTS (
         SELECT FROM fleet AS f, agent_leases AS l
         WHERE f.ticked_by IS NOT NULL AND NOT EXISTS (SELECT FROM controllers WHERE name = f.ticked_by)
-          AND l.renewed_at > statement_timestamp() - 3 * f.renew_interval))
+          AND l.renewed_at BETWEEN statement_timestamp() - 3 * f.renew_interval
+                               AND statement_timestamp() + f.renew_interval))
 $$;
 
 CREATE FUNCTION public.fleet_clock_ms() RETURNS bigint
@@ -1777,6 +1775,12 @@ DECLARE
         WHERE c.name = controller AND t.only_row AND t.set_by = 'flags' AND c.flags <> timers_now()
           AND (is_starting OR c.seen_at > c.live_since + c.live_for));
 BEGIN
+    IF mine IS NOT NULL AND is_starting THEN
+        UPDATE controllers SET live_for = '0' WHERE name = ANY (ARRAY(
+            SELECT name FROM controllers AS c
+            WHERE is_at_work(c) AND NOT EXISTS (SELECT FROM pg_stat_get_activity(c.backend_pid))
+            FOR NO KEY UPDATE SKIP LOCKED));
+    END IF;
     IF mine IS NULL OR flags_are_contested(mine, is_starting) THEN
         RETURN;
     END IF;

@@ -64,24 +64,22 @@ BEGIN
     END IF;
 END $$;
 
--- Whether a live controller has other flags than these. One that is starting cannot wait to see
--- whether its predecessor ticks again, so it counts only those that are still connected. Tenure 0.1.0
--- is on record only from its first tick after the upgrade, and until then is known by its renewals.
+-- Whether a live controller has other flags than these. Tenure 0.1.0 is on record only from its first
+-- tick after the upgrade, and until then is known by its renewals.
 CREATE OR REPLACE FUNCTION flags_are_contested(mine jsonb, is_starting boolean)
 RETURNS boolean STABLE LANGUAGE sql AS $$
-    SELECT EXISTS (
-        SELECT FROM controllers AS c
-        WHERE is_at_work(c) AND NOT mine @> c.flags
-          AND (NOT is_starting OR EXISTS (SELECT FROM pg_stat_get_activity(c.backend_pid))))
+    SELECT EXISTS (SELECT FROM controllers AS c WHERE is_at_work(c) AND NOT mine @> c.flags)
     OR (is_starting AND EXISTS (
         SELECT FROM fleet AS f, agent_leases AS l
         WHERE f.ticked_by IS NOT NULL AND NOT EXISTS (SELECT FROM controllers WHERE name = f.ticked_by)
-          AND l.renewed_at > statement_timestamp() - 3 * f.renew_interval))
+          AND l.renewed_at BETWEEN statement_timestamp() - 3 * f.renew_interval
+                               AND statement_timestamp() + f.renew_interval))
 $$;
 
 -- Makes a controller's flags the fleet's timers, unless an operator has set those or another
 -- controller contests it. After an outage every controller looks dead, so one that is not starting
--- must first have been back for as long as the others are given.
+-- must first have been back for as long as the others are given. One that is starting cannot wait
+-- to see whether its predecessor ticks again, so it writes off those whose connections have closed.
 CREATE OR REPLACE FUNCTION offer_flags(controller text, is_starting boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -90,6 +88,12 @@ DECLARE
         WHERE c.name = controller AND t.only_row AND t.set_by = 'flags' AND c.flags <> timers_now()
           AND (is_starting OR c.seen_at > c.live_since + c.live_for));
 BEGIN
+    IF mine IS NOT NULL AND is_starting THEN
+        UPDATE controllers SET live_for = '0' WHERE name = ANY (ARRAY(
+            SELECT name FROM controllers AS c
+            WHERE is_at_work(c) AND NOT EXISTS (SELECT FROM pg_stat_get_activity(c.backend_pid))
+            FOR NO KEY UPDATE SKIP LOCKED));
+    END IF;
     IF mine IS NULL OR flags_are_contested(mine, is_starting) THEN
         RETURN;
     END IF;

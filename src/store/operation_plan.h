@@ -1,6 +1,6 @@
 /* An operation, made ready to run: its row in operations.c names statements, and this has found
- * their text, and worked out its deadline and the settings for begin.sql. Made once, when the store
- * opens. */
+ * their text, and worked out its deadline and the settings for begin.sql. Made when the store opens,
+ * and retimed when the timers change. */
 #pragma once
 
 #include "core/timing.h"

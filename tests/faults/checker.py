@@ -507,6 +507,14 @@ def unsettled(facts):
             yield f"{host['id']}: {host['cpu_used']} cpu is in use, and its sandboxes have {owed}"
 
 
+def stale_too_soon(facts):
+    for look in facts.answered("/agents"):
+        for host in look["reply"]["items"]:
+            cleared = facts.standings[host["id"]].surely_not(look["began"], look["ended"])
+            if host["stale"] and "stale_heartbeat" in cleared:
+                yield f"{host['id']}: stale at {look['began']:.3f}, with no heartbeat overdue"
+
+
 def audit_failed(facts):
     """Tenure's opinion of itself is no evidence for it, but it does count against it."""
     yield from (f"{check['name']}: {check['examples']}"
@@ -516,7 +524,8 @@ def audit_failed(facts):
 CHECKS = [two_copies, frozen_needlessly, old_copy_spared, restarted_without_a_lease,
           ran_despite_host_fault, write_by_non_owner, write_with_old_generation,
           acknowledged_write_lost, keep_disturbed, overbooked, placed_on_unfit_host, false_refusal,
-          over_quota, placed_twice, members_together, stream_misled, unsettled, audit_failed]
+          over_quota, placed_twice, members_together, stream_misled, stale_too_soon, unsettled,
+          audit_failed]
 
 
 def check(history, checks=CHECKS):
@@ -536,6 +545,7 @@ def tally(history):
     return {
         "faults": len(facts.faults),
         "failovers": sum(fault["name"] == "fail_over" for fault in facts.faults),
+        "changes of the timers": len(facts.answered("/timing")),
         "sandboxes that ran": len(facts.copies),
         "replacements": sum(len(copies) - 1 for copies in facts.copies.values()),
         **{f"of them {when}": sum(len(copies) - 1 for sandbox, copies in facts.copies.items()

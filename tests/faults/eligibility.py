@@ -37,6 +37,14 @@ def hold_of(sent):
     return (sent["body"] or {}).get("hold", "default")
 
 
+def fresh_until(beat, leases):
+    """A new holder is stale until it has heartbeated itself."""
+    rivals = [sent for sent in leases if sent["body"]["holder"] != beat["body"]["holder"]
+              and sent["status"] != 409]
+    return min(beat["began"] + FRESH_INTERVALS * beat["reply"]["interval_ms"] / 1000,
+               until_undone(beat, rivals))
+
+
 class Standing:
     """One host. `surely` and `surely_not` give the reasons of a refusal that held against it."""
 
@@ -53,8 +61,8 @@ class Standing:
         self.drained.sort()
         self.fit = {
             "stale_heartbeat": self.sure(
-                asked["heartbeat"], lambda beat: beat["began"]
-                + FRESH_INTERVALS * beat["reply"]["interval_ms"] / 1000, [*jumps, *leaves]),
+                asked["heartbeat"], lambda beat: fresh_until(beat, asked["lease"]),
+                [*jumps, *leaves]),
             "expired_lease": self.sure(
                 asked["lease"], lambda grant: grant["began"] + grant["reply"]["ttl_ms"] / 1000,
                 [*jumps, *leaves, *asked["release"]])}
@@ -96,7 +104,7 @@ def standings(exchanges, faults):
     asked = collections.defaultdict(lambda: collections.defaultdict(list))
     for sent in exchanges:
         words = sent["route"].split("/")
-        if host := sent["host"] or (words[1] == "agents" and words[2]):
+        if host := sent["host"] or (words[1] == "agents" and len(words) > 2 and words[2]):
             asked[host][words[-1]].append(sent)
     jumps = [{"began": fault["began"], "ended": fault["ended"] + AFTER_JUMP_S, "status": 200}
              for fault in faults if fault["name"] == "jump_database_clock"]

@@ -10,7 +10,7 @@ import random
 import threading
 import time
 
-from harness import Client
+from harness import Client, wait_for
 
 from .checker import ENDED
 from .wire import exchange
@@ -36,7 +36,8 @@ class Jobs:
         # When each job that has not been seen to end was sent, and when it is to be deleted.
         self.sent_at, self.done_at = {}, {}
         self.pool = concurrent.futures.ThreadPoolExecutor(WAVE + 1)
-        self.ask(0, "PUT", "/projects/default", QUOTA).expect()
+        wait_for(lambda: (reply := self.ask(0, "PUT", "/projects/default", QUOTA))
+                 and reply.status == 200, "the quota to be set")
         self.leaving = threading.Event()
         self.working = self.pool.submit(self.work)
 

@@ -5,12 +5,18 @@ import contextlib
 import time
 
 import psycopg
+from harness import Client
+
+from .wire import exchange
 
 from .departure import leave_and_reuse_id
 
 HOUR_S = 3600
 # BRIEF is shorter than a TTL, and LONG outlasts TTL plus grace.
 INSTANT, BRIEF, ANY, LONG = (0, 0), (0.1, 1.0), (0.1, 3.0), (3.0, 4.5)
+# The renew interval, the TTL and the stale threshold, in milliseconds. USUAL is as in fleet.py,
+# and no threshold is above that one's TTL, which eligibility.py relies on.
+SLOW, FAST, USUAL = (1200, 3600, 2000), (200, 2000, 600), (500, 2000, 1500)
 
 
 def trouble(word):
@@ -126,6 +132,31 @@ def return_at_the_last_moment(fleet, host, chance):
     wire.trouble = None
 
 
+def change_timers(fleet, _, chance):
+    """Three changes in a row. After the second, hosts are still at a pace that it would not allow,
+    so that is when they are looked at."""
+    clients = [Client(controller.url, timeout=2) for controller in fleet.controllers.values()]
+
+    def ask(method, path, body=None):
+        return exchange(fleet.history, chance.choice(clients), None, method, path, body)
+
+    def change(timers):
+        names = "renew_interval_ms", "lease_ttl_ms", "stale_after_ms"
+        reply = ask("PATCH", "/v1/timing", dict(zip(names, timers)))
+        return reply and reply.status == 200
+
+    change(SLOW)
+    yield
+    change(FAST)
+    for _ in range(10):
+        time.sleep(0.1)
+        ask("GET", "/v1/agents")
+    for _ in range(10):  # after which the run goes on with whichever it has
+        if change(USUAL):
+            break
+        time.sleep(0.3)
+
+
 # Two faults that disturb the same part of the same target never overlap. All others do.
 Kind = collections.namedtuple("Kind", "targets part weight lasts_s harm")
 KINDS = {
@@ -160,6 +191,7 @@ KINDS = {
     "delay_database": Kind("controllers", "link", 2, ANY,
                            database_link(lambda link: link.delay(0.08))),
     "jump_database_clock": Kind("database", "clock", 2, ANY, jump_clock),
+    "change_timers": Kind("database", "timers", 1, ANY, change_timers),
     "pause_database": Kind("database", "process", 0.5, ANY, pause_database),
     "crash_database": Kind("database", "process", 0.5, BRIEF, crash_database),
     "fail_over": Kind("database", "process", 0.8, BRIEF, fail_over),

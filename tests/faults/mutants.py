@@ -84,6 +84,9 @@ MUTANTS = {
         "acknowledged_write_lost", ["leave_and_reuse_id", "jump_database_clock"],
         [Patch("sql/logic/61_membership.sql", "(SELECT forgotten_gen FROM fleet WHERE only_row)",
                "0")]),
+    "old-margins": Mutant(
+        "stale_too_soon", ["change_timers"] * 4,
+        [Patch("sql/logic/23_timer_changes.sql", "PERFORM keep_margins();", "NULL;")]),
     "quota-recheck": Mutant(
         "over_quota", ["delay_database", "pause_controller"],
         [Patch("sql/logic/44_quotas.sql", "    RETURN beyond;", "    RETURN NULL;")]),

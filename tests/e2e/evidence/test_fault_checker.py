@@ -37,12 +37,12 @@ def delete(at, sandbox, status=204):
 
 
 def grant(at, host, term, generation, **options):
-    return exchange(at, "/lease", host, **options,
+    return exchange(at, "/lease", host, {"holder": "one"}, **options,
                     reply={"term": term, "lease_gen": generation, "ttl_ms": 1500})
 
 
 def heartbeat(at, host):
-    return exchange(at, "/heartbeat", host, reply={"interval_ms": 500})
+    return exchange(at, "/heartbeat", host, {"holder": "one"}, {"interval_ms": 500})
 
 
 def work(at, host, *rows):
@@ -169,6 +169,11 @@ def given_twice(story, moves):
     return ended(story, "job", work(2, "b", row("job", 50, "b")), token=51, moves=moves)
 
 
+def seen_stale(story, at):
+    return story.add(heartbeat(2, "a"),
+                     exchange(at, "/agents", reply={"items": [{"id": "a", "stale": True}]}))
+
+
 def jump(story, began):
     return story.add({"kind": "fault", "name": "jump_database_clock", "target": "database",
                       "began": began, "ended": began + 1})
@@ -218,6 +223,10 @@ INNOCENT = {
         story, operate(0.1, "drain", status=503), operate(0.2, "undrain"), draining=1, spread=1),
     "refused after a release": lambda story: refused(
         story, exchange(0.2, "/lease/release", "b"), expired_lease=1, spread=1),
+    "stale when a heartbeat is overdue": lambda story: seen_stale(story, 2.8),
+    "stale after a jump": lambda story: seen_stale(jump(story, 2.5), 2.7),
+    "stale under a new holder": lambda story: seen_stale(story, 2.7).add(
+        exchange(2.5, "/lease", "a", {"holder": "two"}, status=None)),
     "silent copies overlap": lambda story: running_on(story, "silent"),
     "verdicts": lambda story: story.add(verdict(4, "leave"), verdict(6.5, "stop")),
     "one after another in a quota": lambda story: ran(one_seat(story), "next", 3.5, 5),
@@ -263,6 +272,7 @@ PLANTED = {
         "leased": lambda story: refused(story, expired_lease=1, spread=1),
         "empty fleet": lambda story: refused(story),
     },
+    "stale_too_soon": {"before its next heartbeat is due": lambda story: seen_stale(story, 2.7)},
     "frozen_needlessly": {
         "confirmed": lambda story: running_on(story, "confirmed", until=4),
         "silent": lambda story: running_on(story, "silent").silence(2, 2, 4),

@@ -200,7 +200,7 @@ def test_host_that_returns_after_a_failure_is_spared_and_can_be_let_in(steady, a
 def test_agent_ends_with_its_attempt_whatever_becomes_of_the_controller(
         start_fencer, start_controller, agent, database, fate, words):
     fencer = start_fencer(fence_timeout="1m" if fate == "stop" else "3s")
-    witness = start_controller(steady=True)
+    witness = start_controller(steady=True, interval="200ms")
     lose_host(fencer, database)
     pid = agent.wait_pid()
     if fate:

@@ -251,3 +251,41 @@ def test_releases_controller_never_accepts_a_token_that_expires(start_old, start
         and new.post("/v1/tokens", expiring).json.get("token"))
     old.resume()
     old.get("/v1/agents").expect(503)
+
+
+def test_releases_controller_contests_other_flags_and_is_held_to_the_fleets_timers(
+        start_controller, token, database):
+    # Under these timers a controller is live for five minutes after a tick.
+    old = start_controller(steady=True, interval="10m", token=token, build=RELEASE_BUILD)
+    hosts = [join(old, name, region=name)[0] for name in "xyz"]
+    for host in hosts:
+        host.run(old.place(region=host.id))
+    longer = {"steady": True, "interval": "1s", "lease_ttl": "10h", "stale_after": "10h"}
+    new = start_controller(token=token, **longer)
+    assert len(new.get("/v1/timing")["disagreeing"]) == 1
+    assert new.get("/v1/timing")["lease_ttl_ms"] == 1_800_000
+
+    def old_ticks():
+        """An operator's action brings a tick forward."""
+        seen = "SELECT max(seen_at) FROM controllers WHERE logic_version = 0"
+        before = database.value(seen)
+        wait_for(lambda: old.operate("x", "undrain") and database.value(seen) != before)
+
+    old_ticks()
+    refused = new.patch("/v1/timing", {"lease_ttl_ms": 3_600_000}).expect(409, "older_controller")
+    assert "tenure timing" in refused["error"]
+
+    # It misses a change by the flags, and then comes back.
+    old.pause()
+    wait_for(lambda: database.execute(
+        "UPDATE controllers SET live_since = now() - interval '1 hour', seen_at = CASE"
+        " logic_version WHEN 0 THEN now() - interval '1 hour' ELSE seen_at END")
+        and new.operate("x", "undrain") and new.get("/v1/timing")["lease_ttl_ms"] == 36_000_000)
+    new.stop()
+    old.resume()
+    assert [host.join().lease()["ttl_ms"] for host in hosts] == [36_000_000] * 3
+    database.execute("UPDATE agent_leases SET renewed_at = renewed_at - interval '1 hour'")
+    old_ticks()
+    old_ticks()
+    assert not database.value("SELECT brake_tripped FROM fleet")
+    assert database.value("SELECT disagrees FROM controllers WHERE logic_version = 0")

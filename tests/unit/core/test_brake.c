@@ -44,11 +44,27 @@ static void brake_leaves_out_hosts_that_are_silent_on_purpose(void **state)
     assert_true(count_for("sssr").some_renew);
 }
 
+static void each_host_is_judged_by_the_ttl_that_it_was_given(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    struct host *host = add_host(fleet, "a", 1);
+    host->sandboxes = 1;
+    host->should_renew = true;
+    host->renewed_at_ms -= 40000;
+    host->ttl_ms = 80000;
+    assert_int_equal(brake_count(fleet, &timing).silent, 0);
+    host->ttl_ms = 79000;
+    assert_int_equal(brake_count(fleet, &(struct timing){ .lease_ttl_ms = 600000 }).silent, 1);
+    fleet_free(fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(brake_needs_more_than_half_and_at_least_three),
         cmocka_unit_test(brake_leaves_out_hosts_that_are_silent_on_purpose),
+        cmocka_unit_test(each_host_is_judged_by_the_ttl_that_it_was_given),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,185 @@
+"""The fleet's one set of timers: who sets it, and what a change does to hosts."""
+
+import json
+
+import psycopg
+import pytest
+import tenure
+from harness import BUILD, run, wait_for
+from harness.fleet import TTL_S, join, pass_time, standing, wait_owner, wait_ticks
+from harness.release import RELEASE_BUILD
+
+MINUTE_MS = 60_000
+SHORTER = {"lease_ttl_ms": 5 * MINUTE_MS, "stale_after_ms": 5 * MINUTE_MS}
+
+
+def timing(controller):
+    return controller.get("/v1/timing").expect()
+
+
+def change(controller, **timers):
+    return controller.patch("/v1/timing", timers).expect()
+
+
+def tenure_timing(controller, *arguments):
+    return run("tenure", "timing", *arguments, env={"TENURE_URL": controller.url})
+
+
+def busy_hosts(controller, names):
+    hosts = [join(controller, name, region=name)[0] for name in names]
+    for host in hosts:
+        host.run(controller.place(region=host.id))
+    return hosts
+
+
+def test_change_reaches_hosts_and_every_controller_and_outlasts_the_flags(steady, start_controller):
+    other = start_controller(steady=True)
+    [host] = join(other, "a")
+    assert timing(steady)["set_by"] == "flags" and steady.events(kind="timing") == []
+
+    done = tenure_timing(steady, "--renew-interval", "1.5s", "--lease-ttl", "20m",
+                         "--stale-after", "10m", "--reclaim-grace", "7s", "--reason", "sooner")
+    assert "10m; the earlier 30m holds for another" in done.stdout, done
+    grant = host.lease().expect()
+    assert (grant["interval_ms"], grant["ttl_ms"]) == (1500, 20 * MINUTE_MS)
+    assert host.heartbeat()["interval_ms"] == 1500
+    assert steady.place()["grace_seconds"] == 7
+    wait_for(lambda: other.metric("tenure_renew_interval_seconds") == 1.5)
+    [event] = wait_for(lambda: steady.events(kind="timing"))
+    assert (event["cause"], event["detail"]["reason"]) == ("operator", "sooner")
+    assert [event["detail"][when]["renew_interval_ms"] for when in ("before", "timers")] == [
+        5000, 1500]
+
+    other.stop()
+    shown = json.loads(tenure_timing(steady.restart(), "--json").stdout)
+    assert (shown["renew_interval_ms"], shown["set_by"], shown["disagreeing"]) == (
+        1500, "operator", [])
+
+
+def test_python_reads_and_changes_the_timers(steady):
+    client = tenure.Client(steady.url)
+    join(steady, "a")
+    assert tenure.Timing.get(client=client) == tenure.Timing(
+        5, 1800, 1800, 300, 1800.25, "flags", None, 0)
+    assert tenure.Timing.update(stale_after=600.5, reclaim_grace=0, client=client) == tenure.Timing(
+        5, 1800, 600.5, 0, 1800.25, "operator", 1800, 0)
+
+
+def test_timers_that_cannot_work_are_refused_with_the_cause(steady, database):
+    before = timing(steady)
+    for body, cause in (({"renew_interval_ms": 11 * MINUTE_MS}, "use at least 33m"),
+                        ({"lease_ttl_ms": 14999}, "use at least 15s"),
+                        ({"stale_after_ms": 7500}, "use more than 7.5s"),
+                        ({"renew_interval_ms": 49}, "renew_interval_ms"),
+                        ({"reason": "none"}, "at least one")):
+        assert cause in steady.patch("/v1/timing", body).expect(400, "invalid_field")["error"]
+    done = tenure_timing(steady, "--lease-ttl", "1s")
+    assert done.returncode != 0 and "--lease-ttl 1s is under three times" in done.stderr
+    with pytest.raises(psycopg.errors.RaiseException, match="tenure timing"):
+        database.execute("UPDATE timers SET lease_ttl_ms = 1")
+    assert timing(steady) == before
+
+
+def test_shorter_timers_spare_hosts_that_have_not_heard_and_then_apply(steady, database):
+    hosts = busy_hosts(steady, "abc")
+    change(steady, **SHORTER)
+    hosts[0].lease().expect()  # whose reply may have been lost
+    pass_time(database, 600)
+    wait_ticks(database)
+    assert [standing(steady, host.id) for host in hosts] == [set()] * 3
+    assert steady.get("/v1/brake")["silent"] == 0
+    assert steady.place(region="b")["owner_agent_id"] == "b"
+
+    # The hosts' rows stay as they are, so the snapshot must notice that the threshold has moved.
+    database.execute("UPDATE fleet SET clock_ms = clock_ms + %s", TTL_S * 1000)
+    assert "held" not in timing(steady)
+    assert steady.get("/v1/fleet")["hosts"]["stale"] == 3
+
+
+def test_longer_timers_do_not_lift_the_brake_from_hosts_that_are_cut_off(steady, database):
+    busy_hosts(steady, "abc")
+    pass_time(database, TTL_S // 2 + 1)
+    wait_for(lambda: steady.get("/v1/brake")["engaged"])
+    change(steady, lease_ttl_ms=600 * MINUTE_MS)
+    assert steady.get("/v1/brake")["silent"] == 3
+
+
+def test_host_cut_off_before_a_change_keeps_the_margin_of_its_tick(start_controller, database):
+    """Ticks of 30 s mean that the fleet clock may have been 90 s behind at its last grant."""
+    controller = start_controller(steady=True, interval="10m")
+    [host] = join(controller, "a")
+    host.run(controller.place(id="s", on_host_loss="replace", grace_seconds=3600))
+    change(controller, renew_interval_ms=1000)
+    [spare] = join(controller, "spare")
+    pass_time(database, TTL_S + 3000, alive=[spare])
+    controller.post("/v1/brake", {"mode": "hold"}).expect()
+
+    def is_overdue_after(seconds):
+        with database.connect() as transaction, transaction.transaction(force_rollback=True):
+            transaction.execute("UPDATE fleet SET clock_ms = horizon_ms + %s FROM agent_leases"
+                                " WHERE agent_id = 'a'", [seconds * 1000])
+            return transaction.execute("SELECT is_overdue(s, l) FROM sandboxes s, agent_leases l"
+                                       " WHERE agent_id = 'a'").fetchone()["is_overdue"]
+    assert (is_overdue_after(3690), is_overdue_after(3691)) == (False, True)
+    controller.post("/v1/brake", {"mode": "auto"}).expect()
+    pass_time(database, 700, alive=[spare])
+    wait_owner(controller, "s", "spare")
+
+
+def test_controller_that_has_not_heard_grants_and_judges_as_the_others(start_controller, database):
+    first, unaware = (start_controller(steady=True, interval="10m") for _ in range(2))
+    [host] = join(unaware, "a")
+    change(first, renew_interval_ms=60 * MINUTE_MS, lease_ttl_ms=360 * MINUTE_MS,
+           stale_after_ms=180 * MINUTE_MS)
+    assert host.lease()["ttl_ms"] == 360 * MINUTE_MS
+    pass_time(database, 3600)
+    assert standing(unaware, "a") == set()
+    assert unaware.place()["owner_agent_id"] == "a"
+
+
+def test_other_flags_are_reported_and_take_over_once_nobody_contests_them(start_controller,
+                                                                          database):
+    # Under these timers a controller is live for five minutes after a tick.
+    first = start_controller(steady=True, interval="10m")
+    odd = start_controller(steady=True, interval="1s")
+    [host] = join(odd, "a")
+    assert host.lease()["interval_ms"] == 10 * MINUTE_MS
+    assert odd.metric("tenure_controllers_disagreeing") == 1
+    odd.wait_log("flags are not the fleet's timers")
+    assert "disagrees: it was started with --renew-interval 1s" in tenure_timing(first).stdout
+
+    first.kill()
+    database.execute("UPDATE controllers SET live_since = live_since - interval '1 hour'")
+    database.execute("UPDATE controllers SET seen_at = seen_at - interval '1 hour'"
+                     " WHERE NOT disagrees")
+    # An operator's action brings a tick forward.
+    wait_for(lambda: odd.operate("a", "undrain") and host.lease()["interval_ms"] == 1000)
+    wait_for(lambda: odd.metric("tenure_controllers_disagreeing") == 0)
+    wait_for(lambda: [event["cause"] for event in odd.events(kind="timing")]
+             == ["disagreement", "flags"])
+
+
+def test_killed_controller_does_not_contest_its_successors_flags(start_controller, database):
+    start_controller(steady=True, interval="10m").kill()
+    wait_for(lambda: not database.value(
+        "SELECT count(*) FROM controllers JOIN pg_stat_activity ON pid = backend_pid"))
+    shown = timing(start_controller(steady=True, interval="1s"))
+    assert (shown["renew_interval_ms"], shown["disagreeing"]) == (1000, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("build", [BUILD, RELEASE_BUILD], ids=["ours", "0.1.0"])
+def test_agent_follows_changes_in_a_row_and_keeps_its_term(steady, start_agent, database, build):
+    start_agent(steady, build=build)
+    term = steady.host("a")["term"]
+
+    def beats():
+        return database.rows("SELECT heartbeat_at, renewed_at FROM agents, agent_leases")[0]
+
+    for interval_ms in 100, 2000, 200:
+        change(steady, renew_interval_ms=interval_ms, lease_ttl_ms=3000 + 3 * interval_ms,
+               stale_after_ms=2 * interval_ms)
+        for _ in range(2):
+            before = beats()
+            wait_for(lambda: all(moment != before[name] for name, moment in beats().items()))
+    assert steady.host("a")["term"] == term and steady.events(kind="host_stale") == []
