@@ -17,11 +17,22 @@ int64_t amounts_custom(const struct amounts *amounts, const char *name)
     return resource ? resource->milli : 0;
 }
 
+static void drop(struct amounts *amounts, struct resource *resource)
+{
+    const struct resource *last = &amounts->custom[--amounts->custom_count];
+    g_free(resource->name);
+    memmove(resource, resource + 1, (size_t)(last - resource) * sizeof *resource);
+    if (!amounts->custom_count)
+        g_clear_pointer(&amounts->custom, g_free);
+}
+
 void amounts_add_custom(struct amounts *amounts, const char *name, int64_t milli)
 {
     struct resource *resource = find(amounts, name);
     if (resource) {
         resource->milli += milli;
+        if (!resource->milli)
+            drop(amounts, resource);
     } else if (milli) {
         amounts->custom = g_renew(struct resource, amounts->custom, amounts->custom_count + 1);
         amounts->custom[amounts->custom_count++] = (struct resource){ g_strdup(name), milli };

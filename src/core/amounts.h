@@ -21,6 +21,7 @@ struct amounts {
 /* 0 for a resource that it does not name. */
 int64_t amounts_custom(const struct amounts *amounts, const char *name);
 
+/* A resource that comes to 0 is no longer named, so names that come and go do not pile up. */
 void amounts_add_custom(struct amounts *amounts, const char *name, int64_t milli);
 
 /* Adds `other` this many times; -1 subtracts it. */

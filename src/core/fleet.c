@@ -15,6 +15,7 @@ struct fleet *fleet_new(enum strategy strategy)
     fleet->templates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     fleet->projects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, project_free);
     fleet->groups = groups_new();
+    fleet->total = totals_new();
     fleet->strategy = strategy;
     fleet->index = host_index_new(strategy, fleet->hosts_by_id, fleet->groups);
     fleet->to_review = g_ptr_array_new();
@@ -27,7 +28,7 @@ void fleet_free(struct fleet *fleet)
         host_index_remove(fleet->hosts->pdata[i]);
     host_index_free(fleet->index);
     judgement_clear(&fleet->judgement);
-    amounts_clear_custom(&fleet->total);
+    totals_clear(&fleet->total);
     g_ptr_array_unref(fleet->to_review);
     g_hash_table_unref(fleet->hosts_by_id);
     g_hash_table_unref(fleet->traits);
@@ -113,8 +114,8 @@ static void count_in_total(struct fleet *fleet, struct host *host)
     const struct amounts *part = host_is_fenced(host, fleet->read_at_ms) ? &nothing : &host->total;
     if (amounts_equal(&host->counted, part))
         return;
-    amounts_add(&fleet->total, &host->counted, -1);
-    amounts_add(&fleet->total, part, 1);
+    totals_add(&fleet->total, &host->counted, -1);
+    totals_add(&fleet->total, part, 1);
     amounts_clear_custom(&host->counted);
     host->counted = nothing;
     amounts_add(&host->counted, part, 1);

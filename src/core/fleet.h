@@ -22,7 +22,7 @@ struct fleet {
     int64_t read_at_ms; /* on the database's clock; 0 before the first read */
     enum strategy strategy;
     struct host_index *index;
-    struct amounts total;       /* of the hosts that are not fenced */
+    struct totals total;        /* of the hosts that are not fenced */
     struct judgement judgement; /* the last */
 
     /* So that a read costs only as much as it brings. */

@@ -94,16 +94,17 @@ static double part(int64_t held, int64_t total)
     return total > 0 ? (double)held / (double)total : 0;
 }
 
-double project_load(const struct project *project, const struct amounts *fleet_total)
+double project_load(const struct project *project, const struct totals *fleet_total)
 {
     const struct amounts *used = &project->used, *pending = &project->pending;
     double most = part(used->millicpu + pending->millicpu, fleet_total->millicpu);
     most = MAX(most, part(used->memory_mb + pending->memory_mb, fleet_total->memory_mb));
     most = MAX(most, part(used->disk_mb + pending->disk_mb, fleet_total->disk_mb));
-    for (size_t i = 0; i < fleet_total->custom_count; i++) {
-        const char *name = fleet_total->custom[i].name;
+    for (size_t i = 0; i < used->custom_count + pending->custom_count; i++) {
+        const char *name = i < used->custom_count ? used->custom[i].name
+                                                  : pending->custom[i - used->custom_count].name;
         most = MAX(most, part(amounts_custom(used, name) + amounts_custom(pending, name),
-                              fleet_total->custom[i].milli));
+                              totals_custom(fleet_total, name)));
     }
     return most / project->share;
 }

@@ -2,7 +2,7 @@
  * placement again by the same rule (sql/logic/44_quotas.sql), and a test holds the two together. */
 #pragma once
 
-#include "core/amounts.h"
+#include "core/totals.h"
 
 #define DEFAULT_PROJECT "default"
 
@@ -43,4 +43,4 @@ struct excess project_excess(const struct project *project, const struct amounts
 bool project_has_room(const struct project *project, const struct amounts *size);
 
 /* The largest part of any of the fleet's resources that it holds, over its share. */
-double project_load(const struct project *project, const struct amounts *fleet_total);
+double project_load(const struct project *project, const struct totals *fleet_total);

@@ -368,7 +368,7 @@ static bool has_hope(const struct backlog *backlog)
 
 size_t queue_projects_ahead(const struct queue *queue, const struct project *project)
 {
-    const struct amounts *total = &queue->fleet->total;
+    const struct totals *total = &queue->fleet->total;
     double load = project_load(project, total);
     size_t ahead = 0;
     GHashTableIter backlogs;

@@ -106,6 +106,30 @@ static void demands_that_differ_in_disk_or_features_get_different_hosts(void **s
     fleet_free(fleet);
 }
 
+static void resources_that_come_and_go_leave_nothing_behind(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    struct host *host = add_host(fleet, "fickle", 8);
+    struct project *project = fleet_project(fleet, "p");
+    for (int i = 0; i < 100; i++) {
+        g_autofree char *name = g_strdup_printf("gpu%d", i);
+        amounts_clear_custom(&fleet_update(fleet, host->id)->total);
+        amounts_add_custom(&host->total, name, 2000);
+        fleet_finish_read(fleet, NOW_MS, false);
+
+        g_autoptr(shared_demand) demand = demand_new();
+        amounts_add_custom(&demand->size, name, 2000);
+        struct pending_placement *pending = pending_placement_new(host, demand);
+        pending_placement_charge(pending, project);
+        assert_true(project_load(project, &fleet->total) == 1);
+        pending_placement_free(pending);
+    }
+    assert_int_equal(g_hash_table_size(fleet->total.custom), 1);
+    assert_int_equal(host->pending.custom_count + project->pending.custom_count, 0);
+    fleet_free(fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +139,7 @@ int main(void)
         cmocka_unit_test(nearest_miss_is_a_host_that_could_come_right),
         cmocka_unit_test(full_read_drops_a_forgotten_host_that_still_has_a_pending_placement),
         cmocka_unit_test(demands_that_differ_in_disk_or_features_get_different_hosts),
+        cmocka_unit_test(resources_that_come_and_go_leave_nothing_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
