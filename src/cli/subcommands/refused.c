@@ -5,6 +5,8 @@
 #include "cli/remote.h"
 #include "cli/subcommands/table.h"
 
+enum { LIST_MAX = 256 }; /* as in docs/api.md */
+
 static const struct column refused_columns[] = {
     { "HOST", "agent_id" },
     { "REASON", "reason" },
@@ -17,6 +19,9 @@ static const struct column refused_columns[] = {
 int refused_main(struct invocation *invocation)
 {
     json_auto_t *hosts = remote_list(invocation, "/v1/refused-hosts", NULL);
+    if (json_array_size(hosts) >= LIST_MAX)
+        complain("warning: the list is full, so a host that is not on it may be refused too; "
+                 "its agent's log would say so");
     if (invocation->json) {
         print_json(hosts);
         return EXIT_SUCCESS;

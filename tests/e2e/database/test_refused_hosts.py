@@ -56,6 +56,8 @@ def test_flood_of_claims_is_bounded_pushes_nobody_out_and_touches_no_lease(stead
 
     wait_for(flood, timeout=120)
     assert "real" in refused(steady)
+    shown = run("tenure", "refused", env={"TENURE_URL": steady.url, "TENURE_TOKEN": steady.token})
+    assert "the list is full" in shown.stderr
     assert database.value("SELECT count(*) FROM refused_hosts") == 256
     assert database.value("SELECT xmin::text || xmax::text FROM agent_leases") == lease
     assert database.value("SELECT relpersistence FROM pg_class"
