@@ -1207,6 +1207,7 @@ components:
         owner_agent_id: {type: string}
         lease_gen: {type: integer}
         fencing_token: {type: integer}
+        request_digest: {type: string, description: Only in a host's work list with changes=true.}
         project: {type: string}
         template: {type: string}
         cpu: {type: number}
@@ -2238,6 +2239,7 @@ components:
         running_ms: {type: integer, minimum: 0, maximum: 315360000000}
         project: {$ref: '#/components/schemas/Id'}
         created_at: {type: string, format: date-time}
+        request_digest: {$ref: '#/components/schemas/Id'}
         request: {type: object, description: The fields of a create. Others are ignored.}
       required: [lease_gen, fencing_token]
     Described:

@@ -652,6 +652,12 @@ CREATE FUNCTION public.disagrees(c public.controllers) RETURNS boolean
     SELECT set_by = 'flags' AND (NOT timers_now() @> c.flags) IS TRUE FROM timers WHERE only_row
 $$;
 
+CREATE FUNCTION public.document_to_keep(s public.sandboxes) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT concat(left(sandbox_document(s), -1), json_member('request_digest', s.request_digest), '}')
+$$;
+
 CREATE FUNCTION public.drain_by_hand() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO '$user', 'public'
@@ -1193,7 +1199,6 @@ CREATE TABLE public.orphans (
     disk_mb bigint,
     awaited_until timestamp with time zone,
     described_copy bigint,
-    request jsonb,
     project text,
     template text,
     started_at timestamp with time zone,
@@ -1210,8 +1215,7 @@ COMMENT ON COLUMN public.orphans.stop_requested IS 'An operator has said to stop
 COMMENT ON COLUMN public.orphans.first_seen_at IS 'Its first report.';
 COMMENT ON COLUMN public.orphans.disk_mb IS 'As reported; NULL for no limit.';
 COMMENT ON COLUMN public.orphans.awaited_until IS 'Its host is about to describe it, and it is not listed until then. NULL if its host cannot.';
-COMMENT ON COLUMN public.orphans.described_copy IS 'The fencing token that the columns after this one speak of. They count only if that is the row''s.';
-COMMENT ON COLUMN public.orphans.request IS 'The fields of its create, as its host has them.';
+COMMENT ON COLUMN public.orphans.described_copy IS 'The fencing token that the columns after this one, and orphan_requests, speak of. They count only if that is the row''s.';
 COMMENT ON COLUMN public.orphans.project IS 'Its project, on its host''s word; NULL if the host lacks the request.';
 COMMENT ON COLUMN public.orphans.template IS 'From the request, so that a listing need not read that.';
 COMMENT ON COLUMN public.orphans.started_at IS 'When the copy started, on its host''s word.';
@@ -1486,6 +1490,13 @@ CREATE FUNCTION public.lifecycle_document(s public.sandboxes) RETURNS json
         'ttl_seconds', s.ttl_seconds, 'persistent', s.persistent,
         'expires_at', CASE WHEN NOT s.persistent
                            THEN s.started_at + s.ttl_seconds * interval '1 second' END))
+$$;
+
+CREATE FUNCTION public.limits_of_request(request jsonb) RETURNS jsonb
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT jsonb_build_object('ttl_seconds', request -> 'ttl_seconds',
+                              'persistent', request -> 'persistent', 'resources', request -> 'resources')
 $$;
 
 CREATE FUNCTION public.load_timers(name text) RETURNS text
@@ -2123,11 +2134,9 @@ CREATE FUNCTION public.resources_within(totals jsonb, limits jsonb, wanted jsonb
 CREATE FUNCTION public.restored_request(o public.orphans, project text) RETURNS jsonb
     LANGUAGE sql STABLE
     AS $_$
-    SELECT CASE WHEN NOT is_described(o) THEN NULL
-                WHEN o.project = $2 THEN o.request
-                ELSE jsonb_build_object('ttl_seconds', o.request -> 'ttl_seconds',
-                                        'persistent', o.request -> 'persistent',
-                                        'resources', o.request -> 'resources') END
+    SELECT CASE WHEN o.project = $2 THEN k.request ELSE limits_of_request(k.request) END
+    FROM orphan_requests AS k
+    WHERE k.agent_id = o.agent_id AND k.sandbox_id = o.sandbox_id AND is_described(o)
 $_$;
 
 CREATE FUNCTION public.sandbox_bytes(s public.sandboxes) RETURNS integer
@@ -2658,6 +2667,18 @@ COMMENT ON COLUMN public.left_copies.sandbox_id IS 'The sandbox.';
 COMMENT ON COLUMN public.left_copies.fencing_token IS 'The copy.';
 COMMENT ON COLUMN public.left_copies.left_at_gen IS 'An inventory under a later generation can confirm that it has gone.';
 
+CREATE TABLE public.orphan_requests (
+    agent_id text NOT NULL COLLATE pg_catalog."C",
+    sandbox_id text NOT NULL COLLATE pg_catalog."C",
+    request jsonb NOT NULL,
+    bytes integer NOT NULL
+);
+COMMENT ON TABLE public.orphan_requests IS 'What orphans were created as, on their hosts'' word. It has their environments.';
+COMMENT ON COLUMN public.orphan_requests.agent_id IS 'The orphan''s host.';
+COMMENT ON COLUMN public.orphan_requests.sandbox_id IS 'Its id.';
+COMMENT ON COLUMN public.orphan_requests.request IS 'The fields of its create.';
+COMMENT ON COLUMN public.orphan_requests.bytes IS 'The size of those as text, which counts towards a limit for the host.';
+
 CREATE TABLE public.project_accounts (
     project text NOT NULL,
     part bigint NOT NULL,
@@ -2906,6 +2927,9 @@ ALTER TABLE ONLY public.kept_room
 ALTER TABLE ONLY public.left_copies
     ADD CONSTRAINT left_copies_pkey PRIMARY KEY (agent_id, sandbox_id, fencing_token);
 
+ALTER TABLE ONLY public.orphan_requests
+    ADD CONSTRAINT orphan_requests_pkey PRIMARY KEY (agent_id, sandbox_id);
+
 ALTER TABLE ONLY public.orphans
     ADD CONSTRAINT orphans_pkey PRIMARY KEY (agent_id, sandbox_id);
 
@@ -3103,3 +3127,6 @@ CREATE TRIGGER withdraw_features BEFORE UPDATE OF cpu_total ON public.agents FOR
 
 ALTER TABLE ONLY public.command_output
     ADD CONSTRAINT command_output_command_id_fkey FOREIGN KEY (command_id) REFERENCES public.commands(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY public.orphan_requests
+    ADD CONSTRAINT orphan_requests_agent_id_sandbox_id_fkey FOREIGN KEY (agent_id, sandbox_id) REFERENCES public.orphans(agent_id, sandbox_id) ON DELETE CASCADE;

@@ -57,7 +57,7 @@ GROUP BY agent_id;
 COMMENT ON VIEW recent_flaps IS
     'Hosts that dropped out and came back within one detection window, in the last day.';
 
--- Everything but secrets: tokens' hashes, sandboxes' environments, and commands with their output.
+-- Everything but secrets: tokens' hashes, the environments of sandboxes and orphans, and commands with their output.
 CREATE OR REPLACE FUNCTION grant_read_only(reader name) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), reader);

@@ -16,7 +16,8 @@ SELECT r.key,
            CASE WHEN NOT listed.is_same THEN (
                SELECT format('"sandboxes":[%s],', string_agg(
                    CASE WHEN had.is_brief AND s.status IN ('running', 'paused', 'stopping')
-                        THEN brief_document(s) ELSE sandbox_document(s) END,
+                        THEN brief_document(s)
+                        WHEN r.changes THEN document_to_keep(s) ELSE sandbox_document(s) END,
                    ',' ORDER BY s.fencing_token, s.id))
                FROM sandboxes AS s WHERE s.id = ANY (listed.due_ids)) END,
            kept.member, asked.documents) END

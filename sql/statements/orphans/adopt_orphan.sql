@@ -40,7 +40,8 @@ WITH request AS MATERIALIZED (
         features jsonb, stream_memory boolean, command jsonb, env jsonb, ports jsonb, restart text,
         stop_grace_seconds numeric, ttl_seconds numeric, keep_files_seconds numeric, persistent boolean,
         on_host_loss text, replace_when text, grace_seconds numeric, metadata jsonb,
-        queue_seconds numeric, priority integer, implied_features jsonb, newer_field text)
+        queue_seconds numeric, priority integer, implied_features jsonb, newer_field text,
+        request_digest text)
     WHERE refusal IS NULL
 ), stamped AS (
     UPDATE agent_leases AS l SET lease_gen = latest.generation
@@ -52,7 +53,7 @@ WITH request AS MATERIALIZED (
         template, resources, region, labels, group_name, spread, features, stream_memory, command, env,
         ports, restart, stop_grace_seconds, ttl_seconds, keep_files_seconds, persistent, on_host_loss,
         replace_when, grace_seconds, metadata, queue_seconds, priority, implied_features, request_bytes,
-        adopted, created_at, placed_at, started_at, cause, actor)
+        request_digest, adopted, created_at, placed_at, started_at, cause, actor)
     SELECT sandbox_id, 'running', agent_id, holder, generation, coalesce(fencing_token, generation),
            project, cpu, memory_mb, disk_mb,
            template, resources, region, labels, "group", spread, features, stream_memory, command, env,
@@ -60,7 +61,7 @@ WITH request AS MATERIALIZED (
            coalesce(on_host_loss, 'keep'), nullif(replace_when, 'frozen'),
            coalesce(grace_seconds, ($1 -> 0 ->> 'grace_seconds')::numeric), metadata, queue_seconds,
            priority, implied_features, request_bytes(command, env, metadata, labels),
-           true, least(created_at, started_at, statement_timestamp()),
+           request_digest, true, least(created_at, started_at, statement_timestamp()),
            coalesce(started_at, statement_timestamp()), coalesce(started_at, first_seen_at), 'adopted', actor
     FROM adopted WHERE lease_gen IS NULL ORDER BY sandbox_id
 ), superseded AS (

@@ -8,7 +8,7 @@ static void on_reply(void *context, const struct tenure_reply *reply);
 
 static json_t *description_of(const struct copy *copy, bool is_bare)
 {
-    static const char *const beside_request[] = { "project", "created_at", NULL };
+    static const char *const beside_request[] = { "project", "created_at", "request_digest", NULL };
     json_t *request = is_bare ? json_object() : kept_request_read(copy->directory);
     json_t *description = fields_picked(request, beside_request);
     json_object_set_new(description, "request", request);

@@ -3,6 +3,7 @@
  * controller by host and id, so that what is stopped is exactly what was shown, whatever turns
  * up meanwhile. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/output.h"
 #include "cli/remote.h"
@@ -145,18 +146,37 @@ static void narrow_to_project(json_t *orphans, const char *project, bool were_na
     }
 }
 
+static bool claims_a_project(const json_t *orphan)
+{
+    const char *project = field_text(orphan, "project");
+    return project && !g_str_equal(project, "default");
+}
+
 /* A host could name any project, and its sandbox would then pass for that team's own. */
 static void confirm_projects(const json_t *orphans)
 {
-    size_t claims = 0;
-    for (size_t i = 0; i < json_array_size(orphans); i++) {
-        const char *project = field_text(json_array_get(orphans, i), "project");
-        claims += project && !g_str_equal(project, "default");
-    }
-    if (!claims)
+    bool has_claims = false;
+    for (size_t i = 0; i < json_array_size(orphans); i++)
+        has_claims |= claims_a_project(json_array_get(orphans, i));
+    if (!has_claims)
         return;
     print_table(stderr, orphan_columns, orphans);
     require_consent("\nEach project is only its host's word. Adopt them into those projects?");
+}
+
+/* A script for Tenure 0.1.0 expects no question, and its input may be meant for something else. */
+static void leave_projects_unconfirmed(json_t *orphans)
+{
+    size_t index;
+    json_t *orphan;
+    json_array_foreach (orphans, index, orphan) {
+        if (!claims_a_project(orphan))
+            continue;
+        complain("warning: without --project or --yes, %s is not given the project %s that its "
+                 "host names",
+                 text_or_empty(orphan, "id"), text_or_empty(orphan, "project"));
+        json_object_del(orphan, "project");
+    }
 }
 
 int adopt_main(struct invocation *invocation)
@@ -166,7 +186,9 @@ int adopt_main(struct invocation *invocation)
     if (flag_given(invocation, "project"))
         narrow_to_project(orphans, flag_text(invocation, "project"),
                           operand(invocation, 0) != NULL);
-    else if (!flag_given(invocation, "yes"))
+    else if (!flag_given(invocation, "yes") && isatty(STDIN_FILENO))
         confirm_projects(orphans);
+    else if (!flag_given(invocation, "yes"))
+        leave_projects_unconfirmed(orphans);
     return apply(invocation, orphans, "/v1/orphans/adopt", names, "adopted");
 }

@@ -136,6 +136,7 @@ const struct field description_fields[] = {
     { "running_ms",    FIELD_INTEGER, 0, SECONDS_MAX * 1000.0 },
     { "project",       FIELD_ID },
     { "created_at",    FIELD_TIME },
+    { "request_digest", FIELD_ID },
     { "request",       FIELD_RECORD, .members = sandbox_fields },
     { 0 },
 };

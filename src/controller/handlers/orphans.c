@@ -132,5 +132,7 @@ void handle_description(struct request *request)
         return;
     }
     note_newer_fields(create);
+    json_object_set(create, "request_digest", json_object_get(request->fields, "request_digest"));
+    json_object_del(request->fields, "request_digest");
     handle_fenced_write(request);
 }

@@ -10,6 +10,7 @@ from harness.process import BUILD
 from harness.release import RELEASE_BUILD, load_dump
 from harness.sandbox import Sandbox
 from harness.serving import fetch, listed, own_address, serve, wait_serving
+from harness.terminal import answering
 from harness.tokens import client_for, secure
 
 # Quick to notice a change, and slow to give anyone up.
@@ -20,8 +21,9 @@ def follow(heading, directory, answer="", **variables):
     """Runs the first shell example under that heading of the manual."""
     page = (ROOT / "docs/backup.md").read_text()
     commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", page, re.M | re.S)[1]
-    done = run("/bin/sh", "-ec", commands, cwd=directory, input=answer,
-               env={"PATH": f"{BUILD}:{PG_BIN}:/usr/bin:/bin", **variables})
+    with answering(answer) as terminal:
+        done = run("/bin/sh", "-ec", commands, cwd=directory, stdin=terminal,
+                   env={"PATH": f"{BUILD}:{PG_BIN}:/usr/bin:/bin", **variables})
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -120,7 +122,8 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     web = serve(red, id="web", group="site", env={"KEY": "secret"}, metadata={"a": "b"},
                 ttl_seconds=3600, on_host_loss="replace", restart="always")
     red.patch("/v1/sandboxes/web/lifecycle", {"ttl_seconds": 7200.5}).expect()
-    Sandbox(red, id="crashed", restart="always", command="test -e ran && sleep 999; touch ran")
+    crashed = {"id": "crashed", "restart": "always", "command": "test -e ran && sleep 999; touch ran"}
+    red.post("/v1/sandboxes", crashed).expect(201)
     wait_for(lambda: red.sandbox("crashed")["restarts"] == 1)
     before, shims = red.sandbox("web"), agent.shims()
     [kept] = agent.state_dir.glob("copies/web@*/request")
@@ -158,6 +161,8 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     assert after["started_at"] == found["started_at"]
     assert listed(red) == ["web"] and fetch(web.address) == "web" and agent.shims() == shims
     wait_for(lambda: red.sandbox("crashed")["restarts"] == 1)
+    assert red.post("/v1/sandboxes", crashed).expect(200)["adopted"]
+    assert red.post("/v1/sandboxes", {**crashed, "command": "true"})["code"] == "id_conflict"
     assert red.get("/v1/projects/red")["used"]["sandboxes"] == 2
     assert controller.violations() == {}
 

@@ -8,7 +8,8 @@ from harness.source import STATEMENTS, found
 # The column that ties a row of each table to one host.
 HOST_COLUMNS = {"agents": "id", "agent_leases": "agent_id", "drain_holds": "agent_id",
                 "former_holders": "agent_id", "left_copies": "agent_id", "orphans": "agent_id",
-                "commands": "agent_id", "kept_files": "agent_id", "power_fences": "agent_id"}
+                "commands": "agent_id", "kept_files": "agent_id", "power_fences": "agent_id",
+                "orphan_requests": "agent_id"}
 
 # Writes that name no host, by statement and table.
 EXCEPTIONS = {

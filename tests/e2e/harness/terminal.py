@@ -1,5 +1,6 @@
 """A program on a pseudo-terminal of its own, as a person would run it."""
 
+import contextlib
 import fcntl
 import os
 import select
@@ -48,3 +49,15 @@ class Terminal:
 
     def wait_shown(self, text):
         wait_for(lambda: text in self.screen(), f"{text!r} on the terminal")
+
+
+@contextlib.contextmanager
+def answering(answer):
+    """Gives a terminal for a program's input, at which that has been typed."""
+    keyboard, line = os.openpty()
+    try:
+        os.write(keyboard, answer.encode())
+        yield line
+    finally:
+        os.close(line)
+        os.close(keyboard)

@@ -2,10 +2,12 @@
 
 from datetime import datetime, timedelta
 
+import psycopg
 import pytest
 from harness import Host, run
 from harness.fleet import join
 from harness.source import fields_of
+from harness.terminal import answering
 from harness.tokens import client_for, secure
 
 HOUR_MS = 3600000
@@ -71,7 +73,8 @@ def test_project_is_taken_only_on_the_operators_word(steady):
     environment = {"TENURE_URL": steady.url, "TENURE_TOKEN": steady.token}
 
     assert adopt(steady, all=True, project="blue") == (0, ["project_differs"] * 2)
-    asked = run("tenure", "adopt", "--all", env=environment, input="n\n")
+    with answering("n\n") as terminal:
+        asked = run("tenure", "adopt", "--all", env=environment, stdin=terminal)
     assert asked.returncode == 1 and " red " in asked.stderr
     assert steady.items("/v1/sandboxes") == []
 
@@ -85,6 +88,44 @@ def test_project_is_taken_only_on_the_operators_word(steady):
         assert run("tenure", "adopt", *words, env=environment).stdout == "1 of 1 adopted\n"
     assert {item["id"]: item["project"] for item in steady.items("/v1/sandboxes")} == {
         "x": "default", "y": "red", "unknown": "blue"}
+
+
+def test_script_that_confirms_no_project_adopts_into_the_default_one_and_is_warned(steady):
+    [host] = join(steady, "a")
+    report(host)
+    describe(host).expect()
+    done = run("tenure", "adopt", "--all", env={"TENURE_URL": steady.url}, input="y\n")
+    assert (done.returncode, done.stdout) == (0, "1 of 1 adopted\n")
+    assert "x is not given the project red" in done.stderr
+    assert (steady.sandbox("x")["project"], steady.sandbox("x")["env"]) == ("default", {})
+
+
+def test_read_only_role_finds_no_orphans_environment(steady, database):
+    [host] = join(steady, "a")
+    report(host)
+    describe(host).expect()
+    reader = f"reader_{database.name}"
+    database.cluster.admin(f"CREATE ROLE {reader} LOGIN")
+    database.execute("SELECT grant_read_only(%s)", reader)
+    with psycopg.connect(database.conninfo, user=reader, autocommit=True) as connection:
+        assert "secret" not in str(connection.execute("TABLE orphans").fetchone())
+        for refused in "TABLE orphan_requests", "SELECT restored_request(o, 'red') FROM orphans o":
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                connection.execute(refused)
+
+
+def test_one_host_cannot_fill_the_database_with_requests(steady, database):
+    host, other = join(steady, "a", "b")
+    report(host, ids=["large", "x"])
+    report(other, ids=["y"])
+    describe(host, "large").expect()
+    database.execute("UPDATE orphan_requests SET bytes = 64 * 1024 * 1024")
+    describe(host).expect()
+    describe(other, "y").expect()
+    assert adopt(steady, all=True, project="red") == (3, [])
+    assert (steady.sandbox("x")["env"], steady.sandbox("x")["ttl_seconds"]) == ({}, 7200)
+    assert steady.sandbox("y")["env"] == REQUEST["env"]
+    assert database.value("SELECT count(*) FROM orphan_requests") == 0
 
 
 def test_description_is_fenced_checked_and_of_one_copy(steady, database):
