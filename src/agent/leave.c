@@ -57,6 +57,9 @@ static bool drain(struct leaver *leaver, GError **error)
                                   "move", true, "deadline_seconds",
                                   deadline_ms < 0 ? NULL : json_real((double)deadline_ms / 1000));
     json_auto_t *host = ask(leaver, "drain", hold, error);
+    if (field_flag(host, "barred"))
+        return agent_fail(error, "cannot leave: an operator has fenced this host; it is draining, "
+                                 "and can leave after `tenure unfence`");
     return host != NULL;
 }
 
@@ -150,10 +153,16 @@ static int connect_and_leave(const struct agent_options *options, struct state_d
                                  options->leave_timeout_ms };
     if (!leaver.client)
         return EXIT_MISUSE;
-    if (credential_must_join(token))
+    pid_t agent;
+    if (!credential_must_join(token))
+        depart(&leaver, error);
+    else if (state_take_over(state, &agent))
         log_info("this host has not joined, or has left already");
     else
-        depart(&leaver, error);
+        agent_fail(error,
+                   "cannot leave: the agent is running, but %s has no token of this host's "
+                   "own; try again once it has joined, or stop it",
+                   state->secrets);
     tenure_client_free(leaver.client);
     return *error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -220,7 +220,8 @@ static void make_parts(struct controller *controller)
     services->turnstile = turnstile_new(base, dispatch_admitted);
     services->fleet_scanner = fleet_scanner_new(base, fleet);
     services->summary_scanner = fleet_scanner_new(base, fleet);
-    services->placer = placer_new(store, queue, services->fleet_reader, timing, services->counters);
+    services->placer =
+        placer_new(base, store, queue, services->fleet_reader, timing, services->counters);
     services->streams = census_new(base);
     services->idle_polls = g_hash_table_new(g_str_hash, g_str_equal);
 

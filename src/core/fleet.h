@@ -19,7 +19,8 @@ struct fleet {
     GHashTable *templates; /* name to struct template_sizes */
     GHashTable *projects;  /* by name; none is ever removed */
     struct groups *groups;
-    int64_t read_at_ms; /* on the database's clock; 0 before the first read */
+    int64_t read_at_ms;     /* on the database's clock; 0 before the first read */
+    int64_t released_at_ms; /* when a host last gave its lease up */
     enum strategy strategy;
     struct host_index *index;
     struct totals total;        /* of the hosts that are not fenced */

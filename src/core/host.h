@@ -11,6 +11,9 @@
 
 #define DEFAULT_TEMPLATE "base"
 
+/* For this long after an agent has released its lease, it may only be restarting. */
+enum { AGENT_RESTART_MS = 10000 };
+
 /* In the order in which they are tried. */
 enum exclusion {
     EXCLUDED_DRAINING,
@@ -44,6 +47,7 @@ struct host {
     bool term_open;    /* its term has not been recorded as over */
     bool stale_noted;  /* its staleness has been recorded */
     bool should_renew; /* it is not released, fenced by an operator, or reclaimed */
+    bool released;     /* its agent gave the lease up, at expires_at_ms */
     bool doubted;      /* a recheck has contradicted this copy of the row */
     bool seen;         /* by the read that is under way */
     int64_t fresh_until_ms, leased_until_ms;
@@ -90,6 +94,9 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 
 /* Whether it would take the demand once enough of its sandboxes had ended. */
 bool host_could_hold(const struct host *host, const struct demand *demand, int64_t now_ms);
+
+/* Whether its agent may be restarting, and it would take the demand if that had the lease again. */
+bool host_is_worth_awaiting(const struct host *host, const struct demand *demand, int64_t now_ms);
 
 struct offer host_offer(const struct host *host, int64_t now_ms);
 

@@ -127,8 +127,11 @@ static void read_lease(const struct snapshot *snapshot, struct row *row)
     host->renewed_at_ms = next_integer(row);
     host->term_open = next_flag(row);
     host->should_renew = next_flag(row);
+    host->released = next_flag(row);
     host->ttl_ms = next_integer(row);
     host->leased_until_ms = host->term_open ? host->expires_at_ms : 0;
+    if (host->released)
+        snapshot->fleet->released_at_ms = MAX(snapshot->fleet->released_at_ms, host->expires_at_ms);
 }
 
 static void read_templates(struct fleet *fleet, const char *text)

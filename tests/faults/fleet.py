@@ -18,6 +18,8 @@ from .wire import Wire
 
 TIMING = {"interval": "500ms", "lease_ttl": "2s", "reclaim_grace": "300ms",
           "claim_timeout": "1s", "reclaim_rate": 5}
+# Longer than a TTL, so that a program which stopped renewing meanwhile would show.
+SHUTDOWN_GRACE = "3s"
 DRIVERS = ["bubblewrap", "process"] * 3
 # The users' sandboxes take whole CPUs, which leaves the half to small jobs.
 OFFER = {"cpu": 4.5, "memory_mb": 1024, "resource": "seat=100"}
@@ -77,7 +79,8 @@ class Fleet:
     def add_controller(self, name):
         conninfo = self.store.conninfo_for(name)
         controller = Controller(self.directory, conninfo, env=self.own_clock(name), **TIMING,
-                                fence_command=self.fence_agent, fence_timeout=FENCE_TIMEOUT)
+                                fence_command=self.fence_agent, fence_timeout=FENCE_TIMEOUT,
+                                shutdown_grace=SHUTDOWN_GRACE)
         return self.processes.add(controller).start().wait_ready()
 
     def add_host(self, name, driver):
@@ -86,7 +89,7 @@ class Fleet:
         # Half of the hosts prefer each controller.
         dialled = wire.urls if len(self.processes) % 4 < 2 else reversed(wire.urls)
         agent = Agent(self.directory, ",".join(dialled), name, "--label", f"name={name}",
-                      env=self.own_clock(name), **OFFER,
+                      env=self.own_clock(name), **OFFER, shutdown_grace=SHUTDOWN_GRACE,
                       driver=driver, templates=self.directory, installed=True,
                       label=f"zone={int(name[-1]) % 3}")
         return Host(self.processes.add(agent).start(), wire)

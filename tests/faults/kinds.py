@@ -179,6 +179,7 @@ KINDS = {
     "jump_host_clock": Kind("hosts", "clock", 8, ANY, jump_clock),
     "hold_lease_row": Kind("hosts", "row", 2, BRIEF, hold_lease_row),
     "kill_controller": Kind("controllers", "process", 2, BRIEF, kill),
+    "restart_controller": Kind("controllers", "process", 1, BRIEF, restart),
     "pause_controller": Kind("controllers", "process", 2, ANY, pause),
     "jump_controller_clock": Kind("controllers", "clock", 3, ANY, jump_clock),
     "cut_database": Kind("controllers", "link", 2, BRIEF, database_link(lambda link: link.cut())),

@@ -21,11 +21,12 @@ struct auth {
     int64_t polled_at_ms, expiring;
 
     /* A principal is believed only in the era in which it was verified. A new one begins whenever a
-     * token is revoked or expires, or a poll has been missed. */
+     * token may have ended that no poll has named. */
     unsigned era;
-    json_int_t revocations;
-    GHashTable *principals; /* by hash */
-    GHashTable *lookups;    /* under way, by hash */
+    json_int_t revoked, expired; /* at the last poll; the first is -1 if that failed */
+    GHashTable *ended;           /* the hashes that were last named */
+    GHashTable *principals;      /* by hash */
+    GHashTable *lookups;         /* under way, by hash */
 };
 
 struct token_question {
@@ -148,14 +149,42 @@ static void answer_question(const struct token_question *question)
         look_up(question, hash);
 }
 
+/* Gives how many of them the last list lacked. */
+static json_int_t take_ended(struct auth *auth, const json_t *hashes)
+{
+    g_autoptr(GHashTable) before = auth->ended;
+    auth->ended = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    json_int_t news = 0;
+    for (size_t i = 0; i < json_array_size(hashes); i++) {
+        const char *hash = json_string_value(json_array_get(hashes, i));
+        struct token_lookup *lookup = g_hash_table_lookup(auth->lookups, hash);
+        if (lookup) /* its answer may be older than this list */
+            lookup->era = auth->era - 1;
+        forget(auth, hash);
+        g_hash_table_add(auth->ended, g_strdup(hash));
+        news += !g_hash_table_contains(before, hash);
+    }
+    return news;
+}
+
+/* Hosts may leave all day, and each new era costs every other host a lookup before it can renew. So
+ * none begins if the list accounts for the whole rise in the counts. It does not when over a
+ * thousand end at once, or the database's clock has stepped back. */
+static void take_endings(struct auth *auth, const json_t *state)
+{
+    json_int_t revoked = field_integer(state, "revoked"), expired = field_integer(state, "expired");
+    const json_t *hashes = json_object_get(state, "hashes");
+    json_int_t news = json_is_array(hashes) ? take_ended(auth, hashes) : 0;
+    auth->era += auth->revoked < 0 || revoked < auth->revoked || expired < auth->expired ||
+                 news != revoked - auth->revoked + expired - auth->expired;
+    auth->revoked = revoked;
+    auth->expired = expired;
+}
+
 static void take_state(struct auth *auth, const char *document)
 {
     json_auto_t *state = json_loads(document, 0, NULL);
-    json_t *hashes = json_object_get(state, "hashes");
-    for (size_t i = 0; i < json_array_size(hashes); i++)
-        forget(auth, json_string_value(json_array_get(hashes, i)));
-    auth->era += field_integer(state, "revocations") != auth->revocations;
-    auth->revocations = field_integer(state, "revocations");
+    take_endings(auth, state);
     auth->polled_at_ms = monotonic_ms();
     auth->expiring = field_integer(state, "expiring");
 
@@ -169,7 +198,8 @@ static void take_state(struct auth *auth, const char *document)
 static void read_state(struct auth *auth, answered_fn *done, void *caller)
 {
     store_submit(auth->store, OP_READ_TOKEN_STATE,
-                 json_pack("{s:I}", "revocations", auth->revocations), done, caller);
+                 json_pack("{s:I, s:I}", "revoked", auth->revoked, "expired", auth->expired), done,
+                 caller);
 }
 
 static void on_first_state(void *caller, const struct answer *answer)
@@ -211,7 +241,7 @@ static void on_polled(void *caller, const struct answer *answer)
     if (answer->document) {
         take_state(auth, answer->document);
     } else {
-        auth->revocations = -1; /* the next answer may come from another server */
+        auth->revoked = -1; /* the next answer may come from another server */
         g_hash_table_foreach_remove(auth->principals, expire_if_due, NULL);
     }
 }
@@ -234,6 +264,7 @@ struct auth *auth_new(struct event_base *base, struct store *store, void (*expos
     auth->principals =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)principal_unref);
     auth->lookups = g_hash_table_new(g_str_hash, g_str_equal);
+    auth->ended = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return auth;
 }
 
@@ -248,6 +279,7 @@ void auth_free(struct auth *auth)
     event_free(auth->poll);
     g_hash_table_unref(auth->principals);
     g_hash_table_unref(auth->lookups);
+    g_hash_table_unref(auth->ended);
     g_free(auth);
 }
 

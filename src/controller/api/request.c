@@ -21,9 +21,14 @@ const char *request_own_project(const struct request *request)
 bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits)
 {
     request->services->client_requests -= request->is_counted;
-    request->services->departure.calls -= request->delays_stop;
-    request->is_counted = request->delays_stop = false;
+    request->is_counted = false;
     return tally_take(tally, request_own_project(request), limits);
+}
+
+void request_allow_stop(struct request *request)
+{
+    request->services->departure.calls -= request->delays_stop;
+    request->delays_stop = false;
 }
 
 bool request_is_cut_short(const struct request *request)

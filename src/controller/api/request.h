@@ -46,11 +46,13 @@ bool request_is_revoked(const struct request *request);
 const char *request_own_project(const struct request *request);
 
 /* For a request that will be held open: moves it from the count of requests under way to that
- * tally, to which its handler must give it back. False if there is no place. A controller that is
- * stopping does not wait for it. */
+ * tally, to which its handler must give it back. False if there is no place. */
 bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits);
 
-/* Whether a held request should read the database once more and answer, since the controller is
+/* For one that has a proper answer at any moment: a controller that is stopping does not wait. */
+void request_allow_stop(struct request *request);
+
+/* Whether such a request should read the database once more and answer, since the controller is
  * about to stop. */
 bool request_is_cut_short(const struct request *request);
 

@@ -75,6 +75,7 @@ static void on_woken(void *owner, enum wakening why)
 
 static void hold(struct request *request)
 {
+    request_allow_stop(request);
     const char *project = field_text(request->fields, "project");
     struct awaited_endpoints *awaited = g_new(struct awaited_endpoints, 1);
     *awaited = (struct awaited_endpoints){

@@ -112,6 +112,7 @@ void handle_events(struct request *request)
     struct feed *feed = g_new(struct feed, 1);
     *feed = (struct feed){ request };
     if (wants_stream) {
+        request_allow_stop(request);
         json_object_set_new(request->fields, "limit", json_integer(PAGE_MAX));
         feed->watcher = watcher_new(services->changes, "events",
                                     field_text(request->fields, "project"), on_woken, feed);

@@ -38,8 +38,11 @@ static void place(struct request *request, placed_fn *done)
     }
     note_newer_fields(fields);
     g_autoptr(shared_demand) demand = demand_from_fields(fields);
-    struct new_sandbox sandbox = { demand, fields, json_object_get(fields, "id") != NULL,
+    struct new_sandbox sandbox = { demand,
+                                   fields,
+                                   json_object_get(fields, "id") != NULL,
                                    field_number(fields, "queue_seconds") > 0,
+                                   field_flag(fields, "awaited"),
                                    project_of_new(request) };
 
     json_object_del(fields, "dry_run");

@@ -64,6 +64,8 @@ void handle_wait(struct request *request)
         return;
     }
     json_t *timeout = json_object_get(request->fields, "timeout");
+    if (timeout)
+        request_allow_stop(request);
     struct awaited_end *end = g_new(struct awaited_end, 1);
     *end =
         (struct awaited_end){ request, NULL,

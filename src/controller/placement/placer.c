@@ -4,11 +4,13 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/timer.h"
 #include "core/choice.h"
 
 enum {
     GIVE_UP_MS = 10000, /* for a sandbox that keeps losing its host to others */
     AVOID_LOCKED_MS = 1000,
+    PARKED_MS = 100,
 };
 
 struct placer {
@@ -19,6 +21,8 @@ struct placer {
     const struct timing *timing;
     struct counters *counters;
     size_t under_way;
+    GQueue parked; /* placements that wait for a restarting agent */
+    struct event *unpark;
     bool stopping;
 };
 
@@ -29,7 +33,7 @@ struct placement {
     json_t *item;
     placed_fn *done;
     void *caller;
-    bool may_be_repeat, may_stay, may_queue;
+    bool may_be_repeat, may_stay, may_queue, may_wait;
     struct project *project; /* NULL for a move, which has its place in the quota already */
 
     int64_t asked_at_ms;
@@ -190,6 +194,34 @@ static void read_then_try(struct placement *placement)
         fleet_reader_after_read(placement->placer->reader, on_read, placement);
 }
 
+static bool awaits_restart(const struct placement *placement, const struct demand *demand)
+{
+    const struct fleet *fleet = placement->placer->fleet;
+    if (!placement->may_wait || is_older_than(placement, AGENT_RESTART_MS) ||
+        fleet->read_at_ms >= fleet->released_at_ms + AGENT_RESTART_MS)
+        return false;
+    for (unsigned i = 0; i < fleet->hosts->len; i++)
+        if (host_is_worth_awaiting(fleet->hosts->pdata[i], demand, fleet->read_at_ms))
+            return true;
+    return false;
+}
+
+static void park(struct placement *placement)
+{
+    struct placer *placer = placement->placer;
+    if (!placer->parked.length)
+        timer_start(placer->unpark, PARKED_MS);
+    g_queue_push_tail(&placer->parked, placement);
+}
+
+static void on_unpark(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct placer *placer = argument;
+    while (placer->parked.length)
+        fleet_reader_after_read(placer->reader, on_read, g_queue_pop_head(&placer->parked));
+}
+
 static void conclude_pending(struct placer *placer, struct pending_placement *pending,
                              const struct answer *answer)
 {
@@ -295,6 +327,8 @@ static void try_placing(struct placement *placement, bool just_read)
         submit(placement, choice, demand);
     else if (just_read && placement->may_queue && !choice.host)
         join_queue(placement, demand);
+    else if (just_read && choice.kind == CHOICE_NO_HOST && awaits_restart(placement, demand))
+        park(placement);
     else if (just_read && choice.kind == CHOICE_NO_HOST)
         accept_no_host(placement, demand);
     else
@@ -321,6 +355,7 @@ void placer_place(struct placer *placer, const struct new_sandbox *sandbox, plac
     try_placing(begin((struct placement){
                     placer, OP_PLACE, demand_ref(sandbox->demand), json_incref(sandbox->record),
                     done, caller, sandbox->may_be_repeat, .may_queue = sandbox->may_queue,
+                    .may_wait = sandbox->may_wait,
                     .project = fleet_project(placer->fleet, sandbox->project) }),
                 false);
 }
@@ -356,20 +391,25 @@ struct pending_placement *placer_set_aside(struct placer *placer, struct demand 
     return host ? pending_placement_new(host, demand) : NULL;
 }
 
-struct placer *placer_new(struct store *store, struct queue *queue, struct fleet_reader *reader,
-                          const struct timing *timing, struct counters *counters)
+struct placer *placer_new(struct event_base *base, struct store *store, struct queue *queue,
+                          struct fleet_reader *reader, const struct timing *timing,
+                          struct counters *counters)
 {
     struct placer *placer = g_new(struct placer, 1);
     *placer = (struct placer){ store, queue->fleet, queue, reader, timing, counters };
+    placer->unpark = evtimer_new(base, on_unpark, placer);
     return placer;
 }
 
 void placer_stop(struct placer *placer)
 {
     placer->stopping = true;
+    while (placer->parked.length)
+        refuse(g_queue_pop_head(&placer->parked), REFUSAL_STOPPING);
 }
 
 void placer_free(struct placer *placer)
 {
+    event_free(placer->unpark);
     g_free(placer);
 }

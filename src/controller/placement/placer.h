@@ -10,8 +10,9 @@
 #include "controller/placement/no_host.h"
 #include "controller/status/counters.h"
 
-struct placer *placer_new(struct store *store, struct queue *queue, struct fleet_reader *reader,
-                          const struct timing *timing, struct counters *counters);
+struct placer *placer_new(struct event_base *base, struct store *store, struct queue *queue,
+                          struct fleet_reader *reader, const struct timing *timing,
+                          struct counters *counters);
 
 /* Whatever waits for a read from now on is refused as REFUSAL_STOPPING. */
 void placer_stop(struct placer *placer);
@@ -23,6 +24,7 @@ struct new_sandbox {
     json_t *record; /* the item for place.sql, less the host and the sizes, which are added to it */
     bool may_be_repeat; /* its caller chose the id, so the row may exist after all */
     bool may_queue;
+    bool may_wait; /* for a restarting agent, if no other host will do */
     const char *project;
 };
 

@@ -132,3 +132,14 @@ def test_leaving_needs_no_token_and_names_what_is_in_its_way(steady, start_agent
     assert unheard.returncode == 1 and "cannot leave" in unheard.stderr and agent.running()
     assert leave(agent).returncode == 0 and agent.wait() == 3
     assert leave(agent).returncode == 0
+
+
+def test_leaving_that_cannot_work_says_so_and_spares_the_agent(fleet, start_joiner):
+    agent = start_joiner()
+    fleet.operate("a", "fence")
+    fenced = leave(agent)
+    assert fenced.returncode == 1 and "tenure unfence" in fenced.stderr and agent.running()
+
+    (agent.state_dir / "secrets/token-a").unlink()
+    nameless = leave(agent)
+    assert nameless.returncode == 1 and "has no token" in nameless.stderr and agent.running()

@@ -70,6 +70,38 @@ def test_host_outlives_the_join_token_that_admitted_it(secured, database):
     Host(own, "a").join()
 
 
+def test_others_are_looked_up_again_only_if_a_token_may_have_ended_unnamed(secured, database):
+    """A token whose hash has been changed works for as long as it is not looked up."""
+    marked, revoked, expired, hidden = (
+        client_for(secured, "read-only", ttl_seconds=DAY_S) for _ in range(4))
+    database.execute("""INSERT INTO tokens (name, hash, role, revoked_at)
+                        SELECT 'old-' || n, encode(sha256(n::text::bytea), 'hex'), 'read-only', now()
+                        FROM generate_series(1, 1000) AS n""")
+
+    def await_end(client, end):
+        client.get("/version").expect()
+        end()
+        wait_for(lambda: client.get("/version").status == 401)
+
+    def revoke(client, when):
+        await_end(client, lambda: database.execute(
+            f"UPDATE tokens SET revoked_at = {when} WHERE name = '{client.token_name}'"))
+
+    revoke(client_for(secured, "read-only"), "now()")
+    marked.get("/version").expect()
+    with database.connect() as transaction:
+        transaction.execute("ALTER TABLE tokens DISABLE TRIGGER refuse_change")
+        transaction.execute("UPDATE tokens SET hash = reverse(hash) WHERE name = %s",
+                            [marked.token_name])
+        transaction.execute("ALTER TABLE tokens ENABLE TRIGGER refuse_change")
+    revoke(revoked, "now()")
+    await_end(expired, lambda: age(database, expired))
+    marked.get("/version").expect()
+
+    revoke(hidden, "now() - interval '1 day'")
+    marked.get("/version").expect(401)
+
+
 def test_metric_counts_the_tokens_that_should_be_replaced(secured, database):
     def expiring():
         return parse_metrics(secured.get("/metrics").text)["tenure_tokens_expiring"]

@@ -6,13 +6,20 @@ from .waiting import wait_for
 
 
 class Load:
-    """In a `with`, runs execs and file calls in each sandbox. `failures` has what went wrong."""
+    """In a `with`, runs execs and file calls in each sandbox, and short jobs through `creator`.
+    `failures` has what went wrong."""
 
-    def __init__(self, *boxes):
+    def __init__(self, *boxes, creator=None):
         self.calls, self.failures = 0, []
         self.over = threading.Event()
         self.threads = [threading.Thread(target=self.repeat, args=(call, box))
                         for box in boxes for call in (self.run, self.run, self.copy)]
+        if creator:
+            self.threads += [threading.Thread(target=self.repeat, args=(self.create, creator))
+                             for _ in range(2)]
+
+    def create(self, client):
+        client.post("/v1/sandboxes", {"command": ["true"]}).expect(201)
 
     def run(self, box):
         assert box.out("sleep 0.2; echo done") == "done\n"

@@ -2,6 +2,8 @@
 that exits under it did not wait for its end."""
 
 import contextlib
+import os
+import shutil
 import signal
 import socket
 
@@ -9,6 +11,7 @@ import pytest
 
 from harness import Client, holds_for, wait_for
 from harness.agent import arguments_of
+from harness.embedded import Embedded
 from harness.fleet import join
 from harness.load import Load
 from harness.sandbox import Sandbox
@@ -70,7 +73,6 @@ def test_requests_that_only_wait_are_answered_and_delay_no_stop(start_controller
         f"/v1/agents/a/work?holder={host.holder}&after={host.work()['cursor']}&wait=60s": 200,
         f"/v1/endpoints?after={controller.get('/v1/endpoints')['cursor']}&wait=60s": 200,
         "/v1/sandboxes/s/wait?timeout=10m": 202,
-        "/v1/sandboxes/s/wait": 503,
     }
     with contextlib.ExitStack() as stack:
         held = [stack.enter_context(contextlib.closing(controller.connect())) for _ in paths]
@@ -80,6 +82,75 @@ def test_requests_that_only_wait_are_answered_and_delay_no_stop(start_controller
         assert controller.stop() == 0
         assert [connection.getresponse().status for connection in held] == list(paths.values())
         assert list(events)
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_wait_without_a_timeout_gets_the_grace(start_controller, ends):
+    controller = start_controller(steady=True, **LONG)
+    [host] = join(controller, "a")
+    copy = host.run(controller.place(id="s"))
+    with contextlib.closing(controller.connect()) as held:
+        held.request("GET", "/v1/sandboxes/s/wait")
+        controller.sandbox("s")
+        tell_to_stop(controller)
+        if ends:
+            holds_for(controller.running, 1.2)
+            host.report(copy, "deleted")
+        else:
+            controller.send_signal(signal.SIGTERM)
+        assert held.getresponse().status == (200 if ends else 503)
+    assert controller.wait() == 0
+
+
+def test_embedded_database_serves_through_the_grace_of_a_whole_group(processes, start_agent,
+                                                                     tmp_path, cleanup, background):
+    """The signal goes to the process group, as a terminal's does."""
+    cleanup.callback(shutil.rmtree, tmp_path)
+    controller = processes.add(Embedded(processes.directory, tmp_path / "data",
+                                        env={"TENURE_SHUTDOWN_GRACE": "1h"},
+                                        start_new_session=True)).start().wait_ready()
+    server = controller.server_pid()
+    agent = start_agent(controller)
+    box = Sandbox(controller)
+    running = begin_gated(agent, box, background)
+    os.killpg(controller.pid, signal.SIGINT)
+    controller.wait_log("msg=stopping")
+    controller.remember("late")
+    assert controller.server_pid() == server
+    work_file(agent, box, "go").touch()
+    assert running.result(60).expect()["stdout"] == "through\n"
+    assert controller.wait(120) == 0 and not (tmp_path / "data/tenure-db/postmaster.pid").exists()
+
+
+def test_create_waits_for_a_restarting_agent_if_no_other_host_will_do(start_controller, background):
+    controller = start_controller(steady=True, create_timeout="10m")
+    [host] = join(controller, "a")
+    host.release()
+    create = background(controller.post, "/v1/sandboxes", {"id": "s"})
+    holds_for(lambda: not create.done(), 0.3)
+    host.lease().expect()
+    wait_for(host.listed)
+    host.run(host.work()["sandboxes"][0])
+    create.result(60).expect(201)
+
+
+def test_create_does_not_wait_for_ever_for_an_agent_that_has_stopped(steady, database):
+    [host] = join(steady, "a")
+    host.release()
+    database.execute("UPDATE agent_leases SET expires_at = expires_at - interval '9.5 s'")
+    steady.post("/v1/sandboxes", {}).expect(503, "no_eligible_host")
+
+
+@pytest.mark.slow
+def test_no_create_fails_while_the_only_agent_is_restarted(start_controller, start_agent):
+    controller = start_controller(steady=True, create_timeout="10m")
+    agent = start_agent(controller, **LONG)
+    with Load(creator=controller) as load:
+        for _ in range(3):
+            load.wait_calls()
+            agent.restart()
+        load.wait_calls()
+    assert load.failures == []
 
 
 @pytest.mark.parametrize("grace", ["1h", "300ms"], ids=["second signal", "end of the grace"])
