@@ -12,6 +12,7 @@ import sys
 import time
 from typing import Callable
 
+import agents
 import churn
 import fleets
 import microvm
@@ -77,6 +78,8 @@ CASES = [
          {**LARGE, "secure": 1, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
     Case("mix-50k", "long", churn.by_fleet_size, {**MIX, "large_hosts": 50_000}),
     Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
+    Case("agents", "long", agents.steady,
+         {"hosts": 50_000, "controllers": 2, "creates": 10, "seconds": 600}),
     Case("reconnect", "long", fleets.reconnect, {**LARGE, "seconds": 70}),
     Case("reconnect-tls", "long", fleets.reconnect, {**LARGE, "secure": 1, "seconds": 70}),
     Case("create-storm", "long", fleets.create_storm, STORM),

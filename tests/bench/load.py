@@ -1,5 +1,6 @@
 """Runs the load generator against a server: anything with `port`, `token` and `ca_file`."""
 
+import hashlib
 import json
 import select
 import subprocess
@@ -80,6 +81,10 @@ class Fleet(Process):
         """Waits for the calls that are under way, so that a stall at the end is not left out."""
         return self.ask(b".")
 
+    def restart_totals(self):
+        """Later reports' `since_joining` leave out all until now."""
+        return self.ask(b"0")
+
     def begin_inventories(self):
         return self.ask(b"i")
 
@@ -92,3 +97,25 @@ class Fleet(Process):
             self.child.stdin.close()
             self.wait()
         return super().close()
+
+
+class Agents(Fleet):
+    """The hosts with these numbers. Keywords are flags."""
+
+    def __init__(self, directory, server, numbers, **options):
+        super().__init__(directory, server, len(numbers), connections=1, first=numbers.start,
+                         **options)
+        self.argv.append("--agents")
+
+
+def host_token(fleet_token, name):
+    """As load/agent.h has it."""
+    return "tenure_host_" + hashlib.sha256((fleet_token + name).encode()).hexdigest()
+
+
+def issue_tokens(session, fleet_token, hosts):
+    names = [f"host-{number}" for number in range(hosts)]
+    hashes = [hashlib.sha256(host_token(fleet_token, name).encode()).hexdigest() for name in names]
+    session.execute("INSERT INTO tokens (name, hash, role, agent_id) SELECT name, hash, 'host', "
+                    "name FROM unnest(%s::text[], %s::text[]) AS made (name, hash)",
+                    [names, hashes])

@@ -38,6 +38,7 @@ HEADLINES = {
     "queue": r"rate|freed|idle",
     "fleet-10k": r"renewal p99|controller's peak",
     "fleet-50k": r"hosts falsely fenced|renewal p99|controller's peak",
+    "agents": r"hosts connected|hosts falsely stale|renewal p99|controller's memory",
     "scaling": r"controller CPU",
     "idle-polls": r"controller CPU",
     "soak": r"updates",

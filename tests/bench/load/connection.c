@@ -175,18 +175,27 @@ struct connection *connection_new(const struct target *target)
     return connection;
 }
 
+static void write_head(GString *head, const struct target *target, const struct request *request)
+{
+    const char *media_type = request->media_type ? request->media_type : "application/json";
+    const char *token = request->token ? request->token : target->token;
+    g_string_printf(head, "%s %s HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n%s%s%s", request->method,
+                    request->path, target->port, token ? "Authorization: Bearer " : "",
+                    token ? token : "", token ? "\r\n" : "");
+    if (target->as_agent)
+        g_string_append(head, "User-Agent: libtenure/" TENURE_VERSION "\r\n");
+    if (target->as_agent && !request->body_bytes)
+        g_string_append(head, "Accept: */*\r\nContent-Type: application/octet-stream\r\n\r\n");
+    else
+        g_string_append_printf(
+            head, "Accept: %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n\r\n",
+            target->as_agent ? "*/*" : media_type, media_type, request->body_bytes);
+}
+
 void connection_send(struct connection *connection, const struct request *request,
                      replied_fn *replied, void *caller)
 {
-    const char *media_type = request->media_type ? request->media_type : "application/json";
-    const char *token = request->token ? request->token : connection->target->token;
-    g_string_printf(
-        connection->output,
-        "%s %s HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n%s%s%sAccept: %s\r\nContent-Type: %s\r\n"
-        "Content-Length: %zu\r\n\r\n",
-        request->method, request->path, connection->target->port,
-        token ? "Authorization: Bearer " : "", token ? token : "", token ? "\r\n" : "", media_type,
-        media_type, request->body_bytes);
+    write_head(connection->output, connection->target, request);
     g_string_append_len(connection->output, request->body, (gssize)request->body_bytes);
     connection->sent_bytes = 0;
     connection->replied = replied;

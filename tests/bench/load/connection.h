@@ -4,6 +4,7 @@
 
 #include <event2/event.h>
 #include <openssl/ssl.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,7 @@ struct target {
     int port;
     SSL_CTX *tls;      /* NULL for plain HTTP */
     const char *token; /* NULL for none */
+    bool as_agent;     /* send the headers that tenure-agent does */
 };
 
 struct request {

@@ -10,6 +10,9 @@
 /* Hosts start one after another, so that setting up is no storm. A poll needs a handshake. */
 enum { STARTS_PER_MS = 4, MS_PER_POLL = 2, ASSUMED_INTERVAL_MS = 10000 };
 
+/* An agent needs four handshakes, so the next starts only when one has joined. */
+enum { AGENTS_JOINING = 64 };
+
 enum { PATIENCE_US = 30 * G_USEC_PER_SEC, LOOK_EVERY_MS = 50 };
 
 static const char *const call_names[CALL_KINDS] = {
@@ -62,6 +65,8 @@ static void report(struct run *run)
 static void on_joined(struct fleet *fleet)
 {
     struct run *run = (struct run *)fleet;
+    if (run->options->agents && run->joined_count + AGENTS_JOINING < run->host_count)
+        host_start(run->hosts[run->joined_count + AGENTS_JOINING], 0, 0);
     if (++run->joined_count < run->host_count)
         return;
     report(run);
@@ -97,10 +102,28 @@ static void on_input(evutil_socket_t input, short what G_GNUC_UNUSED, void *self
         return;
     }
     report(run);
+    if (command == '0')
+        memset(run->since_joining, 0, sizeof run->since_joining);
     for (int i = 0; command == 'i' && i < run->options->inventories; i++)
         host_find_copies(run->hosts[i], run->options->copies);
     for (int i = 0; command == '!' && i < run->host_count; i++)
         host_rush(run->hosts[i]);
+}
+
+static void add_host(struct run *run, int i)
+{
+    const struct options *options = run->options;
+    if (options->agents) {
+        run->hosts[i] = host_new_agent(&run->fleet, options->first + i);
+        if (i < AGENTS_JOINING)
+            host_start(run->hosts[i], 0, 0);
+        return;
+    }
+    /* Pollers are spread among the rest, so that their polls do not all end together. */
+    bool polls = (int64_t)i * options->polls % options->hosts < options->polls;
+    run->hosts[i] = host_new(&run->fleet, i, polls);
+    host_start(run->hosts[i], i / STARTS_PER_MS,
+               (int64_t)i * options->polls / options->hosts * MS_PER_POLL);
 }
 
 void fleet_run(const struct target *target, const struct options *options)
@@ -120,13 +143,8 @@ void fleet_run(const struct target *target, const struct options *options)
     };
     run.creator = creator_new(&run.fleet, options->creates);
     run.settling = evtimer_new(target->base, on_settling, &run);
-    for (int i = 0; i < options->hosts; i++) {
-        /* Pollers are spread among the rest, so that their polls do not all end together. */
-        bool polls = (int64_t)i * options->polls % options->hosts < options->polls;
-        hosts[i] = host_new(&run.fleet, i, polls);
-        host_start(hosts[i], i / STARTS_PER_MS,
-                   (int64_t)i * options->polls / options->hosts * MS_PER_POLL);
-    }
+    for (int i = 0; i < options->hosts; i++)
+        add_host(&run, i);
     struct event *input =
         event_new(target->base, STDIN_FILENO, EV_READ | EV_PERSIST, on_input, &run);
     if (event_add(input, NULL) < 0)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent.h"
 #include "base/clock.h"
 
 enum { POLL_WAIT_SECONDS = 25, STALE_INTERVALS = 3, FIRST_BACKOFF_MS = 250 };
@@ -36,6 +37,7 @@ struct host {
     struct routine renewal, heartbeat;
     int calls_to_join;
     struct inventory inventory;
+    struct agent *agent; /* NULL if it shares connections */
 
     struct connection *work_connection; /* NULL if it does not poll */
     struct event *work_timer;
@@ -60,8 +62,9 @@ static int64_t reply_number(const struct reply *reply, const char *name)
     return strtoll(reply_member(reply, name), NULL, 10);
 }
 
-static void count_first_answer(struct host *host)
+static void count_first_answer(void *self)
 {
+    struct host *host = self;
     if (--host->calls_to_join == 0)
         host->fleet->joined(host->fleet);
 }
@@ -81,6 +84,8 @@ static int write_renewal(const struct host *host, char *body, size_t size)
 
 static int write_heartbeat(const struct host *host, char *body, size_t size)
 {
+    if (host->agent)
+        return agent_write_heartbeat(host->agent, body, size);
     const GPtrArray *offers = host->fleet->offers;
     char usual[128];
     if (!offers)
@@ -108,6 +113,9 @@ static int64_t read_renewal(struct host *host, const struct reply *reply)
     host->generation = MAX(host->generation, generation);
     host->fleet->interval_ms = reply_number(reply, "interval_ms");
     host->fleet->ttl_ms = reply_number(reply, "ttl_ms");
+    if (host->agent)
+        agent_take_grant(host->agent, generation,
+                         (g_get_monotonic_time() - host->renewal.sent_us) / 1000);
     return host->fleet->ttl_ms * 98 / 100;
 }
 
@@ -131,7 +139,7 @@ static void send_routine(struct turn *turn, struct connection *connection, repli
 {
     struct routine *routine = (struct routine *)turn;
     const struct host *host = routine->host;
-    char path[64], body[512];
+    char path[64], body[1024];
     snprintf(path, sizeof path, "/v1/agents/host-%d/%s", host->number,
              routines[routine->kind].route);
     int bytes = routines[routine->kind].write(host, body, sizeof body);
@@ -148,6 +156,17 @@ static void start_interval(struct routine *routine, int percent)
     evtimer_add(routine->timer, event_base_init_common_timeout(fleet->target->base, &delay));
 }
 
+/* An agent's heartbeats have no jitter, and one that fails is not repeated before the next is due.
+ */
+static bool keep_beat(struct routine *routine)
+{
+    if (!routine->host->agent || routine->kind != CALL_HEARTBEAT || !routine->good_until_us)
+        return false;
+    int64_t spent_ms = (g_get_monotonic_time() - routine->sent_us) / 1000;
+    start_timer(routine->timer, MAX(routine->host->fleet->interval_ms - spent_ms, 0));
+    return true;
+}
+
 static void on_routine_reply(struct turn *turn, const struct reply *reply)
 {
     struct routine *routine = (struct routine *)turn;
@@ -157,7 +176,8 @@ static void on_routine_reply(struct turn *turn, const struct reply *reply)
         tally_error(tally, reply);
         int64_t backoff_ms = (int64_t)FIRST_BACKOFF_MS << MIN(routine->failures, 16);
         routine->failures++;
-        start_timer(routine->timer, jitter_ms(MIN(backoff_ms, fleet->interval_ms), 0.5, 1));
+        if (!keep_beat(routine))
+            start_timer(routine->timer, jitter_ms(MIN(backoff_ms, fleet->interval_ms), 0.5, 1));
         return;
     }
     bool first = !routine->good_until_us;
@@ -168,7 +188,8 @@ static void on_routine_reply(struct turn *turn, const struct reply *reply)
     routine->due_us = 0;
     routine->failures = 0;
     /* The first wait is short, or hosts that joined together would all be quiet together. */
-    start_interval(routine, g_random_int_range(0, 101) + (first ? 0 : 50));
+    if (first || !keep_beat(routine))
+        start_interval(routine, g_random_int_range(0, 101) + (first ? 0 : 50));
     if (first)
         count_first_answer(routine->host);
 }
@@ -178,7 +199,10 @@ static void on_routine_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_U
     struct routine *routine = self;
     if (!routine->due_us)
         routine->due_us = g_get_monotonic_time();
-    pool_queue(routine->host->fleet->pools[routine->kind], &routine->turn);
+    const struct host *host = routine->host;
+    pool_queue(host->agent ? agent_pool(host->agent, routine->kind)
+                           : host->fleet->pools[routine->kind],
+               &routine->turn);
 }
 
 static void work(struct host *host);
@@ -341,6 +365,14 @@ struct host *host_new(struct fleet *fleet, int number, bool polls)
     return host;
 }
 
+struct host *host_new_agent(struct fleet *fleet, int number)
+{
+    struct host *host = host_new(fleet, number, false);
+    host->agent = agent_new(fleet, number, count_first_answer, host);
+    host->calls_to_join++;
+    return host;
+}
+
 void host_start(struct host *host, int64_t delay_ms, int64_t poll_delay_ms)
 {
     host->poll_delay_ms = poll_delay_ms;
@@ -391,6 +423,7 @@ void host_free(struct host *host)
     connection_free(host->work_connection);
     g_clear_pointer(&host->inventory.timer, event_free);
     connection_free(host->inventory.connection);
+    agent_free(host->agent);
     json_decref(host->sandboxes);
     g_free(host->cursor);
     g_free(host);

@@ -1,5 +1,6 @@
 /* A simulated host. It renews and heartbeats on an agent's jittered schedule and, if it polls for
- * work, reports every sandbox running or deleted at once. */
+ * work, reports every sandbox running or deleted at once. It shares the fleet's connections, unless
+ * it is made to behave as an agent in full: see agent.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,6 +33,7 @@ struct fleet {
 struct host;
 
 struct host *host_new(struct fleet *fleet, int number, bool polls);
+struct host *host_new_agent(struct fleet *fleet, int number);
 
 /* Until this it makes no call. Its first poll is delayed from its first grant. */
 void host_start(struct host *host, int64_t delay_ms, int64_t poll_delay_ms);

@@ -8,9 +8,11 @@
 
 struct options {
     int connections;
-    int hosts;   /* named host-0 and up */
-    int polls;   /* how many of them hold a work poll, each on a connection of its own */
-    int creates; /* a second, by a client beside a fleet */
+    int hosts;       /* named host-0 and up */
+    int polls;       /* how many of them hold a work poll, each on a connection of its own */
+    gboolean agents; /* instead, each behaves as tenure-agent does: see agent.h */
+    int first;       /* the number of a fleet's first host */
+    int creates;     /* a second, by a client beside a fleet */
     int inventories,
         copies; /* how many hosts report unknown copies when told to, and how many each */
     double seconds;
@@ -44,5 +46,6 @@ void flood_run(const struct target *target, const struct options *options,
  * each byte of input, covering the time since the last. After a '!' every host calls at once, and
  * after an 'i' the inventories begin. The report for a '.' waits until the first inventories, and
  * then all calls that are due, have succeeded, so that it leaves out no stall. It gives each of the
- * two 30 s, and counts what is left as `inventories_owed` and `unanswered`. */
+ * two 30 s, and counts what is left as `inventories_owed` and `unanswered`. A '0' starts the
+ * totals since joining afresh. */
 void fleet_run(const struct target *target, const struct options *options);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "agent.h"
 #include "creator.h"
 #include "load.h"
 
@@ -33,6 +34,8 @@ static const GOptionEntry flags[] = {
     { "connections", 0, 0, G_OPTION_ARG_INT, &options.connections, "Shared by the hosts (64)" },
     { "hosts", 0, 0, G_OPTION_ARG_INT, &options.hosts, "How many hosts or keys (1000)" },
     { "polls", 0, 0, G_OPTION_ARG_INT, &options.polls, "fleet: hosts that poll for work (0)" },
+    { "agents", 0, 0, G_OPTION_ARG_NONE, &options.agents, "fleet: each host as tenure-agent" },
+    { "first", 0, 0, G_OPTION_ARG_INT, &options.first, "fleet: the first agent's number (0)" },
     { "creates", 0, 0, G_OPTION_ARG_INT, &options.creates, "fleet: a client's, each second (0)" },
     { "inventories", 0, 0, G_OPTION_ARG_INT, &options.inventories, "fleet: hosts with one (0)" },
     { "copies", 0, 0, G_OPTION_ARG_INT, &options.copies, "fleet: in each inventory (20)" },
@@ -88,8 +91,13 @@ static const char *find_misuse(const struct load *load)
         return "--polls must be from 0 to --hosts";
     if (options.inventories < 0 || options.inventories > options.hosts || options.copies < 1)
         return "--inventories must be from 0 to --hosts, and --copies positive";
-    if (options.creates < 0 || (options.creates && !options.polls))
-        return "--creates cannot be negative, and needs --polls";
+    if (options.creates < 0 || (options.creates && !options.polls && !options.agents))
+        return "--creates cannot be negative, and needs --polls or --agents";
+    if (options.agents && (options.polls || options.inventories || lines_file))
+        return "--agents cannot go with --polls, --inventories or --lines";
+    if (options.first < 0 || options.first > INT_MAX - options.hosts ||
+        (options.first && !options.agents))
+        return "--first must be a host's number, and needs --agents";
     if (load->workload == &get_workload && !options.path)
         return "get needs --path";
     if (load->workload == &post_workload && !(options.path && options.body))
@@ -102,9 +110,10 @@ static const char *find_misuse(const struct load *load)
         return "--lines needs a line for each of --hosts";
     if (!take_descriptors((rlim_t)options.connections + (rlim_t)options.polls +
                           (rlim_t)options.inventories +
+                          (options.agents ? (rlim_t)options.hosts * AGENT_CONNECTIONS : 0) +
                           (options.creates ? CREATOR_CONNECTIONS : 0) + SPARE_DESCRIPTORS))
-        return "--connections, --polls and --inventories need more descriptors than `ulimit -Hn` "
-               "allows";
+        return "--connections, --polls, --inventories and --agents need more descriptors than "
+               "`ulimit -Hn` allows";
     return NULL;
 }
 
@@ -116,6 +125,8 @@ static SSL_CTX *trust(const char *certificate)
      * differ severalfold from one machine to the next. */
     SSL_CTX_set1_groups_list(tls, "X25519");
     SSL_CTX_set_read_ahead(tls, 1);
+    if (options.agents) /* or each quiet connection would keep 34 kB */
+        SSL_CTX_set_mode(tls, SSL_MODE_RELEASE_BUFFERS);
     if (SSL_CTX_load_verify_file(tls, certificate) != 1)
         g_clear_pointer(&tls, SSL_CTX_free);
     return tls;
