@@ -1510,7 +1510,7 @@ components:
         id: {type: string}
         fencing_token: {type: integer}
         verdict: {enum: [stop, leave]}
-        describe: {const: true}
+        describe: {enum: [true]}
       required: [id, verdict]
     Exec:
       type: object
