@@ -13,7 +13,6 @@ import time
 from typing import Callable
 
 import agents
-import churn
 import fleets
 import microvm
 import neighbours
@@ -24,6 +23,7 @@ import sandboxes
 import services
 import starts
 import streams
+import turnover
 from figures import Figure, save_plots
 from harness import BUILD
 from rig import describe_machine
@@ -69,14 +69,14 @@ CASES = [
          {"secure": 1, "hosts": 5000, "seconds": 10}),
     Case("vs-scheduler", "peers", rates.placements_beside_peers,
          {"secure": 1, "hosts": 1000, "large_hosts": 50_000, "pods": 5000, "rounds": 3, **FLOOD}),
-    Case("mix-vs-scheduler", "peers", churn.beside_peer, {**MIX, "pods": 3000}),
+    Case("mix-vs-scheduler", "peers", turnover.beside_peer, {**MIX, "pods": 3000}),
     Case("vs-nomad", "peers", sandboxes.beside_nomad, {"secure": 1, "samples": 60}),
     Case("service", "peers", services.measure, {"rate": 100, "rounds": 5}),
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
     Case("fleet-50k", "long", fleets.steady,
          {**LARGE, "secure": 1, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
-    Case("mix-50k", "long", churn.by_fleet_size, {**MIX, "large_hosts": 50_000}),
+    Case("mix-50k", "long", turnover.by_fleet_size, {**MIX, "large_hosts": 50_000}),
     Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
     Case("agents", "long", agents.steady,
          {"hosts": 50_000, "controllers": 2, "creates": 10, "seconds": 600}),
