@@ -13,6 +13,7 @@ import time
 from typing import Callable
 
 import agents
+import churn
 import fleets
 import microvm
 import neighbours
@@ -94,6 +95,7 @@ CASES = [
     Case("scaling", "long", fleets.scaling, {"secure": 0, "hosts": 50_000, "seconds": 30}),
     Case("soak", "long", fleets.soak,
          {**MEDIUM, "hosts": 5000, "polls": 1000, "seconds": 1800}),
+    Case("churn", "long", churn.measure, {"agents": 3, "per_minute": 110, "seconds": 3600}),
 ]
 
 

@@ -42,6 +42,7 @@ HEADLINES = {
     "scaling": r"controller CPU",
     "idle-polls": r"controller CPU",
     "soak": r"updates",
+    "churn": r"steps|(controller|agent-\d+)'s (memory|descriptors):",
     "reconnect": r"hosts falsely fenced|longest",
     "reconnect-tls": r"hosts falsely fenced|longest",
     "create-storm": r"creates|renewal p99 during",
