@@ -6,7 +6,7 @@
 
 /* Zeroed is empty. */
 struct tally {
-    GHashTable *by_project;
+    GHashTable *by_project; /* only those that have any */
     unsigned of_projects, of_others;
 };
 
@@ -15,7 +15,11 @@ struct tally_limits {
     unsigned others; /* for callers that belong to no project */
 };
 
-/* The project may be NULL. False, with nothing counted, if it has no place left. */
+/* In all of these the project may be NULL. */
+unsigned tally_of(const struct tally *tally, const char *project);
+void tally_add(struct tally *tally, const char *project);
+
+/* Adds one, or gives false if the project has no place left. */
 bool tally_take(struct tally *tally, const char *project, struct tally_limits limits);
 void tally_give_back(struct tally *tally, const char *project);
 

@@ -137,7 +137,7 @@ static char *find_crowding(const struct stream *stream)
 {
     const struct config *config = stream->services->config;
     const struct stream_census *census = stream->services->streams;
-    if (census_count_of(census, stream->project) > config->max_project_streams)
+    if (tally_of(&census->tally, stream->project) > config->max_project_streams)
         return g_strdup_printf("your project has %" G_GINT64_FORMAT " streams open on this "
                                "controller, which is its --max-project-streams; close one",
                                config->max_project_streams);

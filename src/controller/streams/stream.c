@@ -31,6 +31,7 @@ static void clear_stream(void *data)
     json_decref(stream->order.request);
     g_free(stream->state);
     g_free(stream->ticket_hash);
+    g_free(stream->project);
     g_free(stream->id);
 }
 
@@ -348,7 +349,6 @@ void stream_watch_copy(struct stream *stream)
 struct stream *stream_new(struct request *request, struct stream_order order)
 {
     struct services *services = request->services;
-    const char *project = field_text(request->fields, "project");
     struct stream *stream = g_rc_box_new(struct stream);
     *stream = (struct stream){
         .request = request,
@@ -356,10 +356,11 @@ struct stream *stream_new(struct request *request, struct stream_order order)
         .order = order,
         .state = g_malloc0(order.kind->state_bytes),
         .id = g_uuid_string_random(),
+        .project = g_strdup(field_text(request->fields, "project")),
         .tick = event_new(services->streams->base, -1, EV_PERSIST, on_tick, stream),
         .reader = { FRAME_NEWS_MAX_BYTES },
     };
-    stream->project = census_add(services->streams, stream->id, project ? project : "", stream);
+    census_add(services->streams, stream->id, stream->project, stream);
     stream->copy_watcher =
         watcher_new(services->changes, "sandbox", field_text(request->fields, "id"),
                     on_sandbox_changed, stream);

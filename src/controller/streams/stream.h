@@ -54,7 +54,7 @@ struct stream {
     int64_t age_ms;   /* since the host connected; the kind may move order.within_ms */
 
     char *id, *ticket_hash;
-    const char *project;
+    char *project; /* or NULL */
     int64_t fencing_token;
     struct watcher *claim_watcher, *copy_watcher;
     struct event *tick;
