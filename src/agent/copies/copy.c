@@ -640,6 +640,7 @@ static void reattach(void *name, void *value, void *unused)
     read_claim_file(copy);
     copy->sought = true;
     copy->facts.phase = COPY_UNHEARD;
+    copy->facts.needs_new_claim = true;
     watch(copy);
 }
 

@@ -58,7 +58,7 @@ static enum step step_when_wanted(const struct copy_facts *facts)
     case COPY_ABSENT:
         return row == ROW_CREATING ? STEP_CLAIM : STEP_REPORT_FAILED;
     case COPY_PREPARED:
-        if (row == ROW_CREATING)
+        if (row == ROW_CREATING || (row == ROW_STARTING && facts->needs_new_claim))
             return STEP_CLAIM;
         return row == ROW_STARTING || row == ROW_LOST ? STEP_START : STEP_REPORT_FAILED;
     case COPY_RUNNING:

@@ -49,6 +49,10 @@ struct copy_facts {
     bool restart_due;
 
     enum serving serving, row_serving;
+
+    /* An earlier agent prepared it, and may have reported that it could not start. That report can
+     * still land and move the sandbox, until this agent's own claim raises the row's generation. */
+    bool needs_new_claim;
 };
 
 enum step {

@@ -44,6 +44,7 @@ static void take_success(struct copy *copy, const struct status_report *report)
 {
     const struct status_write *write = report->write;
     copy->facts.run_reported |= write->row == ROW_RUNNING;
+    copy->facts.needs_new_claim &= write->row != ROW_STARTING;
     copy->facts.turns_told = report->turns;
     if (report->serving && copy->facts.row_serving)
         copy->facts.row_serving = report->serving;

@@ -199,6 +199,29 @@ def test_a_claim_that_applied_as_the_agent_died_is_started_once(script, agent, c
     assert len(agent.shims()) == 1
 
 
+def test_a_copy_that_the_last_agent_gave_back_is_claimed_again_before_it_starts(script,
+                                                                                start_agent):
+    """That report may still be on its way. Only a write with a later generation shuts it out."""
+    def reports(status):
+        return [body for body in script.bodies("status") if body["status"] == status]
+
+    agent = start_agent(script, wait=False, installed=True)
+    wait_for(lambda: script.bodies("inventory"))
+    script.overrides["status"] = lambda body: NO_ANSWERS["error"] if "fault" in body else None
+    with agent.without_shim(stand_in="/bin/false"):
+        row = script.place(command="exec sleep 600")
+        wait_for(lambda: reports("failed"))
+        script.overrides["status"] = lambda body: NO_ANSWERS["error"]
+        agent.kill()
+    claims = len(reports("starting"))
+    agent.start()
+    wait_for(lambda: len(reports("starting")) > claims + 1)
+    assert not agent.shims(row["id"])
+    assert reports("starting")[-1]["lease_gen"] > reports("failed")[-1]["lease_gen"]
+    del script.overrides["status"]
+    script.wait_status(row, "running")
+
+
 def test_a_claimed_row_with_no_copy_is_reported_failed(script, agent):
     for status in "starting", "running", "lost":
         row = script.place(status=status)
