@@ -54,7 +54,8 @@ class Process:
 class Facts:
     """A history, sorted into the shapes that the checks ask about."""
 
-    def __init__(self, history):
+    def __init__(self, history, silence_s=SILENCE_S):
+        self.silence_s = silence_s
         kinds = collections.defaultdict(list)
         for record in history:
             kinds[record["kind"]].append(record)
@@ -75,6 +76,7 @@ class Facts:
         for process in sorted(processes.values(), key=lambda p: (p.token, p.beats[0])):
             self.copies[process.sandbox].append(process)
         self.control = [at for process in self.copies.pop(CONTROL, []) for at in process.beats]
+        self.listening = [beat["heard"] for beat in kinds["beat"] if beat["sandbox"] == CONTROL]
 
         self.requests = {sent["body"]["id"]: sent["body"] for sent in self.asked("/schedule")}
         self.restarts = list(self.join_runs())
@@ -165,15 +167,27 @@ class Facts:
             yield work, items
 
     def host_faults(self):
-        return {(subject(write), write["body"]["fencing_token"])
-                for write in self.asked("/status") if write["body"].get("fault") == "host"}
+        """By (sandbox, token), the reports in which a host took the blame."""
+        reports = collections.defaultdict(list)
+        for write in self.asked("/status"):
+            if write["body"].get("fault") == "host":
+                reports[subject(write), write["body"]["fencing_token"]].append(write)
+        return reports
 
     def silent(self, since, until):
         """True if that is a long time, not counting any of it in which the machine stalled."""
-        if until - since < SILENCE_S:
-            return False
-        awake = self.control[bisect.bisect(self.control, since):bisect.bisect(self.control, until)]
-        return sum(b - a for a, b in itertools.pairwise(awake) if b - a < 0.1) >= SILENCE_S
+        return (until - since >= self.silence_s
+                and time_awake(self.control, since, until) >= self.silence_s)
+
+    def silent_before_its_end(self, copy):
+        """An end is timed by the journal, so the journal's own stalls do not count either."""
+        last, end = copy.beats[-1], min(copy.end, self.final["at"])
+        return self.silent(last, end) and time_awake(self.listening, last, end) >= self.silence_s
+
+
+def time_awake(beats, since, until):
+    within = beats[bisect.bisect(beats, since):bisect.bisect(beats, until)]
+    return sum(b - a for a, b in itertools.pairwise(within) if b - a < 0.1)
 
 
 def subject(exchange):
@@ -208,9 +222,10 @@ def frozen_needlessly(facts):
     for sandbox, copies in facts.copies.items():
         runs_on = facts.replace_when(sandbox) in ("confirmed", "silent")
         for copy in copies if runs_on and not facts.may_restart(sandbox) else ():
-            beats = [*copy.beats, min(copy.end, facts.final["at"])]
             yield from (f"{sandbox}: copy {copy.token} did not run from {a:.3f} to {b:.3f}"
-                        for a, b in itertools.pairwise(beats) if facts.silent(a, b))
+                        for a, b in itertools.pairwise(copy.beats) if facts.silent(a, b))
+            if facts.silent_before_its_end(copy):
+                yield f"{sandbox}: copy {copy.token} did not run after {copy.beats[-1]:.3f}"
 
 
 def old_copy_spared(facts):
@@ -243,9 +258,20 @@ def restarted_without_a_lease(facts):
 
 
 def ran_despite_host_fault(facts):
-    """A host that takes the blame for a start says that nothing ran, and the job is run again."""
-    for sandbox, token in facts.host_faults():
-        if any(copy.token == token for copy in facts.copies.get(sandbox, [])):
+    """A host that takes the blame for a start says that nothing ran, and the job is run again.
+    Its next agent may start that copy after all, but only once no such report can land."""
+    rows = Highest((write["ended"], subject(write), write["body"]["lease_gen"])
+                   for write in facts.writes)
+    terms = Highest((grant["ended"], grant["host"], grant["reply"]["term"])
+                    for grant in facts.grants)
+
+    def is_shut_out(report, at):
+        floor = max(rows.before(at, subject(report)), terms.before(at, report["host"]))
+        return report["body"]["lease_gen"] < floor and not (report["reply"] or {}).get("applied")
+
+    for (sandbox, token), reports in facts.host_faults().items():
+        if any(copy.token == token and not is_shut_out(report, copy.beats[0])
+               for copy in facts.copies.get(sandbox, []) for report in reports):
             yield f"{sandbox}: copy {token} ran, and its host said that it had not"
 
 
@@ -528,9 +554,9 @@ CHECKS = [two_copies, frozen_needlessly, old_copy_spared, restarted_without_a_le
           audit_failed]
 
 
-def check(history, checks=CHECKS):
+def check(history, checks=CHECKS, silence_s=SILENCE_S):
     """The violations, by the name of the check that found them."""
-    facts = Facts(history)
+    facts = Facts(history, silence_s)
     found = {each.__name__: list(each(facts)) for each in checks}
     return {name: violations for name, violations in found.items() if violations}
 

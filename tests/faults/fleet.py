@@ -107,7 +107,7 @@ class Fleet:
 
     def survey(self):
         controller = self.controllers["controller-1"]
-        return {"at": time.monotonic(), "hosts": controller.items("/v1/agents"),
+        return {"kind": "final", "at": time.monotonic(), "hosts": controller.items("/v1/agents"),
                 "sandboxes": controller.items("/v1/sandboxes"),
                 "orphans": controller.items("/v1/orphans"),
                 "audit": controller.get("/v1/audit").expect()}

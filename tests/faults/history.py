@@ -2,8 +2,8 @@
 
 Every time is CLOCK_MONOTONIC in seconds, which all processes share and no fault touches.
 
-    beat      a workload was running: sandbox, token, process, at
-    end       a workload's process is gone: process, at
+    beat      a workload was running: sandbox, token, process, at, and when that was `heard`
+    end       a workload's process was found gone: process, at
     exchange  a request: host (None for a client), method, route, body, began, ended, and
               status and reply, which are None if no answer came
     exec      one that was answered with an exit: sandbox, began, and the stdout and exit_code that
@@ -35,6 +35,19 @@ class History(list):
             if not self.file.closed:
                 self.append({"kind": kind, **fields})
                 print(json.dumps(self[-1]), file=self.file)
+
+    def so_far(self):
+        """A copy of the records, and the length of the file that holds them."""
+        with self.lock:
+            return list(self), self.file.tell()
+
+    def conclude(self, records, length, final):
+        """Ends the history at what `so_far` gave, since `final` does not show what came later."""
+        with self.lock, self.file:
+            self[:] = [*records, final]
+            self.file.seek(length)
+            self.file.truncate()
+            print(json.dumps(final), file=self.file)
 
     def close(self):
         with self.lock:

@@ -37,7 +37,7 @@ class Reader(socketserver.StreamRequestHandler):
             for line in self.rfile:
                 sandbox, token, at = line.decode().split()
                 history.record("beat", sandbox=sandbox, token=int(token), process=process,
-                               at=float(at))
+                               at=float(at), heard=time.monotonic())
         history.record("end", process=process, at=time.monotonic())
 
 

@@ -41,7 +41,7 @@ def retry_with_new_lease(fleet, host, chance):
     wire = fleet.hosts[host].wire
     wire.send_again([(path, {**body, "lease_gen": wire.lease_gen})
                      for path, body in list(wire.sent["status"])
-                     if body["fencing_token"] not in wire.listed], chance)
+                     if body["fencing_token"] not in wire.listed and "fault" not in body], chance)
     yield
 
 

@@ -6,7 +6,7 @@ import random
 import threading
 import time
 
-from harness import Client
+from harness import Client, wait_for
 
 from .wire import exchange
 
@@ -48,7 +48,8 @@ class Caretaker(threading.Thread):
                         for controller in fleet.controllers.values()]
         self.order, self.off = (fleet.directory / f"{host}.{word}" for word in ("order", "off"))
         self.leaving = threading.Event()
-        self.ask("PUT", f"/agents/{host}/fence-target", {"plug": host}).expect()
+        wait_for(lambda: (reply := self.ask("PUT", f"/agents/{host}/fence-target", {"plug": host}))
+                 and reply.status == 200, f"{host} to have a fence target")
         self.start()
 
     def ask(self, method, path, body=None):
@@ -95,6 +96,7 @@ class Caretaker(threading.Thread):
         """True once the host is known not to be barred."""
         host = self.look(f"/agents/{self.host}")
         if host.get("barred") and not host["power_fence"]["under_way"]:
+            self.order.unlink(missing_ok=True)
             self.ask("POST", f"/agents/{self.host}/unfence")
         return host.get("barred") is False
 

@@ -24,7 +24,7 @@ SETTLE_S = 45
 
 
 def settle(fleet, patience_s):
-    """Records the first state that is settled or, failing that, the last."""
+    """Ends the history with the first state that is settled or, failing that, the last."""
     deadline = time.monotonic() + patience_s
     while True:
         time.sleep(1)
@@ -35,13 +35,24 @@ def settle(fleet, patience_s):
             if late:
                 raise
             continue
-        if late or not checker.check([*fleet.history, {"kind": "final", **final}],
-                                     [checker.unsettled]):
-            return fleet.history.record("final", **final)
+        records, length = fleet.history.so_far()
+        if late or not checker.check([*records, final], [checker.unsettled]):
+            return fleet.history.conclude(records, length, final)
 
 
-def run(directory, seed, count, names=tuple(KINDS), settle_s=SETTLE_S):
-    """Gives the history, and leaves it in the directory beside every program's log."""
+def wait_until_seen(fleet, wanted):
+    """On a slow machine, the faults can be over before the clients have done all of these."""
+    def has_all():
+        with contextlib.suppress(AssertionError):
+            final = fleet.survey()
+            return all(map(checker.tally([*fleet.history, final]).get, wanted))
+    if wanted:
+        wait_for(has_all, f"each of {wanted}", timeout=90, every=1)
+
+
+def run(directory, seed, count, names=tuple(KINDS), settle_s=SETTLE_S, wanted=()):
+    """Gives the history, and leaves it in the directory beside every program's log. The clients
+    go on until the tally has some of everything that is `wanted`."""
     with contextlib.ExitStack() as cleanup:
         fleet = Fleet(directory, cleanup)
         for host in fleet.hosts:
@@ -50,8 +61,8 @@ def run(directory, seed, count, names=tuple(KINDS), settle_s=SETTLE_S):
             wait_for(lambda: fleet.journal.workloads > WARM_SANDBOXES, "sandboxes to start", 60)
             with contextlib.closing(Jobs(fleet, seed)):
                 schedule.inflict(fleet, schedule.plan(seed, count, fleet.targets, names))
+                wait_until_seen(fleet, wanted)
         settle(fleet, settle_s)
-        fleet.history.close()
     return fleet.history
 
 

@@ -7,7 +7,7 @@ import random
 import threading
 import time
 
-from harness import Client
+from harness import Client, wait_for
 from harness.fleet import in_parallel
 
 from .history import FILE_BYTES
@@ -28,6 +28,7 @@ class Users:
                         for controller in fleet.controllers.values()]
         self.serial = itertools.count(1)
         self.wanted, self.unwanted = {}, collections.deque()
+        self.left_draining = set()
         self.leaving = threading.Event()
         self.threads = [threading.Thread(target=job)
                         for job in (self.work, self.work, self.work_inside, self.work_inside)]
@@ -130,8 +131,12 @@ class Users:
         self.ask("POST", f"/agents/{host}/drain", {"move": True})
         self.probe(host)
         self.leaving.wait(0.5)
-        self.ask("POST", f"/agents/{host}/undrain")
+        if not self.undrain(host):
+            self.left_draining.add(host)
         self.probe(host)
+
+    def undrain(self, host):
+        return self.ask("POST", f"/agents/{host}/undrain") in (200, 404)
 
     def probe(self, host):
         """Asks each controller for that very host, before it can have heard of the change."""
@@ -143,6 +148,9 @@ class Users:
         in_parallel(ask_for_it, self.clients)
 
     def close(self):
+        """No host is left draining, or a sandbox that it gave up might find no room."""
         self.leaving.set()
         for thread in self.threads:
             thread.join()
+        for host in self.left_draining:
+            wait_for(lambda: self.undrain(host))

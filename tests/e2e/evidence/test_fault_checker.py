@@ -14,8 +14,8 @@ def exchange(at, route, host=None, body=None, reply=None, status=200, method="PO
 
 
 def beats(process, sandbox, token, since, until):
-    return [{"kind": "beat", "process": process, "sandbox": sandbox, "token": token, "at": at / 20}
-            for at in range(round(since * 20), round(until * 20))]
+    return [{"kind": "beat", "process": process, "sandbox": sandbox, "token": token, "at": at / 20,
+             "heard": at / 20} for at in range(round(since * 20), round(until * 20))]
 
 
 def end(process, at):
@@ -190,6 +190,13 @@ def running_on(story, when, until=7, renewals=()):
     return story
 
 
+def journal_stalled(story, since, until):
+    for record in story.records:
+        if since < record.get("heard", 0) < until:
+            record["heard"] = until
+    return story
+
+
 def verdict(at, word):
     return exchange(at, "/inventory", "a", reply={
         "applied": True, "verdicts": [{"id": "moved", "fencing_token": 12, "verdict": word}]})
@@ -228,6 +235,8 @@ INNOCENT = {
     "stale under a new holder": lambda story: seen_stale(story, 2.7).add(
         exchange(2.5, "/lease", "a", {"holder": "two"}, status=None)),
     "silent copies overlap": lambda story: running_on(story, "silent"),
+    "end heard of late": lambda story: journal_stalled(
+        running_on(story, "confirmed", until=4), 4, 7),
     "verdicts": lambda story: story.add(verdict(4, "leave"), verdict(6.5, "stop")),
     "one after another in a quota": lambda story: ran(one_seat(story), "next", 3.5, 5),
     "slow answer about a quota": lambda story: ran(one_seat(story), "next", 2, 5, took=2),
@@ -248,6 +257,8 @@ INNOCENT = {
     "create with no answer": lambda story: story.add(create("unsure", 13, "keep", status=None)),
     "stop with no answer": lambda story: story.add(delete(8, "moved", status=503)),
     "host's fault, nothing ran": lambda story: story.give_a().blame_a("more", 13),
+    "host's fault, claimed again": lambda story: story.blame_a("moved", 12).add(
+        write(0.9, "a", "moved", 12, 13, status="starting")),
     "host exactly full": lambda story: story.give_a(cpu=1, memory_mb=64),
     "members in turn": lambda story: story.pair(
         "zone", (1, "a", "x"), (2, "a", "x"), (3, "b", "y")),
@@ -300,6 +311,8 @@ PLANTED = {
     },
     "ran_despite_host_fault": {
         "given back after it ran": lambda story: story.blame_a("moved", 12),
+        "claimed again too late": lambda story: story.blame_a("moved", 12).add(
+            write(1.1, "a", "moved", 12, 13, status="starting")),
     },
     "write_by_non_owner": {
         "former owner": lambda story: story.add(write(7, "a", "moved", 12, 40)),
