@@ -10,6 +10,7 @@
 enum {
     POLL_MS = 250,
     TRUST_MS = 10000, /* in what is remembered, after the last look for revocations */
+    RECHECKS_PER_POLL = 256,
 };
 
 struct auth {
@@ -23,6 +24,7 @@ struct auth {
     /* A principal is believed only in the era in which it was verified. A new one begins whenever a
      * token may have ended that no poll has named. */
     unsigned era;
+    unsigned rechecked_era;      /* the last in which every principal was verified */
     json_int_t revoked, expired; /* at the last poll; the first is -1 if that failed */
     GHashTable *ended;           /* the hashes that were last named */
     GHashTable *principals;      /* by hash */
@@ -101,20 +103,20 @@ static void on_looked_up(void *caller, const struct answer *answer)
     g_free(lookup);
 }
 
-static void look_up(const struct token_question *question, const char *hash)
+/* Gives the lookup that is under way, having begun one if need be. */
+static struct token_lookup *look_up(struct auth *auth, const char *hash)
 {
-    struct auth *auth = question->auth;
     struct token_lookup *lookup = g_hash_table_lookup(auth->lookups, hash);
     if (!lookup) {
         lookup = g_new(struct token_lookup, 1);
         *lookup = (struct token_lookup){ auth, auth->era };
         g_strlcpy(lookup->hash, hash, sizeof lookup->hash);
-        lookup->questions = g_array_new(false, false, sizeof *question);
+        lookup->questions = g_array_new(false, false, sizeof(struct token_question));
         g_hash_table_insert(auth->lookups, lookup->hash, lookup);
         store_submit(auth->store, OP_FIND_TOKEN, json_pack("{s:s}", "hash", hash), on_looked_up,
                      lookup);
     }
-    g_array_append_vals(lookup->questions, question, 1);
+    return lookup;
 }
 
 static const char *bearer_token(const char *header)
@@ -146,7 +148,7 @@ static void answer_question(const struct token_question *question)
         monotonic_ms() - auth->polled_at_ms < TRUST_MS)
         question->done(question->caller, g_rc_box_acquire(principal), REFUSAL_NONE);
     else
-        look_up(question, hash);
+        g_array_append_vals(look_up(auth, hash)->questions, question, 1);
 }
 
 /* Gives how many of them the last list lacked. */
@@ -234,12 +236,32 @@ static gboolean expire_if_due(void *hash, void *value, void *unused)
     return principal->revoked;
 }
 
+/* A stream or a held poll presents its token only once, so a new era cannot wait to be asked. */
+static void recheck_some(struct auth *auth)
+{
+    GHashTableIter all;
+    void *hash, *value;
+    int count = 0;
+    g_hash_table_iter_init(&all, auth->principals);
+    while (count < RECHECKS_PER_POLL && g_hash_table_iter_next(&all, &hash, &value)) {
+        const struct principal *principal = value;
+        if (principal->verified_in != auth->era) {
+            look_up(auth, hash);
+            count++;
+        }
+    }
+    if (!count)
+        auth->rechecked_era = auth->era;
+}
+
 static void on_polled(void *caller, const struct answer *answer)
 {
     struct auth *auth = caller;
     auth->polling = false;
     if (answer->document) {
         take_state(auth, answer->document);
+        if (auth->rechecked_era != auth->era)
+            recheck_some(auth);
     } else {
         auth->revoked = -1; /* the next answer may come from another server */
         g_hash_table_foreach_remove(auth->principals, expire_if_due, NULL);

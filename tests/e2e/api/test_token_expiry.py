@@ -54,7 +54,7 @@ def test_remembered_token_expires_while_the_database_is_down(database, start_pro
                                                              start_controller):
     proxy = start_proxy(database.cluster.port)
     controller = start_controller(database=database.conninfo_at(proxy.port),
-                                  token=first_token(database))
+                                  token=first_token(database), steady=True)
     brief = client_for(controller, "read-only", ttl_seconds=2)
     brief.get("/version")
     proxy.cut()
@@ -100,6 +100,17 @@ def test_others_are_looked_up_again_only_if_a_token_may_have_ended_unnamed(secur
 
     revoke(hidden, "now() - interval '1 day'")
     marked.get("/version").expect(401)
+
+
+def test_revoking_thousands_at_once_ends_the_streams_of_them_all(secured, database):
+    """These have the lowest hashes, so they fill the list of the tokens that ended last."""
+    database.execute("""INSERT INTO tokens (name, hash, role)
+                        SELECT 'many-' || n, lpad(n::text, 64, '0'), 'read-only'
+                        FROM generate_series(1, 2000) AS n""")
+    with client_for(secured, "read-only").stream("/v1/events") as events:
+        assert secured.post("/v1/tokens/revoke-all").expect()["revoked"] == 2001
+        # Each new token is an event, so that a stream which goes on keeps no look waiting.
+        wait_for(lambda: client_for(secured, "client") and not next(events, None))
 
 
 def test_metric_counts_the_tokens_that_should_be_replaced(secured, database):
