@@ -18,7 +18,6 @@ struct leaver {
     struct state_dir *state;
     struct tenure_client *client;
     int64_t until_ms;
-    bool is_out; /* the controller has said that the host is not in the fleet */
 };
 
 static bool pause_within_time(const struct leaver *leaver)
@@ -30,7 +29,8 @@ static bool pause_within_time(const struct leaver *leaver)
 }
 
 /* Asks until there is an answer, and gives its body. That is an empty object if the host is out. */
-static json_t *ask(struct leaver *leaver, const char *route, const json_t *body, GError **error)
+static json_t *ask(const struct leaver *leaver, const char *route, const json_t *body,
+                   GError **error)
 {
     g_autofree char *path = g_strdup_printf("/v1/agents/%s/%s", leaver->state->id, route);
     struct tenure_request request = { .path = path, .json = body, .timeout_ms = CALL_TIMEOUT_MS };
@@ -39,11 +39,9 @@ static json_t *ask(struct leaver *leaver, const char *route, const json_t *body,
            (reply.status == 0 || reply.status >= 500) && pause_within_time(leaver))
         tenure_reply_free(&reply);
 
-    leaver->is_out =
+    bool is_out =
         g_str_equal(reply.code, "host_forgotten") || g_str_equal(reply.code, "unknown_host");
-    json_t *answer = leaver->is_out        ? json_object()
-                     : reply.status == 200 ? json_incref(reply.json)
-                                           : NULL;
+    json_t *answer = is_out ? json_object() : reply.status == 200 ? json_incref(reply.json) : NULL;
     if (!answer)
         agent_fail(error, "cannot leave: %s", reply.error);
     tenure_reply_free(&reply);

@@ -15,6 +15,7 @@ struct fleet *fleet_new(enum strategy strategy)
     fleet->templates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     fleet->projects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, project_free);
     fleet->groups = groups_new();
+    fleet->restarting = g_hash_table_new(NULL, NULL);
     fleet->total = totals_new();
     fleet->strategy = strategy;
     fleet->index = host_index_new(strategy, fleet->hosts_by_id, fleet->groups);
@@ -34,6 +35,7 @@ void fleet_free(struct fleet *fleet)
     g_hash_table_unref(fleet->traits);
     g_hash_table_unref(fleet->templates);
     g_hash_table_unref(fleet->projects);
+    g_hash_table_unref(fleet->restarting);
     g_ptr_array_unref(fleet->hosts);
     groups_unref(fleet->groups);
     g_free(fleet);
@@ -130,6 +132,7 @@ static void forget_host(struct fleet *fleet, struct host *host)
     g_queue_unlink(&fleet->gainers, &host->in_gainers);
     host->in_gainers.data = NULL;
     g_hash_table_remove(fleet->hosts_by_id, host->id);
+    g_hash_table_remove(fleet->restarting, host);
     host_index_move(fleet->hosts->pdata[fleet->hosts->len - 1], host->position);
     host_index_remove(host);
     g_ptr_array_remove_index_fast(fleet->hosts, host->position);
@@ -137,7 +140,14 @@ static void forget_host(struct fleet *fleet, struct host *host)
 
 static void review(struct fleet *fleet, struct host *host)
 {
-    int64_t lapses_ms[] = { host->fresh_until_ms, host->leased_until_ms, host->penalised_until_ms };
+    int64_t restarting_until_ms = host->released ? host->expires_at_ms + AGENT_RESTART_MS : 0;
+    if (restarting_until_ms > fleet->read_at_ms)
+        g_hash_table_add(fleet->restarting, host);
+    else
+        g_hash_table_remove(fleet->restarting, host);
+
+    int64_t lapses_ms[] = { host->fresh_until_ms, host->leased_until_ms, host->penalised_until_ms,
+                            restarting_until_ms };
     for (size_t i = 0; i < G_N_ELEMENTS(lapses_ms); i++)
         if (lapses_ms[i] > fleet->read_at_ms)
             fleet->next_lapse_ms = MIN(fleet->next_lapse_ms, lapses_ms[i]);
@@ -187,6 +197,20 @@ struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct
                         int64_t now_ms)
 {
     return host_index_pick(fleet->index, demand, avoid, now_ms);
+}
+
+bool fleet_is_worth_awaiting(const struct fleet *fleet, const struct demand *demand)
+{
+    GHashTableIter all;
+    void *host;
+    g_hash_table_iter_init(&all, fleet->restarting);
+    while (g_hash_table_iter_next(&all, &host, NULL)) {
+        struct host leased = *(const struct host *)host;
+        leased.leased_until_ms = INT64_MAX;
+        if (host_exclusion(&leased, demand, fleet->read_at_ms) == ELIGIBLE)
+            return true;
+    }
+    return false;
 }
 
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand)

@@ -19,8 +19,8 @@ struct fleet {
     GHashTable *templates; /* name to struct template_sizes */
     GHashTable *projects;  /* by name; none is ever removed */
     struct groups *groups;
+    GHashTable *restarting; /* the set of hosts whose agents may be */
     int64_t read_at_ms;     /* on the database's clock; 0 before the first read */
-    int64_t released_at_ms; /* when a host last gave its lease up */
     enum strategy strategy;
     struct host_index *index;
     struct totals total;        /* of the hosts that are not fenced */
@@ -28,7 +28,7 @@ struct fleet {
 
     /* So that a read costs only as much as it brings. */
     GPtrArray *to_review;  /* the hosts that are `seen` or `doubted` */
-    int64_t next_lapse_ms; /* no host's lease, freshness or penalty runs out before this */
+    int64_t next_lapse_ms; /* no lease, freshness, penalty or restart runs out before this */
 
     /* So that a sandbox which is waiting is held only against what has changed. */
     uint64_t version;    /* rises with every change that could matter to one */
@@ -62,6 +62,9 @@ struct demand *fleet_size_demand(const struct fleet *fleet, struct demand *deman
 /* The best available host other than `avoid`, or NULL. */
 struct host *fleet_pick(struct fleet *fleet, struct demand *demand, const struct host *avoid,
                         int64_t now_ms);
+
+/* Whether a host whose agent may be restarting would take the demand, once it had its lease. */
+bool fleet_is_worth_awaiting(const struct fleet *fleet, const struct demand *demand);
 
 /* As of the last read. Valid until the next call on this fleet. */
 const struct judgement *fleet_judge(struct fleet *fleet, struct demand *demand);

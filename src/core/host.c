@@ -211,15 +211,6 @@ bool host_could_hold(const struct host *host, const struct demand *demand, int64
            host_exclusion(host, demand, now_ms) >= EXCLUDED_INSUFFICIENT_CAPACITY;
 }
 
-bool host_is_worth_awaiting(const struct host *host, const struct demand *demand, int64_t now_ms)
-{
-    if (!host->released || now_ms >= host->expires_at_ms + AGENT_RESTART_MS)
-        return false;
-    struct host leased = *host;
-    leased.leased_until_ms = INT64_MAX;
-    return host_exclusion(&leased, demand, now_ms) == ELIGIBLE;
-}
-
 struct offer host_offer(const struct host *host, int64_t now_ms)
 {
     const struct amounts *total = &host->total, *foreign = &host->foreign, *used = &host->used;

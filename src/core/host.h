@@ -95,9 +95,6 @@ enum exclusion host_exclusion(const struct host *host, const struct demand *dema
 /* Whether it would take the demand once enough of its sandboxes had ended. */
 bool host_could_hold(const struct host *host, const struct demand *demand, int64_t now_ms);
 
-/* Whether its agent may be restarting, and it would take the demand if that had the lease again. */
-bool host_is_worth_awaiting(const struct host *host, const struct demand *demand, int64_t now_ms);
-
 struct offer host_offer(const struct host *host, int64_t now_ms);
 
 bool host_has_artifact(const struct host *host, const char *name);

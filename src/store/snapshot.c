@@ -130,8 +130,6 @@ static void read_lease(const struct snapshot *snapshot, struct row *row)
     host->released = next_flag(row);
     host->ttl_ms = next_integer(row);
     host->leased_until_ms = host->term_open ? host->expires_at_ms : 0;
-    if (host->released)
-        snapshot->fleet->released_at_ms = MAX(snapshot->fleet->released_at_ms, host->expires_at_ms);
 }
 
 static void read_templates(struct fleet *fleet, const char *text)

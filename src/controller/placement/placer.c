@@ -196,14 +196,8 @@ static void read_then_try(struct placement *placement)
 
 static bool awaits_restart(const struct placement *placement, const struct demand *demand)
 {
-    const struct fleet *fleet = placement->placer->fleet;
-    if (!placement->may_wait || is_older_than(placement, AGENT_RESTART_MS) ||
-        fleet->read_at_ms >= fleet->released_at_ms + AGENT_RESTART_MS)
-        return false;
-    for (unsigned i = 0; i < fleet->hosts->len; i++)
-        if (host_is_worth_awaiting(fleet->hosts->pdata[i], demand, fleet->read_at_ms))
-            return true;
-    return false;
+    return placement->may_wait && !is_older_than(placement, AGENT_RESTART_MS) &&
+           fleet_is_worth_awaiting(placement->placer->fleet, demand);
 }
 
 static void park(struct placement *placement)

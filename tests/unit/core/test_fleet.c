@@ -49,6 +49,33 @@ static void room_that_only_pending_placements_take_is_no_ground_for_a_refusal(vo
     fleet_free(fleet);
 }
 
+static void released_host_is_awaited_for_a_while_and_no_other_is_looked_at(void **state)
+{
+    (void)state;
+    struct fleet *fleet = fleet_new(STRATEGY_SPREAD);
+    g_autoptr(shared_demand) demand = demand_new(), large = demand_new();
+    large->size.millicpu = 9000;
+    struct host *hosts[] = { add_host(fleet, "stops", 8), add_host(fleet, "leaves", 8) };
+    add_host(fleet, "stays", 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++) {
+        struct host *host = edit_host(fleet, hosts[i]);
+        host->released = true;
+        host->expires_at_ms = NOW_MS;
+        host->leased_until_ms = 0;
+    }
+    fleet_finish_read(fleet, NOW_MS, false);
+    assert_int_equal(g_hash_table_size(fleet->restarting), 2);
+    assert_false(fleet_is_worth_awaiting(fleet, large));
+
+    fleet_update(fleet, "stops");
+    fleet_finish_read(fleet, NOW_MS + AGENT_RESTART_MS - 1, true);
+    assert_int_equal(g_hash_table_size(fleet->restarting), 1);
+    assert_true(fleet_is_worth_awaiting(fleet, demand));
+    fleet_finish_read(fleet, NOW_MS + AGENT_RESTART_MS, false);
+    assert_false(fleet_is_worth_awaiting(fleet, demand));
+    fleet_free(fleet);
+}
+
 static void nearest_miss_is_a_host_that_could_come_right(void **state)
 {
     (void)state;
@@ -136,6 +163,7 @@ int main(void)
         cmocka_unit_test(pack_fills_one_host_before_the_next),
         cmocka_unit_test(avoided_host_is_passed_over_and_is_still_there_for_others),
         cmocka_unit_test(room_that_only_pending_placements_take_is_no_ground_for_a_refusal),
+        cmocka_unit_test(released_host_is_awaited_for_a_while_and_no_other_is_looked_at),
         cmocka_unit_test(nearest_miss_is_a_host_that_could_come_right),
         cmocka_unit_test(full_read_drops_a_forgotten_host_that_still_has_a_pending_placement),
         cmocka_unit_test(demands_that_differ_in_disk_or_features_get_different_hosts),
