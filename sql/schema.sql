@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 27.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 28.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -2608,9 +2608,9 @@ COMMENT ON COLUMN public.templates.disk_mb IS 'For requests that name none; NULL
 CREATE VIEW public.host_standing AS
  SELECT a.id,
     a.region,
-    COALESCE(public.host_exclusion(a.*, l.*, f.stale_after, NULL::text, NULL::jsonb, lacking.template, NULL::boolean, 'keep'::text),
+    COALESCE(public.host_exclusion(a.*, l.*, f.stale_after, NULL::text, NULL::jsonb, (t.name COLLATE "default"), NULL::boolean, 'keep'::text, public.needed_features(NULL::jsonb, t.disk_mb)),
         CASE
-            WHEN public.host_has_room(a.*, public.default_cpu(), (public.default_memory_mb())::numeric, (1)::bigint, NULL::jsonb) THEN 'eligible'::text
+            WHEN (public.host_has_room(a.*, COALESCE(t.cpu, public.default_cpu()), (COALESCE(t.memory_mb, public.default_memory_mb()))::numeric, (1)::bigint, NULL::jsonb) AND public.host_has_disk(a.*, (t.disk_mb)::numeric)) THEN 'eligible'::text
             ELSE 'insufficient_capacity'::text
         END) AS verdict,
     (NOT public.is_fresh(a.*, f.stale_after)) AS stale,
@@ -2623,13 +2623,11 @@ CREATE VIEW public.host_standing AS
            FROM public.drain_holds h
           WHERE (h.agent_id = a.id)) AS holds,
     a.net_slots_reserved AS sandboxes
-   FROM ((public.agents a
+   FROM (((public.agents a
      JOIN public.agent_leases l ON ((l.agent_id = a.id)))
-     CROSS JOIN public.fleet f),
-    LATERAL ( SELECT (min(t.name) COLLATE "default") AS template
-           FROM public.templates t
-          WHERE (NOT (a.artifacts ? t.name))) lacking;
-COMMENT ON VIEW public.host_standing IS 'Each host as stale, fenced and draining, with its verdict on a default request for every defined template.';
+     CROSS JOIN public.fleet f)
+     LEFT JOIN public.templates t ON ((t.name = 'base'::text)));
+COMMENT ON VIEW public.host_standing IS 'Each host as stale, fenced and draining, with its verdict on a default request for the template base.';
 
 CREATE TABLE public.kept_files (
     sandbox_id text NOT NULL COLLATE pg_catalog."C",

@@ -80,7 +80,7 @@ CREATE OR REPLACE FUNCTION host_suits(
                           on_host_loss, needed) IS NULL
 $$;
 
--- Both again, for a request that needs no feature. Views and Tenure 0.1.0 call these.
+-- Both again, for a request that needs no feature. Tenure 0.1.0 calls these.
 CREATE OR REPLACE FUNCTION host_exclusion(
     a agents, l agent_leases, stale_after interval, region text, labels jsonb, template text,
     stream_memory boolean, on_host_loss text) RETURNS text STABLE LANGUAGE sql AS $$

@@ -4,8 +4,11 @@
 
 CREATE OR REPLACE VIEW host_standing AS
 SELECT a.id, a.region,
-       coalesce(host_exclusion(a, l, f.stale_after, NULL, NULL, lacking.template, NULL, 'keep'),
-                CASE WHEN host_has_room(a, default_cpu(), default_memory_mb(), 1, NULL)
+       coalesce(host_exclusion(a, l, f.stale_after, NULL, NULL, t.name COLLATE "default", NULL, 'keep',
+                               needed_features(NULL, t.disk_mb)),
+                CASE WHEN host_has_room(a, coalesce(t.cpu, default_cpu()),
+                                        coalesce(t.memory_mb, default_memory_mb()), 1, NULL)
+                          AND host_has_disk(a, t.disk_mb)
                      THEN 'eligible' ELSE 'insufficient_capacity' END) AS verdict,
        NOT is_fresh(a, f.stale_after) AS stale, NOT is_live(l) AS fenced, a.draining,
        date_trunc('milliseconds', statement_timestamp() - nullif(a.heartbeat_at, 'epoch'))
@@ -18,11 +21,10 @@ SELECT a.id, a.region,
        a.net_slots_reserved AS sandboxes
 FROM agents AS a
 JOIN agent_leases AS l ON l.agent_id = a.id
-CROSS JOIN fleet AS f,
-LATERAL (SELECT min(t.name) COLLATE "default" AS template FROM templates AS t
-         WHERE NOT a.artifacts ? t.name) AS lacking;
+CROSS JOIN fleet AS f
+LEFT JOIN templates AS t ON t.name = 'base';
 COMMENT ON VIEW host_standing IS
-    'Each host as stale, fenced and draining, with its verdict on a default request for every defined template.';
+    'Each host as stale, fenced and draining, with its verdict on a default request for the template base.';
 
 CREATE OR REPLACE VIEW host_capacity AS
 SELECT id, region,

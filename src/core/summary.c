@@ -1,22 +1,20 @@
 #include "core/summary.h"
 
-enum exclusion summary_verdict(const struct fleet *fleet, const struct host *host,
-                               struct demand *demand)
+/* A fleet of other agents than ours may have no use for `base`, so it is named only once it has
+ * been given sizes. Ours all have it or withhold it, which a request that names none minds too. */
+static struct demand *default_request(const struct fleet *fleet)
 {
-    GHashTableIter templates;
-    void *name;
-    g_clear_pointer(&demand->template, g_free);
-    g_hash_table_iter_init(&templates, fleet->templates);
-    while (!demand->template && g_hash_table_iter_next(&templates, &name, NULL))
-        if (!host_has_artifact(host, name))
-            demand->template = g_strdup(name);
-    return host_exclusion(host, demand, fleet->read_at_ms);
+    g_autoptr(shared_demand) demand = demand_new();
+    if (g_hash_table_contains(fleet->templates, DEFAULT_TEMPLATE))
+        demand->template = g_strdup(DEFAULT_TEMPLATE);
+    demand->default_cpu = demand->default_memory = demand->default_disk = true;
+    return fleet_size_demand(fleet, demand);
 }
 
-struct summary summary_new(void)
+struct summary summary_new(const struct fleet *fleet)
 {
     return (struct summary){ .heartbeat_ages = g_array_new(false, false, sizeof(int64_t)),
-                             .demand = demand_new() };
+                             .demand = default_request(fleet) };
 }
 
 void summary_add(struct summary *summary, const struct fleet *fleet, const struct host *host)
@@ -25,7 +23,7 @@ void summary_add(struct summary *summary, const struct fleet *fleet, const struc
     summary->stale += host_is_stale(host, fleet->read_at_ms);
     summary->fenced += host_is_fenced(host, fleet->read_at_ms);
     summary->draining += host->draining;
-    summary->verdicts[summary_verdict(fleet, host, summary->demand)]++;
+    summary->verdicts[host_exclusion(host, summary->demand, fleet->read_at_ms)]++;
     int64_t age_ms = MAX(0, fleet->read_at_ms - host->heartbeat_at_ms);
     if (host->heartbeat_at_ms)
         g_array_append_val(summary->heartbeat_ages, age_ms);

@@ -87,7 +87,7 @@ static void add_to_summary(void *caller, struct host *host)
 void request_summarise(struct request *request, void (*next)(struct request *request))
 {
     request->summary = g_new(struct summary, 1);
-    *request->summary = summary_new();
+    *request->summary = summary_new(request->services->fleet);
     request->after_read = next;
     fleet_scanner_start(request->services->summary_scanner,
                         (struct fleet_scan){ add_to_summary, on_read, request });

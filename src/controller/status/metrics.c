@@ -124,7 +124,7 @@ static void write_plain(struct scrape *scrape, const struct services *services,
     const struct { const char *name; double value; const char *help; } metrics[] = {
         { "tenure_hosts", if_read(scrape, (double)summary->hosts), "Registered hosts." },
         { "tenure_hosts_eligible", if_read(scrape, (double)summary->verdicts[ELIGIBLE]),
-          "Hosts with every defined template, and room for the default size." },
+          "Hosts that could take a sandbox of the template base, at its default size." },
         { "tenure_hosts_stale", if_read(scrape, (double)summary->stale),
           "Hosts whose heartbeat is too old." },
         { "tenure_hosts_fenced", if_read(scrape, (double)summary->fenced),

@@ -69,10 +69,10 @@ def test_renewal_latency_is_what_the_hosts_report(steady):
 
 
 def test_excluded_hosts_are_counted_by_reason_as_they_are_now(steady, database):
-    hosts = join(steady, "fine", "drained", "stale", "expired", artifacts=["py"])
-    join(steady, "full", artifacts=["py"], memory_mb_total=100)
+    hosts = join(steady, "fine", "drained", "stale", "expired", artifacts=["base"])
+    join(steady, "full", artifacts=["base"], memory_mb_total=100)
     join(steady, "bare")
-    steady.put("/v1/templates/py", {"cpu": 1, "memory_mb": 512})
+    steady.put("/v1/templates/base", {"cpu": 1, "memory_mb": 512})
     steady.operate("drained", "drain")
     age_heartbeat(database, "stale")
     expire_lease(database, "expired")
@@ -81,7 +81,7 @@ def test_excluded_hosts_are_counted_by_reason_as_they_are_now(steady, database):
         if reason not in ("cannot_start", "constraint", "missing_feature", "spread", "kept_room")})
 
     steady.operate("drained", "undrain")
-    steady.delete("/v1/templates/py")
+    steady.delete("/v1/templates/base")
     for host in hosts:
         host.join()
     wait_for(lambda: excluded(steady) == {"insufficient_capacity": 1})

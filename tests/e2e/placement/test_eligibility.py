@@ -25,7 +25,7 @@ OFFERS = {
     "memory_mb_total": [511, 512, 1024, 1024], "net_slots_total": [0, 1, 1, 1, 9],
     "region": [None, "", "eu", "eu", "us"],
     "labels": [{}, {"a": "1"}, {"a": "1", "b": ""}, {"a": "2"}],
-    "artifacts": [[], ["x"], ["x", "y"]], "stream_memory": [False, True],
+    "artifacts": [[], ["x"], ["x", "y", "base"]], "stream_memory": [False, True],
     "cannot_start": [*[None] * 9, "no shim"],
     "can_freeze": [False, True, True], "resources": [{}, {"gpu": 0.5}, {"gpu": 2, "tpu": 1}],
     "disk_mb_total": [None, 99, 100, 200, 200], "disk_mb_used": [None, 0, 0, 100, 300],
@@ -74,10 +74,13 @@ def test_c_and_sql_agree_on_every_host(steady, database, seed):
 
     default = {"cpu": database.value("SELECT default_cpu()"),
                "memory_mb": database.value("SELECT default_memory_mb()")}
-    for template in None, "x":
-        if template:
-            assert steady.put("/v1/templates/x", {}).expect() == {"name": "x", **default}
-        request = {"template": template} if template else {}
-        assert by_id(steady.get("/v1/standing", limit=1000, **request)["items"]) \
+    assert steady.put("/v1/templates/x", {}).expect() == {"name": "x", **default}
+    for sizes in None, {}, {"cpu": 2, "memory_mb": 1024}, {"disk_mb": 100}:
+        request = {} if sizes is None else {"template": "base"}
+        if request:
+            steady.put("/v1/templates/base", sizes).expect()
+        standing = steady.get("/v1/standing", limit=1000, **request)
+        assert steady.get("/v1/fleet")["hosts"]["eligible"] == standing["hosts"]["eligible"]
+        assert by_id(standing["items"]) \
             == by_id(steady.post("/v1/explain", request)["hosts"]) \
             == by_id(database.rows("TABLE host_standing"))

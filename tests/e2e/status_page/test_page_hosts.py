@@ -54,6 +54,8 @@ def test_verdicts_are_on_a_real_request_that_the_reader_can_change(steady, start
     agrees("1 of 3 can take base at 2 CPU, 512 MB",
            big="eligible", small="insufficient_capacity", bare="missing_artifact")
     assert "1 eligible" in page.text("tiles")
+    assert "3: 1 eligible" in run("tenure", "status", env={"TENURE_URL": steady.url}).stdout
+    assert steady.metric("tenure_hosts_eligible") == 1
     page.type("cpu", "0.5")
     agrees("base at 0.5 CPU", big="eligible", small="eligible", bare="missing_artifact")
     page.type("template", "")
@@ -69,7 +71,7 @@ def test_holds_and_bars_tell_their_whole_story_after_their_events_have_gone(
     start_agent(steady, "barred")
     reason = "kernel upgrade " * 5 + "x" * 60 + " the end"
     steady.operate("held", "drain", hold="kernel", reason=reason)
-    token = secure(steady).post("/v1/tokens", {"role": "operator", "name": "alice"})["token"]
+    token = secure(steady).post("/v1/tokens", {"role": "operator", "name": "on-call"})["token"]
     Client(steady.url, token).post("/v1/agents/barred/fence", {"reason": "bad disk"}).expect()
     database.execute("DELETE FROM events")
 
@@ -78,7 +80,7 @@ def test_holds_and_bars_tell_their_whole_story_after_their_events_have_gone(
     page.wait_column("hosts", "Host", ["barred", "held"])
     for width in 1280, 390:
         page.resize(width)
-        assert "Fenced by alice since" in page.text("hosts") and "bad disk" in page.text("hosts")
+        assert "Fenced by on-call since" in page.text("hosts") and "bad disk" in page.text("hosts")
         assert reason in page.text("hosts")
         assert page.run("return [...document.querySelectorAll('html, #hosts td')]"
                         ".every((node) => node.scrollWidth <= node.clientWidth)")
