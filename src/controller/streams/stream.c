@@ -222,7 +222,7 @@ static size_t on_host_bytes(void *owner, const char *bytes, size_t size)
     struct stream *stream = stream_ref(owner);
     size_t left = size;
     int64_t until_ms = monotonic_ms() + TURN_MS;
-    stream->silent_ms = 0;
+    stream->silent_ms = stream->patience_ms = 0;
     cut_if_revoked(stream);
     while (stream->host && left > 0) {
         take_piece(stream, &bytes, &left);
@@ -304,7 +304,8 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
         return;
     stream->silent_ms += TICK_MS;
     stream->age_ms += TICK_MS;
-    if (stream->silent_ms > MAX(config->timing.lease_ttl_ms, SILENCE_MIN_MS))
+    stream->patience_ms = MAX(stream->patience_ms, config->timing.lease_ttl_ms);
+    if (stream->silent_ms > MAX(stream->patience_ms, SILENCE_MIN_MS))
         cut(stream, "its host has gone silent");
     else if (stream->order.within_ms && stream->age_ms > stream->order.within_ms)
         cut(stream, "no answer came in time");

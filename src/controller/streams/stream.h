@@ -61,6 +61,7 @@ struct stream {
     struct call *host; /* NULL unless it is connected */
     struct frame_reader reader;
     int64_t give_up_at_ms, silent_ms, pinged_at_ms;
+    int64_t patience_ms; /* the longest TTL during this silence: pings were paced by it */
     bool has_connected, has_started, holds_host, is_ending;
     bool may_read_kept; /* it reads files, of a sandbox that has keep_files_seconds */
 };

@@ -9,7 +9,7 @@ import struct
 
 import pytest
 
-from harness import BUILD, Host, wait_for
+from harness import BUILD, Host, holds_for, wait_for
 from harness.fleet import pass_grace, run_on, wait_owner
 from harness.release import RELEASE_BUILD
 from harness.sandbox import Sandbox, write_templates
@@ -149,6 +149,21 @@ def test_each_kind_of_cut_is_told_and_never_as_an_exit(steady, agent, box):
             error = running.message()
             assert error["code"] == code and words in error["error"], error
             assert running.receive() is None and running.close_code == 1011
+
+
+@pytest.mark.slow
+def test_a_shorter_ttl_does_not_cut_a_stream_that_is_between_pings(start_controller, start_agent):
+    controller = start_controller(steady=True, interval="1m")
+    start_agent(controller)
+    with open_exec(Sandbox(controller), "cat") as running:
+        def is_open():
+            return controller.metric("tenure_streams") == 1
+        holds_for(is_open, 6)
+        wait_for(lambda: controller.patch(
+            "/v1/timing", {"renew_interval_ms": 1000, "lease_ttl_ms": 5000}).status == 200)
+        holds_for(is_open, 1.5)
+        running.type(b"still here")
+        running.read_until(b"still here")
 
 
 def test_a_silent_host_is_given_up_and_an_open_stream_needs_no_database(
