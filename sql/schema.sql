@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 28.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 29.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -152,7 +152,7 @@ COMMENT ON COLUMN public.agent_leases.holder IS 'Hash of the boot that has or la
 COMMENT ON COLUMN public.agent_leases.ended IS 'Why the term is over; NULL while it is open, or has only just expired.';
 COMMENT ON COLUMN public.agent_leases.barred IS 'An operator has fenced it.';
 COMMENT ON COLUMN public.agent_leases.confirmed_dead IS 'An operator has said that it is off.';
-COMMENT ON COLUMN public.agent_leases.ttl IS 'How long its last renewal was good for; NULL if only Tenure 0.1.0 has renewed it.';
+COMMENT ON COLUMN public.agent_leases.ttl IS 'How long its last renewal was good for; NULL before its first.';
 COMMENT ON COLUMN public.agent_leases.bar IS 'When it was barred, by whom and why; NULL if it is not, or was by Tenure 0.1.0.';
 
 CREATE TABLE public.sandboxes (
@@ -579,6 +579,16 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION public.complete_grant() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.ttl := CASE WHEN NEW.term = OLD.term THEN renewed_ttl(OLD, timing('lease_ttl'))
+                    ELSE timing('lease_ttl') END;
+    NEW.expires_at := statement_timestamp() + NEW.ttl;
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION public.controller_logic_version() RETURNS integer
     LANGUAGE sql STABLE
     RETURN (COALESCE(NULLIF(current_setting('tenure.logic_version'::text, true), ''::text), '0'::text))::integer;
@@ -604,6 +614,36 @@ CREATE FUNCTION public.csv_cell(words text) RETURNS text
 CREATE FUNCTION public.default_cpu() RETURNS numeric
     LANGUAGE sql IMMUTABLE
     RETURN 1;
+
+CREATE FUNCTION public.load_timers(name text) RETURNS text
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    PERFORM set_config('tenure.fleet_renew_interval', t.renew_interval_ms::text, true),
+            set_config('tenure.fleet_lease_ttl', t.lease_ttl_ms::text, true),
+            set_config('tenure.fleet_reclaim_grace', t.reclaim_grace_ms::text, true),
+            set_config('tenure.fleet_tick', tick_ms_of(t.renew_interval_ms)::text, true),
+            set_config('tenure.fleet_stale_after',
+                       greatest(t.stale_after_ms, held.stale_after_ms)::text, true),
+            set_config('tenure.fleet_longest_interval',
+                       greatest(t.renew_interval_ms, held.renew_interval_ms)::text, true),
+            set_config('tenure.fleet_longest_ttl',
+                       greatest(t.lease_ttl_ms, held.lease_ttl_ms)::text, true)
+    FROM timers AS t, (
+        SELECT max(renew_interval_ms) AS renew_interval_ms, max(lease_ttl_ms) AS lease_ttl_ms,
+               max(stale_after_ms) AS stale_after_ms
+        FROM former_timers WHERE until_ms >= (SELECT clock_ms FROM fleet WHERE only_row)) AS held
+    WHERE t.only_row;
+    RETURN current_setting('tenure.fleet_' || name);
+END $$;
+
+CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
+    LANGUAGE sql STABLE
+    RETURN (CASE name WHEN 'claim_timeout'::text THEN current_setting('tenure.claim_timeout_ms'::text) ELSE COALESCE(NULLIF(current_setting(('tenure.fleet_'::text || name), true), ''::text), public.load_timers(name)) END)::bigint;
+
+CREATE FUNCTION public.default_grace_seconds() RETURNS numeric
+    LANGUAGE sql STABLE
+    RETURN trim_scale(((public.timing_ms('reclaim_grace'::text))::numeric * 0.001));
 
 CREATE FUNCTION public.default_memory_mb() RETURNS bigint
     LANGUAGE sql IMMUTABLE
@@ -698,11 +738,15 @@ BEGIN
              awaited_member(project, group_name, id) AS member);
 END $$;
 
-CREATE FUNCTION public.drop_hasty_brake() RETURNS trigger
+CREATE FUNCTION public.drop_misjudged_step() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    IF current_setting('tenure.lease_ttl_ms')::bigint >= timing_ms('longest_ttl') THEN
+    IF current_setting('tenure.lease_ttl_ms')::bigint = timing_ms('lease_ttl')
+       AND NOT EXISTS (SELECT FROM former_timers) THEN
+        RETURN NEW;
+    END IF;
+    IF NEW.brake_tripped = most_hosts_are_silent() THEN
         RETURN NEW;
     END IF;
     PERFORM note_controller(NEW.ticked_by, '0.1.0');
@@ -1499,28 +1543,6 @@ CREATE FUNCTION public.limits_of_request(request jsonb) RETURNS jsonb
                               'persistent', request -> 'persistent', 'resources', request -> 'resources')
 $$;
 
-CREATE FUNCTION public.load_timers(name text) RETURNS text
-    LANGUAGE plpgsql STABLE
-    AS $$
-BEGIN
-    PERFORM set_config('tenure.fleet_renew_interval', t.renew_interval_ms::text, true),
-            set_config('tenure.fleet_lease_ttl', t.lease_ttl_ms::text, true),
-            set_config('tenure.fleet_reclaim_grace', t.reclaim_grace_ms::text, true),
-            set_config('tenure.fleet_tick', tick_ms_of(t.renew_interval_ms)::text, true),
-            set_config('tenure.fleet_stale_after',
-                       greatest(t.stale_after_ms, held.stale_after_ms)::text, true),
-            set_config('tenure.fleet_longest_interval',
-                       greatest(t.renew_interval_ms, held.renew_interval_ms)::text, true),
-            set_config('tenure.fleet_longest_ttl',
-                       greatest(t.lease_ttl_ms, held.lease_ttl_ms)::text, true)
-    FROM timers AS t, (
-        SELECT max(renew_interval_ms) AS renew_interval_ms, max(lease_ttl_ms) AS lease_ttl_ms,
-               max(stale_after_ms) AS stale_after_ms
-        FROM former_timers WHERE until_ms >= (SELECT clock_ms FROM fleet WHERE only_row)) AS held
-    WHERE t.only_row;
-    RETURN current_setting('tenure.fleet_' || name);
-END $$;
-
 CREATE FUNCTION public.lock_quota(owner text) RETURNS boolean
     LANGUAGE plpgsql
     SET lock_timeout TO '20ms'
@@ -1583,6 +1605,16 @@ CREATE FUNCTION public.members_of(owner text, name text) RETURNS SETOF public.sa
     SELECT s.* FROM group_members AS m,
          LATERAL (SELECT * FROM sandboxes WHERE id = m.sandbox_id OFFSET 0) AS s
     WHERE m.project = owner AND m.group_name = name
+$$;
+
+CREATE FUNCTION public.most_hosts_are_silent() RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT silent >= 3 AND 2 * silent > counted
+    FROM (SELECT count(*) FILTER (WHERE l.renewed_at + l.ttl / 2 < statement_timestamp()), count(*)
+          FROM agents AS a JOIN agent_leases AS l ON l.agent_id = a.id
+          WHERE a.net_slots_reserved > 0 AND NOT a.draining
+            AND coalesce(l.ended, 'expired') = 'expired') AS hosts (silent, counted)
 $$;
 
 CREATE FUNCTION public.needed_features(s public.sandboxes) RETURNS jsonb
@@ -1826,10 +1858,6 @@ $$;
 CREATE FUNCTION public.page_bytes() RETURNS bigint
     LANGUAGE sql IMMUTABLE
     RETURN ((4 * 1024) * 1024);
-
-CREATE FUNCTION public.timing_ms(name text) RETURNS bigint
-    LANGUAGE sql STABLE
-    RETURN (CASE name WHEN 'claim_timeout'::text THEN current_setting('tenure.claim_timeout_ms'::text) ELSE COALESCE(NULLIF(current_setting(('tenure.fleet_'::text || name), true), ''::text), public.load_timers(name)) END)::bigint;
 
 CREATE FUNCTION public.timing(name text) RETURNS interval
     LANGUAGE sql STABLE
@@ -3041,9 +3069,11 @@ CREATE TRIGGER admit_writer BEFORE INSERT OR DELETE ON public.templates FOR EACH
 
 CREATE TRIGGER admit_writer BEFORE INSERT ON public.tokens FOR EACH STATEMENT WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.admit_writer();
 
+CREATE TRIGGER complete_grant BEFORE UPDATE OF horizon_ms ON public.agent_leases FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.complete_grant();
+
 CREATE TRIGGER drain_by_hand AFTER UPDATE OF draining ON public.agents FOR EACH ROW WHEN (((new.draining <> old.draining) AND (NOT public.by_controller()))) EXECUTE FUNCTION public.drain_by_hand();
 
-CREATE TRIGGER drop_hasty_brake BEFORE UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((new.brake_tripped AND public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.drop_hasty_brake();
+CREATE TRIGGER drop_misjudged_step BEFORE UPDATE OF ticked_by ON public.fleet FOR EACH ROW WHEN ((public.by_controller() AND (public.controller_logic_version() = 0))) EXECUTE FUNCTION public.drop_misjudged_step();
 
 CREATE TRIGGER forget_bar BEFORE UPDATE OF barred ON public.agent_leases FOR EACH ROW WHEN ((NOT new.barred)) EXECUTE FUNCTION public.forget_bar();
 

@@ -39,6 +39,10 @@ RETURN CASE name WHEN 'claim_timeout' THEN current_setting('tenure.claim_timeout
 CREATE OR REPLACE FUNCTION timing(name text) RETURNS interval STABLE
 RETURN timing_ms(name) * interval '1 millisecond';
 
+-- For a new sandbox that asks for none.
+CREATE OR REPLACE FUNCTION default_grace_seconds() RETURNS numeric STABLE
+RETURN trim_scale(timing_ms('reclaim_grace') * 0.001);
+
 -- How long a renewal keeps the lease. A shorter TTL does not cut short what was granted before,
 -- since the reply that would tell the host may be lost.
 CREATE OR REPLACE FUNCTION renewed_ttl(l agent_leases, lease_ttl interval)

@@ -121,18 +121,3 @@ BEGIN
            jsonb_build_object('timers', timers_now(), 'flags', flags, 'version', version)
     FROM changed WHERE changed.disagrees;
 END $$;
-
--- Tenure 0.1.0 counts silent hosts by its own --lease-ttl. If that is shorter than the fleet's,
--- healthy hosts look silent to it, so a step of its that would trip the brake is dropped.
-CREATE OR REPLACE FUNCTION drop_hasty_brake() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF current_setting('tenure.lease_ttl_ms')::bigint >= timing_ms('longest_ttl') THEN
-        RETURN NEW;
-    END IF;
-    PERFORM note_controller(NEW.ticked_by, '0.1.0');
-    RETURN NULL;
-END $$;
-
-CREATE OR REPLACE TRIGGER drop_hasty_brake BEFORE UPDATE OF ticked_by ON fleet
-FOR EACH ROW WHEN (NEW.brake_tripped AND by_controller() AND controller_logic_version() = 0)
-EXECUTE FUNCTION drop_hasty_brake();

@@ -38,8 +38,13 @@ COMMENT ON COLUMN fleet.renew_interval IS 'A copy of the one in timers.';
 COMMENT ON COLUMN fleet.lease_ttl IS 'A copy of the one in timers.';
 COMMENT ON COLUMN fleet.stale_after IS 'The one in force: that in timers, or a longer one that still holds.';
 
-ALTER TABLE agent_leases ADD ttl interval;
-COMMENT ON COLUMN agent_leases.ttl IS 'How long its last renewal was good for; NULL if only Tenure 0.1.0 has renewed it.';
+-- A default gives the leases that exist their TTL without writing to each.
+DO $$
+BEGIN
+    EXECUTE format('ALTER TABLE agent_leases ADD ttl interval DEFAULT %L', (SELECT lease_ttl FROM fleet));
+END $$;
+ALTER TABLE agent_leases ALTER ttl DROP DEFAULT;
+COMMENT ON COLUMN agent_leases.ttl IS 'How long its last renewal was good for; NULL before its first.';
 
 ALTER TABLE controllers ADD flags jsonb, ADD backend_pid integer, ADD live_since timestamptz,
     ADD live_for interval, ADD disagrees boolean NOT NULL DEFAULT false;

@@ -28,7 +28,6 @@ struct step {
 struct db_connection {
     struct event_base *base;
     struct servers *servers;
-    int64_t dial_timeout_ms;
     void (*ended)(void *caller);
     void *caller;
     bool urgent;
@@ -322,11 +321,10 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
 }
 
 struct db_connection *db_connection_new(struct event_base *base, struct servers *servers,
-                                        int64_t dial_timeout_ms, bool urgent,
-                                        void (*ended)(void *caller), void *caller)
+                                        bool urgent, void (*ended)(void *caller), void *caller)
 {
     struct db_connection *connection = g_new(struct db_connection, 1);
-    *connection = (struct db_connection){ base, servers, dial_timeout_ms, ended, caller, urgent };
+    *connection = (struct db_connection){ base, servers, ended, caller, urgent };
     connection->deadline.event = evtimer_new(base, on_deadline, connection);
     connection->prepared = g_hash_table_new(NULL, NULL);
     return connection;
@@ -343,7 +341,7 @@ void db_connection_run(struct db_connection *connection, struct transaction *tra
     else if (!connection->dial)
         connection->dial = dial_start(connection->base, connection->servers,
                                       connection->dial_failed ? REDIAL_DELAY_MS : 0,
-                                      connection->dial_timeout_ms, on_dialed, connection);
+                                      transaction->dial_timeout_ms, on_dialed, connection);
 }
 
 void db_connection_abandon(struct db_connection *connection)

@@ -24,7 +24,8 @@ struct transaction {
     const char *settings;
     struct batch_text batch;
     bool reuse_plans;
-    int64_t deadline_ms; /* for a dial, and then for the server's answer */
+    int64_t deadline_ms;     /* for a dial, and then for the server's answer */
+    int64_t dial_timeout_ms; /* for each server that a dial tries */
 
     /* Set by the time that it has ended. */
     enum ending ending;
@@ -42,8 +43,7 @@ struct db_connection;
 /* `ended` is called from the loop, never from db_connection_run. An urgent connection's socket is
  * served ahead of the loop's other events. */
 struct db_connection *db_connection_new(struct event_base *base, struct servers *servers,
-                                        int64_t dial_timeout_ms, bool urgent,
-                                        void (*ended)(void *caller), void *caller);
+                                        bool urgent, void (*ended)(void *caller), void *caller);
 
 /* The transaction must stay as it is until it has ended. */
 void db_connection_run(struct db_connection *connection, struct transaction *transaction);

@@ -82,6 +82,7 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
     transaction->reuse_plans = !operations[first->operation].scans;
     transaction->deadline_ms =
         plan->deadline_ms + (lane_serves_listings(lane->id) ? LISTING_SLACK_MS : 0);
+    transaction->dial_timeout_ms = lane->owner->dial_timeout_ms;
     lane->started_at_ms = monotonic_ms();
     db_connection_run(lane->connection, transaction);
 }
@@ -115,8 +116,8 @@ static void on_ended(void *caller)
 void lane_init(struct lane *lane, const struct lane_owner *owner, enum lane_id id)
 {
     *lane = (struct lane){ owner, id };
-    lane->connection = db_connection_new(owner->base, owner->servers, owner->dial_timeout_ms,
-                                         id == LANE_LEASES, on_ended, lane);
+    lane->connection =
+        db_connection_new(owner->base, owner->servers, id == LANE_LEASES, on_ended, lane);
     lane->pump = event_new(owner->base, -1, 0, on_pump, lane);
     if (id == LANE_LEASES)
         event_priority_set(lane->pump, 0);

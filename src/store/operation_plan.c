@@ -25,7 +25,7 @@ static const struct built_in_file *statement(const char *name)
     return file;
 }
 
-static void find_statements(struct operation_plan *plan, const struct operation *operation)
+void operation_plan_init(struct operation_plan *plan, const struct operation *operation)
 {
     g_auto(GStrv) names = g_strsplit(operation->statements, " ", 0);
     g_assert(g_strv_length(names) + G_N_ELEMENTS(plan->waits) <= STATEMENTS_MAX);
@@ -70,11 +70,4 @@ void operation_plan_retime(struct operation_plan *plan, const struct operation *
     json_object_set_new(settings, "lane", json_string("bulk"));
     write_settings(plan->bulk_settings, settings);
     json_decref(settings);
-}
-
-void operation_plan_init(struct operation_plan *plan, const struct operation *operation,
-                         const struct timing *timing)
-{
-    find_statements(plan, operation);
-    operation_plan_retime(plan, operation, timing);
 }

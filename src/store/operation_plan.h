@@ -1,6 +1,6 @@
 /* An operation, made ready to run: its row in operations.c names statements, and this has found
- * their text, and worked out its deadline and the settings for begin.sql. Made when the store opens,
- * and retimed when the timers change. */
+ * their text, and worked out its deadline and the settings for begin.sql. Made when the store
+ * opens, and retimed when the timers change. */
 #pragma once
 
 #include "core/timing.h"
@@ -17,8 +17,8 @@ struct operation_plan {
     int64_t deadline_ms;
 };
 
-void operation_plan_init(struct operation_plan *plan, const struct operation *operation,
-                         const struct timing *timing);
+/* Finds the statements. The plan is ready once it has been timed too. */
+void operation_plan_init(struct operation_plan *plan, const struct operation *operation);
 
 /* Rewrites the settings in place, since a transaction that is not yet sent points to them. */
 void operation_plan_retime(struct operation_plan *plan, const struct operation *operation,

@@ -385,12 +385,11 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
 
     struct store *store = g_new(struct store, 1);
     *store = (struct store){ *hooks, timing,
-                             .shared = { base, servers,
-                                         MIN(timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS),
-                                         .ended = on_ended, .context = store },
+                             .shared = { base, servers, .ended = on_ended, .context = store },
                              .sweep = evtimer_new(base, on_sweep, store) };
     for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++)
-        operation_plan_init(&store->shared.plans[i], &operations[i], timing);
+        operation_plan_init(&store->shared.plans[i], &operations[i]);
+    store_retime(store);
     for (int i = 0; i < LANE_COUNT; i++)
         lane_init(&store->lanes[i], &store->shared, i);
     return store;
@@ -398,6 +397,7 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
 
 void store_retime(struct store *store)
 {
+    store->shared.dial_timeout_ms = MIN(store->timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS);
     for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++)
         operation_plan_retime(&store->shared.plans[i], &operations[i], store->timing);
 }

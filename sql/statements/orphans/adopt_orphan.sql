@@ -59,7 +59,7 @@ WITH request AS MATERIALIZED (
            template, resources, region, labels, "group", spread, features, stream_memory, command, env,
            ports, restart, stop_grace_seconds, ttl_seconds, keep_files_seconds, persistent IS TRUE,
            coalesce(on_host_loss, 'keep'), nullif(replace_when, 'frozen'),
-           coalesce(grace_seconds, ($1 -> 0 ->> 'grace_seconds')::numeric), metadata, queue_seconds,
+           coalesce(grace_seconds, default_grace_seconds()), metadata, queue_seconds,
            priority, implied_features, request_bytes(command, env, metadata, labels),
            request_digest, true, least(created_at, started_at, statement_timestamp()),
            coalesce(started_at, statement_timestamp()), coalesce(started_at, first_seen_at), 'adopted', actor

@@ -16,8 +16,7 @@ extern const struct field no_fields[], heartbeat_fields[], lease_fields[], relea
     log_fields[], lifecycle_fields[], template_fields[], page_fields[], explain_fields[],
     host_filters[], drain_fields[], undrain_fields[], reason_fields[], confirm_stopped_fields[],
     fence_target_fields[], brake_fields[], orphan_filters[], orphan_fields[], event_filters[],
-    token_fields[], join_fields[], standing_filters[];
-extern const struct field timing_fields[];
+    token_fields[], join_fields[], standing_filters[], timing_fields[];
 
 /* For what follows a restore. */
 extern const struct field description_fields[], adoption_fields[], revocation_fields[];

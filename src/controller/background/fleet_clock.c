@@ -59,6 +59,9 @@ void fleet_clock_step(struct fleet_clock *clock)
                   step_ms && count.some_renew && braked_ms >= timing->brake_max_ms, "counted",
                   (json_int_t)count.counted, "silent", (json_int_t)count.silent);
     json_object_update(item, clock->introduction);
+    /* The offer of our flags at start may have failed, so steps repeat it until one gets through.
+     */
+    json_object_set_new(item, "is_starting", json_boolean(!clock->read_at_ms));
 
     /* There is no step after a long gap. The database may have been restored meanwhile, so what we
      * last read could be far ahead of it. Zeros leave its values as they are. */

@@ -64,6 +64,9 @@ void fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *coun
     if (disagreeing && !timers->disagreeing)
         log_warn("some controller's flags are not the fleet's timers; see `tenure timing`",
                  "controllers", count);
+    /* Fewer can mean that our flags have just taken over, which only the next read would tell. */
+    if (disagreeing < timers->disagreeing && !timers->stopping)
+        timers->changed(timers->caller);
     timers->disagreeing = disagreeing;
 }
 

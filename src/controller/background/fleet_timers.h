@@ -10,7 +10,7 @@
 typedef void timers_fn(void *caller);
 
 /* `timing` holds the flags, and is rewritten whenever the fleet's timers differ from it. `changed`
- * is called after that. */
+ * is called after that, and when they are worth reading again. */
 struct fleet_timers *fleet_timers_new(struct store *store, struct timing *timing,
                                       timers_fn *changed, void *caller);
 

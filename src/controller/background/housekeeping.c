@@ -158,7 +158,7 @@ void housekeeping_retime(struct housekeeping *housekeeping)
 {
     housekeeping->prune_at_ms = 0;
     if (evtimer_pending(housekeeping->tick, NULL))
-        timer_start(housekeeping->tick, housekeeping->with.timing->tick_ms);
+        housekeeping_start(housekeeping);
 }
 
 void housekeeping_stop(struct housekeeping *housekeeping)

@@ -28,9 +28,10 @@ void housekeeping_start(struct housekeeping *housekeeping);
 /* Runs an extra tick, after an operator has made something due. */
 void housekeeping_hurry(struct housekeeping *housekeeping);
 
+/* Call this when the timers have changed. It ticks at once, since readiness, and how long others
+ * take this controller for live, are both counted in ticks from the last one. */
+void housekeeping_retime(struct housekeeping *housekeeping);
+
 /* Nothing further is begun. */
 void housekeeping_stop(struct housekeeping *housekeeping);
 void housekeeping_free(struct housekeeping *housekeeping);
-
-/* Call this when the timers have changed. */
-void housekeeping_retime(struct housekeeping *housekeeping);

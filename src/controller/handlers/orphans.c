@@ -77,12 +77,9 @@ static void start_attempt(struct sweep *sweep, json_t *orphan)
     struct request *request = sweep->request;
     struct attempt *attempt = g_new(struct attempt, 1);
     attempt->sweep = sweep;
-    attempt->orphan = json_pack(
-        "{s:s, s:s, s:s*, s:o}", "agent_id", field_text(orphan, "agent_id"), "id",
-        field_text(orphan, "id"), "actor", field_text(request->fields, "actor"), "grace_seconds",
-        amount_from_milli(request->services->config->timing.reclaim_grace_ms));
-    if (request->route->operation != OP_ADOPT_ORPHAN)
-        json_object_del(attempt->orphan, "grace_seconds");
+    attempt->orphan =
+        json_pack("{s:s, s:s, s:s*}", "agent_id", field_text(orphan, "agent_id"), "id",
+                  field_text(orphan, "id"), "actor", field_text(request->fields, "actor"));
     json_object_set(attempt->orphan, "project", json_object_get(request->fields, "project"));
     sweep->pending++;
     store_submit(request->services->store, request->route->operation, json_incref(attempt->orphan),

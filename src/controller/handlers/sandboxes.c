@@ -51,9 +51,6 @@ static void place(struct request *request, placed_fn *done)
         g_autofree char *id = g_uuid_string_random();
         json_object_set_new(fields, "id", json_string(id));
     }
-    if (!json_object_get(fields, "grace_seconds"))
-        json_object_set_new(fields, "grace_seconds",
-                            amount_from_milli(request->services->config->timing.reclaim_grace_ms));
     placer_place(request->services->placer, &sandbox, done, request);
 }
 

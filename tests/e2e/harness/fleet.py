@@ -26,6 +26,13 @@ def join(controller, *host_ids, **offer):
     return [Host(controller, host_id, **offer).join() for host_id in host_ids]
 
 
+def busy_hosts(controller, names):
+    hosts = [join(controller, name, region=name)[0] for name in names]
+    for host in hosts:
+        host.run(controller.place(region=host.id))
+    return hosts
+
+
 def granted(call, **body):
     """The body of a host's lease or heartbeat. Under a short TTL the controller gives the database
     under a second for those, and a host asks again."""

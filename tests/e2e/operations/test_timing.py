@@ -6,7 +6,7 @@ import psycopg
 import pytest
 import tenure
 from harness import BUILD, run, wait_for
-from harness.fleet import TTL_S, join, pass_time, standing, wait_owner, wait_ticks
+from harness.fleet import TTL_S, busy_hosts, join, pass_time, standing, wait_owner, wait_ticks
 from harness.release import RELEASE_BUILD
 
 MINUTE_MS = 60_000
@@ -18,18 +18,13 @@ def timing(controller):
 
 
 def change(controller, **timers):
-    return controller.patch("/v1/timing", timers).expect()
+    """Under a short interval, a stall of the database can outlast the controller's deadline."""
+    wait_for(lambda: (reply := controller.patch("/v1/timing", timers)).status != 503
+             and reply).expect()
 
 
 def tenure_timing(controller, *arguments):
     return run("tenure", "timing", *arguments, env={"TENURE_URL": controller.url})
-
-
-def busy_hosts(controller, names):
-    hosts = [join(controller, name, region=name)[0] for name in names]
-    for host in hosts:
-        host.run(controller.place(region=host.id))
-    return hosts
 
 
 def test_change_reaches_hosts_and_every_controller_and_outlasts_the_flags(steady, start_controller):
@@ -37,23 +32,23 @@ def test_change_reaches_hosts_and_every_controller_and_outlasts_the_flags(steady
     [host] = join(other, "a")
     assert timing(steady)["set_by"] == "flags" and steady.events(kind="timing") == []
 
-    done = tenure_timing(steady, "--renew-interval", "1.5s", "--lease-ttl", "20m",
+    done = tenure_timing(steady, "--renew-interval", "5.5s", "--lease-ttl", "20m",
                          "--stale-after", "10m", "--reclaim-grace", "7s", "--reason", "sooner")
     assert "10m; the earlier 30m holds for another" in done.stdout, done
     grant = host.lease().expect()
-    assert (grant["interval_ms"], grant["ttl_ms"]) == (1500, 20 * MINUTE_MS)
-    assert host.heartbeat()["interval_ms"] == 1500
+    assert (grant["interval_ms"], grant["ttl_ms"]) == (5500, 20 * MINUTE_MS)
+    assert host.heartbeat()["interval_ms"] == 5500
     assert steady.place()["grace_seconds"] == 7
-    wait_for(lambda: other.metric("tenure_renew_interval_seconds") == 1.5)
+    wait_for(lambda: other.metric("tenure_renew_interval_seconds") == 5.5)
     [event] = wait_for(lambda: steady.events(kind="timing"))
     assert (event["cause"], event["detail"]["reason"]) == ("operator", "sooner")
     assert [event["detail"][when]["renew_interval_ms"] for when in ("before", "timers")] == [
-        5000, 1500]
+        5000, 5500]
 
     other.stop()
     shown = json.loads(tenure_timing(steady.restart(), "--json").stdout)
     assert (shown["renew_interval_ms"], shown["set_by"], shown["disagreeing"]) == (
-        1500, "operator", [])
+        5500, "operator", [])
 
 
 def test_python_reads_and_changes_the_timers(steady):
@@ -71,6 +66,8 @@ def test_timers_that_cannot_work_are_refused_with_the_cause(steady, database):
                         ({"lease_ttl_ms": 14999}, "use at least 15s"),
                         ({"stale_after_ms": 7500}, "use more than 7.5s"),
                         ({"renew_interval_ms": 49}, "renew_interval_ms"),
+                        ({"lease_ttl_ms": "1h"}, "lease_ttl_ms"),
+                        ({"lease_ttl_ms": None}, "at least one"),
                         ({"reason": "none"}, "at least one")):
         assert cause in steady.patch("/v1/timing", body).expect(400, "invalid_field")["error"]
     done = tenure_timing(steady, "--lease-ttl", "1s")
@@ -109,7 +106,7 @@ def test_host_cut_off_before_a_change_keeps_the_margin_of_its_tick(start_control
     controller = start_controller(steady=True, interval="10m")
     [host] = join(controller, "a")
     host.run(controller.place(id="s", on_host_loss="replace", grace_seconds=3600))
-    change(controller, renew_interval_ms=1000)
+    change(controller, renew_interval_ms=5000)
     [spare] = join(controller, "spare")
     pass_time(database, TTL_S + 3000, alive=[spare])
     controller.post("/v1/brake", {"mode": "hold"}).expect()
@@ -130,7 +127,8 @@ def test_controller_that_has_not_heard_grants_and_judges_as_the_others(start_con
     first, unaware = (start_controller(steady=True, interval="10m") for _ in range(2))
     [host] = join(unaware, "a")
     change(first, renew_interval_ms=60 * MINUTE_MS, lease_ttl_ms=360 * MINUTE_MS,
-           stale_after_ms=180 * MINUTE_MS)
+           stale_after_ms=180 * MINUTE_MS, reclaim_grace_ms=3_600_500)
+    assert unaware.place()["grace_seconds"] == 3600.5
     assert host.lease()["ttl_ms"] == 360 * MINUTE_MS
     pass_time(database, 3600)
     assert standing(unaware, "a") == set()
@@ -141,19 +139,20 @@ def test_other_flags_are_reported_and_take_over_once_nobody_contests_them(start_
                                                                           database):
     # Under these timers a controller is live for five minutes after a tick.
     first = start_controller(steady=True, interval="10m")
-    odd = start_controller(steady=True, interval="1s")
+    odd = start_controller(steady=True)
     [host] = join(odd, "a")
     assert host.lease()["interval_ms"] == 10 * MINUTE_MS
     assert odd.metric("tenure_controllers_disagreeing") == 1
     odd.wait_log("flags are not the fleet's timers")
-    assert "disagrees: it was started with --renew-interval 1s" in tenure_timing(first).stdout
+    assert "disagrees: it was started with --renew-interval 5s" in tenure_timing(first).stdout
 
     first.kill()
     database.execute("UPDATE controllers SET live_since = live_since - interval '1 hour'")
     database.execute("UPDATE controllers SET seen_at = seen_at - interval '1 hour'"
                      " WHERE NOT disagrees")
     # An operator's action brings a tick forward.
-    wait_for(lambda: odd.operate("a", "undrain") and host.lease()["interval_ms"] == 1000)
+    wait_for(lambda: odd.operate("a", "undrain") and host.lease()["interval_ms"] == 5000)
+    odd.wait_log(r"(?s)renew_interval=10m.*renew_interval=5s", timeout=20)  # not a tick later
     wait_for(lambda: odd.metric("tenure_controllers_disagreeing") == 0)
     wait_for(lambda: [event["cause"] for event in odd.events(kind="timing")]
              == ["disagreement", "flags"])
@@ -163,8 +162,36 @@ def test_killed_controller_does_not_contest_its_successors_flags(start_controlle
     start_controller(steady=True, interval="10m").kill()
     wait_for(lambda: not database.value(
         "SELECT count(*) FROM controllers JOIN pg_stat_activity ON pid = backend_pid"))
-    shown = timing(start_controller(steady=True, interval="1s"))
-    assert (shown["renew_interval_ms"], shown["disagreeing"]) == (1000, [])
+    shown = timing(start_controller(steady=True))
+    assert (shown["renew_interval_ms"], shown["disagreeing"]) == (5000, [])
+
+
+def test_flags_apply_from_the_start_though_their_first_offer_fails(start_controller, database):
+    assert run("tenure", "token", "list", "--database", database.conninfo).returncode == 0
+    with database.holding("LOCK controllers IN SHARE MODE"):
+        controller = start_controller(lease_ttl="1300ms", wait=False)
+        controller.wait_log("database ready")
+    controller.wait_ready()
+    assert database.value("SELECT lease_ttl_ms FROM timers") == 1300
+
+
+def test_controller_ticks_as_soon_as_it_hears_of_a_shorter_tick(start_controller, database):
+    """Its last tick may be too old for the new timers, and until the next it would not be ready."""
+    controller = start_controller(steady=True, interval="1h", lease_ttl="3h", stale_after="3h")
+    change(controller, renew_interval_ms=30 * MINUTE_MS)
+    wait_for(lambda: database.value("SELECT live_for = '15 minutes' FROM controllers"))
+
+
+def test_dial_is_timed_by_the_fleets_ttl_and_not_the_flags(start_controller, start_proxy, postgres,
+                                                           database):
+    link = start_proxy(postgres.port)
+    controller = start_controller(database=database.conninfo_at(link.port))
+    change(controller, renew_interval_ms=5000, **SHORTER)
+    link.cut()
+    wait_for(lambda: not controller.ready())
+    link.delay(0.6, "down")  # the flags would allow a dial 0.5 s
+    link.refusing = False
+    wait_for(lambda: controller.get("/v1/timing").status == 200)
 
 
 @pytest.mark.slow
@@ -182,4 +209,5 @@ def test_agent_follows_changes_in_a_row_and_keeps_its_term(steady, start_agent, 
         for _ in range(2):
             before = beats()
             wait_for(lambda: all(moment != before[name] for name, moment in beats().items()))
+    change(steady, renew_interval_ms=5000, lease_ttl_ms=MINUTE_MS, stale_after_ms=MINUTE_MS)
     assert steady.host("a")["term"] == term and steady.events(kind="host_stale") == []

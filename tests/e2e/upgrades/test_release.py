@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from harness import BUILD, run, wait_for
-from harness.fleet import in_parallel, join, pass_grace, wait_owner
+from harness.fleet import busy_hosts, granted, in_parallel, join, pass_grace, wait_owner
 from harness.release import CREATES, RELEASE, RELEASE_BUILD, columns_of, every_row, load_dump
 from harness.sandbox import Sandbox
 from harness.schema import logic_version
@@ -253,39 +253,84 @@ def test_releases_controller_never_accepts_a_token_that_expires(start_old, start
     old.get("/v1/agents").expect(503)
 
 
-def test_releases_controller_contests_other_flags_and_is_held_to_the_fleets_timers(
-        start_controller, token, database):
-    # Under these timers a controller is live for five minutes after a tick.
+def start_old_with_busy_hosts(start_controller, token):
+    """Under these timers a controller is live for five minutes after a tick."""
     old = start_controller(steady=True, interval="10m", token=token, build=RELEASE_BUILD)
-    hosts = [join(old, name, region=name)[0] for name in "xyz"]
-    for host in hosts:
-        host.run(old.place(region=host.id))
-    longer = {"steady": True, "interval": "1s", "lease_ttl": "10h", "stale_after": "10h"}
-    new = start_controller(token=token, **longer)
-    assert len(new.get("/v1/timing")["disagreeing"]) == 1
-    assert new.get("/v1/timing")["lease_ttl_ms"] == 1_800_000
+    return old, busy_hosts(old, "uvwxyz")
 
-    def old_ticks():
-        """An operator's action brings a tick forward."""
-        seen = "SELECT max(seen_at) FROM controllers WHERE logic_version = 0"
+
+def make_old_tick(old, database):
+    """An operator's action brings a tick forward."""
+    seen = "SELECT max(seen_at) FROM controllers WHERE logic_version = 0"
+    for _ in range(2):  # the first may have read the fleet before this call
         before = database.value(seen)
         wait_for(lambda: old.operate("x", "undrain") and database.value(seen) != before)
 
-    old_ticks()
-    refused = new.patch("/v1/timing", {"lease_ttl_ms": 3_600_000}).expect(409, "older_controller")
-    assert "tenure timing" in refused["error"]
 
-    # It misses a change by the flags, and then comes back.
+def miss_a_change(old, new, database):
+    """The old controller stalls for long enough that the new one's flags take over."""
     old.pause()
     wait_for(lambda: database.execute(
         "UPDATE controllers SET live_since = now() - interval '1 hour', seen_at = CASE"
         " logic_version WHEN 0 THEN now() - interval '1 hour' ELSE seen_at END")
-        and new.operate("x", "undrain") and new.get("/v1/timing")["lease_ttl_ms"] == 36_000_000)
-    new.stop()
+        and new.operate("x", "undrain") and new.get("/v1/timing")["renew_interval_ms"] == 5000)
     old.resume()
-    assert [host.join().lease()["ttl_ms"] for host in hosts] == [36_000_000] * 3
-    database.execute("UPDATE agent_leases SET renewed_at = renewed_at - interval '1 hour'")
-    old_ticks()
-    old_ticks()
+
+
+def age_renewals(database, minutes):
+    database.execute("UPDATE agent_leases SET renewed_at = renewed_at - make_interval(mins => %s),"
+                     " expires_at = expires_at - make_interval(mins => %s)", minutes, minutes)
+
+
+def test_releases_controller_contests_other_flags_and_is_held_to_the_fleets_timers(
+        start_controller, token, database):
+    old, hosts = start_old_with_busy_hosts(start_controller, token)
+    new = start_controller(steady=True, token=token, lease_ttl="10h", stale_after="10h")
+    assert len(new.get("/v1/timing")["disagreeing"]) == 1
+    assert new.get("/v1/timing")["lease_ttl_ms"] == 1_800_000
+
+    make_old_tick(old, database)
+    refused = new.patch("/v1/timing", {"lease_ttl_ms": 3_600_000}).expect(409, "older_controller")
+    assert "tenure timing" in refused["error"]
+
+    miss_a_change(old, new, database)
+    assert {granted(host.lease)["ttl_ms"] for host in hosts} == {36_000_000}
+    age_renewals(database, 60)
+    assert new.get("/v1/fleet")["brake"]["silent"] < len(hosts)
+    new.stop()
+    make_old_tick(old, database)
     assert not database.value("SELECT brake_tripped FROM fleet")
     assert database.value("SELECT disagrees FROM controllers WHERE logic_version = 0")
+
+
+def test_releases_controller_with_a_longer_ttl_cuts_no_lease_short_and_lifts_no_brake(
+        start_controller, token, database):
+    old, hosts = start_old_with_busy_hosts(start_controller, token)
+    new = start_controller(steady=True, token=token, lease_ttl="10m")
+    make_old_tick(old, database)
+    miss_a_change(old, new, database)
+    assert granted(hosts[-1].lease)["ttl_ms"] == 600_000
+    assert database.value("SELECT expires_at > now() + interval '20 minutes' FROM agent_leases"
+                          " WHERE agent_id = 'z'")
+
+    # Six minutes of silence are over half of the fleet's TTL, and under half of its own.
+    database.execute("UPDATE agent_leases SET expires_at = least(expires_at, now() + '5 minutes')")
+    for host in hosts:
+        granted(host.lease)
+    age_renewals(database, 6)
+    wait_for(lambda: new.get("/v1/brake")["engaged"])
+    new.stop()
+    make_old_tick(old, database)
+    assert database.value("SELECT brake_engaged FROM fleet")
+
+
+def test_longer_timers_do_not_lift_the_brake_from_hosts_cut_off_since_the_upgrade(
+        start_controller, start_new, token, database):
+    old, hosts = start_old_with_busy_hosts(start_controller, token)
+    old.stop()
+    new = start_new()
+    age_renewals(database, 16)
+    for hours in 10, 20:
+        timers = dict.fromkeys(["lease_ttl_ms", "stale_after_ms"], hours * 3_600_000)
+        new.patch("/v1/timing", timers).expect()
+        assert new.get("/v1/brake")["silent"] >= len(hosts)
