@@ -2,8 +2,9 @@
 
 import json
 
-from harness import run
+from harness import run, wait_for
 from harness.fleet import join, run_on, wait_owner
+from harness.tokens import client_for, secure
 
 
 def tenure(controller, *arguments):
@@ -39,6 +40,25 @@ def test_a_hosts_events_can_include_the_moves_away_from_it(steady):
     assert "sandbox_moved" in tenure(steady, "events", "--host", "a", "--departures")
     told = json.loads(tenure(steady, "why", "a", "--json"))
     assert move in [event["id"] for event in told["events"]]
+
+
+def test_a_search_and_a_hosts_departures_stay_within_a_clients_project(steady):
+    [host] = join(secure(steady), "a")
+    teams = {name: client_for(steady, "client", project=name) for name in ("red", "blue")}
+    for name, team in teams.items():
+        host.run(team.post("/v1/schedule", {"id": f"job-{name}", "on_host_loss": "replace"})
+                 .expect(201))
+    join(steady, "b")
+    steady.operate("a", "confirm-dead")
+    for name in teams:
+        wait_owner(steady, f"job-{name}", "b")
+    wait_for(lambda: len(steady.events(kind="sandbox_moved")) == 2)
+
+    for name, team in teams.items():
+        assert [found["id"] for found in team.items("/v1/sandboxes", search="JOB")] \
+            == [f"job-{name}"]
+        moves = team.get("/v1/events", agent_id="a", departures=True, kind="sandbox_moved")
+        assert [move["sandbox_id"] for move in moves["items"]] == [f"job-{name}"]
 
 
 def test_a_bars_story_lasts_as_long_as_the_bar_whoever_lifts_it(steady, database):

@@ -134,6 +134,18 @@ def test_create_waits_for_a_restarting_agent_if_no_other_host_will_do(start_cont
     create.result(60).expect(201)
 
 
+def test_create_that_waits_for_an_agent_is_refused_cleanly_by_a_stop(start_controller, database):
+    steady = start_controller(steady=True, shutdown_grace="300ms")
+    [host] = join(steady, "a")
+    host.release()
+    with contextlib.closing(steady.connect()) as create:
+        create.request("POST", "/v1/sandboxes", "{}", {"Content-Type": "application/json"})
+        steady.schedule().expect(503, "no_eligible_host")
+        assert steady.stop() == 0
+        assert b"store_unavailable" in create.getresponse().read()
+    assert database.value("SELECT count(*) FROM sandboxes") == 0
+
+
 def test_create_does_not_wait_for_ever_for_an_agent_that_has_stopped(steady, database):
     [host] = join(steady, "a")
     host.release()
