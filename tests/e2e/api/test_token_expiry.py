@@ -75,7 +75,8 @@ def test_others_are_looked_up_again_only_if_a_token_may_have_ended_unnamed(secur
     marked, revoked, expired, hidden = (
         client_for(secured, "read-only", ttl_seconds=DAY_S) for _ in range(4))
     database.execute("""INSERT INTO tokens (name, hash, role, revoked_at)
-                        SELECT 'old-' || n, encode(sha256(n::text::bytea), 'hex'), 'read-only', now()
+                        SELECT 'old-' || n, encode(sha256(n::text::bytea), 'hex'),
+                               'read-only', now()
                         FROM generate_series(1, 1000) AS n""")
 
     def await_end(client, end):
