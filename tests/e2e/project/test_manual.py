@@ -19,7 +19,7 @@ RUN_ELSEWHERE = {
 }
 
 # One command, with any lines that a backslash or an open quote joins to it.
-COMMAND = re.compile(r"""^(?:export \w+=\$\(|build/)?(?:tenure|curl|psql)\s
+COMMAND = re.compile(r"""^(?:export \w+=\$\(|build/|until\s)?(?:tenure|curl|psql)\s
                          (?:"[^"]*"|'[^']*'|\\\n|[^\n"'])*""", re.M | re.X)
 
 

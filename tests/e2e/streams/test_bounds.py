@@ -236,6 +236,7 @@ def test_a_stalled_reader_holds_its_writer_back_and_loses_nothing(steady, box):
         assert (total, piece["exit_code"]) == (64 * MIB, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lacking", ["agent", "shim", "helper"])
 def test_without_streams_what_was_released_works_and_the_rest_names_the_lack(
         steady, start_agent, tmp_path, lacking):
