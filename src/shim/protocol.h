@@ -48,6 +48,8 @@ enum shim_order_kind {
 
     ORDER_RESTART,   /* see restart.h */
     ORDER_TERMINATE, /* from a shim to init: send the main process SIGTERM */
+
+    ORDER_GIVE_ENV, /* write the spec's request_env to the file that comes with this, and report */
 };
 
 struct shim_limits {

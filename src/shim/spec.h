@@ -8,6 +8,7 @@
  *     hide...              namespace: paths to cover
  *     cgroup, shim_cgroup  directories for the sandbox and for the shim, if any
  *     workdir, uid, env... for every process; no uid keeps the agent's
+ *     request_env          the request's own variables, as JSON, which the shim only gives back
  *     seccomp              a filter for every process: its instructions, in hexadecimal
  *     work                 the copy's writable directory, on the host
  *     disk_mb, mke2fs, disk_service, fuse2fs   a disk to cover that with, and how; see disk.h

@@ -14,6 +14,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -416,6 +417,15 @@ static void pass_exec_on(int *caller, const struct shim_order *order, struct shi
     close_fd(caller);
 }
 
+static void give_env(int caller, const struct shim_fds *fds)
+{
+    const char *env = spec_text("request_env");
+    if (env && fds->count == 1 && pwrite(fds->fd[0], env, strlen(env), 0) == (ssize_t)strlen(env))
+        send_report(caller);
+    else
+        close_fd(&watched[caller].fd);
+}
+
 static void obey(int caller, const struct shim_order *order, struct shim_fds *fds)
 {
     switch (order->kind) {
@@ -446,6 +456,9 @@ static void obey(int caller, const struct shim_order *order, struct shim_fds *fd
     case ORDER_EXEC:
     case ORDER_SERVE:
         pass_exec_on(&watched[caller].fd, order, fds);
+        break;
+    case ORDER_GIVE_ENV:
+        give_env(caller, fds);
         break;
     default:
         close_fd(&watched[caller].fd);

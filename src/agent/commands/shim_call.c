@@ -101,8 +101,10 @@ static bool send_order(struct shim_call *call, struct event_base *base,
                        const struct shim_call_order *order, int socket)
 {
     struct shim_order message = { order->kind };
-    if (order->kind != ORDER_EXEC)
-        return shim_send(socket, &message, sizeof message, NULL);
+    if (order->kind != ORDER_EXEC) {
+        struct shim_fds file = { { order->file }, order->kind == ORDER_GIVE_ENV };
+        return shim_send(socket, &message, sizeof message, &file);
+    }
 
     struct shim_fds fds = { .count = EXEC_CALLER };
     memset(fds.fd, -1, sizeof fds.fd);

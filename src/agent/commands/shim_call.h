@@ -1,4 +1,4 @@
-/* One call to a copy's shim: an order (exec, pause or resume) on a connection of its own,
+/* One call to a copy's shim: an order (such as exec or pause) on a connection of its own,
  * answered by one report. For an exec the order carries pipes, whose output is gathered here on
  * the event loop without passing through the shim. Closing the connection kills the exec, so
  * none outlives its timeout or the agent. */
@@ -22,6 +22,8 @@ struct shim_call_order {
     const void *input;
     size_t input_size;
     size_t max_output_bytes; /* of each stream; the rest is dropped */
+
+    int file; /* for ORDER_GIVE_ENV */
 
     struct event *changed; /* made active when there is output, and when the call is over */
 };

@@ -17,7 +17,10 @@ void kept_request_write(const char *directory, const json_t *sandbox)
 {
     g_autofree char *path = path_in(directory);
     g_autoptr(GError) error = NULL;
-    char *text = json_dumps(sandbox, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_auto_t *kept = json_copy((json_t *)sandbox);
+    if (json_object_size(json_object_get(kept, "env")))
+        json_object_set_new(kept, "env", json_true());
+    char *text = json_dumps(kept, JSON_COMPACT | JSON_REAL_PRECISION(15));
     if (text && !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE,
                                           S_IRUSR | S_IWUSR, &error))
         log_warn("cannot keep a copy's request", "error", error->message);

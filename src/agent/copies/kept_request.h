@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-/* Only the agent's user can read it, since it has the sandbox's environment. */
+/* Variables may be secret, so only the shim keeps them. If there are any, `env` is `true` here. */
 void kept_request_write(const char *directory, const json_t *sandbox);
 
 /* Brings the lifetime up to date from a row of the work list. For a copy that an earlier release

@@ -183,6 +183,14 @@ static void add_stop_grace(GString *spec, const struct spec_inputs *inputs)
                    field_ms(inputs->sandbox, "stop_grace_seconds", STOP_GRACE_MS));
 }
 
+static void add_request_env(GString *spec, const struct spec_inputs *inputs)
+{
+    const json_t *env = json_object_get(inputs->sandbox, "env");
+    char *text = json_object_size(env) ? json_dumps(env, JSON_COMPACT) : NULL;
+    add(spec, "request_env", text);
+    free(text);
+}
+
 static bool check_ports(const struct spec_inputs *inputs, GError **error)
 {
     if (!json_object_get(inputs->sandbox, "ports") || !inputs->template->start ||
@@ -384,6 +392,7 @@ GString *spec_prepare(const struct spec_inputs *inputs, GError **error)
     }
     g_autoptr(GString) spec = g_string_new(NULL);
     add_stop_grace(spec, inputs);
+    add_request_env(spec, inputs);
     if (!check_ports(inputs, error) || !add_restart(spec, inputs, error) ||
         !add_keeping(spec, inputs, error) || !add_disk(spec, inputs, error) ||
         !add_isolation(spec, inputs, error) || !add_cgroup(spec, inputs, error))

@@ -4,14 +4,21 @@
  */
 #pragma once
 
+#include "agent/commands/shim_call.h"
 #include "agent/work/worklist.h"
 
 struct describer {
     struct worklist *list;
-    struct tenure_call *call;
     GQueue asked;    /* the verdicts that it has yet to answer */
-    json_t *current; /* the one that the call is about */
+    json_t *current; /* the one that it is answering */
     bool is_bare;    /* the controller would not take this one's request, so it goes without */
+
+    /* First the shim writes the request's variables to a file in memory, if there are any. */
+    struct shim_call *recall;
+    struct event *recalled;
+    int env_file;
+
+    struct tenure_call *call;
 };
 
 /* Goes through those of the verdicts that ask for it, in place of any earlier ones. */

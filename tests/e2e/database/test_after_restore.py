@@ -128,6 +128,7 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     before, shims = red.sandbox("web"), agent.shims()
     [kept] = agent.state_dir.glob("copies/web@*/request")
     assert kept.stat().st_mode & 0o077 == 0
+    assert before["env"] == {"KEY": "secret"} and "secret" not in kept.read_text()
 
     restore(controller)
     agent.restart()  # so that it has only its files to go by
