@@ -58,7 +58,7 @@ static const struct setting settings[] = {
     { "stream-memory", SETTING_SWITCH, FIELD(stream_memory), NULL, NULL,
       "say that this host loads a snapshot's memory on demand" },
     { "token-file", SETTING_TEXT, FIELD(token_file), "FILE", NULL,
-      "holds this host's token, or a join token; read again on a 401 and on SIGHUP" },
+      "holds this host's token, or a join token; read again if refused, and on SIGHUP" },
     { "ca-file", SETTING_TEXT, FIELD(ca_file), "FILE", NULL,
       "the authorities to trust, instead of the system's" },
     { "leave", SETTING_SWITCH, FIELD(leave), NULL, NULL,

@@ -173,13 +173,13 @@ static void run(struct relayed_command *command, const json_t *reply)
 
 /* A request that got no answer is repeated. So is a claim refused as stale_generation: a renewal
  * overtook it on the way, and it will apply when it is sent with the newer generation. And so is
- * one that got 401, since the host's token may be in the middle of its rotation. */
+ * one whose token was refused, since that may be in the middle of its rotation. */
 static bool is_worth_repeating(const struct relayed_command *command,
                                const struct tenure_reply *reply)
 {
     bool outdated = command->stage == STAGE_CLAIM && reply->status == 200 &&
                     g_strcmp0(reply_reason(reply), "stale_generation") == 0;
-    return (reply->status == 0 || reply->status == 401 || reply->status >= 500 || outdated) &&
+    return (reply->status == 0 || rotation_may_mend(reply) || reply->status >= 500 || outdated) &&
            monotonic_ms() < command->first_sent_ms + GIVE_UP_MS;
 }
 

@@ -17,7 +17,7 @@ struct controller_link {
     struct tenure_leaser *leaser;
     const char *id, *holder;
     const struct tenure_endpoint *endpoint; /* for streams, which dial for themselves */
-    struct rotation *rotation;              /* to be told of replies that may be a 401 */
+    struct rotation *rotation;              /* to be told of replies that may refuse the token */
 };
 
 typedef void reply_fn(void *context, const struct tenure_reply *reply);

@@ -10,6 +10,9 @@
 
 enum { JOIN_SPACING_MS = 1000 };
 
+/* For this long after a change of token, a refusal may still be of the one before. */
+enum { OVERLAP_MS = 1000 };
+
 static void complain(struct rotation *rotation, const char *reason)
 {
     if (g_strcmp0(reason, rotation->complaint) != 0)
@@ -18,12 +21,23 @@ static void complain(struct rotation *rotation, const char *reason)
     rotation->complaint = g_strdup(reason);
 }
 
+static void complain_of_wrong_token(struct rotation *rotation)
+{
+    const char *file = rotation->options->token_file;
+    g_autofree char *reason = g_strdup_printf(
+        "the token does not speak for host %s; put that host's own in %s, which is read again "
+        "after each refusal",
+        rotation->state->id, file ? file : "a --token-file");
+    complain(rotation, reason);
+}
+
 static void use_token(struct rotation *rotation, const char *token)
 {
     if (g_str_equal(token, rotation->token))
         return;
     g_free(rotation->token);
     rotation->token = g_strdup(token);
+    rotation->changed_at_ms = monotonic_ms();
     g_clear_pointer(&rotation->complaint, g_free);
     tenure_client_set_token(rotation->link->client, token);
     tenure_leaser_set_token(rotation->link->leaser, token);
@@ -31,7 +45,7 @@ static void use_token(struct rotation *rotation, const char *token)
     rotation->changed(rotation->context, token);
 }
 
-/* If this fails, the next 401 brings another try. */
+/* If this fails, the next refusal brings another try. */
 static void on_joined(void *context, const struct tenure_reply *reply)
 {
     struct rotation *rotation = context;
@@ -64,6 +78,8 @@ static void on_doubt(evutil_socket_t fd, short events, void *context)
     eventfd_t count;
     eventfd_read(rotation->fd, &count);
     bool forgotten = atomic_exchange(&rotation->forgotten, false);
+    bool forbidden = atomic_exchange(&rotation->forbidden, false) &&
+                     monotonic_ms() >= rotation->changed_at_ms + OVERLAP_MS;
     if (rotation->join)
         return;
 
@@ -75,14 +91,23 @@ static void on_doubt(evutil_socket_t fd, short events, void *context)
         complain(rotation, error->message);
     else if (credential_must_join(token))
         join_again(rotation, token);
+    else if (forbidden && g_str_equal(token, rotation->token))
+        complain_of_wrong_token(rotation);
     else if (*token)
         use_token(rotation, token);
 }
 
+bool rotation_may_mend(const struct tenure_reply *reply)
+{
+    return reply->status == 401 || reply->status == 403;
+}
+
 void rotation_note_reply(struct rotation *rotation, const struct tenure_reply *reply)
 {
-    if (reply->status != 401)
+    if (!rotation_may_mend(reply))
         return;
+    if (g_str_equal(reply->code, "forbidden"))
+        atomic_store(&rotation->forbidden, true);
     if (g_str_equal(reply->code, "host_forgotten"))
         atomic_store(&rotation->forgotten, true);
     eventfd_write(rotation->fd, 1);

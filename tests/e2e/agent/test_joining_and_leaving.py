@@ -65,6 +65,18 @@ def test_token_file_is_read_again_on_sighup_and_on_401(fleet, start_agent, token
     assert third.token not in agent.log()
 
 
+@pytest.mark.parametrize("wrong", [{"role": "host", "agent_id": "b"}, {"role": "client"}])
+def test_wrong_token_is_named_and_mending_the_file_is_enough(fleet, start_agent, token_file, wrong):
+    own = client_for(fleet, "host", agent_id="a").token
+    token_file.write_text(own)
+    agent = start_agent(fleet, token_file=token_file)
+    token_file.write_text(client_for(fleet, **wrong).token)
+    agent.send_signal(signal.SIGHUP)
+    agent.wait_log("does not speak for host a; put that host's own in .*/token")
+    token_file.write_text(own)
+    await_contact(fleet)
+
+
 @pytest.mark.parametrize("restarts", [True, False])
 def test_revoked_host_joins_again_once_its_kept_token_is_deleted(fleet, start_joiner, restarts):
     agent = start_joiner()
