@@ -26,6 +26,7 @@ struct setting {
     const char *help;
     double min, max;            /* a max of 0 is no limit */
     const char *const *choices; /* NULL-terminated */
+    const char *needs;          /* a switch without which this one's flag is refused */
 };
 
 /* Sets the field in values, or adds to it if it is a list. Gives NULL, or else what is wrong,

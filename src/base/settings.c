@@ -161,6 +161,22 @@ static bool apply(const GArray *source, void *values, char **error)
     return true;
 }
 
+/* Only flags are checked: a file or a variable may serve runs both with the switch and without. */
+static bool check_needs(const struct program *program, const GArray *flags, const void *values,
+                        char **error)
+{
+    for (guint i = 0; i < flags->len; i++) {
+        const struct given *flag = &g_array_index(flags, struct given, i);
+        const char *needs = flag->setting->needs;
+        const struct setting *needed = needs ? find_setting(program, needs) : NULL;
+        if (needed && !G_STRUCT_MEMBER(bool, values, needed->offset)) {
+            *error = g_strdup_printf("%s needs --%s", flag->origin, needs);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool settings_read(const struct program *program, int argc, char **argv, void *values, char **error)
 {
     g_autoptr(GArray) defaults = source_new();
@@ -191,7 +207,8 @@ bool settings_read(const struct program *program, int argc, char **argv, void *v
     }
 
     return apply(defaults, values, error) && apply(keys, values, error) &&
-           apply(variables, values, error) && apply(flags, values, error);
+           apply(variables, values, error) && apply(flags, values, error) &&
+           check_needs(program, flags, values, error);
 }
 
 static void answer_help_or_version(const struct program *program, const char *argument)

@@ -65,11 +65,21 @@ json_t *token_ask_database(const struct invocation *invocation, enum operation_i
 
 static void require_ids(json_t *fields)
 {
-    const char *field;
-    json_t *value;
-    json_object_foreach (fields, field, value)
-        if (json_is_string(value) && !is_id(json_string_value(value)))
-            quit(EXIT_MISUSE, "the token's %s must be " ID_RULE, field);
+    for (const struct flag *flag = token_flags; flag->name; flag++) {
+        const char *text = field_text(fields, flag->field);
+        if (text && !is_id(text))
+            quit(EXIT_MISUSE, "--%s must be " ID_RULE, flag->name);
+    }
+}
+
+/* An objection names the API's field, which the user knows by its flag. */
+static void require_no_objection(const json_t *fields)
+{
+    if (!token_objection(fields))
+        return;
+    g_autoptr(GString) objection = g_string_new(token_objection(fields));
+    g_string_replace(objection, "agent_id", "--agent", 0);
+    quit(EXIT_MISUSE, "%s; see `tenure help token`", objection->str);
 }
 
 json_t *token_create(struct invocation *invocation, json_t *fields)
@@ -85,8 +95,7 @@ json_t *token_create(struct invocation *invocation, json_t *fields)
 static void create(struct invocation *invocation)
 {
     json_auto_t *fields = flag_fields(invocation);
-    if (token_objection(fields))
-        quit(EXIT_MISUSE, "%s; see `tenure help token`", token_objection(fields));
+    require_no_objection(fields);
     require_ids(fields);
 
     json_auto_t *created = token_create(invocation, fields);

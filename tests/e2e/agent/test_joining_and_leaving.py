@@ -136,7 +136,11 @@ def test_leaving_moves_what_can_move_and_stops_the_rest_only_at_a_deadline(fleet
 
 
 def test_leaving_needs_no_token_and_names_what_is_in_its_way(steady, start_agent, tmp_path):
-    agent = start_agent(steady)
+    (tmp_path / "conf").write_text("leave-timeout = 5m\n")
+    agent = start_agent(steady, config=tmp_path / "conf")
+    for flag in "--leave-deadline", "--leave-timeout":
+        stray = run(*agent.argv, flag, "1s")
+        assert stray.returncode == 2 and f"{flag} needs --leave" in stray.stderr
     lost = leave(agent, "--state-dir", tmp_path / "nowhere")
     assert lost.returncode == 2 and "--state-dir" in lost.stderr
     unheard = leave(agent, f"--controller=http://127.0.0.1:{free_port()}",

@@ -138,6 +138,8 @@ def test_command_line_makes_such_tokens_and_names_what_is_wrong(secured, databas
     assert made["ephemeral"] and made["expires_at"] > made["created_at"]
     assert "EXPIRES" in token("list").stdout
     assert "only a join token" in token("create", "--role=admin", "--ephemeral").stderr
+    for words in ["--role=host"], ["--role=admin", "--agent=a"], ["--role=host", "--agent=a b"]:
+        assert "--agent" in token("create", *words).stderr
     assert "from 1 s to ten years" in token("create", "--role=admin", "--ttl=0s").stderr
     secured.post("/v1/tokens", {"role": "join", "ttl_seconds": 0}).expect(400, "invalid_field")
 
