@@ -52,6 +52,7 @@ struct host_action {
     const char *method, *suffix;
     const char *outcome; /* follows the host's id */
     const char *warning; /* if not NULL, the user is shown this and the hosts, and asked */
+    const char *lifts;   /* the hold that it lifts, if any */
 };
 
 /* An array of hosts. Those named by id have only their id, unless they are wanted whole. */
@@ -103,6 +104,22 @@ static void report(const json_t *host, const char *outcome)
     say("%s %s%s", text_or_empty(host, "id"), outcome, names->str);
 }
 
+/* Lifting a hold that is not there succeeds, so a mistyped name shows only in the host as it was
+ * before. False if that cannot be read. */
+static bool lacks_hold(struct invocation *invocation, const json_t *target, const char *name)
+{
+    g_autofree char *path = host_path(text_or_empty(target, "id"), "");
+    g_auto(Reply) reply = { 0 };
+    const json_t *holds = json_object_get(target, "holds");
+    if (!holds && tenure_client_call(remote_client(invocation),
+                                     &(struct tenure_request){ .path = path }, &reply))
+        holds = json_object_get(reply.json, "holds");
+    for (size_t i = 0; i < json_array_size(holds); i++)
+        if (g_str_equal(text_or_empty(json_array_get(holds, i), "name"), name))
+            return false;
+    return holds != NULL;
+}
+
 /* Gives the hosts for which it worked, as they now are. One failure does not stop the rest. */
 static json_t *apply(struct invocation *invocation, const struct host_action *action, int *status)
 {
@@ -116,6 +133,10 @@ static json_t *apply(struct invocation *invocation, const struct host_action *ac
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const char *id = text_or_empty(json_array_get(targets, i), "id");
         g_autofree char *path = host_path(id, action->suffix);
+        g_autofree char *in_vain = NULL;
+        if (action->lifts && !invocation->json &&
+            lacks_hold(invocation, json_array_get(targets, i), action->lifts))
+            in_vain = g_strdup_printf("has no hold \"%s\", so nothing was lifted", action->lifts);
         struct tenure_request request = { action->method, path, body };
         json_t *host = remote_try(invocation, id, &request);
         if (!host)
@@ -123,7 +144,7 @@ static json_t *apply(struct invocation *invocation, const struct host_action *ac
         json_object_set_new(host, "id", json_string(id));
         json_array_append_new(done, host);
         if (!invocation->json)
-            report(host, action->outcome);
+            report(host, in_vain ? in_vain : action->outcome);
     }
     *status = json_array_size(done) == json_array_size(targets) ? EXIT_SUCCESS : EXIT_FAILURE;
     return done;
@@ -224,11 +245,10 @@ int drain_main(struct invocation *invocation)
 
 int undrain_main(struct invocation *invocation)
 {
-    /* Lifting a hold that is not there succeeds, so a mistyped name would go unnoticed. The outcome
-     * therefore repeats the name, beside the holds that remain. */
     const char *hold = flag_given(invocation, "hold") ? flag_text(invocation, "hold") : "default";
     g_autofree char *outcome = g_strdup_printf("is free of the hold \"%s\"", hold);
-    return apply_and_print(invocation, (struct host_action){ "POST", "/undrain", outcome });
+    return apply_and_print(invocation,
+                           (struct host_action){ "POST", "/undrain", outcome, .lifts = hold });
 }
 
 int fence_main(struct invocation *invocation)

@@ -80,7 +80,10 @@ static json_t *chosen_orphans(struct invocation *invocation)
                     flag_given(invocation, "selector");
     if (narrowed == flag_given(invocation, "all"))
         quit(EXIT_MISUSE, "choose orphans by id, --host or --selector, or else give --all");
-    return find_orphans(invocation);
+    json_t *orphans = find_orphans(invocation);
+    if (narrowed && json_array_size(orphans) == 0)
+        complain("no orphan is on such a host; `tenure orphans` lists them all");
+    return orphans;
 }
 
 /* `names` are the fields of each orphan that go into its request. */
@@ -134,9 +137,27 @@ int orphans_main(struct invocation *invocation)
     return EXIT_SUCCESS;
 }
 
+static void tell_claimed_projects(const json_t *orphans, const char *wanted)
+{
+    json_auto_t *counts = json_object();
+    for (size_t i = 0; i < json_array_size(orphans); i++) {
+        const char *project = field_text(json_array_get(orphans, i), "project");
+        const char *name = project ? project : "(none)";
+        json_object_set_new(counts, name, json_integer(field_integer(counts, name) + 1));
+    }
+    g_autoptr(GString) list = g_string_new(NULL);
+    const char *name;
+    json_t *count;
+    json_object_foreach (counts, name, count)
+        g_string_append_printf(list, "%s%s %.0f", list->len ? ", " : "", name,
+                               json_number_value(count));
+    complain("no orphan claims the project %s; by project they are: %s", wanted, list->str);
+}
+
 /* Orphans that were named all go to the controller, which refuses any of another project. */
 static void narrow_to_project(json_t *orphans, const char *project, bool were_named)
 {
+    json_auto_t *all = json_copy(orphans);
     for (size_t i = json_array_size(orphans); i-- > 0;) {
         json_t *orphan = json_array_get(orphans, i);
         if (were_named)
@@ -144,6 +165,8 @@ static void narrow_to_project(json_t *orphans, const char *project, bool were_na
         else if (g_strcmp0(field_text(orphan, "project"), project) != 0)
             json_array_remove(orphans, i);
     }
+    if (json_array_size(orphans) == 0 && json_array_size(all) > 0)
+        tell_claimed_projects(all, project);
 }
 
 static bool claims_a_project(const json_t *orphan)

@@ -148,9 +148,13 @@ def test_a_selector_takes_a_whole_rack_and_holds_lift_by_name(steady, tenure, ra
     tenure("drain", "-l", "rack=a", "--hold", "power")
     tenure("drain", "a1")
     assert standing(steady, "draining") == ["a1", "a2"]
+    for hosts in ["a1"], ["-l", "name=a1"]:
+        assert tenure("undrain", *hosts, "--hold", "pwoer").stdout == (
+            'a1 has no hold "pwoer", so nothing was lifted; draining under: default, power\n')
     lifted = tenure("undrain", "--selector", "rack = a", "--hold", "power").stdout
     assert 'a1 is free of the hold "power"; draining under: default' in lifted
     assert standing(steady, "draining") == ["a1"]
+    assert tenure("undrain", "a1").stdout == 'a1 is free of the hold "default"\n'
     assert "no host has those" in tenure("drain", "-l", "rack=a,name=b1", status=1).stderr
 
 
@@ -247,6 +251,8 @@ def test_orphans_are_listed_adopted_and_stopped(steady, tenure, racks):
         host.inventory(*copies(name))
     assert len(tenure.table("orphans")) == 6 and len(tenure.table("orphans", "-l", "rack=a")) == 4
     assert "no orphan nope" in tenure("adopt", "a1-vm1", "nope", status=1).stderr
+    for command in ["adopt"], ["orphans", "--stop"]:
+        assert "no orphan is on such a host" in tenure(*command, "--host", "al").stderr
     assert tenure.json("adopt", "--host", "a1") == {"applied": 2, "refused": []}
     assert sorted(tenure("ls", "-q").stdout.split()) == ["a1-vm1", "a1-vm2"]
 

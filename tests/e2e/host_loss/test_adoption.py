@@ -73,6 +73,9 @@ def test_project_is_taken_only_on_the_operators_word(steady):
     environment = {"TENURE_URL": steady.url, "TENURE_TOKEN": steady.token}
 
     assert adopt(steady, all=True, project="blue") == (0, ["project_differs"] * 2)
+    mistyped = run("tenure", "adopt", "--all", "--project", "rde", env=environment)
+    assert mistyped.returncode == 0
+    assert "claims the project rde; by project they are: (none) 1, red 2" in mistyped.stderr
     with answering("n\n") as terminal:
         asked = run("tenure", "adopt", "--all", env=environment, stdin=terminal)
     assert asked.returncode == 1 and " red " in asked.stderr
