@@ -321,6 +321,10 @@ char *host_describe(const struct host *host, const struct demand *demand, int64_
         return g_strdup_printf("is stale: its last heartbeat was %.1f s ago",
                                (double)(now_ms - host->heartbeat_at_ms) / 1000);
     case EXCLUDED_EXPIRED_LEASE:
+        if (host->confirmed_dead)
+            return g_strdup("is confirmed dead");
+        if (host->barred)
+            return g_strdup("is fenced, and gets no lease until `tenure unfence`");
         if (!host->expires_at_ms)
             return g_strdup("is alive but has never taken its lease");
         return g_strdup_printf("is alive but fenced: its lease ended %.1f s ago",

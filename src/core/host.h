@@ -44,12 +44,13 @@ struct offer {
 
 struct host {
     bool draining, stream_memory, can_freeze;
-    bool term_open;    /* its term has not been recorded as over */
-    bool stale_noted;  /* its staleness has been recorded */
-    bool should_renew; /* it is not released, fenced by an operator, or reclaimed */
-    bool released;     /* its agent gave the lease up, at expires_at_ms */
-    bool doubted;      /* a recheck has contradicted this copy of the row */
-    bool seen;         /* by the read that is under way */
+    bool term_open;              /* its term has not been recorded as over */
+    bool stale_noted;            /* its staleness has been recorded */
+    bool should_renew;           /* it is not released, fenced by an operator, or reclaimed */
+    bool released;               /* its agent gave the lease up, at expires_at_ms */
+    bool barred, confirmed_dead; /* only for host_describe */
+    bool doubted;                /* a recheck has contradicted this copy of the row */
+    bool seen;                   /* by the read that is under way */
     int64_t fresh_until_ms, leased_until_ms;
     int64_t penalised_until_ms; /* for failing or ignoring its starts */
     int64_t locked_until_ms;    /* its row was found locked: try others first */

@@ -129,6 +129,8 @@ static void read_lease(const struct snapshot *snapshot, struct row *row)
     host->should_renew = next_flag(row);
     host->released = next_flag(row);
     host->ttl_ms = next_integer(row);
+    host->barred = next_flag(row);
+    host->confirmed_dead = next_flag(row);
     host->leased_until_ms = host->term_open ? host->expires_at_ms : 0;
 }
 

@@ -73,6 +73,42 @@ static void add_template_faults(struct invocation *invocation, json_t *explanati
     }
 }
 
+static json_t *describe_bar(const json_t *verdict, const json_t *standing)
+{
+    const json_t *bar = json_object_get(standing, "bar");
+    const char *actor = field_text(bar, "actor"), *reason = field_text(bar, "reason");
+    if (g_str_equal(text_or_empty(bar, "cause"), "power_fence"))
+        actor = "power fencing";
+    bool is_the_cause = g_str_equal(text_or_empty(verdict, "verdict"), "expired_lease");
+    return json_sprintf("%s%swas %s by %s%s%s",
+                        is_the_cause ? "" : text_or_empty(verdict, "detail"),
+                        is_the_cause ? "" : ", and ",
+                        field_flag(standing, "confirmed_dead") ? "confirmed dead" : "fenced",
+                        actor ? actor : "an operator", reason ? ": " : "", reason ? reason : "");
+}
+
+/* A verdict does not say who barred a host, or why. A controller of Tenure 0.1.0 cannot add it. */
+static void add_bars(struct invocation *invocation, json_t *explanation)
+{
+    json_t *verdicts = json_object_get(explanation, "hosts"), *item;
+    if (json_array_size(verdicts) == 0)
+        return;
+    struct tenure_request request = { .path = "/v1/standing?fenced=true&limit=1000" };
+    g_auto(Reply) reply = { 0 };
+    if (!tenure_client_call(remote_client(invocation), &request, &reply))
+        return;
+    json_auto_t *barred = json_object();
+    size_t index;
+    json_array_foreach (json_object_get(reply.json, "items"), index, item)
+        if (field_flag(item, "barred"))
+            json_object_set(barred, text_or_empty(item, "id"), item);
+    json_array_foreach (verdicts, index, item) {
+        const json_t *standing = json_object_get(barred, text_or_empty(item, "id"));
+        if (standing)
+            json_object_set_new(item, "detail", describe_bar(item, standing));
+    }
+}
+
 /* A client token may not have each host's verdict, so it gets a dry run in its own project. */
 static json_t *ask_for_explanation(struct invocation *invocation)
 {
@@ -96,6 +132,7 @@ static int explain_request(struct invocation *invocation)
         print_json(explanation);
     } else {
         add_template_faults(invocation, explanation);
+        add_bars(invocation, explanation);
         print_explanation(explanation);
     }
     bool refused = !*text_or_empty(explanation, "owner_agent_id") ||

@@ -73,6 +73,22 @@ def test_why_gives_each_hosts_verdict_and_the_nearest_miss(tenure, troubled):
     assert "would go to bare" in tenure("why", "--cpu", "0.5", "--check").stdout
 
 
+def test_why_tells_of_a_bar_and_its_reason(steady, tenure, racks):
+    tenure("confirm-dead", "a1", "--yes", "--reason", "burnt")
+    tenure("fence", "a2", "b1", "--yes", "--reason", "bad disk")
+    tenure("drain", "b1")
+    shown = tenure("why").stdout
+    for line in ["a1 .* was confirmed dead by an operator: burnt",
+                 "a2 .* was fenced by an operator: bad disk",
+                 "b1 .* is draining, and was fenced by an operator: bad disk"]:
+        assert re.search(line, shown)
+    assert "alive" not in shown
+    details = {host["id"]: host["detail"] for host in tenure.json("why")["hosts"]}
+    assert details["a1"] == "is confirmed dead" and "tenure unfence" in details["a2"]
+    tenure("unfence", "a1")
+    assert "is alive but fenced" in tenure("why").stdout
+
+
 def test_hosts_are_listed_worst_first_with_three_standings(tenure, troubled):
     rows = tenure.table("hosts")
     assert [(row["HOST"], row["STALE"], row["FENCED"], row["DRAINING"]) for row in rows] == [
