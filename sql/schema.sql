@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 29.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 30.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1953,8 +1953,10 @@ CREATE FUNCTION public.record_sandbox() RETURNS trigger
     AS $$
 DECLARE
     kind text := 'sandbox_status';
-    detail jsonb := jsonb_build_object('from', OLD.status, 'to', NEW.status,
-                                       'exit_code', NEW.exit_code, 'detail', NEW.detail);
+    -- A placement's generation is its copy's token, but an adopted copy keeps the one that it had.
+    detail jsonb := jsonb_build_object(
+        'from', OLD.status, 'to', NEW.status, 'exit_code', NEW.exit_code, 'detail', NEW.detail,
+        'fencing_token', CASE NEW.cause WHEN 'adopted' THEN NEW.fencing_token END);
 BEGIN
     IF NEW.fencing_token <> OLD.fencing_token AND OLD.owner_agent_id IS NOT NULL THEN
         kind := 'sandbox_moved';
@@ -2105,7 +2107,8 @@ BEGIN
 
     INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
     SELECT 'sandbox_status', owner_agent_id, id, project, lease_gen, coalesce(cause, 'sql'), actor,
-           jsonb_build_object('to', status)
+           jsonb_strip_nulls(jsonb_build_object(
+               'to', status, 'fencing_token', CASE cause WHEN 'adopted' THEN fencing_token END))
     FROM new_rows;
     RETURN NULL;
 END $$;

@@ -48,7 +48,8 @@ BEGIN
 
     INSERT INTO events (kind, agent_id, sandbox_id, project, lease_gen, cause, actor, detail)
     SELECT 'sandbox_status', owner_agent_id, id, project, lease_gen, coalesce(cause, 'sql'), actor,
-           jsonb_build_object('to', status)
+           jsonb_strip_nulls(jsonb_build_object(
+               'to', status, 'fencing_token', CASE cause WHEN 'adopted' THEN fencing_token END))
     FROM new_rows;
     RETURN NULL;
 END $$;

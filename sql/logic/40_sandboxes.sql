@@ -99,8 +99,10 @@ CREATE OR REPLACE FUNCTION record_sandbox()
 RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     kind text := 'sandbox_status';
-    detail jsonb := jsonb_build_object('from', OLD.status, 'to', NEW.status,
-                                       'exit_code', NEW.exit_code, 'detail', NEW.detail);
+    -- A placement's generation is its copy's token, but an adopted copy keeps the one that it had.
+    detail jsonb := jsonb_build_object(
+        'from', OLD.status, 'to', NEW.status, 'exit_code', NEW.exit_code, 'detail', NEW.detail,
+        'fencing_token', CASE NEW.cause WHEN 'adopted' THEN NEW.fencing_token END);
 BEGIN
     IF NEW.fencing_token <> OLD.fencing_token AND OLD.owner_agent_id IS NOT NULL THEN
         kind := 'sandbox_moved';

@@ -60,6 +60,7 @@ def test_adoption_restores_every_field_of_a_create(steady, database):
     assert database.value("SELECT least_version FROM schema_logic") >= 8
     assert steady.get("/v1/projects/red")["used"]["resources"] == REQUEST["resources"]
     assert database.value("SELECT cpu_seconds FROM sandbox_usage WHERE project = 'red'") >= 7200
+    assert database.column("SELECT fencing_token FROM sandbox_usage") == [7]
     assert steady.violations() == {}
 
 

@@ -33,6 +33,14 @@ def test_a_sandbox_is_found_by_its_id_with_its_copies_and_why_it_moved(steady, d
     assert page.column("copies", "Host") == ["b"] and "1 earlier move" in page.text()
 
 
+def test_an_adopted_copy_shows_the_token_that_it_had(steady, page):
+    for host, token in zip(join(steady, "a", "b"), (7, 8)):
+        host.inventory({"id": "x", "fencing_token": token, "cpu": 1, "memory_mb": 64})
+        assert steady.post("/v1/orphans/adopt", {"id": "x", "agent_id": host.id})["applied"] == 1
+    page.open(steady, "#/sandboxes/x")
+    page.wait_column("copies", "Fencing token", ["8", "7"])
+
+
 def test_sandboxes_are_listed_in_pages_and_searched_in_either_case(steady, page):
     join(steady, "a", cpu_total=100, memory_mb_total=100000)
     in_parallel(lambda number: steady.place(id=f"job-{number:02}"), range(51), threads=4)

@@ -13,6 +13,7 @@ const MOVE_CAUSES = {
   host_fenced: "its host lost its lease before it had started",
   host_stale: "its host went stale before it had started",
   missing_feature: "its host dropped a feature that it needs",
+  adopted: "an operator adopted a newer copy there",
   claim_timeout: "its host did not claim it in time",
 };
 
@@ -21,10 +22,13 @@ const isCreation = (event) => event.kind === "sandbox_status" && !event.detail.f
 const isPlacement = (event) => isMove(event) || (event.kind === "sandbox_status" && event.agent_id &&
                                                  (isCreation(event) || event.detail.from === "queued"));
 
+// An adopted copy keeps the token that it had.
+const tokenOf = (event) => event.cause === "adopted" ? event.detail.fencing_token : event.lease_gen;
+
 // An id can be used again once its sandbox has been pruned. The record fills in for pruned events.
 function copiesOf(sandbox, events) {
   const placements = events.slice(Math.max(0, events.findLastIndex(isCreation))).filter(isPlacement);
-  const copies = placements.map((event) => ({ host: event.agent_id, token: event.lease_gen, placed: event }));
+  const copies = placements.map((event) => ({ host: event.agent_id, token: tokenOf(event), placed: event }));
   if (placements[0] && isMove(placements[0])) copies.unshift({ host: placements[0].detail.from_agent_id });
   if (!copies.length && sandbox?.owner_agent_id)
     copies.push({ host: sandbox.owner_agent_id, token: sandbox.fencing_token });
