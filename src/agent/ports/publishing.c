@@ -209,7 +209,9 @@ static void reach(struct publisher *publisher, struct copy *copy)
     int fd = shims_connect(directory, &gone);
     if (gone)
         note_accepting(copy, false);
-    if (gone && monotonic_ms() >= publisher->next_spawn_ms) {
+    /* It exits with its copy, and can be quicker about that than the shim's last report. */
+    bool is_ending = copy->heard.cause != CAUSE_NONE;
+    if (gone && !is_ending && monotonic_ms() >= publisher->next_spawn_ms) {
         if (publisher->next_spawn_ms) {
             g_autoptr(GString) errors = shims_read_errors(directory, 200);
             log_warn("starting tenure-ports again", "copy", copy->name, "errors", errors->str);

@@ -117,6 +117,18 @@ def test_ports_answer_without_the_agent_and_the_controller(steady, start_host):
     assert wait_serving(steady, "web")["endpoints"][0]["address"] == box.address
 
 
+def test_ports_of_a_copy_that_is_ending_are_not_published_again(steady, start_host):
+    agent = start_host(steady)
+    box = serve(steady, f"trap '' TERM; {WEB}", stop_grace_seconds=600)
+    [publisher] = agent.publishers()
+    steady.delete(box.path).expect(204)
+    wait_for(lambda: refuses(box.address))
+    os.kill(publisher, signal.SIGKILL)
+    wait_for(lambda: publisher not in agent.publishers())
+    holds_for(lambda: not agent.publishers(), 2)
+    agent.end_sandboxes(signal.SIGKILL)
+
+
 def test_frozen_copy_answers_nobody_and_serves_again_when_thawed(start_controller, start_host):
     controller = start_controller(**BRISK)
     agent = start_host(controller)
