@@ -71,17 +71,18 @@ def sample(controller, agents):
     return found
 
 
-def paced(count, seconds):
+def paced(count, seconds, interrupted):
     """Counts to `count` evenly in that time."""
     began = time.monotonic()
     for number in range(1, count + 1):
-        time.sleep(max(0, began + seconds * number / count - time.monotonic()))
+        if interrupted.wait(began + seconds * number / count - time.monotonic()):
+            return
         yield number
 
 
-def watch(controller, agents, seconds):
+def watch(controller, agents, seconds, interrupted):
     samples = []
-    for number in paced(SAMPLES, seconds):
+    for number in paced(SAMPLES, seconds, interrupted):
         samples.append(sample(controller, agents))
         if number % 4 == 0:
             print(f"{seconds * number // SAMPLES} s:", ", ".join(
@@ -131,19 +132,23 @@ def measure(agents, per_minute, seconds):
                   for number in range(PROJECTS)]
         programs, steps = {"controller": controller, **hosts}, Steps()
         idle = {name: descriptors(program) for name, program in programs.items()}
-        cpu_before = cpu_seconds_of_all()
+        cpu_before, interrupted = cpu_seconds_of_all(), threading.Event()
 
         with ThreadPoolExecutor(1 + VISITS_AT_ONCE) as pool:
-            watching = pool.submit(watch, controller, hosts, seconds)
-            visits = [pool.submit(Visit(controller, tokens, number, steps.attempt).make)
-                      for number in paced(per_minute * seconds // 60, seconds)]
+            try:
+                watching = pool.submit(watch, controller, hosts, seconds, interrupted)
+                visits = [pool.submit(Visit(controller, tokens, number, steps.attempt).make)
+                          for number in paced(per_minute * seconds // 60, seconds, interrupted)]
+                samples = watching.result()
+            finally:
+                interrupted.set()
         yield Figure("visits", len(visits))
         yield Figure("  CPU of the clients, Tenure, PostgreSQL and the sandboxes",
                      100 * (cpu_seconds_of_all() - cpu_before) / seconds, "% core")
         yield Figure("  that could not tidy up", sum(bool(visit.exception()) for visit in visits),
                      "", "= 0")
         yield from steps.figures()
-        yield from growth(watching.result(), seconds)
+        yield from growth(samples, seconds)
 
         with contextlib.suppress(AssertionError):  # What stays is then a figure.
             wait_for(lambda: not any(leftovers(hosts.values()).values()), timeout=60, every=1)
