@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A sandbox can claim any duration, and it must fit an integer. */
+#define DURATION_MAX_MS 1e15
+
 const char *const stream_names[] = { "stdout", "stderr" };
 
 /* The length without a last character whose other bytes have not come. */
@@ -46,8 +49,9 @@ void exec_send_chunks(struct request *request, GByteArray **output, bool is_last
 
 json_t *exec_exit_document(const json_t *result)
 {
+    double duration_ms = CLAMP(field_number(result, "duration_ms"), 0, DURATION_MAX_MS);
     return json_pack("{s:I, s:I, s:b, s:b}", "exit_code", field_integer(result, "exit_code"),
-                     "duration_ms", (json_int_t)field_number(result, "duration_ms"), "timed_out",
+                     "duration_ms", (json_int_t)duration_ms, "timed_out",
                      field_flag(result, "timed_out"), "truncated", field_flag(result, "truncated"));
 }
 
