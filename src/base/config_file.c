@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Comes with text copied from a web page, and looks like a space. */
-#define NO_BREAK_SPACE "\u00A0"
 #define BOM "\uFEFF"
 
 struct reading {

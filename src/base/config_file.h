@@ -6,6 +6,9 @@
 
 enum { CONFIG_FILE_MAX_BYTES = 1024 * 1024 };
 
+/* Comes with text copied from a web page, and looks like a space. It is read as one. */
+#define NO_BREAK_SPACE "\u00A0"
+
 /* The strings are valid UTF-8, and last only as long as the call that gets them. */
 struct config_entry {
     const char *key;      /* in lower case, with - for _ */

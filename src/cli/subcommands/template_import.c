@@ -20,12 +20,11 @@
 #include <unistd.h>
 
 #include "base/id.h"
+#include "cli/image_template.h"
 #include "cli/output.h"
 #include "cli/subcommands/table.h"
 #include "stream/frame_io.h"
 
-#define BLOCK_BEGINS "# From the image. The next import rewrites these lines."
-#define BLOCK_ENDS "# Your own lines go below. They win, and are kept."
 #define ARGV(...) ((const char *[]){ __VA_ARGS__, NULL })
 
 enum { KEPT_S = 60, READ_BYTES = 64 << 10, ANNOUNCE_MS = 1000 };
@@ -86,6 +85,8 @@ static bool run_tool(struct import *import, const char **argv, char **output)
         return fail(import, "%s", error->message);
     if (interrupted)
         return fail(import, "interrupted");
+    if (status != 0 && strstr(complaint, "\ngoroutine ")) /* Go's trace would say nothing */
+        return fail(import, "%s crashed on it, so it is probably malformed", argv[0]);
     const char *last = strrchr(g_strstrip(complaint), '\n');
     last = last ? last + 1 : complaint;
     const char *message = strstr(last, " msg=");
@@ -202,34 +203,6 @@ static json_t *unpack(struct import *import)
 
 /* The template's file */
 
-static bool is_plain(const char *text)
-{
-    return !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "=/:.,_+-@%")];
-}
-
-static void add_list(GString *lines, const char *key, const json_t *list)
-{
-    char *text = json_dumps(list, JSON_ENSURE_ASCII);
-    g_string_append_printf(lines, "%s = %s\n", key, text);
-    free(text);
-}
-
-static void add_variables(GString *lines, const json_t *variables)
-{
-    size_t i;
-    json_t *variable;
-    json_array_foreach (variables, i, variable) {
-        const char *text = json_string_value(variable);
-        if (!text || *text == '=' || !strchr(text, '='))
-            continue;
-        json_auto_t *alone = json_pack("[O]", variable);
-        if (is_plain(text))
-            g_string_append_printf(lines, "env = %s\n", text);
-        else
-            add_list(lines, "env", alone);
-    }
-}
-
 /* A main process has no input, so a shell or an interpreter with nothing to run ends at once. If
  * that is the whole command it is dropped. After an entry point, which may do more, it is kept. */
 static void review_command(json_t *command, const char *path, const char *own_lines)
@@ -253,29 +226,18 @@ static void review_command(json_t *command, const char *path, const char *own_li
 static bool write_template(struct import *import, const char *path, const json_t *image,
                            const char *own_lines)
 {
-    const json_t *config = json_object_get(image, "config");
-    g_autoptr(GString) lines = g_string_new(BLOCK_BEGINS "\n");
-    g_string_append_printf(lines, "rootfs = images/%s/%s/rootfs\n", import->name,
-                           strrchr(import->version, '/') + 1);
-    const char *workdir = text_or_empty(config, "WorkingDir");
-    if (strpbrk(workdir, "\"\r\n"))
-        return fail(import, "its working directory has a quote or a line break in its name");
-    if (*workdir)
-        g_string_append_printf(lines, "workdir = \"%s%s\"\n", *workdir == '/' ? "" : "/", workdir);
-    add_variables(lines, json_object_get(config, "Env"));
-
-    json_auto_t *command = json_array();
-    json_array_extend(command, json_object_get(config, "Entrypoint"));
-    json_array_extend(command, json_object_get(config, "Cmd"));
+    g_autofree char *rootfs =
+        g_strdup_printf("images/%s/%s/rootfs", import->name, strrchr(import->version, '/') + 1);
+    json_auto_t *command = image_command(image);
     review_command(command, path, own_lines);
-    if (json_array_size(command))
-        add_list(lines, "command", command);
-    g_string_append_printf(lines, BLOCK_ENDS "%s", own_lines ? own_lines : "\n");
+    const char *fault;
+    g_autofree char *text = image_template_text(image, rootfs, command, own_lines, &fault);
+    if (!text)
+        return fail(import, "%s", fault);
 
     g_autoptr(GError) error = NULL;
     return run_tool(import, ARGV("sync", "--file-system", "."), NULL) &&
-           (g_file_set_contents(path, lines->str, -1, &error) ||
-            fail(import, "%s", error->message));
+           (g_file_set_contents(path, text, -1, &error) || fail(import, "%s", error->message));
 }
 
 static bool is_named_by_a_template(const char *templates, const char *version_name)
@@ -324,22 +286,11 @@ static bool make_version(struct import *import)
     return true;
 }
 
-/* What follows the block, or NULL. An image can put the same words in a value, but cannot begin a
- * line with them. */
-static const char *find_own_lines(const char *text)
-{
-    for (const char *at = text; (at = strstr(at, BLOCK_ENDS)); at++) {
-        if (at == text || at[-1] == '\n')
-            return at + strlen(BLOCK_ENDS);
-    }
-    return NULL;
-}
-
 static bool import_into(struct import *import, const char *path)
 {
     g_autofree char *old_text = NULL;
     g_file_get_contents(path, &old_text, NULL, NULL);
-    const char *own_lines = old_text ? find_own_lines(old_text) : NULL;
+    const char *own_lines = old_text ? image_template_own_lines(old_text) : NULL;
     if (!own_lines && g_file_test(path, G_FILE_TEST_EXISTS))
         return fail(import, "%s was not made by an import; move it away, or choose another name",
                     path);

@@ -4,6 +4,7 @@ import gzip
 import json
 import lzma
 import os
+import random
 import re
 import shutil
 
@@ -132,6 +133,8 @@ def test_a_failed_import_says_why_and_leaves_nothing(tmp_path):
         (write_docker_archive(tmp_path / "a.tar", [layer]), ["--image", "v9"], "take the image v9"),
         (tmp_path / "oci.tar", ["--image", "v9"], "take the image v9"),
         (tmp_path / "cut.gz", [], "cut short"),
+        (write_oci_layout(tmp_path / "huge", [layer], Env=["A=" + "x" * (1 << 20)]), [], "1 MiB"),
+        (write_oci_layout(tmp_path / "odd", [layer], WorkingDir="/a\xa0b"), [], "no-break space"),
         (good, ["--owner", "no-such-user"], "no user"),
     ]:
         done = tenure_import(source, templates, *flags)
@@ -154,3 +157,49 @@ def test_an_image_cannot_pass_its_lines_off_as_the_operators(base, tmp_path):
         assert done.returncode == 0, done.stderr
     text = (templates / "app.conf").read_text()
     assert "STALE" not in text and text.endswith(f"\n{marker}\n")
+
+
+def mutate(data, chance):
+    """A layer gets a wrong byte in a header or is cut short, and JSON loses or changes a value."""
+    if not data.startswith(b"{"):
+        at = chance.randrange(1100)
+        return chance.choice([data[:at], data[:at] + chance.randbytes(1) + data[at + 1:]])
+
+    def places(holder):
+        for key in list(holder) if isinstance(holder, dict) else range(len(holder)):
+            yield holder, key
+            if isinstance(holder[key], (dict, list)):
+                yield from places(holder[key])
+
+    document = json.loads(data)
+    holder, key = chance.choice(list(places(document)))
+    holder[key] = chance.choice([None, -1, 2**63, "", "../..", "a\n\0\x1b[2J", [], [None], {}])
+    if chance.random() < 0.2:
+        del holder[key]
+    return json.dumps(document).encode()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", ["index", "manifest", "config", "layer"])
+def test_a_mutated_image_is_imported_or_refused_cleanly(tmp_path, part):
+    """skopeo and umoci parse these, so they have no target in tests/fuzz."""
+    layers, templates = [pack({"a/file": b"text", "a/.wh.gone": b""})], tmp_path / "templates"
+    config = {"Env": ["A=b"], "Cmd": ["run"], "WorkingDir": "/a"}
+    tenure_import(write_oci_layout(tmp_path / "sound", layers, **config), templates)
+    chance, refused = random.Random(part), 0
+    for number in range(int(os.environ.get("FUZZ_IMAGES", 12))):
+        before = (templates / "app.conf").read_text(), set(templates.glob("images/app/*"))
+        source = write_oci_layout(
+            tmp_path / str(number), layers, **config,
+            change=lambda kind, data: mutate(data, chance) if kind == part else data)
+        done = tenure_import(source, templates)
+        text = (templates / "app.conf").read_text()
+        if done.returncode == 0:
+            assert (templates / re.search("rootfs = (.*)", text)[1]).is_dir()
+        else:
+            assert re.fullmatch(r"tenure: cannot import \S+: [^\0-\x1f]*\w[^\0-\x1f]*\n",
+                                done.stderr)
+            assert "goroutine" not in done.stderr and ".go:" not in done.stderr, done.stderr
+            assert (text, set(templates.glob("images/app/*"))) == before
+            refused += 1
+    assert refused

@@ -68,7 +68,9 @@ def configuration(layers, config):
                        "rootfs": rootfs}).encode()
 
 
-def write_oci_layout(path, layers, **config):
+def write_oci_layout(path, layers, change=lambda kind, data: data, **config):
+    """`change` gets each "layer", "config", "manifest" and "index" before its digest is taken."""
+    layers = [change("layer", layer) for layer in layers]
     (path / "blobs/sha256").mkdir(parents=True)
 
     def blob(kind, data):
@@ -76,10 +78,12 @@ def write_oci_layout(path, layers, **config):
         return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": digest(data),
                 "size": len(data)}
 
-    manifest = {"schemaVersion": 2, "config": blob("config.v1+json", configuration(layers, config)),
+    manifest = {"schemaVersion": 2,
+                "config": blob("config.v1+json", change("config", configuration(layers, config))),
                 "layers": [blob("layer.v1.tar", layer) for layer in layers]}
-    (path / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [
-        blob("manifest.v1+json", json.dumps(manifest).encode())]}))
+    index = {"schemaVersion": 2, "manifests": [
+        blob("manifest.v1+json", change("manifest", json.dumps(manifest).encode()))]}
+    (path / "index.json").write_bytes(change("index", json.dumps(index).encode()))
     (path / "oci-layout").write_text('{"imageLayoutVersion": "1.0.0"}')
     return path
 
