@@ -15,6 +15,7 @@ NEEDS.fuzz = clang libclang-rt-dev
 # The sources that each target instruments. Whatever else it needs comes from the ordinary build,
 # which saves compiling every part a second time.
 FUZZED.address := http/address
+FUZZED.agent_options := agent/options
 FUZZED.arguments := cli/arguments cli/subcommand cli/subcommands/table
 FUZZED.body := http/body
 FUZZED.detach_keys := cli/streams/terminal
@@ -23,21 +24,29 @@ FUZZED.endpoint := client/endpoint
 FUZZED.event_stream := cli/event_stream
 FUZZED.fence_options := base/config_file controller/power/fence_options
 FUZZED.fields := base/id controller/api/fields http/body http/target
-FUZZED.frames := stream/frame
+FUZZED.frames := stream/frame stream/frame_io
+FUZZED.image := agent/drivers/template base/config_file cli/image_template
 FUZZED.mux := microvm/wire/frame microvm/wire/mux
+FUZZED.port_pool := agent/ports/port_pool
 FUZZED.request := http/parser
 FUZZED.settings := base/config_file base/duration base/setting_value base/suggest
 FUZZED.spec := shim/spec
+FUZZED.streams := controller/api/request controller/handlers/exec_output \
+	$(addprefix controller/streams/,execs files logs questions replies sockets stream)
 FUZZED.target := http/target
 FUZZED.template := agent/drivers/template base/config_file
 FUZZED.tree := stream/tree_unpack stream/whole_file
 FUZZED.websocket := http/websocket
+FUZZED.ws_client := cli/streams/ws_client stream/tunnel
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o \
 		$$(addprefix $(BUILD)/obj/src/,$$(addsuffix .o,$$(FUZZED.$$*))) $(PLAIN_PARTS)
 	@$(LINK) -fsanitize=fuzzer $(MODULE_LIBS)
 
+$(BUILD)/fuzz_agent_options: LDFLAGS += -Wl,--wrap=errx,--wrap=exit
 $(BUILD)/fuzz_arguments: LDFLAGS += -Wl,--wrap=quit
+# Its stand-ins come first, and so are the ones that count.
+$(BUILD)/fuzz_streams: LDFLAGS += -Wl,--allow-multiple-definition
 
 fuzz-programs: $(call parts,$(PARTS))
 	@$(MAKE) -s BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \

@@ -1,6 +1,8 @@
-/* The frames that a sandbox can send a controller, which must not care where they are cut. */
+/* A stream's frames. A controller must not care where they are cut. */
+#include <fcntl.h>
+
 #include "fuzz.h"
-#include "stream/frame.h"
+#include "stream/frame_io.h"
 
 static GString *read_in_pieces(const uint8_t *data, size_t size, size_t piece_size)
 {
@@ -23,11 +25,24 @@ static GString *read_in_pieces(const uint8_t *data, size_t size, size_t piece_si
     return found;
 }
 
+/* A request, and then its input. */
+static void read_as_helper(const uint8_t *data, size_t size)
+{
+    int fd = open(fuzz_file(data, size), O_RDONLY | O_CLOEXEC);
+    const void *bytes;
+
+    json_decref(frame_await_message(fd));
+    for (ssize_t got; (got = frame_await_input(fd, &bytes)) >= 0;)
+        g_assert(memcmp(bytes, data + lseek(fd, 0, SEEK_CUR) - got, (size_t)got) == 0);
+    close(fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GString) whole = read_in_pieces(data, size, size);
     g_autoptr(GString) cut = read_in_pieces(data, size, 1 + size % 7);
 
     g_assert_true(g_string_equal(whole, cut));
+    read_as_helper(data, size);
     return 0;
 }
