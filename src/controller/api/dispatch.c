@@ -222,6 +222,8 @@ static void request_free(void *pointer)
     struct request *request = pointer;
     request->services->client_requests -= request->is_counted;
     request->services->departure.calls -= request->delays_stop;
+    if (request->held_in)
+        tally_give_back(request->held_in, request_own_project(request));
     g_clear_pointer(&request->principal, principal_unref);
     if (request->summary)
         summary_clear(request->summary);

@@ -22,7 +22,8 @@ bool request_hold(struct request *request, struct tally *tally, struct tally_lim
 {
     request->services->client_requests -= request->is_counted;
     request->is_counted = false;
-    return tally_take(tally, request_own_project(request), limits);
+    request->held_in = tally_take(tally, request_own_project(request), limits) ? tally : NULL;
+    return request->held_in != NULL;
 }
 
 void request_allow_stop(struct request *request)

@@ -34,6 +34,7 @@ struct request {
     json_t *ignored;             /* names that a host sent and we do not know; NULL if none */
     void (*after_read)(struct request *request); /* see request_after_read */
     struct summary *summary;                     /* see request_summarise */
+    struct tally *held_in;                       /* see request_hold */
     bool is_counted;                             /* in services->client_requests */
     bool delays_stop;                            /* it is in services->departure.calls */
 };
@@ -46,7 +47,7 @@ bool request_is_revoked(const struct request *request);
 const char *request_own_project(const struct request *request);
 
 /* For a request that will be held open: moves it from the count of requests under way to that
- * tally, to which its handler must give it back. False if there is no place. */
+ * tally, until it is finished. False if there is no place. */
 bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits);
 
 /* For one that has a proper answer at any moment: a controller that is stopping does not wait. */

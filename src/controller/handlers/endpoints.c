@@ -34,7 +34,6 @@ static void reply_with_list(void *caller, const struct answer *answer)
 static struct request *stop_waiting(struct awaited_endpoints *awaited)
 {
     struct request *request = awaited->request;
-    tally_give_back(&request->services->endpoint_waits, request_own_project(request));
     watcher_free(awaited->watcher);
     g_free(awaited);
     return request;

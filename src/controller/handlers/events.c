@@ -23,11 +23,8 @@ struct feed {
 /* A subscriber whose stream ends resumes with Last-Event-ID, and learns the reason then. */
 static void end_feed(struct feed *feed, enum refusal refusal)
 {
-    if (feed->watcher) {
+    if (feed->watcher)
         watcher_free(feed->watcher);
-        tally_give_back(&feed->request->services->event_streams,
-                        request_own_project(feed->request));
-    }
     if (feed->streaming)
         call_stream_end(feed->request->call);
     else

@@ -9,7 +9,6 @@ static const struct tally_limits limits = { 4, 128, 64 };
 static void on_usage(void *caller, const struct answer *answer)
 {
     struct request *request = caller;
-    tally_give_back(&request->services->reports, request_own_project(request));
     if (!answer->refusal && g_strcmp0(field_text(request->fields, "format"), "csv") == 0)
         call_reply(request->call, 200, "text/csv; charset=utf-8", answer->document,
                    strlen(answer->document));

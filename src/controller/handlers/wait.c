@@ -17,7 +17,6 @@ struct awaited_end {
 static struct request *stop_waiting(struct awaited_end *end)
 {
     struct request *request = end->request;
-    tally_give_back(&request->services->waits, request_own_project(request));
     watcher_free(end->watcher);
     g_free(end);
     return request;
