@@ -61,18 +61,3 @@ void demand_limit_disk(struct demand *demand, int64_t disk_mb)
     demand->size.disk_mb = disk_mb;
     demand_require(demand, FEATURE_DISK_LIMIT);
 }
-
-static bool lists_equal(char *const *a, char *const *b)
-{
-    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
-}
-
-bool demand_equal(const struct demand *a, const struct demand *b)
-{
-    return amounts_equal(&a->size, &b->size) && a->stream_memory == b->stream_memory &&
-           a->needs_freeze == b->needs_freeze && a->is_move == b->is_move &&
-           g_strcmp0(a->region, b->region) == 0 && g_strcmp0(a->template, b->template) == 0 &&
-           g_strcmp0(a->spread, b->spread) == 0 && g_strcmp0(a->group, b->group) == 0 &&
-           g_strcmp0(a->present_host, b->present_host) == 0 && lists_equal(a->labels, b->labels) &&
-           lists_equal(a->features, b->features);
-}

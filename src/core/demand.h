@@ -46,8 +46,5 @@ void demand_require(struct demand *demand, const char *feature);
 /* Gives it that much disk, and so a need for the feature disk_limit. 0 changes nothing. */
 void demand_limit_disk(struct demand *demand, int64_t disk_mb);
 
-/* Whether every host would answer the two alike. */
-bool demand_equal(const struct demand *a, const struct demand *b);
-
 typedef struct demand shared_demand;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(shared_demand, demand_unref)
