@@ -14,6 +14,7 @@ from harness import Agent, Cluster, Controller, Host, Processes, Proxy  # noqa: 
 from harness import PG_BIN, free_port, run, wait_for  # noqa: E402
 from harness.layout import Layout  # noqa: E402
 from harness.postgres import unprivileged  # noqa: E402
+from harness.sandbox import Sandbox  # noqa: E402
 
 # For tests that are not about time: nothing goes stale or expires, however busy the machine is.
 STEADY = {"interval": "5s", "lease_ttl": "30m", "stale_after": "30m", "claim_timeout": "1m"}
@@ -177,3 +178,13 @@ def live_host(processes):
 def background(cleanup):
     """background(function, *arguments) calls it in a thread, and gives a Future."""
     return cleanup.enter_context(ThreadPoolExecutor(64)).submit
+
+
+@pytest.fixture
+def agent(steady, start_agent):
+    return start_agent(steady)
+
+
+@pytest.fixture
+def box(steady, agent):
+    return Sandbox(steady)

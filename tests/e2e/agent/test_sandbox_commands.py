@@ -3,24 +3,12 @@
 import base64
 import random
 
-import pytest
-
 from harness import wait_for
 from harness.agent import arguments_of
 from harness.fleet import in_parallel
 from harness.sandbox import Sandbox
 
 MIB = 1 << 20
-
-
-@pytest.fixture
-def agent(steady, start_agent):
-    return start_agent(steady)
-
-
-@pytest.fixture
-def box(steady, agent):
-    return Sandbox(steady)
 
 
 def sleepers(agent, box):

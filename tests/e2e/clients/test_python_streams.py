@@ -31,11 +31,6 @@ while True:
 
 
 @pytest.fixture
-def agent(steady, start_agent):
-    return start_agent(steady)
-
-
-@pytest.fixture
 def create(steady, agent):
     return lambda **request: Sandbox.create(client=Client(steady.url, token=""), **request)
 
