@@ -108,7 +108,7 @@ def test_revoking_thousands_at_once_ends_the_streams_of_them_all(secured, databa
     database.execute("""INSERT INTO tokens (name, hash, role)
                         SELECT 'many-' || n, lpad(n::text, 64, '0'), 'read-only'
                         FROM generate_series(1, 2000) AS n""")
-    with client_for(secured, "read-only").stream("/v1/events") as events:
+    with client_for(secured, "read-only").stream("/v1/events", kind="token_created") as events:
         assert secured.post("/v1/tokens/revoke-all").expect()["revoked"] == 2001
         # Each new token is an event, so that a stream which goes on keeps no look waiting.
         wait_for(lambda: client_for(secured, "client") and not next(events, None))
