@@ -2269,7 +2269,7 @@ components:
               name: {type: string}
               advice: {type: string}
               count: {type: integer}
-              examples: {type: array, maxItems: 20, items: {type: string}}
+              examples: {description: At most 20., type: array, items: {type: string}}
             required: [name, advice, count, examples]
       required: [checks]
     TemplateRequest:

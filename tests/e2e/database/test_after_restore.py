@@ -122,7 +122,8 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     web = serve(red, id="web", group="site", env={"KEY": "secret"}, metadata={"a": "b"},
                 ttl_seconds=3600, on_host_loss="replace", restart="always")
     red.patch("/v1/sandboxes/web/lifecycle", {"ttl_seconds": 7200.5}).expect()
-    crashed = {"id": "crashed", "restart": "always", "command": "test -e ran && sleep 999; touch ran"}
+    crashed = {"id": "crashed", "restart": "always",
+               "command": "test -e ran && sleep 999; touch ran"}
     red.post("/v1/sandboxes", crashed).expect(201)
     wait_for(lambda: red.sandbox("crashed")["restarts"] == 1)
     before, shims = red.sandbox("web"), agent.shims()
