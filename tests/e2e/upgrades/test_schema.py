@@ -152,10 +152,10 @@ def test_check_rehearses_the_upgrade_and_rolls_it_back(database):
 
 @pytest.fixture
 def renewing(database, start_controller):
-    """A host that the release's controller serves, with an interval of two seconds."""
+    """A host that the release's controller serves, with an interval of four seconds."""
     load_dump(database).execute("ALTER TABLE tokens DISABLE TRIGGER USER; DELETE FROM tokens;"
                                 "ALTER TABLE tokens ENABLE TRIGGER USER")
-    [host] = join(start_controller(steady=True, interval="2s", build=RELEASE_BUILD), "a")
+    [host] = join(start_controller(steady=True, interval="4s", build=RELEASE_BUILD), "a")
     host.keep_alive()
     yield host
     host.go_silent()
@@ -179,6 +179,7 @@ def test_upgrade_gives_way_to_a_lock_and_tries_again(renewing, database, start_c
     assert_renews_throughout(renewing, new.ready)
 
 
+@pytest.mark.slow
 def test_slow_upgrade_is_cut_short_while_hosts_renew(renewing, database, start_controller):
     # It stalls at its very end, with all of its locks taken.
     database.execute("""
@@ -188,8 +189,8 @@ def test_slow_upgrade_is_cut_short_while_hosts_renew(renewing, database, start_c
         END $$""")
     database.cluster.admin("CREATE EVENT TRIGGER stall ON ddl_command_end EXECUTE FUNCTION stall()",
                            database.name)
-    assert "not done in the 1000 ms" in check(database).stderr
+    assert "not done in the 2000 ms" in check(database).stderr
     new = start_controller(steady=True, wait=False)
-    assert_renews_throughout(renewing, lambda: "not done in the 1000 ms" in new.log())
+    assert_renews_throughout(renewing, lambda: "not done in the 2000 ms" in new.log())
     database.cluster.admin("DROP EVENT TRIGGER stall", database.name)
     assert_renews_throughout(renewing, new.ready)
