@@ -42,8 +42,9 @@ $(WALL_CLOCK): tests/faults/wall_clock.c | packages
 	@mkdir -p $(@D)
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-faults: all $(WALL_CLOCK)
-	@$(FAULTS_PYTHON) -m faults.run $(BUILD)/faults --faults $(FAULTS) $(if $(SEED),--seed $(SEED))
+faults: all $(WALL_CLOCK) $(if $(UPGRADE),release-programs)
+	@$(FAULTS_PYTHON) -m faults.run $(BUILD)/faults --faults $(FAULTS) $(if $(SEED),--seed $(SEED)) \
+		$(if $(UPGRADE),--from-release)
 
 faults-mutants:
 	@$(FAULTS_PYTHON) -m faults.mutants $(BUILD)/mutants $(if $(ONLY),--only $(ONLY))

@@ -568,6 +568,9 @@ def tally(history):
               if any(is_queued(each.row) for each in seen)]
     ends = collections.Counter(row.get("end_reason") for row in queued
                                if not row.get("fencing_token"))
+    effects = collections.Counter()
+    for fault in facts.faults:
+        effects.update(fault["effects"])
     return {
         "faults": len(facts.faults),
         "failovers": sum(fault["name"] == "fail_over" for fault in facts.faults),
@@ -602,6 +605,7 @@ def tally(history):
         "streams refused or cut": sum(record["kind"] == "cut" for record in history),
         "journal lines": sum(len(copy.beats) for copies in facts.copies.values()
                              for copy in copies),
+        **dict(sorted(effects.items())),
     }
 
 

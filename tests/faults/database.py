@@ -3,22 +3,26 @@
 import collections
 import contextlib
 import itertools
+import random
 import shutil
 import threading
 import types
 
 import psycopg
 from harness import Cluster, Proxy, wait_for
+from harness.proxy import DIRECTIONS, PARSE_COMMIT, hang_up
 
 from .clock import Clock
+from .disks import DATABASE_MB, Disk
 
 # PostgreSQL times replication on the wall clock, so a jump would break off the making of a standby.
 SETTINGS = {"wal_sender_timeout": 0, "wal_receiver_timeout": 0, "wal_keep_size": "64MB",
-            "wal_retrieve_retry_interval": "100ms"}
+            "wal_retrieve_retry_interval": "100ms", "max_wal_size": "256MB"}
 
 # Only reclaim_host.sql has this parameter.
 RECLAIM = b'"spacing_ms"'
 Hold = collections.namedtuple("Hold", "reached over")
+HALVED_SHARE = 0.1
 
 
 def wait_follower(server, condition):
@@ -29,11 +33,27 @@ def wait_follower(server, condition):
 
 
 class Link(Proxy):
-    """From a controller to a server. It can keep a host's reclaim from arriving, for a while."""
+    """From a controller to a server. It can keep a host's reclaim from arriving, for a while.
+    While `halved` is a Counter, some batches or their results get only part of the way."""
 
     def __init__(self, port, holds):
-        self.holds = holds
+        self.holds, self.halved = holds, None
+        self.losing_results = set()
         super().__init__(port)
+
+    def halve(self, link, data, sink, direction, halved):
+        if direction == "up":
+            if PARSE_COMMIT not in data or random.random() > HALVED_SHARE:
+                return
+            if random.random() < 0.5:
+                return self.losing_results.add(link)
+        elif link not in self.losing_results:
+            return
+        link.dropped |= DIRECTIONS["both"]
+        sink.sendall(data[:random.randrange(len(data))])
+        if is_cut := random.random() < 0.5:
+            hang_up(*link.ends)
+        halved[direction, is_cut] += 1
 
     def pump(self, link, source, sink, direction):
         def recv(size):
@@ -42,6 +62,8 @@ class Link(Proxy):
                 if RECLAIM in data and f'"{host}"'.encode() in data:
                     hold.reached.set()
                     hold.over.wait()
+            if data and not link.dropped and (halved := self.halved) is not None:
+                self.halve(link, data, sink, direction, halved)
             return data
 
         super().pump(link, types.SimpleNamespace(recv=recv, shutdown=source.shutdown), sink,
@@ -51,12 +73,12 @@ class Link(Proxy):
 class ReplicatedDatabase:
     """Each controller reaches the two servers through its own two links."""
 
-    def __init__(self, directory, cleanup):
-        self.directory, self.cleanup = directory, cleanup
+    def __init__(self, directory, cleanup, has_disks):
+        self.directory, self.cleanup, self.has_disks = directory, cleanup, has_disks
         self.clock = self.closing(Clock())
-        self.servers = []
+        self.servers, self.disks = [], {}
         cleanup.callback(self.close)
-        self.servers.append(Cluster.create(env=self.clock.env, **SETTINGS))
+        self.add_server(Cluster.create)
         self.database = self.primary.create_database()
         self.primary.configure("synchronous_standby_names", "*")
         self.replication = self.add_standby()
@@ -65,6 +87,12 @@ class ReplicatedDatabase:
 
     def closing(self, thing):
         return self.cleanup.enter_context(contextlib.closing(thing))
+
+    def add_server(self, make, **settings):
+        disk = Disk(DATABASE_MB) if self.has_disks else None
+        server = make(env=self.clock.env, data=disk and disk.path / "data", **SETTINGS, **settings)
+        self.servers.append(server)
+        self.disks[server] = disk
 
     @property
     def primary(self):
@@ -91,9 +119,8 @@ class ReplicatedDatabase:
         """It follows the last server in the chain. Gives the proxy between the two."""
         last = self.servers[-1]
         stream = self.closing(Proxy(last.port))
-        self.servers.append(self.primary.replicate(
-            env=self.clock.env, **SETTINGS,
-            primary_conninfo=f"host=127.0.0.1 port={stream.port} user=postgres"))
+        self.add_server(self.primary.replicate,
+                        primary_conninfo=f"host=127.0.0.1 port={stream.port} user=postgres")
         wait_follower(last, "state = 'streaming'")
         return stream
 
@@ -124,6 +151,8 @@ class ReplicatedDatabase:
     def discard(self, server):
         shutil.copy(server.server.log_path, self.directory)
         server.close()
+        if disk := self.disks.pop(server):
+            disk.close()
 
     def close(self):
         for server in self.servers:

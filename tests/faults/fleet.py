@@ -6,11 +6,13 @@ import signal
 import threading
 import time
 
-from harness import Controller, Processes
+from harness import BUILD, Controller, Processes
 from harness.agent import Agent
+from harness.release import RELEASE_BUILD, load_unused
 
 from .clock import Clock
 from .database import ReplicatedDatabase
+from .disks import HOST_MB, Disk
 from .history import CONTROL, History
 from .journal import Journal
 from .power import FENCE_TIMEOUT, write_fence_agent
@@ -19,15 +21,15 @@ from .wire import Wire
 TIMING = {"interval": "500ms", "lease_ttl": "2s", "reclaim_grace": "300ms",
           "claim_timeout": "1s", "reclaim_rate": 5}
 # Longer than a TTL, so that a program which stopped renewing meanwhile would show.
-SHUTDOWN_GRACE = "3s"
+SHUTDOWN_GRACE = {"TENURE_SHUTDOWN_GRACE": "3s"}
 DRIVERS = ["bubblewrap", "process"] * 3
 # The users' sandboxes take whole CPUs, which leaves the half to small jobs.
 OFFER = {"cpu": 4.5, "memory_mb": 1024, "resource": "seat=100"}
 
 
 class Host:
-    def __init__(self, agent, wire):
-        self.agent, self.wire = agent, wire
+    def __init__(self, agent, wire, disk):
+        self.agent, self.wire, self.disk = agent, wire, disk
         self.dead_tokens = set()
 
     def power_off(self):
@@ -38,10 +40,14 @@ class Host:
 
 
 class Fleet:
-    """Everything that it starts is stopped when `cleanup`, an ExitStack, unwinds."""
+    """Everything that it starts is stopped when `cleanup`, an ExitStack, unwinds. Settings that
+    the release lacks are given as variables, which it ignores."""
 
-    def __init__(self, directory, cleanup):
+    def __init__(self, directory, cleanup, has_disks, has_release):
         self.directory, self.cleanup = directory, cleanup
+        self.has_disks, self.has_release = has_disks, has_release
+        self.build = RELEASE_BUILD if has_release else BUILD
+        self.users = None
         self.history = self.closing(History(directory / "history.jsonl"))
         journal = self.journal = self.closing(Journal(self.history))
         self.sandbox_request = {"command": journal.workload, "template": "online", "memory_mb": 64}
@@ -50,7 +56,9 @@ class Fleet:
         # By (target, part). Two faults that disturb the same one take turns.
         self.turns = collections.defaultdict(threading.Lock)
 
-        self.store = ReplicatedDatabase(directory, cleanup)
+        self.store = ReplicatedDatabase(directory, cleanup, has_disks)
+        if has_release:
+            load_unused(self.store.database, directory)
         self.clocks = {"database": self.store.clock}
         # The programs stop first, while their networks and clocks are still there.
         self.surroundings = cleanup.enter_context(contextlib.ExitStack())
@@ -78,9 +86,9 @@ class Fleet:
 
     def add_controller(self, name):
         conninfo = self.store.conninfo_for(name)
-        controller = Controller(self.directory, conninfo, env=self.own_clock(name), **TIMING,
-                                fence_command=self.fence_agent, fence_timeout=FENCE_TIMEOUT,
-                                shutdown_grace=SHUTDOWN_GRACE)
+        env = {**self.own_clock(name), **SHUTDOWN_GRACE,
+               "TENURE_FENCE_COMMAND": self.fence_agent, "TENURE_FENCE_TIMEOUT": FENCE_TIMEOUT}
+        controller = Controller(self.directory, conninfo, env=env, build=self.build, **TIMING)
         return self.processes.add(controller).start().wait_ready()
 
     def add_host(self, name, driver):
@@ -88,11 +96,12 @@ class Fleet:
         wire = self.outlasting_processes(Wire(self.history, name, urls))
         # Half of the hosts prefer each controller.
         dialled = wire.urls if len(self.processes) % 4 < 2 else reversed(wire.urls)
+        disk = self.outlasting_processes(Disk(HOST_MB)) if self.has_disks else None
         agent = Agent(self.directory, ",".join(dialled), name, "--label", f"name={name}",
-                      env=self.own_clock(name), **OFFER, shutdown_grace=SHUTDOWN_GRACE,
-                      driver=driver, templates=self.directory, installed=True,
-                      label=f"zone={int(name[-1]) % 3}")
-        return Host(self.processes.add(agent).start(), wire)
+                      env={**self.own_clock(name), **SHUTDOWN_GRACE}, **OFFER, driver=driver,
+                      templates=self.directory, build=self.build, installed=not self.has_release,
+                      state_dir=disk and disk.path / "state", label=f"zone={int(name[-1]) % 3}")
+        return Host(self.processes.add(agent).start(), wire, disk)
 
     def process(self, name):
         return self.controllers.get(name) or self.hosts[name].agent

@@ -10,7 +10,7 @@ Every time is CLOCK_MONOTONIC in seconds, which all processes share and no fault
               it should have had (`wanted`) and had (`got`), apart from the copy's `token`
     file      a download that seemed whole: sandbox, and its `size` and count of distinct `lines`
     cut       either kind, if it had no such answer: sandbox, and status, or None
-    fault     name, target, began, ended
+    fault     name, target, began, ended, and how often it had each of its `effects`
     switched_off  power fencing cut a host's power: target, began
     final     the fleet once it was left in peace: at, hosts, sandboxes, orphans, audit
 """
@@ -35,6 +35,10 @@ class History(list):
             if not self.file.closed:
                 self.append({"kind": kind, **fields})
                 print(json.dumps(self[-1]), file=self.file)
+
+    def exchanges_since(self, moment):
+        return [record for record in list(self)
+                if record["kind"] == "exchange" and record["began"] > moment]
 
     def so_far(self):
         """A copy of the records, and the length of the file that holds them."""

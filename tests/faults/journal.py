@@ -9,7 +9,8 @@ import time
 from harness import free_port
 
 # The time is read by the workload itself, so a line proves that it was running at that moment.
-# With CRASHES set, that many of a copy's runs fail after a second. A file keeps the count.
+# With CRASHES set, that many of a copy's runs fail after a second. A file's length keeps the
+# count, which takes no room on a full disk.
 WORKLOAD = """
 import _socket, os, sys, time
 journal = _socket.socket()
@@ -20,7 +21,7 @@ if "CRASHES" in os.environ:
     with open("runs", "a") as runs:
         if runs.tell() < int(os.environ["CRASHES"]):
             until = time.monotonic() + 1
-        runs.write("x")
+        runs.truncate(runs.tell() + 1)
 while time.monotonic() < until:
     journal.sendall(f"{me} {time.monotonic()}\\n".encode())
     time.sleep(0.04)

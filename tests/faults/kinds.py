@@ -1,4 +1,5 @@
-"""Every kind of fault. Each is a generator that does the harm, yields while it lasts, and heals."""
+"""Every kind of fault. Each is a generator that does the harm, yields while it lasts, and heals.
+One that can miss then returns how often it had each of its effects."""
 
 import collections
 import contextlib
@@ -7,9 +8,11 @@ import time
 import psycopg
 from harness import Client
 
-from .wire import exchange
-
 from .departure import leave_and_reuse_id
+from .disks import fill_database_disk, fill_host_disk
+from .power import fencing_trouble
+from .shims import hang_shims, stop_shims
+from .wire import exchange
 
 HOUR_S = 3600
 # BRIEF is shorter than a TTL, and LONG outlasts TTL plus grace.
@@ -26,6 +29,24 @@ def trouble(word):
         yield
         wire.trouble = None
     return fault
+
+
+def cut_streams(fleet, host, chance):
+    wire = fleet.hosts[host].wire
+    wire.trouble, wire.streams_cut = "cut_streams", 0
+    yield
+    wire.trouble = None
+    return {"streams cut at a host": wire.streams_cut}
+
+
+def abandon_upload(fleet, host, chance):
+    here = sorted({sandbox for sandbox, _ in fleet.hosts[host].agent.shims()}
+                  & set(fleet.users.wanted))
+    abandoned = [sandbox for sandbox in here[:2] if fleet.users.abandon_upload(sandbox)]
+    yield
+    for sandbox in abandoned:
+        fleet.users.download(sandbox)
+    return {"uploads abandoned": len(abandoned)}
 
 
 def repeat_messages(fleet, host, chance):
@@ -89,6 +110,29 @@ def database_link(harm):
         for link in fleet.store.links[controller]:
             link.heal()
     return fault
+
+
+def halve_pipelines(fleet, controller, chance):
+    halved = collections.Counter()
+    for link in fleet.store.links[controller]:
+        link.halved = halved
+    yield
+    for link in fleet.store.links[controller]:
+        link.halved = None
+    return {f"{what} {how} halfway": halved[direction, how == "cut"]
+            for direction, what in (("up", "batches"), ("down", "results"))
+            for how in ("cut", "silenced")}
+
+
+def lose_standby(fleet, _, chance):
+    standby = fleet.store.servers[1]
+    standby.stop(crash=True)
+    yield
+    waiting = fleet.store.primary.admin(
+        "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+    standby.start()
+    fleet.store.wait_synchronous()
+    return {"commits that waited for a standby": waiting}
 
 
 def pause_database(fleet, _, chance):
@@ -159,7 +203,7 @@ def change_timers(fleet, _, chance):
 
 # Two faults that disturb the same part of the same target never overlap. All others do.
 Kind = collections.namedtuple("Kind", "targets part weight lasts_s harm")
-KINDS = {
+QUICK_KINDS = {
     "refuse_connections": Kind("hosts", "wire", 3, LONG, trouble("refuse")),
     "lose_requests": Kind("hosts", "wire", 2, LONG, trouble("lose_requests")),
     "lose_replies": Kind("hosts", "wire", 3, ANY, trouble("lose_replies")),
@@ -196,4 +240,27 @@ KINDS = {
     "pause_database": Kind("database", "process", 0.5, ANY, pause_database),
     "crash_database": Kind("database", "process", 0.5, BRIEF, crash_database),
     "fail_over": Kind("database", "process", 0.8, BRIEF, fail_over),
+}
+DISK_KINDS = {
+    "fill_host_disk": Kind("hosts", "process", 2, ANY, fill_host_disk),
+    "fill_database_disk": Kind("database", "process", 0.5, LONG, fill_database_disk),
+}
+# The short run of `make test` has only the quick ones.
+KINDS = {
+    **QUICK_KINDS,
+    **DISK_KINDS,
+    "stop_shims": Kind("hosts", "shims", 1, ANY, stop_shims),
+    "hang_shims": Kind("hosts", "shims", 1, ANY, hang_shims),
+    "cut_streams": Kind("hosts", "wire", 2, LONG, cut_streams),
+    "abandon_upload": Kind("hosts", "client", 2, BRIEF, abandon_upload),
+    "halve_pipelines": Kind("controllers", "link", 1.5, ANY, halve_pipelines),
+    "lose_standby": Kind("database", "process", 0.5, ANY, lose_standby),
+    "fail_fencing": Kind("database", "fencing", 0.3, LONG, fencing_trouble(
+        "off", "exit 1", "orders to switch off that failed")),
+    "fail_power_status": Kind("database", "fencing", 0.3, LONG, fencing_trouble(
+        "status", "exit 2", "power checks that failed")),
+    "slow_fencing": Kind("database", "fencing", 0.3, ANY, fencing_trouble(
+        "off", "sleep 2", "orders to switch off that were slow")),
+    "hang_fencing": Kind("database", "fencing", 0.3, (7, 8), fencing_trouble(
+        "off", "sleep 30", "orders to switch off that hung")),
 }

@@ -15,13 +15,18 @@ PACE_S = 0.1
 # An order that is this old is dropped, so none takes effect after its attempt.
 ORDER_LASTS_S = 2
 DEAF_SHARE = 0.3
+# From cutting a host off until an attempt, unless another fault is in the way.
+ATTEMPT_S = 10
 
 # Its `off` claims success whatever came of it. Only its `status` tells the truth.
+# PLUG.trouble is a command that either action runs first, with the action in $action.
 AGENT = """#!/bin/sh
 cd "$(dirname "$0")"
 input=$(cat)
 plug=$(echo "$input" | sed -n 's/^plug=//p')
-if [ "${input##*=}" = status ]; then
+action=${input##*=}
+eval "$(cat "$plug.trouble")"
+if [ "$action" = status ]; then
     [ -e "$plug.off" ] && echo 'Status: OFF' && exit 2
     exit 0
 fi
@@ -35,6 +40,59 @@ def write_fence_agent(directory):
     path.write_text(AGENT)
     path.chmod(0o700)
     return path
+
+
+def fencing_trouble(action, command, effect):
+    """Cuts off a host that may be switched off. The fence agent's action first runs the command."""
+    def fault(fleet, _, chance):
+        with host_to_switch_off(fleet, chance) as host:
+            trouble, met = (fleet.directory / f"{host}.{word}" for word in ("trouble", "met"))
+            trouble.write_text(f"if [ $action = {action} ]; then touch {met.name}; {command}; fi")
+            with fleet.turns[host, "wire"]:
+                fleet.hosts[host].wire.trouble = "refuse"
+                with contextlib.suppress(AssertionError):
+                    wait_for(met.exists, timeout=ATTEMPT_S)
+                yield
+                fleet.hosts[host].wire.trouble = None
+            trouble.unlink()
+        was_met = met.exists()
+        met.unlink(missing_ok=True)
+        return {effect: int(was_met)}
+    return fault
+
+
+@contextlib.contextmanager
+def host_to_switch_off(fleet, chance):
+    """If it can, gives one with a `confirmed` sandbox and no `keep` one, and keeps it so."""
+    users = fleet.users
+
+    def rows():
+        with contextlib.suppress(OSError, AssertionError):
+            return chance.choice(users.clients).items("/v1/sandboxes", ended="false")
+        return []
+
+    def owners():
+        return [row["owner_agent_id"] for row in rows() if row["id"] in users.wanted
+                and row.get("replace_when") == "confirmed" and row["status"] == "running"]
+
+    def clear():
+        keep = [row["id"] for row in rows()
+                if row.get("owner_agent_id") == host and row["on_host_loss"] == "keep"]
+        for sandbox in keep:
+            users.delete_now(sandbox)
+        return not keep
+
+    if not (hosts := owners()):
+        users.create(on_host_loss="replace", replace_when="confirmed", cpu=0.125)
+        with contextlib.suppress(AssertionError):
+            hosts = wait_for(owners, timeout=3, every=0.3)
+    host = chance.choice(hosts or list(fleet.hosts))
+    users.ask("POST", f"/agents/{host}/drain", {"hold": "fencing"})
+    with contextlib.suppress(AssertionError):
+        wait_for(clear, timeout=3, every=0.3)
+    yield host
+    wait_for(lambda: users.ask("POST", f"/agents/{host}/undrain", {"hold": "fencing"})
+             in (200, 404), timeout=120)
 
 
 class Caretaker(threading.Thread):

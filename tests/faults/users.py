@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import random
+import select
 import threading
 import time
 
@@ -18,6 +19,11 @@ PACE_S = 0.3
 CROWD = 16
 RESTARTING_SHARE = 0.3
 REPLACE_WHEN = ["frozen", "frozen", "confirmed", "confirmed", "silent"]
+UPLOAD = "fs?path=file&mode=600"
+
+
+def version(serial):
+    return b"%09d\n" % serial * (FILE_BYTES // 10)
 
 
 class Users:
@@ -51,7 +57,7 @@ class Users:
 
     def work_inside(self):
         while not self.leaving.wait(PACE_S):
-            if sandbox := self.pick("keep", *REPLACE_WHEN):
+            if not self.fleet.has_release and (sandbox := self.pick("keep", *REPLACE_WHEN)):
                 self.chance.choice([self.execute, self.transfer])(sandbox, next(self.serial))
 
     def stream(self, sandbox, method, route, body=None):
@@ -65,10 +71,11 @@ class Users:
         self.fleet.history.record("cut", sandbox=sandbox, status=reply and reply.status)
 
     def execute(self, sandbox, serial):
-        """With input, so that only a stream can serve it. It shows how often it has run."""
+        """With input, so that only a stream can serve it. It shows how often it has run, by empty
+        files, which a full disk still takes."""
         began, code = time.monotonic(), serial % 100
-        line = (f"echo $TENURE_FENCING_TOKEN >&2; cat >> ran.{serial}; sleep 0.2;"
-                f"cat ran.{serial}; exit {code}")
+        line = (f"echo $TENURE_FENCING_TOKEN >&2; word=$(cat); : > ran.{serial}.$$; sleep 0.2;"
+                f"for run in ran.{serial}.*; do printf %s $word; done; exit {code}")
         if reply := self.stream(sandbox, "POST", "exec", {"cmd": line, "stdin": "once"}):
             self.fleet.history.record(
                 "exec", sandbox=sandbox, began=began, token=int(reply["stderr"] or 0),
@@ -76,8 +83,20 @@ class Users:
 
     def transfer(self, sandbox, serial):
         """Whatever became of the upload, the file must be one whole version."""
-        version = b"%09d\n" % serial * (FILE_BYTES // 10)
-        self.stream(sandbox, "PUT", "fs?path=file&mode=600", version)
+        self.stream(sandbox, "PUT", UPLOAD, version(serial))
+        self.download(sandbox)
+
+    def abandon_upload(self, sandbox):
+        """Hangs up part of the way through. True if the controller had not refused it by then."""
+        with contextlib.suppress(OSError), contextlib.closing(
+                self.chance.choice(self.clients).connect()) as connection:
+            connection.request("PUT", f"/v1/sandboxes/{sandbox}/{UPLOAD}",
+                               version(next(self.serial))[:self.chance.randrange(FILE_BYTES)],
+                               {"Content-Length": FILE_BYTES})
+            return not select.select([connection.sock], [], [], 0.5)[0]
+        return False
+
+    def download(self, sandbox):
         if reply := self.stream(sandbox, "GET", "fs?path=file"):
             self.fleet.history.record("file", sandbox=sandbox, size=len(reply.body),
                                       lines=len(set(reply.body.splitlines())))
@@ -86,7 +105,7 @@ class Users:
         """A member through each controller, at the same moment."""
         apart = {"group": f"group-{next(self.serial)}",
                  "spread": self.chance.choice(["host", "zone"])}
-        if len(self.wanted) < CROWD:
+        if len(self.wanted) < CROWD and not self.fleet.has_release:
             in_parallel(lambda client: self.create(client, **apart), self.clients)
 
     def create(self, client=None, **fields):
@@ -95,13 +114,15 @@ class Users:
         request = {"id": f"box-{next(self.serial)}", "cpu": self.chance.choice([1, 1, 1, 2]),
                    "on_host_loss": self.chance.choice(["keep", "replace", "replace"]),
                    **self.fleet.sandbox_request, **fields}
+        policy = "keep"
         if request["on_host_loss"] == "replace":
-            request["replace_when"] = self.chance.choice(REPLACE_WHEN)
-        if self.chance.random() < RESTARTING_SHARE:
+            policy = "frozen" if self.fleet.has_release else request.setdefault(
+                "replace_when", self.chance.choice(REPLACE_WHEN))
+        if self.chance.random() < RESTARTING_SHARE and not self.fleet.has_release:
             request.update(restart="on_failure", env={"CRASHES": "3"})
         # A careful client repeats a create whose outcome it does not know.
         if any(self.ask("POST", "/schedule", request, client) in (200, 201) for _ in range(2)):
-            self.wanted[request["id"]] = request.get("replace_when", "keep")
+            self.wanted[request["id"]] = policy
         else:
             self.unwanted.append(request["id"])
 
@@ -116,9 +137,12 @@ class Users:
 
     def tidy(self):
         with contextlib.suppress(IndexError):
-            sandbox = self.unwanted.popleft()
-            if self.ask("DELETE", f"/sandboxes/{sandbox}") not in (204, 404):
-                self.unwanted.append(sandbox)
+            self.delete_now(self.unwanted.popleft())
+
+    def delete_now(self, sandbox):
+        self.wanted.pop(sandbox, None)
+        if self.ask("DELETE", f"/sandboxes/{sandbox}") not in (204, 404):
+            self.unwanted.append(sandbox)
 
     def pause(self):
         """Only `frozen` sandboxes, so that any silence of another is Tenure's doing."""

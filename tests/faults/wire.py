@@ -17,6 +17,7 @@ from harness import Client, free_port
 from .checker import PARTS
 
 REMEMBERED, REPEATED = 20, 5
+CUT_SHARE = 0.2
 
 
 def exchange(history, client, host, method, path, body):
@@ -75,6 +76,9 @@ class Relay(http.server.BaseHTTPRequestHandler):
                 for end in select.select(list(peers), [], [], 0.1)[0]:
                     if not (data := end.recv(65536)):
                         return
+                    if wire.trouble == "cut_streams" and random.random() < CUT_SHARE:
+                        wire.streams_cut += 1
+                        return peers[end].sendall(data[:random.randrange(len(data))])
                     peers[end].sendall(data)
 
     def answer(self, status, body):
@@ -102,7 +106,7 @@ class Wire:
 
     def __init__(self, history, host, controller_urls):
         self.history, self.host = history, host
-        self.trouble, self.longest_delay_s = None, 0
+        self.trouble, self.longest_delay_s, self.streams_cut = None, 0, 0
         # The last generation granted, and the fencing tokens in the last work list.
         self.lease_gen, self.listed = None, set()
         # By route, so that frequent messages do not push out the rare ones.

@@ -8,6 +8,9 @@ TEST_PACKAGES += git
 TEST_PROGRAMS += $(RELEASE)/built
 IN_RELEASE = env -u BUILD -u SANITIZE -u CFLAGS -u MAKEFLAGS -u MAKELEVEL make -s -C $(RELEASE)
 
+.PHONY: release-programs
+release-programs: $(RELEASE)/built
+
 $(RELEASE)/Makefile: | packages
 	@mkdir -p $(@D)
 	git archive --output $(@D).tar $(RELEASE_COMMIT)

@@ -9,7 +9,8 @@ import pytest
 from faults import checker, mutants, run, schedule
 from faults.clock import Clock
 from faults.history import History
-from faults.kinds import KINDS
+from faults.kinds import KINDS, QUICK_KINDS
+from harness import ROOT
 from harness import run as run_program
 
 FAULTS = 60
@@ -19,14 +20,52 @@ WANTED = ("restarts", "streams whole", "placed from the queue", "times at the qu
 TARGETS = {"hosts": ["a", "b", "c"], "controllers": ["x", "y"], "database": ["database"]}
 
 
-def test_promises_hold_under_every_kind_of_fault(tmp_path):
+def test_promises_hold_under_each_quick_kind_of_fault(tmp_path):
     seed = 1
-    history = run.run(tmp_path, seed, FAULTS, wanted=WANTED)
+    history = run.run(tmp_path, seed, FAULTS, [*QUICK_KINDS], wanted=WANTED)
     found = checker.check(history, silence_s=SILENCE_S)
     assert not found, (f"{checker.describe(found)}\nThe history is in {tmp_path}. "
-                       f"Run it again with: make faults SEED={seed} FAULTS={FAULTS}")
-    assert {record["name"] for record in history if record["kind"] == "fault"} == set(KINDS)
+                       "Run this test again for the same faults.")
+    assert {record["name"] for record in history if record["kind"] == "fault"} == set(QUICK_KINDS)
     assert all(map(checker.tally(history).get, WANTED))
+
+
+def run_apart(tmp_path, *flags):
+    """In a process of its own, which can have its own mounts. It fails on a violation, and if a
+    kind of fault has done no harm."""
+    directory = tmp_path / "run"
+    done = run_program(sys.executable, "-m", "faults.run", directory, "--seed=1", *flags,
+                       env={"PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/e2e"}, timeout=None)
+    assert done.returncode == 0, done.stdout + done.stderr
+    with open(directory / "history.jsonl") as lines:
+        return list(map(json.loads, lines))
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_each_other_kind_of_fault_does_its_harm_and_breaks_no_promise(tmp_path):
+    others = [name for name in KINDS if name not in QUICK_KINDS]
+    history = run_apart(tmp_path, f"--faults={len(others)}", "--kinds", *others)
+    assert {record["name"] for record in history
+            if any(record.get("effects", {}).values())} == set(others)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_promises_hold_through_a_rolling_upgrade_among_faults(tmp_path):
+    tally = checker.tally(run_apart(tmp_path, "--from-release", "--faults=80",
+                                    "--kinds", *QUICK_KINDS))
+    assert (tally["controllers upgraded"], tally["agents upgraded"]) == (2, 6)
+    assert tally["shims left by the release"] > 0
+
+
+def test_kind_is_harmless_until_it_has_had_each_of_its_effects():
+    def fault(name, **effects):
+        return {"kind": "fault", "name": name, "effects": effects}
+    assert schedule.harmless([
+        fault("uncounted"), fault("missed", cut=0), fault("half", cut=2, silenced=0),
+        fault("in the end", cut=1, silenced=0), fault("in the end", cut=0, silenced=1),
+    ]) == ["half", "missed"]
 
 
 def test_history_ends_where_it_was_judged(tmp_path):

@@ -100,14 +100,14 @@ class Database:
 
 class Cluster:
     """A server with a directory and a port of its own. `env` is added to its environment, and
-    `wrapper` is a command line that it runs under."""
+    `wrapper` is a command line that it runs under. `data` puts its data directory elsewhere."""
 
-    def __init__(self, env=None, wrapper=(), **settings):
+    def __init__(self, env=None, wrapper=(), data=None, **settings):
         # Not under pytest's directory, which only its owner may enter.
         self.directory = Path(tempfile.mkdtemp(prefix="tenure-test-pg-"))
         if owner := unprivileged():
             os.chown(self.directory, owner["user"], owner["group"])
-        self.data = self.directory / "data"
+        self.data = data or self.directory / "data"
         self.port = free_port()
         self.databases = []
         flags = [f"--{name}={value}" for name, value in {**SETTINGS, **settings}.items()]

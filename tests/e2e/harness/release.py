@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from .process import ROOT
@@ -11,13 +12,22 @@ RELEASE_BUILD = RELEASE / "build"
 
 # The requests from which it made some of the dump's sandboxes.
 CREATES = json.loads((ROOT / "tests/release/creates.json").read_text())
+DUMP = ROOT / "tests/release/database.sql"
 
 
-def load_dump(database):
-    done = database.psql("--quiet", "--single-transaction", "-f",
-                         ROOT / "tests/release/database.sql")
+def load_dump(database, dump=DUMP):
+    done = database.psql("--quiet", "--single-transaction", "-f", dump)
     assert done.returncode == 0, done.stderr
     return database
+
+
+def load_unused(database, directory):
+    """The dump, with only the rows of a new database. The release cannot make one on every
+    version of PostgreSQL."""
+    used = r"(?ms)^COPY public\.(?!fleet |event_numbering |schema_migrations |transitions ).*?^\\\."
+    dump = directory / "unused.sql"
+    dump.write_text(re.sub(used, "", DUMP.read_text()))
+    return load_dump(database, dump)
 
 
 def every_row(database, columns=None):
