@@ -60,6 +60,14 @@ MUTANTS = {
         "two_copies", ["refuse_connections"],
         [Patch("src/controller/power/fence_agent.c", "status != EXIT_IS_OFF || !said_off(agent)",
                "status != 0 && !said_off(agent)")]),
+    "fence-timeout": Mutant(
+        "two_copies", ["hang_fencing"],
+        [Patch("src/controller/power/fence_agent.c",
+               '"the fence agent did not finish within --fence-timeout"', "NULL")]),
+    "whole-file": Mutant(
+        "stream_misled", ["abandon_upload", "cut_streams"],
+        [Patch("src/helper/files.c", "return NULL;\n        if (!write_all(file->fd,",
+               "break;\n        if (!write_all(file->fd,")]),
     "spare-keep": Mutant(
         "keep_disturbed", ["refuse_connections"],
         [Patch("sql/logic/41_reclaim.sql", " AND power_fence_obstacle(a, l) IS NULL", "")]),
