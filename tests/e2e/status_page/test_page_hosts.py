@@ -61,7 +61,13 @@ def test_verdicts_are_on_a_real_request_that_the_reader_can_change(steady, start
     page.type("template", "")
     agrees("with no template", big="eligible", small="eligible", bare="eligible")
     page.type("cpu", "lots")
-    page.wait_text("trouble", "refuses this view: cpu")
+    page.wait_text("mistakes", "cpu must be")
+    page.open(steady, "#/hosts?cpu=1,5&memory_mb=-1&disk_mb=7")
+    page.wait_text("mistakes", "memory_mb must be")
+    assert "cpu must be" in page.text("mistakes") and "--disk-mb 7" in page.text("request")
+    assert {"big", "small"} <= set(page.column("hosts", "Host"))
+    page.open(steady, "#/hosts?limit=lots")
+    page.wait_text("trouble", "refuses this view: limit")
     assert not page.rows("hosts")
 
 
@@ -129,7 +135,7 @@ def test_refused_hosts_and_a_disagreement_on_timers_are_shown(steady, start_cont
     page.open(steady)
     page.type("token", token + "\n")
     page.wait_column("refused", "Host", ["stranger"])
-    assert "tenure token create --role host" in page.text()
+    assert "tenure token create --role host" in page.text() and "by itself" in page.text()
     page.wait_text("notices", "1 host is refused")
     page.wait_text("notices", "disagree with the fleet's timers")
 

@@ -17,4 +17,4 @@ export const refusedCard = (page, hosts) => hosts.length > 0 && card(page, "Refu
   }, hosts, (host) => host.agent_id),
   note("An id here is only what a caller claimed. To readmit a host that is yours, put the output of ",
        el("code", "tenure token create --role host --agent HOST"),
-       " in its agent's token file, and restart the agent. That stops no sandbox."));
+       " in its agent's token file. The agent takes it up by itself, unless it is of Tenure 0.1.0 and needs a restart."));

@@ -16,8 +16,20 @@ export const VERDICT_TONES = {
 
 const requestIn = ({ template, cpu, memory_mb, disk_mb }) => ({ template, cpu, memory_mb, disk_mb });
 
-export const getStanding = ({ query }, filters) => get("v1/standing",
-  { ...requestIn(query), template: query.template ?? DEFAULT_TEMPLATE, ...filters });
+// A part of the request that the controller refuses is left out, and `mistakes` says why, so that a slip
+// of the hand hides nothing of the fleet. A refusal begins with the name of its field.
+export async function getStanding({ query }, filters, mistakes = []) {
+  const request = requestIn(query);
+  try {
+    const standing = await get("v1/standing", { ...request, template: query.template ?? DEFAULT_TEMPLATE, ...filters });
+    return { ...standing, mistakes };
+  } catch (error) {
+    const wrong = error.status === 400 &&
+      Object.keys(request).find((name) => request[name] !== undefined && error.message.startsWith(`${name} `));
+    if (!wrong) throw error;
+    return getStanding({ query: { ...query, [wrong]: undefined } }, filters, [...mistakes, error.message]);
+  }
+}
 
 export async function getTemplateNames() {
   const { items, offered } = await getSeldom("v1/templates", TEMPLATES_MAX_AGE_MS);
@@ -39,6 +51,8 @@ export function requestFields(page) {
        textField(page, "template", "Template", { fallback: DEFAULT_TEMPLATE, list: "templates", placeholder: "none" }),
        amount("cpu", "CPU"), amount("memory_mb", "Memory MB"), amount("disk_mb", "Disk MB"),
        el("datalist", { id: "templates" }, templates.map((value) => el("option", { value })))),
+    standing?.mistakes.length > 0 && el("p.notice.warn", { id: "mistakes" },
+      `Part of this request is wrong, and its default is used instead: ${standing.mistakes.join("; ")}.`),
     standing && el("p.note", { id: "request" },
       `${count(standing.hosts.eligible)} of ${count(standing.hosts.total)} ${page.isOld ? "could" : "can"} take `,
       `${standing.request.template ?? "a sandbox with no template"} at ${size(standing.request)}. `,
