@@ -1750,12 +1750,13 @@ components:
           items:
             type: object
             properties:
+              controller: {type: string, description: "Its machine, its pid and a random part."}
               version: {type: string}
               renew_interval_ms: {type: integer}
               lease_ttl_ms: {type: integer}
               stale_after_ms: {type: integer}
               reclaim_grace_ms: {type: integer}
-            required: [version, renew_interval_ms, lease_ttl_ms, stale_after_ms]
+            required: [controller, version, renew_interval_ms, lease_ttl_ms, stale_after_ms]
       required: [renew_interval_ms, lease_ttl_ms, stale_after_ms, reclaim_grace_ms, tick_ms,
         detection_window_ms, set_by, disagreeing]
     Timing:

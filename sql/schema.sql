@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 30.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 31.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -676,7 +676,7 @@ CREATE TABLE public.controllers (
 )
 WITH (fillfactor='10');
 COMMENT ON TABLE public.controllers IS 'Each run of a controller that was at work in the last day.';
-COMMENT ON COLUMN public.controllers.name IS 'Chosen at random when it starts.';
+COMMENT ON COLUMN public.controllers.name IS 'Its machine, its pid and a random part. That of Tenure 0.1.0 is all random.';
 COMMENT ON COLUMN public.controllers.version IS 'Of Tenure.';
 COMMENT ON COLUMN public.controllers.logic_version IS 'The version of the logic that it was built with.';
 COMMENT ON COLUMN public.controllers.seen_at IS 'Its last tick.';
@@ -1724,7 +1724,7 @@ BEGIN
     )
     INSERT INTO events (kind, cause, detail)
     SELECT 'timing', 'disagreement',
-           jsonb_build_object('timers', timers_now(), 'flags', flags, 'version', version)
+           jsonb_build_object('timers', timers_now(), 'flags', flags, 'controller', name, 'version', version)
     FROM changed WHERE changed.disagrees;
 END $$;
 

@@ -118,6 +118,6 @@ BEGIN
     )
     INSERT INTO events (kind, cause, detail)
     SELECT 'timing', 'disagreement',
-           jsonb_build_object('timers', timers_now(), 'flags', flags, 'version', version)
+           jsonb_build_object('timers', timers_now(), 'flags', flags, 'controller', name, 'version', version)
     FROM changed WHERE changed.disagrees;
 END $$;

@@ -22,7 +22,7 @@ CREATE TABLE controllers (
 ) WITH (fillfactor = 10);
 
 COMMENT ON TABLE controllers IS 'Each run of a controller that was at work in the last day.';
-COMMENT ON COLUMN controllers.name IS 'Chosen at random when it starts.';
+COMMENT ON COLUMN controllers.name IS 'Its machine, its pid and a random part. That of Tenure 0.1.0 is all random.';
 COMMENT ON COLUMN controllers.version IS 'Of Tenure.';
 COMMENT ON COLUMN controllers.logic_version IS 'The version of the logic that it was built with.';
 COMMENT ON COLUMN controllers.seen_at IS 'Its last tick.';

@@ -9,7 +9,8 @@ SELECT '', NULL, jsonb_strip_nulls(timers_now() || jsonb_build_object(
              FROM former_timers AS f
              WHERE f.until_ms >= fleet_clock_ms() AND f.stale_after_ms > t.stale_after_ms
              HAVING count(*) > 0),
-    'disagreeing', (SELECT coalesce(jsonb_agg(c.flags || jsonb_build_object('version', c.version)
-                                              ORDER BY c.live_since), '[]')
+    'disagreeing', (SELECT coalesce(jsonb_agg(
+                        c.flags || jsonb_build_object('controller', c.name, 'version', c.version)
+                        ORDER BY c.live_since), '[]')
                     FROM controllers AS c WHERE is_at_work(c) AND disagrees(c))))
 FROM timers AS t WHERE t.only_row

@@ -55,6 +55,7 @@ static const struct column fleet_record[] = {
     { "Refused hosts", "refused_hosts" },
     { "Brake", "brake", cell_brake },
     { "Timing", "timing", cell_timing },
+    { "Disagreeing", "disagreeing" },
     { NULL },
 };
 
@@ -98,6 +99,19 @@ static json_t *describe_queues(struct invocation *invocation)
     return waiting ? json_string(text->str) : json_null();
 }
 
+/* Names the controllers whose flags are not the fleet's timers. */
+static json_t *describe_disagreement(struct invocation *invocation)
+{
+    json_auto_t *timing = remote_find(invocation, "/v1/timing");
+    g_autoptr(GString) names = g_string_new(NULL);
+    size_t index;
+    json_t *flags;
+    json_array_foreach (json_object_get(timing, "disagreeing"), index, flags)
+        g_string_append_printf(names, "%s%s", index ? ", " : "",
+                               text_or_empty(flags, "controller"));
+    return names->len ? json_sprintf("the flags of %s; see `tenure timing`", names->str) : NULL;
+}
+
 int status_main(struct invocation *invocation)
 {
     json_auto_t *fleet = remote_ask(invocation, "GET", "/v1/fleet", NULL);
@@ -111,6 +125,9 @@ int status_main(struct invocation *invocation)
     json_object_set_new(fleet, "faults", describe_faults(invocation));
     if (field_number(json_object_get(fleet, "sandboxes"), "queued") > 0)
         json_object_set_new(fleet, "queued", describe_queues(invocation));
+    json_t *disagreement = describe_disagreement(invocation);
+    if (disagreement)
+        json_object_set_new(fleet, "disagreeing", disagreement);
     json_object_set_new(fleet, "url", json_string(tenure_client_url(invocation->client)));
     print_record(fleet_record, fleet);
     return EXIT_SUCCESS;

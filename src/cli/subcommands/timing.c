@@ -61,11 +61,12 @@ static void print_timing(const json_t *timing)
     json_t *flags;
     json_array_foreach (json_object_get(timing, "disagreeing"), index, flags) {
         bool has_grace = json_object_get(flags, "reclaim_grace_ms");
-        say("A controller of Tenure %s disagrees: it was started with --renew-interval %s "
+        say("The controller %s, of Tenure %s, disagrees: it was started with "
+            "--renew-interval %s "
             "--stale-after %s --lease-ttl %s%s%s.",
-            text_or_empty(flags, "version"), DURATION_OF(flags, "renew_interval_ms"),
-            DURATION_OF(flags, "stale_after_ms"), DURATION_OF(flags, "lease_ttl_ms"),
-            has_grace ? " --reclaim-grace " : "",
+            text_or_empty(flags, "controller"), text_or_empty(flags, "version"),
+            DURATION_OF(flags, "renew_interval_ms"), DURATION_OF(flags, "stale_after_ms"),
+            DURATION_OF(flags, "lease_ttl_ms"), has_grace ? " --reclaim-grace " : "",
             has_grace ? DURATION_OF(flags, "reclaim_grace_ms") : "");
     }
 }

@@ -1,5 +1,7 @@
 #include "controller/background/fleet_timers.h"
 
+#include <unistd.h>
+
 #include <glib.h>
 #include <string.h>
 
@@ -101,12 +103,19 @@ void fleet_timers_start(struct fleet_timers *timers, timers_fn *started)
     store_submit(timers->store, OP_OFFER_FLAGS, item, on_offered, timers);
 }
 
+/* It tells an operator where to look, and is never that of another run. */
+static char *make_name(void)
+{
+    g_autofree char *random = g_uuid_string_random();
+    return g_strdup_printf("%s/pid-%d/%.8s", g_get_host_name(), (int)getpid(), random);
+}
+
 struct fleet_timers *fleet_timers_new(struct store *store, struct timing *timing,
                                       timers_fn *changed, void *caller)
 {
     struct fleet_timers *timers = g_new(struct fleet_timers, 1);
     *timers = (struct fleet_timers){
-        store, timing, changed, .caller = caller, .flags = *timing, .name = g_uuid_string_random()
+        store, timing, changed, .caller = caller, .flags = *timing, .name = make_name()
     };
     return timers;
 }

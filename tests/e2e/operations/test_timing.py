@@ -145,6 +145,9 @@ def test_other_flags_are_reported_and_take_over_once_nobody_contests_them(start_
     assert odd.metric("tenure_controllers_disagreeing") == 1
     odd.wait_log("flags are not the fleet's timers")
     assert "disagrees: it was started with --renew-interval 5s" in tenure_timing(first).stdout
+    for command in "timing", "status":
+        shown = run("tenure", command, env={"TENURE_URL": first.url}).stdout
+        assert f"/pid-{odd.pid}/" in shown and f"/pid-{first.pid}/" not in shown
 
     first.kill()
     database.execute("UPDATE controllers SET live_since = live_since - interval '1 hour'")
@@ -156,6 +159,7 @@ def test_other_flags_are_reported_and_take_over_once_nobody_contests_them(start_
     wait_for(lambda: odd.metric("tenure_controllers_disagreeing") == 0)
     wait_for(lambda: [event["cause"] for event in odd.events(kind="timing")]
              == ["disagreement", "flags"])
+    assert "Disagreeing" not in run("tenure", "status", env={"TENURE_URL": odd.url}).stdout
 
 
 def test_killed_controller_does_not_contest_its_successors_flags(start_controller, database):
