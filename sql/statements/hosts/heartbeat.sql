@@ -1,9 +1,6 @@
 -- Replaces the offer of a fresh host, fenced or not. What the host uses beyond the sandboxes that
 -- it manages is kept apart from the reservations, so a late heartbeat cannot undo one. No row means
 -- that the host must first pass admit_heartbeat.sql.
---
--- A host without a lease calls none of its sandboxes managed. Its rows then stand in, as they do for a
--- host that leaves those figures out, or each sandbox would count twice.
 UPDATE agents AS a
 SET heartbeat_at = statement_timestamp(), heartbeat_clock_ms = (SELECT fleet_clock_ms()),
     region = r.region,
@@ -11,10 +8,12 @@ SET heartbeat_at = statement_timestamp(), heartbeat_clock_ms = (SELECT fleet_clo
     memory_mb_total = r.memory_mb_total,
     disk_mb_total = coalesce(r.disk_mb_total, 0),
     net_slots_total = coalesce(r.net_slots_total, 16384),
-    cpu_unaccounted = greatest(0, r.cpu_used - coalesce(said.cpu, own.cpu)),
-    memory_mb_unaccounted = greatest(0, r.memory_mb_used - coalesce(said.memory_mb, own.memory_mb)),
-    disk_mb_unaccounted = greatest(0, r.disk_mb_used - coalesce(said.disk_mb, own.disk_mb)),
-    net_slots_unaccounted = greatest(0, r.net_slots_used - coalesce(said.net_slots, own.net_slots)),
+    cpu_unaccounted = greatest(0, r.cpu_used - coalesce(r.cpu_managed, own.cpu)),
+    memory_mb_unaccounted =
+        greatest(0, r.memory_mb_used - coalesce(r.memory_mb_managed, own.memory_mb)),
+    disk_mb_unaccounted = greatest(0, r.disk_mb_used - coalesce(r.disk_mb_managed, own.disk_mb)),
+    net_slots_unaccounted =
+        greatest(0, r.net_slots_used - coalesce(r.net_slots_managed, own.net_slots)),
     -- A host without a lease or a work list calls none of its sandboxes managed, so it cannot tell.
     -- Disk is left out, since kept files are not work.
     has_unmanaged_work = CASE
@@ -50,30 +49,15 @@ FROM json_to_recordset(locked($1)) AS r (
         resources jsonb, labels jsonb, artifacts jsonb, stream_memory boolean, can_freeze boolean,
         cannot_start text, template_faults jsonb, features jsonb),
     LATERAL (
-        SELECT CASE WHEN greatest(r.cpu_managed, r.memory_mb_managed, r.disk_mb_managed,
-                                  r.net_slots_managed) = 0
-                         AND greatest(r.cpu_used, r.memory_mb_used, r.disk_mb_used, r.net_slots_used) > 0
-                    THEN (SELECT l.holder = r.holder AND NOT is_live(l)
-                          FROM agent_leases AS l WHERE l.agent_id = r.agent_id) END IS TRUE
-        OFFSET 0) AS lease (is_over)
-    LEFT JOIN LATERAL (
-        SELECT r.cpu_managed, r.memory_mb_managed, r.disk_mb_managed, r.net_slots_managed
-        WHERE NOT lease.is_over) AS said (cpu, memory_mb, disk_mb, net_slots) ON true,
-    LATERAL (
         SELECT coalesce(sum(s.cpu), 0) AS cpu, coalesce(sum(s.memory_mb), 0) AS memory_mb,
-               count(*) AS net_slots,
-               coalesce(sum(s.disk_mb), 0) + coalesce((
-                   SELECT sum(k.disk_mb) FROM kept_files AS k
-                   WHERE lease.is_over AND k.agent_id = r.agent_id), 0) AS disk_mb
+               coalesce(sum(s.disk_mb), 0) AS disk_mb, count(*) AS net_slots
         FROM sandboxes AS s
-        WHERE (lease.is_over
-               OR (r.cpu_used > 0 AND r.cpu_managed IS NULL)
+        WHERE ((r.cpu_used > 0 AND r.cpu_managed IS NULL)
                OR (r.memory_mb_used > 0 AND r.memory_mb_managed IS NULL)
                OR (r.disk_mb_used > 0 AND r.disk_mb_managed IS NULL)
                OR (r.net_slots_used > 0 AND r.net_slots_managed IS NULL))
           AND s.owner_agent_id = r.agent_id AND s.holder = r.holder
-          AND NOT has_ended(s.status)
-          AND (s.status IN ('running', 'paused') OR (lease.is_over AND s.status <> 'creating'))) AS own
+          AND NOT has_ended(s.status) AND s.status IN ('running', 'paused')) AS own
 WHERE a.id = r.agent_id
   AND a.holder = r.holder
   AND is_fresh(a)

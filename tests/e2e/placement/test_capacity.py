@@ -50,18 +50,6 @@ def test_running_rows_stand_in_for_a_host_that_reports_no_managed_part(steady):
     assert used(steady, "a") == (3 + 3, 1024 + 100)
 
 
-def test_fenced_hosts_sandboxes_are_not_counted_twice(steady):
-    [host] = join(steady, "a", **with_disk(1000))
-    host.run(steady.place(cpu=2, disk_mb=100))
-    steady.place(cpu=1)
-    steady.operate("a", "fence")
-    sizes = {"cpu": 2 + 3, "memory_mb": 512 + 100, "disk_mb": 100 + 7, "net_slots": 1}
-    host.heartbeat(**{f"{name}_used": size for name, size in sizes.items()},
-                   **{f"{name}_managed": 0 for name in sizes}).expect()
-    shown = steady.host("a")
-    assert [shown[f"{name}_used"] for name in sizes] == [3 + 3, 1024 + 100, 107, 2]
-
-
 def test_unaccounted_room_is_never_negative(steady):
     [host] = join(steady, "a")
     host.run(steady.place(cpu=2))
