@@ -10,11 +10,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import psycopg
 from harness import wait_for
 
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
 MS_REMOUNT, MS_REC, MS_PRIVATE, MNT_DETACH = 0x20, 0x4000, 0x40000, 2
 HOST_MB, DATABASE_MB = 128, 1024
+# The log is written in large segments, so it would seldom need room just then by itself.
+NEW_SEGMENT_SHARE = 0.4
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 
@@ -92,6 +95,9 @@ def fill_database_disk(fleet, _, chance):
             return primary.answers()
 
     with fleet.store.disks[primary].full():
+        if chance.random() < NEW_SEGMENT_SHARE:
+            with contextlib.suppress(psycopg.Error):
+                primary.admin("SELECT pg_switch_wal()")
         yield
     wait_for(is_back, timeout=60)
     fleet.store.wait_synchronous()
