@@ -225,6 +225,7 @@ def test_a_silent_connection_is_given_up(start_controller, start_agent, start_pr
     assert controller.host("a")["term"] == term
 
 
+@pytest.mark.slow
 def test_a_rolling_restart_under_load_changes_no_pid(start_controller, start_agent, background,
                                                      cleanup):
     controller = start_controller(steady=True, interval="200ms", lease_ttl="20s", stale_after="20s")

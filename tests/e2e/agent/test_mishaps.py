@@ -172,6 +172,7 @@ def test_a_failing_stop_shows_in_a_row_of_any_status(steady, start_agent, tmp_pa
     assert box.row()["status"] == "stopping" and "vm" in steady.host("a")["artifacts"]
 
 
+@pytest.mark.slow
 def test_only_an_operator_overrules_a_failing_stop(steady, start_agent, tmp_path, mend):
     agent = start_agent(steady, templates=write_templates(tmp_path, vm=RUNTIME + FAILING_STOP))
     box = Sandbox(steady, template="vm")

@@ -94,6 +94,7 @@ def test_input_that_waits_behind_a_request_does_not_spin_the_loop(steady, databa
         assert not wire.answered()
 
 
+@pytest.mark.slow
 def test_slow_senders_and_readers_meet_a_deadline_that_a_quiet_stream_does_not(steady, connect):
     drips = [connect(b"GET /healthz HTTP/1.1\r\nSlow: "),
              connect(head("POST", "/v1/schedule", length=MIB))]

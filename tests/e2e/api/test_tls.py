@@ -160,6 +160,7 @@ def test_unfinished_handshakes_do_not_keep_a_new_host_out(secure, cleanup):
     assert flood[0].hung_up()
 
 
+@pytest.mark.slow
 def test_expired_certificate_only_freezes_replace_copies_until_it_is_renewed(
         start_controller, start_agent, tmp_path, authority, served):
     controller = start_controller(tls_cert=served.certificate, tls_key=served.key,

@@ -154,6 +154,7 @@ def test_streams_use_tls_the_token_and_the_next_controller(start_controller, sta
 
 
 @pytest.mark.parametrize("old", ["agent", "controller"])
+@pytest.mark.slow
 def test_beside_the_last_release_the_plain_things_work_and_the_rest_is_refused_by_name(
         old, start_controller, start_agent, database, processes, cleanup, tmp_path):
     build = RELEASE_BUILD if old == "controller" else BUILD

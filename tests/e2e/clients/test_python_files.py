@@ -68,6 +68,7 @@ def described(top):
     return {path.relative_to(top): describe(path, path.lstat()) for path in top.rglob("*")}
 
 
+@pytest.mark.slow
 def test_a_large_file_and_tree_move_in_constant_memory(sandbox, tmp_path):
     (tmp_path / "in").mkdir()
     data = random.Random(1).randbytes(MIB) * 40

@@ -307,6 +307,7 @@ def test_tls_checks_the_issuer_and_the_name(serve, tmp_path, monkeypatch):
     assert handle(right).refresh().status == "running"
 
 
+@pytest.mark.slow
 def test_pip_installs_it_offline_with_its_types_and_nothing_else(serve, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "src/python", source)

@@ -7,6 +7,7 @@ import os
 import random
 import re
 import shutil
+from functools import partial
 
 import pytest
 
@@ -52,6 +53,7 @@ def test_an_image_brings_its_files_variables_command_and_directory(steady, proce
         f"/srv /bin {AWKWARD}"
 
 
+@pytest.mark.slow
 def test_importing_again_spares_running_sandboxes_and_the_operators_lines(steady, start_agent, base,
                                                                           tmp_path):
     templates = tmp_path / "templates"
@@ -95,7 +97,8 @@ def test_the_manuals_lines_make_a_template(tmp_path):
     assert (tmp_path / "tenure-templates/app.conf").read_text().endswith("\nnetwork = private\n")
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress])
+@pytest.mark.parametrize("compress", [partial(gzip.compress, compresslevel=1),
+                                      partial(lzma.compress, preset=0)], ids=["gzip", "xz"])
 def test_a_compressed_image_of_a_bare_shell_can_be_used_at_once(steady, start_agent, base, tmp_path,
                                                                 compress):
     source = write_docker_archive(tmp_path / "app", [base], Cmd=["/bin/sh"])

@@ -194,6 +194,7 @@ def follow_manual(heading, directory, **variables):
 
 
 @pytest.mark.parametrize("onto", ["data", "new machine"])
+@pytest.mark.slow
 def test_backup_is_restored_with_the_brake_held(embedded, launch, scratch, onto):
     embedded.remember("before")
     conninfo = embedded.wait_log(r'conninfo="([^"]+)"')[1]

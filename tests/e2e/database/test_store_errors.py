@@ -86,6 +86,7 @@ def test_database_with_no_connection_to_spare_says_so(steady, database):
 
 
 @pytest.mark.parametrize("controllers", [1, 2])
+@pytest.mark.slow
 def test_without_its_synchronous_standby_a_controller_is_not_ready(start_cluster, start_controller,
                                                                    controllers):
     primary = start_cluster()

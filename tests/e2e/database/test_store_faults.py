@@ -74,6 +74,7 @@ def test_silent_connection_is_given_up_and_dialled_afresh(linked, link, directio
     assert (shown["cpu_used"], shown["memory_mb_used"]) == (1, 512)
 
 
+@pytest.mark.slow
 def test_hung_server_blocks_neither_the_loop_nor_a_stop(start_cluster, start_controller):
     cluster = start_cluster()
     controller = start_controller(database=cluster.create_database(), **IMPATIENT)
@@ -89,6 +90,7 @@ def test_hung_server_blocks_neither_the_loop_nor_a_stop(start_cluster, start_con
 
 
 @pytest.mark.parametrize("stalled_in", ["transaction", "dial"])
+@pytest.mark.slow
 def test_stalled_controller_does_not_blame_its_database(start_controller, database, link,
                                                         background, stalled_in):
     controller = start_controller(database=database.conninfo_at(link.port), steady=True)

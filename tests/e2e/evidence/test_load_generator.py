@@ -55,6 +55,7 @@ def test_the_totals_since_joining_add_up_the_later_reports(controller, processes
     assert totals["p99_ms"] == totals["max_ms"] == max(period["max_ms"] for period in periods)
 
 
+@pytest.mark.slow
 def test_hosts_that_lapse_are_counted(controller, processes):
     fleet, _ = start_fleet(processes, controller, hosts=3)
     controller.stop()

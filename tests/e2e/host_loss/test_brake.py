@@ -107,6 +107,7 @@ def test_hosts_that_left_on_purpose_or_run_nothing_are_not_counted(steady, datab
     wait_for(lambda: brake(steady) == {"engaged": False, "mode": "auto", "counted": 1, "silent": 1})
 
 
+@pytest.mark.slow
 def test_hosts_scaled_away_do_not_hold_it_for_ever(start_controller, busy_hosts, live_host):
     controller = start_controller(**BRISK, brake_max="1s", reclaim_rate=1000)
     set_brake(controller, "hold")

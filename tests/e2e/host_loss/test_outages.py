@@ -24,6 +24,7 @@ def assert_undisturbed(controller, host, database):
     assert controller.violations() == {}
 
 
+@pytest.mark.slow
 def test_long_database_outage_loses_moves_and_stops_nothing(start_cluster, start_controller,
                                                             live_host):
     cluster = start_cluster()
@@ -86,6 +87,7 @@ def test_stale_decision_of_a_stalled_controller_touches_no_row(start_controller,
     assert not bystander.host("a")["fenced"]
 
 
+@pytest.mark.slow
 def test_any_controller_can_be_killed_with_no_host_fenced(start_controller, database, background):
     controllers = [start_controller(interval="500ms", lease_ttl="10s") for _ in range(3)]
     [host] = join(controllers[0], "a", cpu_total=1000, memory_mb_total=10**6)

@@ -99,6 +99,7 @@ def wait_failure(controller, database):
     return failure
 
 
+@pytest.mark.slow
 def test_fence_ipmilan_switches_a_host_off_before_its_sandbox_runs_elsewhere(
         start_controller, start_agent, start_proxy, processes, database, tmp_path):
     bmc, journal = Bmc(processes, tmp_path), Journal(tmp_path / "journal")

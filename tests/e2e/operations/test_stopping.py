@@ -167,6 +167,7 @@ def test_no_create_fails_while_the_only_agent_is_restarted(start_controller, sta
 
 @pytest.mark.parametrize("grace", ["1h", "300ms"], ids=["second signal", "end of the grace"])
 @pytest.mark.parametrize("which, status", [("controller", 503), ("agent", 502)])
+@pytest.mark.slow
 def test_call_that_goes_on_too_long_is_cut_and_told(start_controller, start_agent, background,
                                                     grace, which, status):
     controller = start_controller(steady=True, shutdown_grace=grace)

@@ -215,6 +215,7 @@ def test_port_rests_before_another_sandbox_has_it_even_across_a_restart(steady, 
     assert offered() == 1 and steady.violations() == {}
 
 
+@pytest.mark.slow
 def test_connections_past_the_bound_wait_their_turn(steady, start_host, cleanup):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
@@ -232,6 +233,7 @@ def test_connections_past_the_bound_wait_their_turn(steady, start_host, cleanup)
     assert waiting.recv(1) == b"!"
 
 
+@pytest.mark.slow
 def test_silent_clients_lose_their_slots_once_the_server_has_closed(steady, start_host, tmp_path,
                                                                     cleanup):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

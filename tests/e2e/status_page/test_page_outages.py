@@ -18,6 +18,7 @@ def link(database, start_proxy, postgres):
     return start_proxy(postgres.port)
 
 
+@pytest.mark.slow
 def test_old_figures_look_old_and_unknown_ones_are_not_zero(start_controller, start_agent, database,
                                                             link, page):
     def start(**options):

@@ -36,6 +36,7 @@ def put_tree(box, path, packed):
     return fs(box, "PUT", path, packed, format="tar")
 
 
+@pytest.mark.slow
 def test_a_large_file_goes_in_and_comes_out_and_never_meets_the_database(steady, database, box):
     data = random.Random(1).randbytes(40 * MIB)
     assert box.write("big", data).expect()["bytes"] == len(data)

@@ -318,7 +318,7 @@ def test_releases_controller_with_a_longer_ttl_cuts_no_lease_short_and_lifts_no_
     for host in hosts:
         granted(host.lease)
     age_renewals(database, 6)
-    wait_for(lambda: new.get("/v1/brake")["engaged"])
+    wait_for(lambda: new.operate("x", "undrain") and new.get("/v1/brake")["engaged"])
     new.stop()
     make_old_tick(old, database)
     assert database.value("SELECT brake_engaged FROM fleet")
