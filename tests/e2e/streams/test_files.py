@@ -7,6 +7,8 @@ import socket
 import tarfile
 from urllib.parse import urlencode
 
+import pytest
+
 from harness import wait_for
 from harness.sandbox import Sandbox
 from harness.sockets import MIB, Wire, head
