@@ -306,7 +306,7 @@ def test_command_line_manages_tokens_by_database_and_by_http(database, start_con
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ([], "role must be"), (["--role", "boss"], "role must be"), (["--role", "host"], "agent_id"),
+    ([], "role must be"), (["--role", "boss"], "role must be"), (["--role", "host"], "--agent"),
     (["--role", "admin", "--project", "p"], "project"),
     (["--role", "join", "--name", "a b"], "name"),
 ])
