@@ -19,6 +19,7 @@ int64_t amounts_custom(const struct amounts *amounts, const char *name)
 
 static void drop(struct amounts *amounts, struct resource *resource)
 {
+    g_assert(amounts->custom_count > 0);
     const struct resource *last = &amounts->custom[--amounts->custom_count];
     g_free(resource->name);
     memmove(resource, resource + 1, (size_t)(last - resource) * sizeof *resource);
