@@ -155,7 +155,8 @@ def test_other_flags_are_reported_and_take_over_once_nobody_contests_them(start_
                      " WHERE NOT disagrees")
     # An operator's action brings a tick forward.
     wait_for(lambda: odd.operate("a", "undrain") and host.lease()["interval_ms"] == 5000)
-    odd.wait_log(r"(?s)renew_interval=10m.*renew_interval=5s", timeout=20)  # not a tick later
+    wait_for(lambda: odd.operate("a", "undrain")
+             and odd.metric("tenure_renew_interval_seconds") == 5)
     wait_for(lambda: odd.metric("tenure_controllers_disagreeing") == 0)
     wait_for(lambda: [event["cause"] for event in odd.events(kind="timing")]
              == ["disagreement", "flags"])
