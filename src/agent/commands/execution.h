@@ -4,8 +4,8 @@
  * connected. Nothing here talks to the controller: runner.h does that. */
 #pragma once
 
-#include "agent/commands/shim_call.h"
 #include "agent/copies/copy.h"
+#include "agent/copies/shim_call.h"
 #include "agent/streams/host_stream.h"
 
 #include <jansson.h>

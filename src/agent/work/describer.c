@@ -10,12 +10,6 @@ enum { RECALL_MS = 5000 };
 static void on_reply(void *context, const struct tenure_reply *reply);
 static void on_recalled(evutil_socket_t fd, short events, void *context);
 
-static const struct copy *current_copy(const struct describer *describer)
-{
-    return copies_find(describer->list->copies, field_text(describer->current, "id"),
-                       field_integer(describer->current, "fencing_token"));
-}
-
 static json_t *description_of(const struct copy *copy, json_t *request)
 {
     static const char *const beside_request[] = { "project", "created_at", "request_digest", NULL };
@@ -38,8 +32,6 @@ static void recall_env(struct describer *describer, const struct copy *copy)
                     &(struct shim_call_order){ ORDER_GIVE_ENV, copy->directory, RECALL_MS,
                                                .file = describer->env_file,
                                                .changed = describer->recalled });
-    if (describer->recall->over)
-        event_active(describer->recalled, 0, 0);
 }
 
 static void end_recall(struct describer *describer)
@@ -53,7 +45,9 @@ static void end_recall(struct describer *describer)
 static void describe(struct describer *describer, json_t *env)
 {
     struct tenure_lease lease;
-    const struct copy *copy = current_copy(describer);
+    const struct copy *copy =
+        copies_find(describer->list->copies, field_text(describer->current, "id"),
+                    field_integer(describer->current, "fencing_token"));
     if (!copy || !worklist_is_current(describer->list, &lease))
         return;
     json_auto_t *request = describer->is_bare ? json_object() : kept_request_read(copy->directory);

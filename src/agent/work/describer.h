@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/commands/shim_call.h"
+#include "agent/copies/shim_call.h"
 #include "agent/work/worklist.h"
 
 struct describer {

@@ -55,6 +55,14 @@ def test_includes_point_the_way_that_the_map_says():
         assert all(part not in allowed[other] for other in others - {part}), part
 
 
+def test_each_of_the_agents_folders_includes_only_those_below_it():
+    order = re.findall(r"(?m)^\| `src/(agent/\w+)` \|", ARCHITECTURE)
+    assert len(order) > 5
+    for at, folder in enumerate(order):
+        assert [(path, included) for path in SOURCES if str(path.parent) == folder
+                for included in includes(path) if str(included.parent) in order[:at]] == []
+
+
 def test_every_folder_of_source_is_on_the_map():
     assert [folder for folder in {path.parent for path in SOURCES}
             if f"`src/{folder}`" not in ARCHITECTURE] == []

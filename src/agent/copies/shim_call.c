@@ -1,4 +1,4 @@
-#include "agent/commands/shim_call.h"
+#include "agent/copies/shim_call.h"
 
 #include "agent/copies/shims.h"
 #include "base/timer.h"
@@ -127,6 +127,7 @@ void shim_call_start(struct shim_call *call, struct event_base *base,
         close_fd(&socket);
         call->report.cause = gone ? CAUSE_NOT_RUNNING : CAUSE_BUSY;
         shim_call_end(call);
+        event_active(call->changed, 0, 0);
         return;
     }
 
