@@ -62,7 +62,7 @@ CASES = [
     Case("starts", "default", starts.beside_plain, {"samples": 60, "files": 50_000, "mb": 500}),
     Case("streams", "default", streams.measure,
          {"mb": 1000, "rounds": 3, "samples": 2000, "hosts": 10_000, "count": 8, "seconds": 30}),
-    Case("density", "default", sandboxes.density, {"count": 500}),
+    Case("density", "default", sandboxes.density, {"count": 500, "samples": 100}),
     Case("promotion", "default", outages.promotion, {"hosts": 1000, "down_seconds": 5}),
 
     Case("vs-bare", "peers", rates.renewals_beside_bare, {"hosts": 10_000, **FLOOD}),

@@ -33,7 +33,7 @@ HEADLINES = {
     "sandboxes": r"create|exec",
     "streams": r"\S",
     "starts": r"\S",
-    "density": r"processes for each|memory for each",
+    "density": r"with \d+ / empty|processes for each|memory for each",
     "placements": r"placements",
     "queue": r"rate|freed|idle",
     "fleet-10k": r"renewal p99|controller's peak",

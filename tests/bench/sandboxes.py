@@ -43,6 +43,13 @@ def create(controller, **request):
     return sandbox["id"]
 
 
+def remove(controller, *sandboxes):
+    for sandbox in sandboxes:
+        controller.delete(f"/v1/sandboxes/{sandbox}").expect(204)
+    for sandbox in sandboxes:
+        controller.wait_status(sandbox, "deleted")
+
+
 def latency(samples):
     with Rig() as rig:
         controller = rig.controller()
@@ -79,23 +86,49 @@ class Scales:
         return (total - self.agent_bytes) / count / MB
 
 
-def density(count):
+def weights(agent, scales, count):
+    shims = [psutil.Process(pid) for pid in agent.shims().values()]
+    assert len(shims) == count
+    yield Figure("agent's memory", memory_mb(agent.pid), "MB", "< 30")
+    yield Figure("private memory of the largest shim",
+                 max(shim.memory_full_info().uss for shim in shims) / MB, "MB", "< 1")
+    yield Figure("processes for each sandbox, besides its workload", len(scales.helpers()) / count)
+    yield Figure("memory for each sandbox, with those and the agent", scales.mb_each(count),
+                 "MB", "< 1")
+
+
+def density(count, samples):
+    """The empty host is timed before it fills and after it is emptied, so that a machine whose
+    speed drifts meanwhile favours neither side."""
     with Rig() as rig:
         controller = rig.controller()
         agent = rig.agent(controller, "host")
         scales = Scales(agent)
-        creates = [timed(lambda: create(controller)) * 1000 for _ in range(count)]
-        yield from spread("create to running, the last tenth", creates[-(count // 10 or 1):])
-        helpers = scales.helpers()
-        shims = [psutil.Process(pid) for pid in agent.shims().values()]
-        assert len(shims) == count
-        yield Figure("agent's memory", memory_mb(agent.pid), "MB", "< 30")
-        yield Figure("private memory of the largest shim",
-                     max(shim.memory_full_info().uss for shim in shims) / MB, "MB", "< 1")
-        yield Figure("processes for each sandbox, besides its workload", len(helpers) / count)
-        yield Figure("memory for each sandbox, with those and the agent", scales.mb_each(count),
-                     "MB", "< 1")
-        yield Curve("Create to running, ms", "sandboxes on the host", list(enumerate(creates)))
+        made = []
+
+        def add():
+            return timed(lambda: made.append(create(controller)))
+
+        def add_and_remove():
+            seconds = add()
+            remove(controller, made.pop())
+            return seconds
+
+        empty = sample_ms(samples // 2, add_and_remove)
+        filling = [add() * 1000 for _ in range(count)]
+        yield from weights(agent, scales, count)
+        full = sample_ms(samples, add_and_remove)
+        remove(controller, *made)
+        empty += sample_ms(samples - len(empty), add_and_remove)
+
+    tenth = count // 10 or 1
+    yield from spread("create to running on an empty host", empty)
+    yield from spread(f"create to running on a host that runs {count}", full)
+    yield Figure(f"with {count} / empty", statistics.median(full) / statistics.median(empty), "x",
+                 "<= 1.1")
+    yield from spread("filling without a pause, the first tenth", filling[:tenth])
+    yield from spread("filling without a pause, the last tenth", filling[-tenth:])
+    yield Curve("Create to running, ms", "sandboxes on the host", list(enumerate(filling)))
 
 
 def tenure_starts(secure, samples):
@@ -136,6 +169,6 @@ def beside_nomad(secure, samples):
         yield Figure("  memory for each", mb_each, "MB", "< 1" if "Tenure" in name else "")
     medians = {name: statistics.median(starts_ms) for name, (starts_ms, _) in results.items()}
     ours, *peer = medians.values()
-    yield Figure("Nomad's time / Tenure's", peer[0] / ours if peer else None, "x", ">= 15", note)
+    yield Figure("Nomad's time / Tenure's", peer[0] / ours if peer else None, "x", ">= 25", note)
     yield Bars("Create to process running, p50, ms", medians)
     yield Bars("Memory for each sandbox, MB", {name: mb for name, (_, mb) in results.items()})
