@@ -13,22 +13,18 @@ struct fleet_clock {
     struct changes *changes;
     const struct timing *timing;
     json_t *introduction; /* its name tells this controller's steps from others' */
-    bool stepping;
+    stepped_fn *done;
+    void *caller;
 
     /* The fleet's row as last read, and when that reply arrived. */
     int64_t clock_ms, braked_ms, read_at_ms;
     bool braked;
 };
 
-static void on_stepped(void *caller, const struct answer *answer)
+static void learn_row(struct fleet_clock *clock, const char *document)
 {
-    struct fleet_clock *clock = caller;
     int64_t now_ms = monotonic_ms();
-    clock->stepping = false;
-    if (!answer->document)
-        return;
-
-    json_auto_t *row = json_loads(answer->document, 0, NULL);
+    json_auto_t *row = json_loads(document, 0, NULL);
     bool braked = field_flag(row, "brake_engaged");
     if (braked != clock->braked)
         log_warn(braked ? "brake engaged: no host will be reclaimed" : "brake lifted", "silent",
@@ -44,10 +40,16 @@ static void on_stepped(void *caller, const struct answer *answer)
     clock->read_at_ms = now_ms;
 }
 
-void fleet_clock_step(struct fleet_clock *clock)
+static void on_stepped(void *caller, const struct answer *answer)
 {
-    if (clock->stepping)
-        return;
+    struct fleet_clock *clock = caller;
+    if (answer->document)
+        learn_row(clock, answer->document);
+    clock->done(clock->caller);
+}
+
+void fleet_clock_step(struct fleet_clock *clock, stepped_fn *done, void *caller)
+{
     const struct timing *timing = clock->timing;
     struct brake_count count = brake_count(clock->fleet, timing);
     int64_t step_ms = fleet_clock_step_ms(timing, monotonic_ms() - clock->read_at_ms);
@@ -67,7 +69,8 @@ void fleet_clock_step(struct fleet_clock *clock)
      * last read could be far ahead of it. Zeros leave its values as they are. */
     json_object_set_new(item, "clock_ms", json_integer(step_ms ? clock->clock_ms + step_ms : 0));
     json_object_set_new(item, "braked_ms", json_integer(step_ms ? braked_ms : 0));
-    clock->stepping = true;
+    clock->done = done;
+    clock->caller = caller;
     store_submit(clock->store, OP_STEP_CLOCK, item, on_stepped, clock);
 }
 

@@ -13,7 +13,10 @@ struct fleet_clock *fleet_clock_new(struct store *store, const struct fleet *fle
                                     json_t *introduction);
 void fleet_clock_free(struct fleet_clock *clock);
 
-/* Call it straight after a read of the fleet. Does nothing while the last step is under way. */
-void fleet_clock_step(struct fleet_clock *clock);
+typedef void stepped_fn(void *caller);
+
+/* Call it straight after a read of the fleet, and not again before `done`, which is called whether
+ * or not the step got through. */
+void fleet_clock_step(struct fleet_clock *clock, stepped_fn *done, void *caller);
 
 bool fleet_clock_is_braked(const struct fleet_clock *clock);

@@ -66,10 +66,13 @@ void fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *coun
     if (disagreeing && !timers->disagreeing)
         log_warn("some controller's flags are not the fleet's timers; see `tenure timing`",
                  "controllers", count);
-    /* Fewer can mean that our flags have just taken over, which only the next read would tell. */
-    if (disagreeing < timers->disagreeing && !timers->stopping)
-        timers->changed(timers->caller);
     timers->disagreeing = disagreeing;
+}
+
+bool fleet_timers_flags_may_take_over(const struct fleet_timers *timers)
+{
+    return timers->disagreeing && !timers->stopping &&
+           memcmp(&timers->flags, timers->timing, sizeof timers->flags) != 0;
 }
 
 int64_t fleet_timers_disagreeing(const struct fleet_timers *timers)

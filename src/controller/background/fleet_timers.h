@@ -10,7 +10,7 @@
 typedef void timers_fn(void *caller);
 
 /* `timing` holds the flags, and is rewritten whenever the fleet's timers differ from it. `changed`
- * is called after that, and when they are worth reading again. */
+ * is called after that. */
 struct fleet_timers *fleet_timers_new(struct store *store, struct timing *timing,
                                       timers_fn *changed, void *caller);
 
@@ -24,6 +24,10 @@ json_t *fleet_timers_introduction(const struct fleet_timers *timers);
 /* The texts of NOTICE_TIMERS and NOTICE_DISAGREEING. */
 void fleet_timers_learn(struct fleet_timers *timers, const char *document);
 void fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *count);
+
+/* Whether each offer of our flags could make them the fleet's timers. Its answer does not say, and
+ * its count is from before it, so only a read of the fleet can tell. */
+bool fleet_timers_flags_may_take_over(const struct fleet_timers *timers);
 
 /* How many live controllers, this one included, have flags that are not the fleet's timers. */
 int64_t fleet_timers_disagreeing(const struct fleet_timers *timers);

@@ -17,7 +17,8 @@ struct housekeeping {
     struct housekeeping_needs with;
     struct event *tick;
     struct chore numbering, event_pruning, sandbox_pruning;
-    bool reading, stopping;
+    bool reading, stepping, stopping;
+    bool hurried; /* an extra tick is owed */
     size_t reviews, forgettings;
     int64_t prune_at_ms;
 };
@@ -84,8 +85,7 @@ static void on_gone_found(void *caller, const struct answer *answer)
     }
 }
 
-/* Forgetting makes every controller read the whole fleet, so it is done in rounds, not each tick.
- */
+/* Done in rounds, and not each tick, since forgetting makes every controller read all hosts. */
 static void forget_gone_hosts(struct housekeeping *housekeeping)
 {
     if (housekeeping->forgettings)
@@ -95,17 +95,30 @@ static void forget_gone_hosts(struct housekeeping *housekeeping)
                  housekeeping);
 }
 
-/* All of a tick's work waits for a read of the fleet, and is skipped if that fails. It matters most
- * for the clock: each step carries the count of silent hosts, and one made on an old count could
- * let time run on while the brake ought to have stopped it. */
-static void on_read(void *caller, enum refusal refusal)
+static void begin_tick(struct housekeeping *housekeeping);
+
+/* It waits for the last step of the clock as well, or it could not make one of its own. */
+static void begin_owed_tick(struct housekeeping *housekeeping)
+{
+    if (!housekeeping->hurried || housekeeping->reading || housekeeping->stepping)
+        return;
+    housekeeping->hurried = false;
+    begin_tick(housekeeping);
+}
+
+static void on_stepped(void *caller)
 {
     struct housekeeping *housekeeping = caller;
-    housekeeping->reading = false;
-    if (refusal || housekeeping->stopping)
-        return;
+    housekeeping->stepping = false;
+    begin_owed_tick(housekeeping);
+}
 
-    fleet_clock_step(housekeeping->with.clock);
+static void do_ticks_work(struct housekeeping *housekeeping)
+{
+    if (!housekeeping->stepping) {
+        housekeeping->stepping = true;
+        fleet_clock_step(housekeeping->with.clock, on_stepped, housekeeping);
+    }
     if (!housekeeping->reviews)
         review_hosts(housekeeping);
     reclaim_run(housekeeping->with.reclaim);
@@ -119,7 +132,19 @@ static void on_read(void *caller, enum refusal refusal)
     }
 }
 
-void housekeeping_hurry(struct housekeeping *housekeeping)
+/* All of a tick's work waits for a read of the fleet, and is skipped if that fails. It matters most
+ * for the clock: each step carries the count of silent hosts, and one made on an old count could
+ * let time run on while the brake ought to have stopped it. */
+static void on_read(void *caller, enum refusal refusal)
+{
+    struct housekeeping *housekeeping = caller;
+    if (!refusal && !housekeeping->stopping)
+        do_ticks_work(housekeeping);
+    housekeeping->reading = false;
+    begin_owed_tick(housekeeping);
+}
+
+static void begin_tick(struct housekeeping *housekeeping)
 {
     if (housekeeping->reading || housekeeping->stopping)
         return;
@@ -127,12 +152,18 @@ void housekeeping_hurry(struct housekeeping *housekeeping)
     fleet_reader_after_read(housekeeping->with.reader, on_read, housekeeping);
 }
 
+void housekeeping_hurry(struct housekeeping *housekeeping)
+{
+    housekeeping->hurried = true;
+    begin_owed_tick(housekeeping);
+}
+
 static void on_tick(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct housekeeping *housekeeping = argument;
     changes_poll(housekeeping->with.changes);
-    housekeeping_hurry(housekeeping);
+    begin_tick(housekeeping);
 }
 
 struct housekeeping *housekeeping_new(struct event_base *base, struct housekeeping_needs needs)

@@ -25,7 +25,8 @@ struct housekeeping *housekeeping_new(struct event_base *base, struct housekeepi
 /* Ticks now, and from now on. */
 void housekeeping_start(struct housekeeping *housekeeping);
 
-/* Runs an extra tick, after an operator has made something due. */
+/* Runs an extra tick, because something has become due. One that is under way may have read the
+ * fleet too early, so the extra one follows it. Calls made meanwhile share that. */
 void housekeeping_hurry(struct housekeeping *housekeeping);
 
 /* Call this when the timers have changed. It ticks at once, since readiness, and how long others

@@ -74,6 +74,11 @@ def expire_lease(database, host_id):
                      " WHERE agent_id = %s", host_id)
 
 
+def age_renewals(database, minutes):
+    database.execute("UPDATE agent_leases SET renewed_at = renewed_at - make_interval(mins => %s),"
+                     " expires_at = expires_at - make_interval(mins => %s)", minutes, minutes)
+
+
 def age_heartbeat(database, host_id):
     database.execute("UPDATE agents SET heartbeat_at = now() - make_interval(secs => %s)"
                      " WHERE id = %s", TTL_S + 1, host_id)

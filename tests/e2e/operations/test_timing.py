@@ -6,7 +6,8 @@ import psycopg
 import pytest
 import tenure
 from harness import BUILD, run, wait_for
-from harness.fleet import TTL_S, busy_hosts, join, pass_time, standing, wait_owner, wait_ticks
+from harness.fleet import (TTL_S, age_renewals, busy_hosts, join, pass_time, standing, wait_owner,
+                           wait_ticks)
 from harness.release import RELEASE_BUILD
 
 MINUTE_MS = 60_000
@@ -153,10 +154,10 @@ def test_other_flags_are_reported_and_take_over_once_nobody_contests_them(start_
     database.execute("UPDATE controllers SET live_since = live_since - interval '1 hour'")
     database.execute("UPDATE controllers SET seen_at = seen_at - interval '1 hour'"
                      " WHERE NOT disagrees")
-    # An operator's action brings a tick forward.
-    wait_for(lambda: odd.operate("a", "undrain") and host.lease()["interval_ms"] == 5000)
-    wait_for(lambda: odd.operate("a", "undrain")
-             and odd.metric("tenure_renew_interval_seconds") == 5)
+    odd.operate("a", "undrain")  # which brings a tick forward
+    wait_for(lambda: host.lease()["interval_ms"] == 5000)
+    wait_for(lambda: odd.metric("tenure_renew_interval_seconds") == 5,
+             "the controller to hear of it before its next tick, 30 s later", timeout=20)
     wait_for(lambda: odd.metric("tenure_controllers_disagreeing") == 0)
     wait_for(lambda: [event["cause"] for event in odd.events(kind="timing")]
              == ["disagreement", "flags"])
@@ -185,6 +186,29 @@ def test_controller_ticks_as_soon_as_it_hears_of_a_shorter_tick(start_controller
     controller = start_controller(steady=True, interval="1h", lease_ttl="3h", stale_after="3h")
     change(controller, renew_interval_ms=30 * MINUTE_MS)
     wait_for(lambda: database.value("SELECT live_for = '15 minutes' FROM controllers"))
+
+
+def test_tick_that_is_asked_for_during_another_follows_it(start_controller, database):
+    """Left alone, this controller would tick every three minutes."""
+    controller = start_controller(steady=True, interval="1h", lease_ttl="3h", stale_after="3h")
+    busy_hosts(controller, "abc")
+    database.execute("""
+        CREATE TABLE public.gate AS SELECT;
+        CREATE FUNCTION public.wait_at_gate() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN
+            WHILE EXISTS (SELECT FROM public.gate) LOOP PERFORM pg_sleep(0.01); END LOOP;
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER wait_at_gate AFTER UPDATE ON fleet EXECUTE FUNCTION public.wait_at_gate()""")
+    controller.operate("a", "undrain")
+    wait_for(lambda: database.value("SELECT count(*) FROM pg_stat_activity WHERE"
+                                    " datname = current_database() AND wait_event = 'PgSleep'"))
+
+    age_renewals(database, 120)
+    controller.operate("a", "undrain")
+    assert controller.get("/v1/fleet")["brake"]["silent"] == 3
+    database.execute("DELETE FROM gate")
+    wait_for(lambda: database.value("SELECT brake_engaged FROM fleet"))
 
 
 def test_dial_is_timed_by_the_fleets_ttl_and_not_the_flags(start_controller, start_proxy, postgres,

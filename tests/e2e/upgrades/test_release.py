@@ -5,7 +5,8 @@ import sys
 
 import pytest
 from harness import BUILD, run, wait_for
-from harness.fleet import busy_hosts, granted, in_parallel, join, pass_grace, wait_owner
+from harness.fleet import (age_renewals, busy_hosts, granted, in_parallel, join, pass_grace,
+                           wait_owner)
 from harness.release import CREATES, RELEASE, RELEASE_BUILD, columns_of, every_row, load_dump
 from harness.sandbox import Sandbox
 from harness.schema import logic_version
@@ -260,7 +261,7 @@ def start_old_with_busy_hosts(start_controller, token):
 
 
 def make_old_tick(old, database):
-    """An operator's action brings a tick forward."""
+    """An operator's action brings a tick forward, though in 0.1.0 not while one is under way."""
     seen = "SELECT max(seen_at) FROM controllers WHERE logic_version = 0"
     for _ in range(2):  # the first may have read the fleet before this call
         before = database.value(seen)
@@ -268,18 +269,14 @@ def make_old_tick(old, database):
 
 
 def miss_a_change(old, new, database):
-    """The old controller stalls for long enough that the new one's flags take over."""
+    """The old controller stalls for long enough that the new one's flags take over. A tick that it
+    had already sent can still put it back on record."""
     old.pause()
     wait_for(lambda: database.execute(
         "UPDATE controllers SET live_since = now() - interval '1 hour', seen_at = CASE"
         " logic_version WHEN 0 THEN now() - interval '1 hour' ELSE seen_at END")
         and new.operate("x", "undrain") and new.get("/v1/timing")["renew_interval_ms"] == 5000)
     old.resume()
-
-
-def age_renewals(database, minutes):
-    database.execute("UPDATE agent_leases SET renewed_at = renewed_at - make_interval(mins => %s),"
-                     " expires_at = expires_at - make_interval(mins => %s)", minutes, minutes)
 
 
 def test_releases_controller_contests_other_flags_and_is_held_to_the_fleets_timers(
@@ -318,7 +315,7 @@ def test_releases_controller_with_a_longer_ttl_cuts_no_lease_short_and_lifts_no_
     for host in hosts:
         granted(host.lease)
     age_renewals(database, 6)
-    wait_for(lambda: new.operate("x", "undrain") and new.get("/v1/brake")["engaged"])
+    wait_for(lambda: new.get("/v1/brake")["engaged"])
     new.stop()
     make_old_tick(old, database)
     assert database.value("SELECT brake_engaged FROM fleet")
