@@ -4,16 +4,17 @@ import time
 
 import pytest
 from harness import Host, holds_for, wait_for
-from harness.fleet import (BRISK, BRISK_TAKEOVER_S, fleet_clock_s, granted, in_parallel, join,
-                           pass_time, run_on, wait_fleet_time, wait_owner, wait_ticks)
+from harness.fleet import (BRISK, BRISK_TAKEOVER_S, age_renewals, busy_hosts, fleet_clock_s,
+                           granted, in_parallel, join, pass_time, run_on, wait_fleet_time,
+                           wait_owner, wait_ticks)
 
 # Longer than a reclaim would take to come, counted from the moment the brake engages.
 PAST_TAKEOVER_S = BRISK_TAKEOVER_S
 
 
 @pytest.fixture
-def busy_hosts(live_host):
-    """busy_hosts(controller, names) gives live hosts, each running a sandbox named like it."""
+def live_hosts(live_host):
+    """live_hosts(controller, names) gives hosts that renew, each with a sandbox named like it."""
     def start(controller, names):
         hosts = [live_host(controller, name, region=name) for name in names]
         for host in hosts:
@@ -50,9 +51,9 @@ def lost(controller):
 
 
 def test_brake_holds_while_no_host_gets_through_and_spares_the_last_to_return(
-        start_controller, busy_hosts, database):
+        start_controller, live_hosts, database):
     controller = start_controller(**{**BRISK, "reclaim_grace": "1500ms"})
-    hosts = busy_hosts(controller, "abcde")
+    hosts = live_hosts(controller, "abcde")
     engage(controller, hosts)
     holds_for(lambda: not lost(controller), 4)
     assert brake(controller) == {"engaged": True, "mode": "auto", "counted": 5, "silent": 5}
@@ -68,10 +69,10 @@ def test_brake_holds_while_no_host_gets_through_and_spares_the_last_to_return(
     assert len(controller.events(kind="brake")) >= 2
 
 
-def test_brake_holds_when_heartbeats_arrive_but_renewals_do_not(start_controller, busy_hosts,
+def test_brake_holds_when_heartbeats_arrive_but_renewals_do_not(start_controller, live_hosts,
                                                                 database):
     controller = start_controller(**BRISK, brake_max="500ms")
-    hosts = busy_hosts(controller, "abc")
+    hosts = live_hosts(controller, "abc")
     in_parallel(lambda host: host.keep_alive(lease=False), hosts)
     wait_engaged(controller, hosts)
     stopped_at = fleet_clock_s(database)
@@ -80,38 +81,63 @@ def test_brake_holds_when_heartbeats_arrive_but_renewals_do_not(start_controller
     assert fleet_clock_s(database) - stopped_at < 0.2
 
 
-def test_brake_survives_a_restart(start_controller, busy_hosts):
+def test_brake_survives_a_restart(start_controller, live_hosts):
     controller = start_controller(**BRISK)
-    engage(controller, busy_hosts(controller, "abc"))
+    engage(controller, live_hosts(controller, "abc"))
     controller.restart(kill=True)
     holds_for(lambda: brake(controller)["engaged"] and not lost(controller), PAST_TAKEOVER_S)
 
 
 @pytest.mark.parametrize("silent, renewing", [("ab", ""), ("abc", "def")],
                          ids=["fewer than three", "no more than half"])
-def test_ordinary_losses_do_not_engage_it(start_controller, busy_hosts, silent, renewing):
+def test_ordinary_losses_do_not_engage_it(start_controller, live_hosts, silent, renewing):
     controller = start_controller(**BRISK, reclaim_rate=100)
-    busy_hosts(controller, renewing)
-    silence(busy_hosts(controller, silent))
+    live_hosts(controller, renewing)
+    silence(live_hosts(controller, silent))
     wait_for(lambda: lost(controller) >= set(silent))
 
 
 def test_hosts_that_left_on_purpose_or_run_nothing_are_not_counted(steady, database):
-    hosts = {name: join(steady, name, region=name)[0] for name in "abcde"}
-    for name in "abcd":
-        hosts[name].run(steady.place(region=name))
+    hosts = busy_hosts(steady, "abcd")
+    join(steady, "e")
     steady.operate("a", "drain")
     steady.operate("b", "fence")
-    hosts["c"].release()
+    hosts[2].release()
     pass_time(database, 1000)
     wait_for(lambda: brake(steady) == {"engaged": False, "mode": "auto", "counted": 1, "silent": 1})
 
 
+def test_database_judges_silence_as_the_controller_does(steady, database):
+    """It has a verdict of its own, to which it holds a controller of 0.1.0."""
+    def assert_both_say(tripped, silent, counted):
+        wait_for(lambda: brake(steady) == {"engaged": tripped, "mode": "auto", "silent": silent,
+                                           "counted": counted})
+        assert database.value("SELECT most_hosts_are_silent()") == tripped
+
+    renewing = busy_hosts(steady, "abcdef")[3:]
+    join(steady, "idle")
+    age_renewals(database, 14)  # of a TTL of 30 minutes
+    assert_both_say(False, silent=0, counted=6)
+    for host in renewing:
+        host.lease().expect()
+    age_renewals(database, 2)
+    assert_both_say(False, silent=3, counted=6)
+    steady.operate("d", "drain")
+    assert_both_say(True, silent=3, counted=5)
+    steady.operate("d", "undrain")
+    steady.operate("e", "fence")
+    assert_both_say(True, silent=3, counted=5)
+    steady.operate("c", "drain")
+    assert_both_say(False, silent=2, counted=4)
+    renewing[0].release()
+    assert_both_say(False, silent=2, counted=3)
+
+
 @pytest.mark.slow
-def test_hosts_scaled_away_do_not_hold_it_for_ever(start_controller, busy_hosts, live_host):
+def test_hosts_scaled_away_do_not_hold_it_for_ever(start_controller, live_hosts, live_host):
     controller = start_controller(**BRISK, brake_max="1s", reclaim_rate=1000)
     set_brake(controller, "hold")
-    [survivor] = busy_hosts(controller, ["survivor"])
+    [survivor] = live_hosts(controller, ["survivor"])
 
     def come_and_go(name):
         host = Host(controller, name, region=name)
@@ -128,9 +154,9 @@ def test_hosts_scaled_away_do_not_hold_it_for_ever(start_controller, busy_hosts,
     run_on(survivor)
 
 
-def test_every_host_holds_its_lease_again_after_a_power_cut(start_controller, busy_hosts):
+def test_every_host_holds_its_lease_again_after_a_power_cut(start_controller, live_hosts):
     controller = start_controller(**BRISK, reclaim_rate=100)
-    engage(controller, busy_hosts(controller, "abcd"))
+    engage(controller, live_hosts(controller, "abcd"))
 
     rebooted = [Host(controller, name) for name in "abcd"]
     wait_for(lambda: {reply.status for reply in map(Host.lease, rebooted)} == {200})
@@ -138,18 +164,18 @@ def test_every_host_holds_its_lease_again_after_a_power_cut(start_controller, bu
              and len(controller.items("/v1/sandboxes", status="failed")) == 4)
 
 
-def test_operator_can_release_it_and_it_rearms(start_controller, busy_hosts):
+def test_operator_can_release_it_and_it_rearms(start_controller, live_hosts):
     controller = start_controller(**BRISK, reclaim_rate=100)
-    engage(controller, busy_hosts(controller, "abc"))
+    engage(controller, live_hosts(controller, "abc"))
     assert set_brake(controller, "release")["mode"] == "release"
     wait_for(lambda: lost(controller) == set("abc"))
     wait_for(lambda: brake(controller)["mode"] == "auto")
 
 
-def test_unclaimed_sandboxes_move_and_confirm_dead_works_under_it(start_controller, busy_hosts,
+def test_unclaimed_sandboxes_move_and_confirm_dead_works_under_it(start_controller, live_hosts,
                                                                   live_host):
     controller = start_controller(**BRISK)
-    engage(controller, busy_hosts(controller, "abcd"))
+    engage(controller, live_hosts(controller, "abcd"))
     deaf = live_host(controller, "deaf", region="r")
     wait_for(lambda: controller.schedule(id="s", region="r").status in (200, 201))
     live_host(controller, "spare", region="r")
