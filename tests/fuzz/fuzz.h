@@ -17,6 +17,17 @@ static inline char *fuzz_text(const uint8_t *data, size_t size)
     return g_strdup(padded ? padded : "");
 }
 
+/* Gives all that a parser found in the input, when fed that many bytes at a time. */
+typedef GString *read_in_pieces_fn(const uint8_t *data, size_t size, size_t piece_size);
+
+static inline void fuzz_whole_and_cut(read_in_pieces_fn *parse, const uint8_t *data, size_t size)
+{
+    g_autoptr(GString) whole = parse(data, size, size);
+    g_autoptr(GString) cut = parse(data, size, 1 + size % 7);
+
+    g_assert(g_string_equal(whole, cut));
+}
+
 /* The path of a file in memory that holds the input until the next call. */
 static inline const char *fuzz_file(const uint8_t *data, size_t size)
 {

@@ -9,21 +9,18 @@ static void record(void *events, const char *name, json_t *data)
     g_string_append_printf(events, "%s %s\n", name, text ? text : "not JSON");
 }
 
-static char *read_in_pieces(const uint8_t *data, size_t size, size_t piece_size)
+static GString *read_in_pieces(const uint8_t *data, size_t size, size_t piece_size)
 {
     struct event_stream stream = { .handle = record, .context = g_string_new(NULL) };
 
     for (size_t at = 0; at < size; at += piece_size)
         event_stream_feed(&stream, (const char *)data + at, MIN(piece_size, size - at));
     event_stream_clear(&stream);
-    return g_string_free(stream.context, FALSE);
+    return stream.context;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autofree char *whole = read_in_pieces(data, size, size);
-    g_autofree char *cut = read_in_pieces(data, size, 1 + size % 7);
-
-    g_assert_cmpstr(whole, ==, cut);
+    fuzz_whole_and_cut(read_in_pieces, data, size);
     return 0;
 }

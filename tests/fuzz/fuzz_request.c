@@ -34,9 +34,6 @@ static GString *read_in_pieces(const uint8_t *data, size_t size, size_t piece_si
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GString) whole = read_in_pieces(data, size, size);
-    g_autoptr(GString) cut = read_in_pieces(data, size, 1 + size % 7);
-
-    g_assert_true(g_string_equal(whole, cut));
+    fuzz_whole_and_cut(read_in_pieces, data, size);
     return 0;
 }

@@ -58,7 +58,7 @@ static void on_closed(void *owner, G_GNUC_UNUSED const char *problem)
     call->closed = true;
 }
 
-static struct call hear_in_pieces(const uint8_t *data, size_t size, size_t piece_size)
+static GString *hear_in_pieces(const uint8_t *data, size_t size, size_t piece_size)
 {
     struct call call = { g_string_new(NULL) };
     struct websocket *websocket = websocket_accept(
@@ -70,16 +70,11 @@ static struct call hear_in_pieces(const uint8_t *data, size_t size, size_t piece
     if (!call.closed)
         websocket_take(websocket, "", 0);
     websocket_free(websocket);
-    return call;
+    return call.heard;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct call whole = hear_in_pieces(data, size, size);
-    struct call cut = hear_in_pieces(data, size, 1 + size % 7);
-
-    g_assert(g_string_equal(whole.heard, cut.heard));
-    g_string_free(whole.heard, true);
-    g_string_free(cut.heard, true);
+    fuzz_whole_and_cut(hear_in_pieces, data, size);
     return 0;
 }

@@ -71,9 +71,6 @@ static GString *hear_in_pieces(const uint8_t *data, size_t size, size_t piece_si
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GString) whole = hear_in_pieces(data, size, size);
-    g_autoptr(GString) cut = hear_in_pieces(data, size, 1 + size % 7);
-
-    g_assert(g_string_equal(whole, cut));
+    fuzz_whole_and_cut(hear_in_pieces, data, size);
     return 0;
 }
