@@ -96,7 +96,8 @@ static char *check_embedded(const struct config *config)
 
 int check_setup(const struct config *config)
 {
-    printf("ok: the settings work together; the detection window is %s\n",
+    printf("ok: the settings work together, and give a detection window of %s; a fleet that "
+           "already runs may have other timers, which `tenure timing` shows\n",
            DURATION_TEXT(config->timing.detection_window_ms));
     struct event_base *base = event_base_new();
     g_autofree char *error = config->tls_cert ? check_certificate(config, base) : NULL;

@@ -331,6 +331,7 @@ def test_listening_beyond_loopback_needs_tls_and_a_token(database):
 def test_check_tests_the_database_and_changes_nothing(database):
     checked = run("tenured", "--check", "--database", database.conninfo)
     assert checked.returncode == 0 and "takes writes" in checked.stdout
+    assert "may have other timers" in checked.stdout
     assert database.value("SELECT to_regclass('agents')") is None
 
     unreachable = run("tenured", "--check", "--database", database.conninfo_at(free_port()))
