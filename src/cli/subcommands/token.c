@@ -75,9 +75,9 @@ static void require_ids(json_t *fields)
 /* An objection names the API's field, which the user knows by its flag. */
 static void require_no_objection(const json_t *fields)
 {
-    if (!token_objection(fields))
-        return;
     g_autoptr(GString) objection = g_string_new(token_objection(fields));
+    if (!objection->len)
+        return;
     g_string_replace(objection, "agent_id", "--agent", 0);
     quit(EXIT_MISUSE, "%s; see `tenure help token`", objection->str);
 }
