@@ -78,6 +78,10 @@ const char *tenure_client_url(const struct tenure_client *client);
 /* Makes later requests dial afresh. Calls under way go on. */
 void tenure_client_redial(struct tenure_client *client);
 
+/* From now on, sending a request closes the connections that have been idle for longer than this.
+ * It counts in whole seconds, from 1 to the default of 118. */
+void tenure_client_set_idle_limit(struct tenure_client *client, int64_t idle_ms);
+
 /* One descriptor for the client's life, timers included. Whenever it is readable, call
  * tenure_client_step, which never blocks. */
 int tenure_client_fd(const struct tenure_client *client);

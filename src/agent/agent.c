@@ -225,6 +225,7 @@ static void on_lease_events(evutil_socket_t fd, short events, void *context)
 {
     (void)fd, (void)events;
     struct agent *agent = context;
+    link_limit_idling(&agent->link);
     if (lease_events_take(&agent->lease_events))
         worklist_ask_afresh(&agent->list);
     event_active(agent->list.changed, 0, 0);

@@ -4,6 +4,7 @@
 #include <tenure/client.h>
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,13 +12,17 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "client/lending.h"
+#include "client/loan.h"
 #include "client/transfer.h"
 #include "client/waiter.h"
 
 enum { DEFAULT_TIMEOUT_MS = 30000, CONNECT_MAX_MS = 10000, EVENTS_PER_STEP = 64 };
+enum { DEFAULT_IDLE_SECONDS = 118 }; /* a controller allows 120 */
 
 /* Kept connections. libcurl cannot drop its idle ones on demand, so they live in a share that is
- * replaced, and that goes when its last call ends. */
+ * replaced, and that goes when its last call ends. Two threads must not use a share at once, so
+ * one is lent whole, and only while it has no call. */
 struct connection_cache {
     CURLSH *share;
     int users;
@@ -41,8 +46,13 @@ struct tenure_client {
     CURLM *multi;
     int64_t curl_due_ms;
     struct connection_cache *cache; /* NULL until it is needed */
+    long idle_seconds;
     struct waiter waiter;
     TAILQ_HEAD(, tenure_call) calls;
+
+    struct tenure_client *lender; /* itself if it lends; NULL if it neither lends nor borrows */
+    pthread_mutex_t loan_lock;    /* never held across I/O */
+    struct loan loan;
 };
 
 static void cache_leave(struct connection_cache *cache)
@@ -53,8 +63,34 @@ static void cache_leave(struct connection_cache *cache)
     }
 }
 
+static enum loan_side side_of(const struct tenure_client *client)
+{
+    return client->lender == client ? LOAN_LENDER : LOAN_BORROWER;
+}
+
+static void begin_calling(struct tenure_client *client)
+{
+    struct tenure_client *lender = client->lender;
+    pthread_mutex_lock(&lender->loan_lock);
+    client->cache = loan_begin(&lender->loan, side_of(client), client->cache);
+    pthread_mutex_unlock(&lender->loan_lock);
+}
+
+static void end_calling(struct tenure_client *client)
+{
+    struct tenure_client *lender = client->lender;
+    void *held = client->cache;
+    pthread_mutex_lock(&lender->loan_lock);
+    struct connection_cache *spare = loan_end(&lender->loan, side_of(client), &held);
+    pthread_mutex_unlock(&lender->loan_lock);
+    client->cache = held;
+    cache_leave(spare);
+}
+
 static struct connection_cache *cache_join(struct tenure_client *client)
 {
+    if (client->lender && TAILQ_EMPTY(&client->calls))
+        begin_calling(client);
     if (!client->cache) {
         client->cache = malloc(sizeof *client->cache);
         if (!client->cache)
@@ -217,6 +253,8 @@ struct tenure_call *tenure_client_send(struct tenure_client *client,
 
     if (!call->cache || !transfer_open(&call->transfer, &client->endpoint, request) ||
         curl_easy_setopt(call->transfer.easy, CURLOPT_SHARE, call->cache->share) != CURLE_OK ||
+        curl_easy_setopt(call->transfer.easy, CURLOPT_MAXAGE_CONN, client->idle_seconds) !=
+            CURLE_OK ||
         curl_easy_setopt(call->transfer.easy, CURLOPT_PRIVATE, call) != CURLE_OK || !dial(call)) {
         tenure_call_cancel(call);
         return NULL;
@@ -229,11 +267,14 @@ void tenure_call_cancel(struct tenure_call *call)
 {
     if (!call)
         return;
-    TAILQ_REMOVE(&call->client->calls, call, link);
-    curl_multi_remove_handle(call->client->multi, call->transfer.easy);
+    struct tenure_client *client = call->client;
+    TAILQ_REMOVE(&client->calls, call, link);
+    curl_multi_remove_handle(client->multi, call->transfer.easy);
     transfer_close(&call->transfer);
     cache_leave(call->cache);
     free(call);
+    if (client->lender && TAILQ_EMPTY(&client->calls))
+        end_calling(client);
 }
 
 struct tenure_client *tenure_client_new(const struct tenure_endpoint *endpoint,
@@ -244,6 +285,8 @@ struct tenure_client *tenure_client_new(const struct tenure_endpoint *endpoint,
     if (!client)
         return NULL;
     TAILQ_INIT(&client->calls);
+    pthread_mutex_init(&client->loan_lock, NULL);
+    client->idle_seconds = DEFAULT_IDLE_SECONDS;
     client->curl_due_ms = WAITER_NEVER;
     curl_global_init(CURL_GLOBAL_DEFAULT);
     client->multi = curl_multi_init();
@@ -269,6 +312,8 @@ void tenure_client_free(struct tenure_client *client)
         tenure_call_cancel(call);
     }
     cache_leave(client->cache);
+    cache_leave(client->loan.idle);
+    pthread_mutex_destroy(&client->loan_lock);
     curl_multi_cleanup(client->multi);
     curl_global_cleanup();
     waiter_close(&client->waiter);
@@ -296,6 +341,16 @@ void tenure_client_redial(struct tenure_client *client)
 {
     cache_leave(client->cache);
     client->cache = NULL;
+}
+
+void tenure_client_set_idle_limit(struct tenure_client *client, int64_t idle_ms)
+{
+    client->idle_seconds = (long)MAX(1, MIN(idle_ms / 1000, DEFAULT_IDLE_SECONDS));
+}
+
+void client_lend(struct tenure_client *lender, struct tenure_client *borrower)
+{
+    lender->lender = borrower->lender = lender;
 }
 
 int tenure_client_fd(const struct tenure_client *client)

@@ -14,6 +14,7 @@
 
 #include "client/endpoint.h"
 #include "client/lease_tracker.h"
+#include "client/lending.h"
 #include "client/waiter.h"
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -131,6 +132,11 @@ void tenure_leaser_step(struct tenure_leaser *leaser)
     pthread_mutex_lock(&leaser->lock);
     waiter_wake_at(&leaser->waiter, lease_tracker_due_ms(&leaser->tracker));
     pthread_mutex_unlock(&leaser->lock);
+}
+
+void tenure_leaser_lend(struct tenure_leaser *leaser, struct tenure_client *heartbeats)
+{
+    client_lend(leaser->client, heartbeats);
 }
 
 int tenure_leaser_fd(const struct tenure_leaser *leaser)

@@ -179,6 +179,11 @@ void call_make_urgent(struct call *call)
     call->turn.urgent = true;
 }
 
+void call_keep_urgency(struct call *call)
+{
+    call->turn.neutral = true;
+}
+
 void call_set_data(struct call *call, void *data, GDestroyNotify destroy)
 {
     call->data = data;

@@ -57,6 +57,9 @@ void call_trust(struct call *call);
 /* Puts the reply, and the next request on this connection, ahead of the loop's ordinary events. */
 void call_make_urgent(struct call *call);
 
+/* Leaves the connection as urgent as it was. Any other call ends that. */
+void call_keep_urgency(struct call *call);
+
 /* Attaches the handler's own state; destroy(data) runs once the call is finished. */
 void call_set_data(struct call *call, void *data, GDestroyNotify destroy);
 

@@ -555,7 +555,8 @@ void turn_end(struct turn *turn, bool closes)
     if (connection->phase >= PHASE_CLOSING)
         return;
     connection->closes = closes;
-    set_priority(connection, turn->urgent && connections_take_turns(turn->pool));
+    connection->urgent = turn->urgent || (turn->neutral && connection->urgent);
+    set_priority(connection, connection->urgent && connections_take_turns(turn->pool));
     enter(connection, PHASE_WRITING);
     wire_flush_soon(&connection->wire);
 }

@@ -23,6 +23,7 @@ struct turn {
     size_t request_bytes;
     bool is_whole; /* the body has all been read */
     bool urgent;   /* the reply, and the connection's next request, overtake others */
+    bool neutral;  /* they do if that was so before this request */
     bool watched;  /* a hangup matters */
     bool held;     /* no input is to be passed on just now */
     char probe;    /* a byte that can be sent whatever the reply turns out to be; or 0 */

@@ -52,6 +52,7 @@ struct connection {
     size_t read_bytes;        /* in this phase */
     size_t buffered_bytes;    /* its share of the pool's */
     size_t undelivered_bytes; /* when this phase began, if it has switched */
+    bool urgent;              /* its last request was, neutral ones aside */
     bool has_switched;        /* to another protocol */
     bool sent_ahead;          /* the first byte of the next reply has gone already */
     bool closes;              /* once the reply has gone */

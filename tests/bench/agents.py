@@ -7,13 +7,13 @@ import time
 import psutil
 
 from figures import Figure, errors
-from fleets import PERIOD_SECONDS, period_curve, standing
+from fleets import PERIOD_SECONDS, cpu_shares, period_curve, standing
 from load import CALLS, Agents, issue_tokens
-from rig import Rig, Tenured, cpu_seconds, memory_mb
+from rig import CpuMeter, Rig, Tenured, memory_mb
 
-CONNECTIONS_EACH = 4
+CONNECTIONS_EACH = 3  # two, and one for writes
 CONNECTIONS_MAX = 100_000  # of one controller
-# For the database, for the client that creates, and for hosts whose writes overlap.
+# For the database, for the client that creates, and for hosts whose calls overlap.
 SPARE_DESCRIPTORS = 640
 DATABASE_CONNECTIONS_EACH = 20
 
@@ -90,22 +90,12 @@ def steady(hosts, controllers, creates, seconds):
         yield Figure("  all had joined after", time.monotonic() - began, "s")
         joining += [fleet.restart_totals() for fleet in fleets]
 
-        parts = {"controllers": [psutil.Process(each.pid) for each in idle_mb],
-                 "PostgreSQL": [bystander.postmaster()],
-                 "load generators": [psutil.Process(fleet.pid) for fleet in fleets]}
-
-        def used():
-            return {name: sum(cpu_seconds(each, name == "PostgreSQL") for each in processes)
-                    for name, processes in parts.items()}
-
-        began, before, periods = time.monotonic(), used(), []
+        began, meter, periods = time.monotonic(), CpuMeter(bystander, *fleets, others=serving), []
         for _ in range(max(seconds // PERIOD_SECONDS, 1)):
             time.sleep(PERIOD_SECONDS)
             periods.append([fleet.report() for fleet in fleets])
         periods.append([fleet.settled_report() for fleet in fleets])
-        for name, after in used().items():
-            yield Figure(f"CPU of {name}",
-                         100 * (after - before[name]) / (time.monotonic() - began), "% core")
+        yield from cpu_shares(meter, time.monotonic() - began)
 
         yield from standing(bystander, *({name: sum(report[name] for report in period)
                                           for name in ("stale", "fenced")}
@@ -115,7 +105,7 @@ def steady(hosts, controllers, creates, seconds):
         yield from memory_figures(hosts, idle_mb[serving[0]], [growth_mb[each] for each in serving],
                                   growth_mb[bystander])
         yield Figure("connections for each host, at the end",
-                     sum(each.num_fds() for each in parts["load generators"]) / hosts)
+                     sum(psutil.Process(each.pid).num_fds() for each in fleets) / hosts)
         yield Figure("load generators' memory", sum(memory_mb(each.pid) for each in fleets), "MB")
         yield period_curve(f"Renewal p99 at the worst controller in each {PERIOD_SECONDS} s, ms",
                            "joining", [max(report["renewals"]["p99_ms"] for report in period)

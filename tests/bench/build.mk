@@ -12,7 +12,7 @@ BENCH_PYTHON = TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON)
 TEST_PROGRAMS += $(BUILD)/tests/bench/load
 
 $(BUILD)/tests/bench/load: $(call objects,tests/bench/load) $(BUILD)/obj/tests/bench/load/main.o \
-		$(call parts,base)
+		$(call parts,client base)
 $(BUILD)/tests/bench/bare_server: $(BUILD)/obj/tests/bench/bare_server.o $$(LLHTTP_OBJECTS)
 $(BENCH_PROGRAMS):
 	@mkdir -p $(@D)

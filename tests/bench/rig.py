@@ -143,17 +143,22 @@ def cpu_seconds(process, family=False):
 
 
 class CpuMeter:
-    """The processor time that a controller and its database have used since it was made."""
+    """The processor time that a controller, its database and any load generators have used since
+    it was made. Other controllers of that database count with the first."""
 
-    def __init__(self, controller, fleet=None):
-        self.parts = {"controller": (psutil.Process(controller.pid), False),
-                      "PostgreSQL": (controller.postmaster(), True)}
-        if fleet:
-            self.parts["load generator"] = psutil.Process(fleet.pid), False
-        self.before = {name: cpu_seconds(*part) for name, part in self.parts.items()}
+    def __init__(self, controller, *fleets, others=()):
+        self.parts = {"controller": [psutil.Process(each.pid) for each in (controller, *others)],
+                      "PostgreSQL": [controller.postmaster()]}
+        if fleets:
+            self.parts["load generator"] = [psutil.Process(each.pid) for each in fleets]
+        self.before = self.totals()
+
+    def totals(self):
+        return {name: sum(cpu_seconds(each, family=name == "PostgreSQL") for each in processes)
+                for name, processes in self.parts.items()}
 
     def seconds(self):
-        return {name: cpu_seconds(*part) - self.before[name] for name, part in self.parts.items()}
+        return {name: total - self.before[name] for name, total in self.totals().items()}
 
 
 def describe_machine():

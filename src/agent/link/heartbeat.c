@@ -170,6 +170,7 @@ struct heartbeat *heartbeat_start(const struct controller_link *link, struct ten
         .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };
     g_mutex_init(&heartbeat->lock);
+    tenure_leaser_lend(link->leaser, client);
     heartbeat->thread = g_thread_new("heartbeat", run, heartbeat);
     return heartbeat;
 }

@@ -1,7 +1,8 @@
 /* Heartbeats tell the controller that this host is alive, what it offers and what it uses. A
- * host whose heartbeats are late gets no new work, so they have a thread and a connection of
- * their own, which neither a sandbox nor a renewal can delay. The event loop hands that thread
- * the latest offer and usage, and the thread sends them once an interval. */
+ * host whose heartbeats are late gets no new work, so they have a thread of their own, which
+ * neither a sandbox nor a renewal can delay. It borrows the leaser's connection if that is free,
+ * and otherwise dials. The event loop hands that thread the latest offer and usage, and the thread
+ * sends them once an interval. */
 #pragma once
 
 #include "agent/link/link.h"
@@ -20,7 +21,7 @@ struct usage {
 struct heartbeat;
 
 /* Takes the client, which nothing else may use, and sends the first at once. Uses the link only
- * for its names and its leaser. The offer is copied. */
+ * for its names and its leaser, which must not have started. The offer is copied. */
 struct heartbeat *heartbeat_start(const struct controller_link *link, struct tenure_client *client,
                                   const json_t *offer, const struct usage *usage);
 

@@ -4,6 +4,10 @@
 
 enum { GUESSED_INTERVAL_MS = 1000, TIMEOUT_MIN_MS = 2000, RETRY_MAX_MS = 1000 };
 
+/* Longer than between two inventories, and shorter than a poll, whose successor does the closing.
+ */
+enum { IDLE_INTERVALS = 2 };
+
 struct tenure_call *link_post(const struct controller_link *link, const char *route, json_t *body,
                               int64_t timeout_ms, reply_fn *done, void *context)
 {
@@ -21,6 +25,11 @@ struct tenure_call *link_post(const struct controller_link *link, const char *ro
         g_error("out of memory");
     json_decref(body);
     return call;
+}
+
+void link_limit_idling(const struct controller_link *link)
+{
+    tenure_client_set_idle_limit(link->client, IDLE_INTERVALS * link_interval_ms(link));
 }
 
 int64_t link_interval_ms(const struct controller_link *link)

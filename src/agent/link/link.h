@@ -27,6 +27,10 @@ typedef void reply_fn(void *context, const struct tenure_reply *reply);
 struct tenure_call *link_post(const struct controller_link *link, const char *route, json_t *body,
                               int64_t timeout_ms, reply_fn *done, void *context);
 
+/* Lets the connections for writes close when the host has little to say. Call it when the interval
+ * may have changed. */
+void link_limit_idling(const struct controller_link *link);
+
 /* The renew interval, or a guess before the first grant. */
 int64_t link_interval_ms(const struct controller_link *link);
 

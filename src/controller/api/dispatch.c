@@ -270,6 +270,8 @@ void dispatch(struct call *call, void *context)
     *request = (struct request){ services, call, route, .fields = json_object() };
     call_set_data(call, request, request_free);
     path_matches(route->path, call_path(call), request->fields);
+    if (route->between_renewals)
+        call_keep_urgency(call);
 
     if (services->stopping || !begin_call(request))
         request_refuse(request, REFUSAL_STOPPING);

@@ -22,6 +22,7 @@ struct route {
     bool from_memory;                 /* it can answer while the database is down */
     bool streams_body;                /* its handler reads the body, which can be of any size */
     bool takes_socket;                /* a WebSocket */
+    bool between_renewals;            /* on their connection, which keeps its precedence */
 };
 
 struct request {

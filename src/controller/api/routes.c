@@ -12,7 +12,7 @@
 const struct route routes[] = {
     { "POST", "/v1/agents/{agent_id}/lease", ROLE_HOST, handle_lease, .body = lease_fields },
     { "POST", "/v1/agents/{agent_id}/heartbeat", ROLE_HOST, handle_heartbeat,
-      .body = heartbeat_fields },
+      .body = heartbeat_fields, .between_renewals = true },
     { "POST", "/v1/agents/{agent_id}/lease/release", ROLE_HOST, request_relay, OP_RELEASE,
       release_fields },
     { "GET", "/v1/agents/{agent_id}/work", ROLE_HOST, handle_work, .query = work_fields },

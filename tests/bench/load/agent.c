@@ -6,9 +6,11 @@
 
 #include "base/json.h"
 #include "base/timer.h"
+#include "client/loan.h"
 
 /* As in the agent. */
 enum { WAIT_MAX_MS = 25000, TIMEOUT_MIN_MS = 2000, RETRY_MAX_MS = 1000, PARTS = 32 };
+enum { IDLE_INTERVALS = 2 };
 
 enum { WORK_CONNECTIONS_MAX = 8, HOSTS_IN_RACK = 40 };
 
@@ -39,12 +41,23 @@ struct copy {
     enum row listed, row, reported; /* in the last list; after our writes; when the report began */
 };
 
+/* The renewals or the heartbeats. */
+struct party {
+    struct agent *agent;
+    enum loan_side side;
+    struct turn *turn;
+    void *held;
+};
+
 struct agent {
     struct fleet *fleet;
     int number;
     struct target target;
     char *token;
-    struct pool *pools[CALL_HEARTBEAT + 1], *work_pool;
+    struct loan loan;
+    struct party parties[LOAN_BORROWER + 1];
+    struct connection *connections[LOAN_BORROWER + 1]; /* either party may hold either */
+    struct pool *work_pool;
     struct event *review;
     struct call poll, inventory;
     char *cursor;
@@ -64,6 +77,7 @@ static void begin(struct call *call)
     if (call->begun_us)
         return;
     call->begun_us = g_get_monotonic_time();
+    pool_close_idle(call->agent->work_pool, IDLE_INTERVALS * call->agent->fleet->interval_ms);
     pool_queue(call->agent->work_pool, &call->turn);
 }
 
@@ -284,9 +298,31 @@ void agent_take_grant(struct agent *agent, int64_t generation, int64_t latency_m
     agent->latency_ms = latency_ms;
 }
 
-struct pool *agent_pool(const struct agent *agent, enum call_kind kind)
+static void on_party_reply(void *self, const struct reply *reply)
 {
-    return agent->pools[kind];
+    struct party *party = self;
+    if (reply->status == 0)
+        party->held = NULL;
+    struct connection *spare = loan_end(&party->agent->loan, party->side, &party->held);
+    if (spare)
+        connection_hang_up(spare);
+    party->turn->replied(party->turn, reply);
+}
+
+static bool is_taken(const struct agent *agent, const struct connection *connection)
+{
+    return connection == agent->loan.idle || connection == agent->parties[LOAN_LENDER].held ||
+           connection == agent->parties[LOAN_BORROWER].held;
+}
+
+void agent_send(struct agent *agent, enum call_kind kind, struct turn *turn)
+{
+    struct party *party = &agent->parties[kind == CALL_RENEW ? LOAN_LENDER : LOAN_BORROWER];
+    party->turn = turn;
+    party->held = loan_begin(&agent->loan, party->side, party->held);
+    if (!party->held)
+        party->held = agent->connections[is_taken(agent, agent->connections[0])];
+    turn->send(turn, party->held, on_party_reply, party);
 }
 
 static char *derive_token(const char *fleet_token, int number)
@@ -313,8 +349,10 @@ struct agent *agent_new(struct fleet *fleet, int number, void (*joined)(void *ho
     };
     agent->target.token = agent->token;
     agent->target.as_agent = true;
-    agent->pools[CALL_RENEW] = pool_new(&agent->target, 1);
-    agent->pools[CALL_HEARTBEAT] = pool_new(&agent->target, 1);
+    for (enum loan_side side = LOAN_LENDER; side <= LOAN_BORROWER; side++) {
+        agent->parties[side] = (struct party){ agent, side };
+        agent->connections[side] = connection_new(&agent->target);
+    }
     agent->work_pool = pool_new(&agent->target, WORK_CONNECTIONS_MAX);
     return agent;
 }
@@ -323,8 +361,8 @@ void agent_free(struct agent *agent)
 {
     if (!agent)
         return;
-    pool_free(agent->pools[CALL_RENEW]);
-    pool_free(agent->pools[CALL_HEARTBEAT]);
+    for (size_t i = 0; i < G_N_ELEMENTS(agent->connections); i++)
+        connection_free(agent->connections[i]);
     pool_free(agent->work_pool);
     event_free(agent->review);
     g_hash_table_unref(agent->copies);

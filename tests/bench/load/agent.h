@@ -5,9 +5,9 @@
 
 #include "host.h"
 
-/* One for renewals, one for heartbeats, one that holds the poll and one for writes. The last closes
- * when it has been idle for long, and writes that overlap open more. */
-enum { AGENT_CONNECTIONS = 4 };
+/* One for renewals and heartbeats, one that holds the poll and one for writes. The last closes when
+ * it has been idle for two intervals, and calls that overlap open more. */
+enum { AGENT_CONNECTIONS = 3 };
 
 struct agent;
 
@@ -15,8 +15,8 @@ struct agent;
  * by the host's name. `joined` is called once, when its first inventory has been taken. */
 struct agent *agent_new(struct fleet *fleet, int number, void (*joined)(void *host), void *host);
 
-/* The one connection for CALL_RENEW or for CALL_HEARTBEAT. */
-struct pool *agent_pool(const struct agent *agent, enum call_kind kind);
+/* Sends a CALL_RENEW or a CALL_HEARTBEAT at once. Only one of each may be under way. */
+void agent_send(struct agent *agent, enum call_kind kind, struct turn *turn);
 
 /* Give it each grant. It asks for work from the first on. */
 void agent_take_grant(struct agent *agent, int64_t generation, int64_t latency_ms);

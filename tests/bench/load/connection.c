@@ -26,7 +26,7 @@ struct connection {
     void *caller;
 };
 
-static void hang_up(struct connection *connection)
+void connection_hang_up(struct connection *connection)
 {
     if (connection->socket < 0)
         return;
@@ -50,7 +50,7 @@ static void finish(struct connection *connection, const struct reply *reply)
 /* Goes through the deadline, so that no callback runs inside connection_send. */
 static void fail(struct connection *connection, const char *failure)
 {
-    hang_up(connection);
+    connection_hang_up(connection);
     connection->failure = failure;
     if (connection->replied)
         event_active(connection->deadline, EV_TIMEOUT, 0);
@@ -59,7 +59,7 @@ static void fail(struct connection *connection, const char *failure)
 static void on_deadline(evutil_socket_t socket G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *self)
 {
     struct connection *connection = self;
-    hang_up(connection);
+    connection_hang_up(connection);
     finish(connection, &(struct reply){ 0, connection->failure, strlen(connection->failure) });
 }
 
@@ -139,7 +139,7 @@ static void on_ready(evutil_socket_t socket, short what G_GNUC_UNUSED, void *sel
         }
     } while (!parse_reply(connection->input, &reply, &closing));
     if (closing)
-        hang_up(connection);
+        connection_hang_up(connection);
     finish(connection, &reply);
 }
 
@@ -212,7 +212,7 @@ void connection_free(struct connection *connection)
 {
     if (!connection)
         return;
-    hang_up(connection);
+    connection_hang_up(connection);
     event_free(connection->deadline);
     g_string_free(connection->output, true);
     g_string_free(connection->input, true);

@@ -41,6 +41,9 @@ struct connection *connection_new(const struct target *target);
 void connection_send(struct connection *connection, const struct request *request,
                      replied_fn *replied, void *caller);
 
+/* With no request under way, or from its callback. The next request dials. */
+void connection_hang_up(struct connection *connection);
+
 /* Abandons a request under way without calling back. Accepts NULL. */
 void connection_free(struct connection *connection);
 

@@ -10,7 +10,7 @@
 /* Hosts start one after another, so that setting up is no storm. A poll needs a handshake. */
 enum { STARTS_PER_MS = 4, MS_PER_POLL = 2, ASSUMED_INTERVAL_MS = 10000 };
 
-/* An agent needs four handshakes, so the next starts only when one has joined. */
+/* An agent needs three handshakes, so the next starts only when one has joined. */
 enum { AGENTS_JOINING = 64 };
 
 enum { PATIENCE_US = 30 * G_USEC_PER_SEC, LOOK_EVERY_MS = 50 };

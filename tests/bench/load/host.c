@@ -200,9 +200,10 @@ static void on_routine_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_U
     if (!routine->due_us)
         routine->due_us = g_get_monotonic_time();
     const struct host *host = routine->host;
-    pool_queue(host->agent ? agent_pool(host->agent, routine->kind)
-                           : host->fleet->pools[routine->kind],
-               &routine->turn);
+    if (host->agent)
+        agent_send(host->agent, routine->kind, &routine->turn);
+    else
+        pool_queue(host->fleet->pools[routine->kind], &routine->turn);
 }
 
 static void work(struct host *host);

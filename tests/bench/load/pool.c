@@ -4,6 +4,7 @@ struct slot {
     struct pool *pool;
     struct connection *connection;
     struct turn *turn;
+    int64_t freed_us;
     GList link;
 };
 
@@ -28,6 +29,7 @@ static void on_reply(void *self, const struct reply *reply)
 {
     struct slot *slot = self;
     slot->turn->replied(slot->turn, reply);
+    slot->freed_us = g_get_monotonic_time();
     g_queue_push_head_link(&slot->pool->idle_slots, &slot->link);
     serve(slot->pool);
 }
@@ -49,6 +51,16 @@ void pool_queue(struct pool *pool, struct turn *turn)
     turn->link.data = turn;
     g_queue_push_tail_link(&pool->waiting_turns, &turn->link);
     serve(pool);
+}
+
+void pool_close_idle(struct pool *pool, int64_t idle_ms)
+{
+    int64_t before_us = g_get_monotonic_time() - 1000 * idle_ms;
+    for (GList *link = pool->idle_slots.head; link; link = link->next) {
+        struct slot *slot = link->data;
+        if (slot->freed_us < before_us)
+            connection_hang_up(slot->connection);
+    }
 }
 
 void pool_free(struct pool *pool)

@@ -21,4 +21,7 @@ struct pool *pool_new(const struct target *target, int connections);
 /* First come, first served. A turn may be queued again once its reply has come. */
 void pool_queue(struct pool *pool, struct turn *turn);
 
+/* Hangs up those that have had no request for longer than this. */
+void pool_close_idle(struct pool *pool, int64_t idle_ms);
+
 void pool_free(struct pool *pool);

@@ -1,10 +1,13 @@
 """The corners of HTTP, and requests that a web page could forge."""
 
 import contextlib
+import itertools
+import json
 import resource
 import socket
 import struct
 
+import psutil
 import pytest
 from harness import Host, wait_for
 from harness.sockets import KIB, MIB, Wire, exchange, head, held_poll, holds_socket
@@ -194,6 +197,34 @@ def test_the_controllers_own_page_and_forwarded_ports_are_not_forgeries(steady):
                     {"Host": "localhost:9", "Origin": "http://localhost:9"}, {"Host": "[::1]"}):
         steady.get("/v1/agents", headers=headers).expect()
     assert steady.get("/", headers={"Sec-Fetch-Site": "cross-site"}).status != 403
+
+
+@pytest.mark.parametrize("offer, status", [({"cpu_total": 1, "memory_mb_total": 1}, 200),
+                                           ({"cpu_total": "many"}, 400)])
+def test_a_heartbeat_does_not_cost_the_next_renewal_its_precedence(steady, offer, status):
+    numbers = itertools.count()
+
+    def post(wire, path, **body):
+        text = json.dumps(body).encode()
+        wire.sendall(head("POST", f"/v1/agents/{path}", f"Content-Length: {len(text)}") + text)
+        return wire
+
+    def overtakes():
+        """Two holders ask for one new lease, and whichever is read first gets it."""
+        contested = f"new-{next(numbers)}/lease"
+        with Wire(steady) as ordinary, Wire(steady) as renewing:
+            post(renewing, "h1/lease").reply().expect()
+            post(renewing, "h1/heartbeat", **offer).reply().expect(status)
+            post(ordinary, "h1/heartbeat", **offer).reply().expect(status)
+            steady.pause()
+            wait_for(lambda: psutil.Process(steady.pid).status() == psutil.STATUS_STOPPED)
+            post(ordinary, contested, holder="early")
+            post(renewing, contested, holder="late")
+            steady.resume()
+            return (ordinary.reply().status, renewing.reply().status) == (409, 200)
+
+    # Precedence lapses while the controller is behind, so one race may be lost.
+    wait_for(lambda: all(overtakes() for _ in range(5)))
 
 
 def test_a_bad_request_after_a_renewal_is_refused_in_json(steady):

@@ -16,12 +16,8 @@ sys.path.append(str(ROOT / "tests/bench"))
 from load import LOAD, Agents, host_token, issue_tokens  # noqa: E402
 
 
-def route_of(request):
-    return request.path.rpartition("/")[2]
-
-
 def kind_of(request):
-    route = route_of(request)
+    route = request.route
     return {"status": request.body.get("status"),
             "work": "held poll" if "wait" in request.query else "first poll",
             "lease": "renewal" if "lease_gen" in request.body else "first lease"}.get(route, route)
@@ -39,7 +35,7 @@ def shape_of(request):
 
 
 class Life:
-    """The requests of a host that joins, runs one sandbox and deletes it."""
+    """The requests of a host that joins, runs one sandbox, deletes it and comes to rest."""
 
     def __init__(self, controller, pair, number, start):
         with Recorder(controller.port, pair, self.hold_writes) as recorder:
@@ -54,6 +50,7 @@ class Life:
             wait_for(lambda: not self.of_kind("heartbeat")[-1].body["net_slots_used"], timeout=60)
             for kind in "renewal", "heartbeat", "held poll":
                 wait_for(lambda: self.has_used_a_connection_twice(kind), timeout=60)
+            wait_for(recorder.is_at_rest, timeout=60)
             self.requests = list(self.requests)
             host.close()
 
@@ -66,7 +63,7 @@ class Life:
             polling = any(poll.is_awaited() for poll in self.of_kind("held poll"))
             return "abandoned" if not request.is_awaited() else polling
 
-        if route_of(request) in ("inventory", "status") and wait_for(overlaps) == "abandoned":
+        if request.route in ("inventory", "status") and wait_for(overlaps) == "abandoned":
             raise ConnectionError
 
     def usage_with_a_sandbox(self):
@@ -81,18 +78,18 @@ class Life:
         return {kind_of(request): shape_of(request) for request in self.requests}
 
     def sharers(self):
-        """For each connection, which of the agent's three clients sent on it."""
-        clients = {}
+        """For each connection, whether it carried the host's assertions, its work, or both."""
+        uses = {}
         for request in self.requests:
-            route = route_of(request)
-            clients.setdefault(request.connection, set()).add(
-                route if route in ("lease", "heartbeat") else "work")
-        return {frozenset(each) for each in clients.values()}
+            uses.setdefault(request.connection, set()).add(
+                "assertions" if request.route in ("lease", "heartbeat") else "work")
+        return {frozenset(each) for each in uses.values()}
 
     def tokens(self):
         return {request.headers["Authorization"].split()[1] for request in self.requests}
 
 
+@pytest.mark.slow
 def test_a_simulated_agent_sends_what_a_real_one_does(start_controller, start_agent, database,
                                                       processes):
     controller = secure(start_controller(steady=True, interval="1s"))
@@ -116,8 +113,7 @@ def test_a_simulated_agent_sends_what_a_real_one_does(start_controller, start_ag
     assert real.shapes().keys() == {"first lease", "renewal", "heartbeat", "first poll",
                                     "held poll", "inventory", "starting", "running", "deleted"}
     assert simulated.shapes() == real.shapes()
-    assert simulated.sharers() == real.sharers() == {
-        frozenset([client]) for client in ("lease", "heartbeat", "work")}
+    assert simulated.sharers() == real.sharers() == {frozenset(["assertions"]), frozenset(["work"])}
     assert simulated.usage == real.usage
     assert simulated.tokens() == {host_token(controller.token, "host-7")}
 

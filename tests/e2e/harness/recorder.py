@@ -23,6 +23,10 @@ class Request:
     body: dict
     answered: bool = False
 
+    @property
+    def route(self):
+        return self.path.rpartition("/")[2]
+
     def is_awaited(self):
         """A client that waits for its reply sends nothing, so anything to read is its hang-up."""
         with contextlib.suppress(OSError, ValueError):
@@ -74,6 +78,19 @@ class Recorder(http.server.ThreadingHTTPServer):
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(pair.certificate, pair.key)
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+
+    def open_connections(self):
+        """The routes that each has carried."""
+        routes = {}
+        for request in list(self.requests):
+            if request.connection.fileno() >= 0:
+                routes.setdefault(request.connection, set()).add(request.route)
+        return list(routes.values())
+
+    def is_at_rest(self):
+        """Whether a host has just two: one for heartbeats and renewals, and one for the rest."""
+        kept = [routes & {"heartbeat", "lease"} for routes in self.open_connections()]
+        return sorted(kept, key=len) == [set(), {"heartbeat", "lease"}]
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()

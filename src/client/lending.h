@@ -1,0 +1,8 @@
+/* How the leaser joins its own client to a borrower. loan.h has the rules. */
+#pragma once
+
+#include <tenure/client.h>
+
+/* Neither may have sent anything yet. They may then run on different threads. Free the borrower
+ * first. */
+void client_lend(struct tenure_client *lender, struct tenure_client *borrower);

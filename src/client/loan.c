@@ -1,0 +1,38 @@
+#include "client/loan.h"
+
+#include <stddef.h>
+
+static void *take(void **place)
+{
+    void *connection = *place;
+    *place = NULL;
+    return connection;
+}
+
+void *loan_begin(struct loan *loan, enum loan_side side, void *own)
+{
+    loan->calling[side] = true;
+    if (loan->has_begun && loan->calling[LOAN_LENDER] && loan->calling[LOAN_BORROWER])
+        loan->calls_apart = LOAN_CALM_CALLS;
+    loan->lent = side == LOAN_BORROWER && !own && loan->idle && loan->calls_apart == 0;
+    return side == LOAN_LENDER || loan->lent ? take(&loan->idle) : own;
+}
+
+void *loan_end(struct loan *loan, enum loan_side side, void **held)
+{
+    loan->calling[side] = false;
+    if (side == LOAN_LENDER) {
+        loan->idle = take(held);
+        loan->has_begun |= loan->idle != NULL;
+        return NULL;
+    }
+    if (!*held)
+        loan->calls_apart = LOAN_CALM_CALLS;
+    else if (loan->lent)
+        loan->idle = take(held);
+    else if (loan->calls_apart > 0)
+        loan->calls_apart--;
+    else if (loan->idle)
+        return take(held);
+    return NULL;
+}

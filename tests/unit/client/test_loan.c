@@ -1,0 +1,131 @@
+/* Who uses which connection, when the leaser lends its own to the heartbeats. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "client/loan.h"
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+enum { DIALS_MAX = 100000 };
+
+struct host {
+    struct loan loan;
+    void *held[LOAN_BORROWER + 1];
+    int dials, open;
+    char connections[DIALS_MAX];
+};
+
+static void begin(struct host *host, enum loan_side side)
+{
+    host->held[side] = loan_begin(&host->loan, side, host->held[side]);
+    if (!host->held[side]) {
+        host->held[side] = &host->connections[host->dials++];
+        host->open++;
+    }
+}
+
+static void end(struct host *host, enum loan_side side, bool answered)
+{
+    if (!answered) {
+        host->held[side] = NULL;
+        host->open--;
+    }
+    host->open -= loan_end(&host->loan, side, &host->held[side]) != NULL;
+}
+
+static void take_turns(struct host *host, int count)
+{
+    for (int i = 0; i < 2 * count; i++) {
+        enum loan_side side = i % 2 ? LOAN_BORROWER : LOAN_LENDER;
+        begin(host, side);
+        end(host, side, true);
+    }
+}
+
+static void overlap(struct host *host, enum loan_side first, enum loan_side second)
+{
+    begin(host, first);
+    begin(host, second);
+    end(host, second, true);
+    end(host, first, true);
+}
+
+TEST(calls_that_take_turns_dial_once)
+{
+    struct host host = { 0 };
+    take_turns(&host, 100);
+    assert_int_equal(host.dials, 1);
+}
+
+TEST(the_overlap_of_the_first_calls_leaves_no_spare)
+{
+    struct host host = { 0 };
+    overlap(&host, LOAN_BORROWER, LOAN_LENDER);
+    assert_int_equal(host.open, 1);
+}
+
+TEST(overlaps_cost_one_dial_until_calm_returns)
+{
+    struct host host = { 0 };
+    take_turns(&host, 1);
+    for (int i = 0; i < 20; i++) {
+        overlap(&host, LOAN_BORROWER, LOAN_LENDER);
+        take_turns(&host, LOAN_CALM_CALLS - 1);
+        overlap(&host, LOAN_LENDER, LOAN_BORROWER);
+    }
+    assert_int_equal(host.open, 2);
+    take_turns(&host, LOAN_CALM_CALLS + 1);
+    assert_int_equal(host.open, 1);
+    assert_int_equal(host.dials, 2);
+}
+
+TEST(heartbeats_that_get_no_answer_cost_the_renewals_one_connection)
+{
+    struct host host = { 0 };
+    take_turns(&host, 1);
+    void *renewed_on = NULL;
+    for (int i = 0; i < 20; i++) {
+        begin(&host, LOAN_BORROWER);
+        end(&host, LOAN_BORROWER, false);
+        begin(&host, LOAN_LENDER);
+        if (renewed_on)
+            assert_ptr_equal(host.held[LOAN_LENDER], renewed_on);
+        renewed_on = host.held[LOAN_LENDER];
+        end(&host, LOAN_LENDER, true);
+    }
+}
+
+TEST(no_connection_is_ever_in_two_hands_or_lost)
+{
+    struct host host = { 0 };
+    unsigned short seed[3] = { 1 };
+    enum loan_side side = LOAN_LENDER;
+    for (int i = 0; i < DIALS_MAX; i++) {
+        if (erand48(seed) < (host.loan.calling[side] ? 0.05 : 0.5))
+            side = side == LOAN_LENDER ? LOAN_BORROWER : LOAN_LENDER;
+        if (host.loan.calling[side])
+            end(&host, side, erand48(seed) < 0.95);
+        else
+            begin(&host, side);
+        void *lender = host.held[LOAN_LENDER], *borrower = host.held[LOAN_BORROWER];
+        assert_false(lender && host.loan.idle);
+        assert_true(!borrower || (borrower != lender && borrower != host.loan.idle));
+        assert_int_equal(host.open, (lender || host.loan.idle) + (borrower != NULL));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(calls_that_take_turns_dial_once),
+        cmocka_unit_test(the_overlap_of_the_first_calls_leaves_no_spare),
+        cmocka_unit_test(overlaps_cost_one_dial_until_calm_returns),
+        cmocka_unit_test(heartbeats_that_get_no_answer_cost_the_renewals_one_connection),
+        cmocka_unit_test(no_connection_is_ever_in_two_hands_or_lost),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
