@@ -27,6 +27,9 @@ LEFT JOIN agent_leases AS l ON l.agent_id = r.agent_id AND l.holder = r.holder,
 -- What the host has. Its parts count only if they are of this term.
 LATERAL (
     SELECT (r.brief OR r.changes) IS TRUE AS is_brief,
+           -- The agent of Tenure 0.1.0 asks for `brief` without `changes`. It would start a sandbox
+           -- with no limits, perhaps before its first heartbeat had given that away.
+           r.brief IS TRUE AND r.changes IS NOT TRUE AS ignores_limits,
            CASE WHEN r.changes AND starts_with(r.after, l.term || '-')
                 THEN ARRAY(SELECT part FROM unnest(string_to_array(r.after, '.')) AS part
                            WHERE part ~ '^([0-2][0-9]|3[01])[0-9a-f]{10}$') END AS parts
@@ -37,29 +40,35 @@ LATERAL (
     FROM (SELECT coalesce(array_agg(part ORDER BY part), '{}') AS parts,
                  string_to_array(string_agg(ids, ' ') FILTER (WHERE is_due), ' ') AS due_ids,
                  coalesce(sum(bytes) FILTER (WHERE is_due), 0)::bigint AS due_bytes
-          FROM (SELECT to_char(fencing_token % 32, 'FM00')
-                           || short_digest(string_agg(summary, ',' ORDER BY id), 10) AS part,
-                       string_agg(id, ' ') AS ids, sum(bytes) AS bytes
-                FROM (SELECT s.id, s.status, s.fencing_token,
-                             concat_ws(' ', s.id, s.status, s.fencing_token, s.accepting, s.ttl_seconds,
-                                       s.persistent) AS summary,
-                             size.bytes, sum(size.bytes) FILTER (WHERE size.bytes > 4096)
-                                 OVER (ORDER BY s.fencing_token, s.id) - size.bytes AS bytes_before
-                      FROM sandboxes AS s, LATERAL (
-                          SELECT CASE WHEN had.is_brief AND s.status IN ('running', 'paused', 'stopping')
-                                      THEN 150 ELSE sandbox_bytes(s) END AS bytes) AS size
-                      WHERE s.owner_agent_id = r.agent_id AND s.holder = r.holder
-                        AND NOT has_ended(s.status)
-                        -- The agent of Tenure 0.1.0 asks for `brief` without `changes`. It would start
-                        -- this with no limits, perhaps before its first heartbeat had given it away.
-                        AND NOT (r.brief IS TRUE AND r.changes IS NOT TRUE AND s.started_at IS NULL
-                                 AND s.status <> 'stopping'
-                                 AND needed_features(s) IS NOT NULL)) AS owned
-                -- A brief list takes large sandboxes a few at a time, since each is sent whole until it
-                -- runs. Leaving one out is safe: that never stops a copy.
-                WHERE NOT (had.is_brief AND status IN ('creating', 'lost') AND bytes > 4096
-                           AND bytes_before >= page_bytes())
-                GROUP BY fencing_token % 32) AS each,
+          -- This reads every sandbox of the host at each change, so it sorts nothing. A row's hash is
+          -- seeded by its copy, or the same change to two rows could cancel out.
+          FROM (SELECT lpad((s.fencing_token % 32)::text, 2, '0') || lpad(to_hex(bit_xor(
+                           hash_record_extended(ROW (s.status, s.accepting, s.ttl_seconds, s.persistent),
+                                                hashtextextended(s.id, s.fencing_token)))
+                           & x'ffffffffff'::bigint), 10, '0') AS part,
+                       string_agg(s.id, ' ') AS ids,
+                       sum(CASE WHEN had.is_brief AND s.status IN ('running', 'paused', 'stopping')
+                                THEN 150 ELSE sandbox_bytes(s) END) AS bytes
+                FROM sandboxes AS s
+                WHERE s.owner_agent_id = r.agent_id AND s.holder = r.holder AND NOT has_ended(s.status)
+                  AND NOT (had.ignores_limits AND s.started_at IS NULL AND s.status <> 'stopping'
+                           AND needed_features(s) IS NOT NULL)
+                  -- A brief list takes large sandboxes a few at a time, since each is sent whole until
+                  -- it runs. Leaving one out is safe: that never stops a copy.
+                  AND CASE WHEN had.is_brief AND s.status IN ('creating', 'lost') AND sandbox_bytes(s) > 4096
+                           THEN s.id = ANY (ARRAY(
+                               SELECT id
+                               FROM (SELECT o.id, sum(sandbox_bytes(o)) OVER (ORDER BY o.fencing_token, o.id)
+                                                  - sandbox_bytes(o) AS bytes_before
+                                     FROM sandboxes AS o
+                                     WHERE o.owner_agent_id = r.agent_id AND o.holder = r.holder
+                                       AND NOT has_ended(o.status) AND sandbox_bytes(o) > 4096
+                                       AND o.status NOT IN ('running', 'paused', 'stopping')
+                                       AND NOT (had.ignores_limits AND o.started_at IS NULL
+                                                AND needed_features(o) IS NOT NULL)) AS large
+                               WHERE bytes_before < page_bytes()))
+                           ELSE true END
+                GROUP BY s.fencing_token % 32) AS each,
                LATERAL (SELECT (part <> ALL (had.parts)) IS NOT FALSE AS is_due) AS compared) AS whole,
          LATERAL (SELECT short_digest(concat(l.term, parts), 16) AS digest OFFSET 0) AS summed,
          LATERAL (SELECT coalesce(had.parts = parts,

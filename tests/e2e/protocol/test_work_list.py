@@ -73,6 +73,33 @@ def test_poll_with_an_old_cursor_is_answered_at_once(steady):
     assert len(host.work(after=cursor, wait="60s")["sandboxes"]) == 1
 
 
+def test_change_in_psql_between_two_polls_is_not_missed(steady, database):
+    [host] = join(steady, "a")
+    sandbox = host.run(steady.place())
+    cursor = host.work(changes=True)["cursor"]
+    database.execute("UPDATE sandboxes SET status = 'stopping' WHERE id = %s", sandbox["id"])
+    [listed] = host.work(changes=True, after=cursor, wait="60s")["sandboxes"]
+    assert listed["status"] == "stopping"
+
+
+def test_poll_that_follows_a_change_does_not_repeat_it(steady):
+    [host] = join(steady, "a")
+    steady.place()
+    cursor = host.work(changes=True)["cursor"]
+    again = host.work(changes=True, after=cursor, wait="2s")
+    assert again["cursor"] == cursor and "sandboxes" not in again
+
+
+def test_same_change_to_every_sandbox_changes_every_part(steady, database):
+    [host] = join(steady, "a")
+    for _ in range(64):
+        steady.place(cpu=0.01, memory_mb=16)
+    tokens = database.column("SELECT fencing_token FROM sandboxes")
+    cursor = host.work(changes=True)["cursor"]
+    database.execute("UPDATE sandboxes SET ttl_seconds = 77")
+    assert host.work(changes=True, after=cursor)["parts"] == sorted({n % 32 for n in tokens})
+
+
 def test_held_poll_sleeps_through_renewals_and_wakes_for_a_placement(steady, background):
     [host] = join(steady, "a", region="here")
     join(steady, "b", region="there")
