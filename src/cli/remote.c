@@ -5,11 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/api_limits.h"
 #include "base/id.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 
-enum { PAGE_ITEMS = 1000, SIGNAL_CHECK_MS = 100, STATUS_ANSWER_MS = 2000 };
+enum { SIGNAL_CHECK_MS = 100, STATUS_ANSWER_MS = 2000 };
 
 /* Whose client this thread has made, for a complaint that needs to ask for more. */
 static _Thread_local const struct invocation *connected;
@@ -244,7 +245,7 @@ bool listing_goes_on(const json_t *page, const json_t *after)
 json_t *remote_list(struct invocation *invocation, const char *path, json_t *filters)
 {
     json_t *items = json_array();
-    json_auto_t *query = json_pack("{si}", "limit", PAGE_ITEMS);
+    json_auto_t *query = json_pack("{si}", "limit", PAGE_MAX);
     json_object_update(query, filters);
     for (;;) {
         g_autofree char *page_path = query_path(path, query);

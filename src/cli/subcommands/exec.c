@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/api_limits.h"
 #include "cli/event_stream.h"
 #include "cli/output.h"
 #include "cli/remote.h"
@@ -19,7 +20,7 @@
 #include "cli/subcommands/table.h"
 #include "cli/views.h"
 
-enum { TIMEOUT_MAX_SECONDS = 3600, MARGIN_SECONDS = 60, END_REPORT_MS = 1000, END_CHECK_MS = 50 };
+enum { MARGIN_SECONDS = 60, END_REPORT_MS = 1000, END_CHECK_MS = 50 };
 
 const struct flag exec_flags[] = {
     { "interactive", FLAG_SWITCH, NULL, "Pass on standard input", .alias = "-i" },
@@ -267,8 +268,8 @@ void exec_check(const struct invocation *invocation, char **arguments)
 
 int exec_bounded_timeout(const struct invocation *invocation)
 {
-    double seconds = flag_number(invocation, "timeout", TIMEOUT_MAX_SECONDS);
-    if (seconds <= 0 || seconds > TIMEOUT_MAX_SECONDS)
+    double seconds = flag_number(invocation, "timeout", EXEC_TIMEOUT_MAX_SECONDS);
+    if (seconds <= 0 || seconds > EXEC_TIMEOUT_MAX_SECONDS)
         quit(EXIT_MISUSE, "--timeout must be above zero and at most 1h; for longer work, use "
                           "`tenure create` or `tenure exec --detach`");
     return (int)ceil(seconds);

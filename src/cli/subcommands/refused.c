@@ -1,11 +1,10 @@
 /* tenure refused: the hosts whose requests get 401. */
 #include <stdlib.h>
 
+#include "base/api_limits.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/subcommands/table.h"
-
-enum { LIST_MAX = 256 }; /* as in docs/api.md */
 
 static const struct column refused_columns[] = {
     { "HOST", "agent_id" },
@@ -19,7 +18,7 @@ static const struct column refused_columns[] = {
 int refused_main(struct invocation *invocation)
 {
     json_auto_t *hosts = remote_list(invocation, "/v1/refused-hosts", NULL);
-    if (json_array_size(hosts) >= LIST_MAX)
+    if (json_array_size(hosts) >= REFUSED_HOSTS_MAX)
         complain("warning: the list is full, so a host that is not on it may be refused too; "
                  "its agent's log would say so");
     if (invocation->json) {

@@ -245,7 +245,7 @@ const struct field usage_fields[] = {
 
 const struct field exec_fields[] = {
     CMD, CWD, ENV, ENCODING,
-    { "timeout_seconds", FIELD_AMOUNT, 0.001, 3600 },
+    { "timeout_seconds", FIELD_AMOUNT, 0.001, EXEC_TIMEOUT_MAX_SECONDS },
     { "stdin",           FIELD_TEXT, 0, BODY_MAX_BYTES },
     { "tty",             FIELD_FLAG },
     { "detach",          FIELD_FLAG },

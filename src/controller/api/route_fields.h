@@ -2,12 +2,12 @@
  * under the same name, so adding one is a row here and its use in a statement. */
 #pragma once
 
+#include "base/api_limits.h"
 #include "controller/api/fields.h"
 
 enum {
     BODY_MAX_BYTES = 1 << 20,
     LARGE_BODY_MAX_BYTES = 4 << 20, /* an inventory, or a command's result */
-    PAGE_MAX = 1000,
 };
 
 extern const struct field no_fields[], heartbeat_fields[], lease_fields[], release_fields[],

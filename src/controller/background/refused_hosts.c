@@ -2,10 +2,11 @@
 
 #include <glib.h>
 
+#include "base/api_limits.h"
 #include "base/id.h"
 #include "base/timer.h"
 
-enum { ROUND_MS = 1000, REFUSED_HOSTS_MAX = 256 };
+enum { ROUND_MS = 1000 };
 
 struct refused_hosts {
     struct store *store;
