@@ -9,7 +9,6 @@
 
 #include "cli/signals.h"
 
-enum { SIGNAL_CHECK_MS = 100 };
 enum { ALIGNED_MAX_WIDTH = 64, JSON_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
 
 char *escape_for_terminal(const char *text)
@@ -249,6 +248,14 @@ void print_table(FILE *stream, const struct column *columns, const json_t *rows)
         else
             fprintf(stream, "%*s  ", MAX(0, widths[i % count] - width_of(cells->pdata[i])), "");
     }
+}
+
+void print_listing(bool as_json, const struct column *columns, const json_t *rows)
+{
+    if (as_json)
+        print_json(rows);
+    else
+        print_table(stdout, columns, rows);
 }
 
 void print_record(const struct column *columns, const json_t *row)

@@ -54,5 +54,8 @@ struct column {
 /* An array of objects, aligned under the titles. */
 void print_table(FILE *stream, const struct column *columns, const json_t *rows);
 
+/* The same on standard output, or else the array itself as JSON. */
+void print_listing(bool as_json, const struct column *columns, const json_t *rows);
+
 /* One object, as a line for each column that it has a value for. */
 void print_record(const struct column *columns, const json_t *row);

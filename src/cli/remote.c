@@ -10,7 +10,7 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 
-enum { SIGNAL_CHECK_MS = 100, STATUS_ANSWER_MS = 2000 };
+enum { STATUS_ANSWER_MS = 2000 };
 
 /* Whose client this thread has made, for a complaint that needs to ask for more. */
 static _Thread_local const struct invocation *connected;
@@ -48,6 +48,12 @@ struct tenure_client *remote_client(struct invocation *invocation)
 bool refusal_is_final(const struct tenure_reply *reply)
 {
     return json_is_false(json_object_get(reply->json, "retryable"));
+}
+
+bool failure_may_pass(const struct tenure_reply *reply)
+{
+    return !refusal_is_final(reply) &&
+           (reply->status == 0 || reply->status == 429 || reply->status >= 500);
 }
 
 /* A controller of Tenure 0.1.0 has no code of its own for a route or a field that it lacks. */
@@ -273,6 +279,12 @@ char *host_path(const char *id, const char *suffix)
 char *sandbox_path(const char *id, const char *suffix)
 {
     return id_path("/v1/sandboxes/", "a sandbox", id, suffix);
+}
+
+void require_sandbox_ids(char **ids)
+{
+    for (; *ids; ids++)
+        g_free(sandbox_path(*ids, ""));
 }
 
 char *exec_path(const char *sandbox, const char *id, const char *suffix)

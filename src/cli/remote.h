@@ -12,6 +12,9 @@
 /* A stream opens once its host has claimed it, which a controller waits for as it does a create. */
 enum { STREAM_CONNECT_MS = 10000, STREAM_ANSWER_MS = 10 * 60 * 1000 };
 
+/* Longer than a controller waits for a host to answer. */
+enum { HOST_ANSWER_TIMEOUT_MS = 60000 };
+
 /* Made on first use. Quits if the URL, token or CA file is unusable. */
 struct tenure_client *remote_client(struct invocation *invocation);
 
@@ -44,6 +47,10 @@ bool listing_goes_on(const json_t *page, const json_t *after);
 /* Whether the controller says that repeating the request cannot help. */
 bool refusal_is_final(const struct tenure_reply *reply);
 
+/* Whether a command that is waiting should ask again: no answer came, or the controller is busy or
+ * unwell. */
+bool failure_may_pass(const struct tenure_reply *reply);
+
 /* Whether a request that needs a stream was refused for want of one: by a controller or a host that
  * is too old, by a proxy, or for now. What can do without a stream may still work. */
 bool refusal_lacks_streams(const struct tenure_reply *reply);
@@ -62,6 +69,9 @@ char *sandbox_path(const char *id, const char *suffix);
 char *exec_path(const char *sandbox, const char *id, const char *suffix);
 char *project_path(const char *name);
 char *query_path(const char *path, json_t *query);
+
+/* Quits unless each is well formed, so that none is acted on if a later one is mistyped. */
+void require_sandbox_ids(char **ids);
 
 typedef struct tenure_reply Reply;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, tenure_reply_free)

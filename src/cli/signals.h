@@ -8,6 +8,9 @@
 
 enum { EXIT_SIGNAL_BASE = 128 };
 
+/* How often a wait that does not poll signals_fd looks at `interruption`. */
+enum { SIGNAL_CHECK_MS = 100 };
+
 /* The latest signal that asked this program to end, or 0. */
 extern volatile sig_atomic_t interruption;
 

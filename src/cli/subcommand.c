@@ -13,6 +13,11 @@ const struct flag common_flags[] = {
     { NULL },
 };
 
+const struct flag consent_flags[] = {
+    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
+    { NULL },
+};
+
 GPtrArray *subcommand_flags(const struct subcommand *subcommand)
 {
     GPtrArray *flags = g_ptr_array_new();

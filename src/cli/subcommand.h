@@ -50,6 +50,7 @@ struct subcommand {
 };
 
 extern const struct flag common_flags[];
+extern const struct flag consent_flags[]; /* --yes, for those that ask first */
 
 /* The subcommand's own flags and then the common ones; for NULL, only those. The caller frees it.
  */

@@ -8,6 +8,7 @@
 
 #include "cli/machine.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 
 static void detach_from_terminal(void *unused)
 {
@@ -54,7 +55,7 @@ gboolean dev_process_reap(struct dev_process *process)
     if (!process->pid || waitpid(process->pid, &status, WNOHANG) != process->pid)
         return FALSE;
     process->pid = 0;
-    process->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    process->status = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status);
     return TRUE;
 }
 

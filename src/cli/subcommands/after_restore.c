@@ -10,7 +10,6 @@
 const struct flag after_restore_flags[] = {
     { "revoke-tokens", FLAG_SWITCH, NULL, "Print a new admin token, and revoke all the others" },
     { "keep-hosts", FLAG_SWITCH, NULL, "With --revoke-tokens, spare the tokens of hosts" },
-    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
     { NULL },
 };
 

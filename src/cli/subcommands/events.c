@@ -115,9 +115,6 @@ int events_main(struct invocation *invocation)
             print_event(&follower, "", json_array_get(events, i));
         follow(invocation, &follower);
     }
-    if (invocation->json)
-        print_json(events);
-    else
-        print_table(stdout, event_columns, events);
+    print_listing(invocation->json, event_columns, events);
     return EXIT_SUCCESS;
 }

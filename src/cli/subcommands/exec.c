@@ -109,14 +109,6 @@ static json_t *shell_line(char **arguments)
     return json_string(line->str);
 }
 
-static json_t *word_list(char **arguments)
-{
-    json_t *words = json_array();
-    for (char **argument = arguments; *argument; argument++)
-        json_array_append_new(words, json_string(*argument));
-    return words;
-}
-
 /* It has no field that was not asked for, since a released controller refuses those. */
 static json_t *request_body(const struct invocation *invocation, const struct exec_order *order,
                             json_t *command)

@@ -14,7 +14,6 @@ enum { PROGRESS_MS = 250 };
 const struct flag target_flags[] = {
     { "selector", FLAG_LABELS, "K=V[,K=V]", "Every host with these labels, instead of ids",
       .alias = "-l" },
-    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
     { NULL },
 };
 

@@ -64,10 +64,7 @@ int hosts_main(struct invocation *invocation)
     json_auto_t *filters = flag_fields(invocation);
     json_auto_t *found = remote_list(invocation, "/v1/agents", filters);
     json_auto_t *hosts = sorted(found);
-    if (invocation->json)
-        print_json(hosts);
-    else
-        print_table(stdout, host_columns, hosts);
+    print_listing(invocation->json, host_columns, hosts);
     return EXIT_SUCCESS;
 }
 

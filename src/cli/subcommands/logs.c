@@ -10,7 +10,7 @@
 #include "cli/subcommands/table.h"
 #include "cli/subcommands/wait.h"
 
-enum { HOST_ANSWER_TIMEOUT_MS = 60000, RETRY_SOON_MS = 100, RETRY_AT_LEAST_EVERY_MS = 2000 };
+enum { RETRY_SOON_MS = 100, RETRY_AT_LEAST_EVERY_MS = 2000 };
 
 const struct flag logs_flags[] = {
     { "follow", FLAG_SWITCH, NULL, "Wait for it to start, and go on until it ends", "follow",
@@ -112,11 +112,6 @@ static void print_until_cut(struct log_follower *follower, struct http_stream *s
         print_bytes(STDOUT_FILENO, bytes, (size_t)size);
 }
 
-static bool may_pass(const struct tenure_reply *reply)
-{
-    return !refusal_is_final(reply) && (reply->status / 100 != 4 || reply->status == 429);
-}
-
 static int follow_log(struct invocation *invocation)
 {
     for (struct log_follower follower = { 0 };;) {
@@ -138,7 +133,7 @@ static int follow_log(struct invocation *invocation)
                 return EXIT_FAILURE;
             continue;
         }
-        if (!follower.has_begun || !may_pass(&stream.reply))
+        if (!follower.has_begun || !failure_may_pass(&stream.reply))
             return remote_failure_status("--follow", &stream.reply);
         if (!follower.retry_ms)
             complain("%s; reconnecting", stream.reply.error);

@@ -46,10 +46,7 @@ int ps_main(struct invocation *invocation)
     };
     g_autofree char *path = sandbox_path(operand(invocation, 0), "/execs");
     json_auto_t *page = remote_ask_stream(invocation, "ps", "GET", path, NULL);
-    if (invocation->json)
-        print_json(json_object_get(page, "items"));
-    else
-        print_table(stdout, columns, json_object_get(page, "items"));
+    print_listing(invocation->json, columns, json_object_get(page, "items"));
     return EXIT_SUCCESS;
 }
 

@@ -19,7 +19,6 @@ const struct flag orphan_choice_flags[] = {
 
 const struct flag orphans_flags[] = {
     { "stop", FLAG_SWITCH, NULL, "Have their hosts stop them" },
-    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
     { NULL },
 };
 
@@ -130,10 +129,7 @@ int orphans_main(struct invocation *invocation)
     if (flag_given(invocation, "stop"))
         return stop_orphans(invocation);
     json_auto_t *orphans = find_orphans(invocation);
-    if (invocation->json)
-        print_json(orphans);
-    else
-        print_table(stdout, orphan_columns, orphans);
+    print_listing(invocation->json, orphan_columns, orphans);
     return EXIT_SUCCESS;
 }
 

@@ -73,10 +73,7 @@ static void list(struct invocation *invocation)
         { NULL },
     };
     json_auto_t *projects = remote_list(invocation, "/v1/projects", NULL);
-    if (invocation->json)
-        print_json(projects);
-    else
-        print_table(stdout, columns, projects);
+    print_listing(invocation->json, columns, projects);
 }
 
 static char *cell_amount(const json_t *row, const char *field)

@@ -11,9 +11,6 @@
 #include "cli/subcommands/wait.h"
 #include "cli/views.h"
 
-/* Longer than a controller waits for a host to answer. */
-enum { HOST_ANSWER_TIMEOUT_MS = 60000 };
-
 enum { END_WAIT_MS = 15000, END_LOOK_MS = 50 };
 
 const struct flag demand_flags[] = {
@@ -88,11 +85,6 @@ const struct flag confirm_stopped_flags[] = {
     { NULL },
 };
 
-const struct flag consent_flags[] = {
-    { "yes", FLAG_SWITCH, NULL, "Do not ask first", .alias = "-y" },
-    { NULL },
-};
-
 json_t *sandbox_request(const struct invocation *invocation)
 {
     g_autofree char *id = g_uuid_string_random();
@@ -108,6 +100,14 @@ void require_text_arguments(char **arguments)
             quit(EXIT_MISUSE, "the argument \"%s\" is not UTF-8 text", *argument);
 }
 
+json_t *word_list(char **arguments)
+{
+    json_t *words = json_array();
+    for (char **argument = arguments; *argument; argument++)
+        json_array_append_new(words, json_string(*argument));
+    return words;
+}
+
 bool create_is_in_doubt(const struct tenure_reply *reply)
 {
     if (refusal_is_final(reply))
@@ -118,12 +118,10 @@ bool create_is_in_doubt(const struct tenure_reply *reply)
 int create_main(struct invocation *invocation)
 {
     json_auto_t *body = sandbox_request(invocation);
-    json_auto_t *argv = json_array();
-    require_text_arguments(operands_from(invocation, 0));
-    for (char **argument = operands_from(invocation, 0); *argument; argument++)
-        json_array_append_new(argv, json_string(*argument));
-    if (json_array_size(argv) > 0)
-        json_object_set(body, "command", argv);
+    char **arguments = operands_from(invocation, 0);
+    require_text_arguments(arguments);
+    if (*arguments)
+        json_object_set_new(body, "command", word_list(arguments));
 
     struct tenure_request request = { .path = "/v1/sandboxes",
                                       .json = body,
@@ -188,8 +186,7 @@ int extend_main(struct invocation *invocation)
 static int for_each_sandbox(struct invocation *invocation, const char *method, const char *suffix,
                             const json_t *body)
 {
-    for (char **id = operands_from(invocation, 0); *id; id++)
-        g_free(sandbox_path(*id, suffix));
+    require_sandbox_ids(operands_from(invocation, 0));
 
     json_auto_t *done = json_array();
     for (char **id = operands_from(invocation, 0); *id; id++) {
@@ -227,8 +224,7 @@ json_t *sandbox_await_end(struct tenure_client *client, const char *id)
 /* Whatever fails here shows when the files cannot be freed. */
 static void end_sandboxes(struct invocation *invocation)
 {
-    for (char **id = operands_from(invocation, 0); *id; id++)
-        g_free(sandbox_path(*id, ""));
+    require_sandbox_ids(operands_from(invocation, 0));
     for (char **id = operands_from(invocation, 0); *id; id++) {
         g_autofree char *path = sandbox_path(*id, "");
         struct tenure_request request = { "DELETE", path };

@@ -50,9 +50,8 @@ subcommand_fn top_main;
 /* sandboxes.c */
 subcommand_fn create_main, ls_main, rm_main, pause_main, resume_main;
 subcommand_fn extend_main, confirm_stopped_main;
-extern const struct flag demand_flags[], create_flags[], ls_flags[], rm_flags[],
-    confirm_stopped_flags[], consent_flags[];
-extern const struct flag job_flags[];
+extern const struct flag demand_flags[], job_flags[], create_flags[], ls_flags[], rm_flags[],
+    confirm_stopped_flags[];
 
 /* project.c */
 subcommand_fn project_main;

@@ -44,9 +44,6 @@ int templates_main(struct invocation *invocation)
             json_object_set_new(row, "hosts", json_integer(0));
         json_array_append(templates, row);
     }
-    if (invocation->json)
-        print_json(templates);
-    else
-        print_table(stdout, template_columns, templates);
+    print_listing(invocation->json, template_columns, templates);
     return EXIT_SUCCESS;
 }

@@ -122,10 +122,7 @@ static void list(struct invocation *invocation)
     json_auto_t *tokens = token_goes_to_database(invocation)
                               ? list_from_database(invocation)
                               : remote_list(invocation, "/v1/tokens", NULL);
-    if (invocation->json)
-        print_json(tokens);
-    else
-        print_table(stdout, token_columns, tokens);
+    print_listing(invocation->json, token_columns, tokens);
 }
 
 static void revoke_named(struct invocation *invocation, const char *name)

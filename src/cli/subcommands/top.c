@@ -18,10 +18,9 @@ struct measurement {
 static json_t *named_sandboxes(struct invocation *invocation)
 {
     json_t *sandboxes = json_array();
-    for (char **id = operands_from(invocation, 0); *id; id++) {
-        g_free(sandbox_path(*id, ""));
+    require_sandbox_ids(operands_from(invocation, 0));
+    for (char **id = operands_from(invocation, 0); *id; id++)
         json_array_append_new(sandboxes, json_pack("{ss}", "id", *id));
-    }
     return sandboxes;
 }
 
@@ -120,9 +119,6 @@ int top_main(struct invocation *invocation)
             status = EXIT_FAILURE;
         }
     }
-    if (invocation->json)
-        print_json(rows);
-    else
-        print_table(stdout, columns, rows);
+    print_listing(invocation->json, columns, rows);
     return status;
 }

@@ -25,12 +25,6 @@ const struct flag wait_flags[] = {
     { NULL },
 };
 
-static bool failure_may_pass(const struct tenure_reply *reply)
-{
-    return !refusal_is_final(reply) &&
-           (reply->status == 0 || reply->status == 429 || reply->status >= 500);
-}
-
 /* Says so once for each outage. */
 static void note_outage(bool *cut_off, const struct tenure_reply *reply)
 {
