@@ -1,5 +1,5 @@
 /* tenure forward, which listens on local ports until it is stopped. Each connection gets a thread,
- * in streams/relay.c, so one that is slow to open or to read holds up no other. */
+ * in streams/forwarding.c, so one that is slow to open or to read holds up no other. */
 #include <errno.h>
 #include <netdb.h>
 #include <poll.h>
@@ -10,7 +10,7 @@
 
 #include "cli/output.h"
 #include "cli/remote.h"
-#include "cli/streams/relay.h"
+#include "cli/streams/forwarding.h"
 #include "cli/subcommands/table.h"
 
 #define USUAL_ADDRESS "127.0.0.1"
@@ -85,7 +85,7 @@ static void announce(const struct invocation *invocation, const char *address,
 static void *serve(void *argument)
 {
     g_autofree struct accepted *connection = argument;
-    relay_connection(connection->client, connection->path, connection->fd);
+    forward_connection(connection->client, connection->path, connection->fd);
     g_atomic_int_add(&connection_count, -1);
     return NULL;
 }

@@ -7,4 +7,4 @@
 
 /* Blocks until the connection has ended, says why if it failed, and closes the socket, which must
  * be non-blocking. It only reads the client's settings, so threads may share one. */
-void relay_connection(const struct tenure_client *client, const char *path, int fd);
+void forward_connection(const struct tenure_client *client, const char *path, int fd);
