@@ -135,16 +135,15 @@ void process_resize(const struct exec_process *process, const json_t *size)
         ioctl(process->outputs[0], TIOCSWINSZ, &window);
 }
 
-bool process_signal(const struct exec_process *process, const char *name)
+void process_signal(const struct exec_process *process, const char *name)
 {
     for (int number = 1; number < NSIG; number++) {
         if (!name || g_strcmp0(sigabbrev_np(number), name) != 0)
             continue;
         if (process->pid > 0 && kill(-process->pid, number) < 0)
             kill(process->pid, number); /* it has no session yet */
-        return true;
+        return;
     }
-    return false;
 }
 
 /* A terminal stays open, and has a key for this. */

@@ -27,7 +27,7 @@ json_t *process_start(struct exec_process *process, const json_t *request, int w
 /* From a message's `rows` and `cols`. */
 void process_resize(const struct exec_process *process, const json_t *size);
 
-/* To its process group. False for a name that is not a signal's, which has no "SIG" in front. */
-bool process_signal(const struct exec_process *process, const char *name);
+/* To its process group. The name has no "SIG" in front, and one that is no signal's is ignored. */
+void process_signal(const struct exec_process *process, const char *name);
 
 void process_end_input(struct exec_process *process);

@@ -220,8 +220,8 @@ static void on_authenticated(void *caller, struct principal *principal, enum ref
 static void request_free(void *pointer)
 {
     struct request *request = pointer;
-    request->services->client_requests -= request->is_counted;
-    request->services->departure.calls -= request->delays_stop;
+    request_stop_counting(request);
+    request_allow_stop(request);
     if (request->held_in)
         tally_give_back(request->held_in, request_own_project(request));
     g_clear_pointer(&request->principal, principal_unref);

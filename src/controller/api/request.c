@@ -18,10 +18,15 @@ const char *request_own_project(const struct request *request)
     return principal && principal->role == ROLE_CLIENT ? principal->project : NULL;
 }
 
-bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits)
+void request_stop_counting(struct request *request)
 {
     request->services->client_requests -= request->is_counted;
     request->is_counted = false;
+}
+
+bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits)
+{
+    request_stop_counting(request);
     request->held_in = tally_take(tally, request_own_project(request), limits) ? tally : NULL;
     return request->held_in != NULL;
 }

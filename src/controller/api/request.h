@@ -47,6 +47,9 @@ bool request_is_revoked(const struct request *request);
 /* The project of a client's token; NULL for any other caller. */
 const char *request_own_project(const struct request *request);
 
+/* Takes it out of the count of requests under way, if it is in that. */
+void request_stop_counting(struct request *request);
+
 /* For a request that will be held open: moves it from the count of requests under way to that
  * tally, until it is finished. False if there is no place. */
 bool request_hold(struct request *request, struct tally *tally, struct tally_limits limits);

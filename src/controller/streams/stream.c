@@ -379,8 +379,7 @@ void stream_connect(struct stream *stream, struct call *host)
     timer_start(stream->tick, TICK_MS);
 
     /* From here on it is bounded as a stream, and takes no place from requests that are short. */
-    stream->services->client_requests -= request->is_counted;
-    request->is_counted = false;
+    request_stop_counting(request);
 
     call_set_flow(host, (struct call_flow){ on_host_bytes, NULL, on_host_drained, stream });
     call_watch(host, on_host_gone, stream);

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
 from .client import Client, Request
-from .fields import given, parsed
+from .fields import parsed, with_query
 
 WAIT_SECONDS = 25
 
@@ -48,10 +47,9 @@ def watch_endpoints(
     client = client or Client()
     cursor = None
     while True:
-        query = given(group=group, port=port, project=project, after=cursor,
-                      wait=f"{WAIT_SECONDS}s")
-        request = Request("GET", f"/v1/endpoints?{urlencode(query)}", repeatable=True,
-                          held_seconds=WAIT_SECONDS if cursor else 0)
+        path = with_query("/v1/endpoints", group=group, port=port, project=project, after=cursor,
+                          wait=f"{WAIT_SECONDS}s")
+        request = Request("GET", path, repeatable=True, held_seconds=WAIT_SECONDS if cursor else 0)
         listing = parsed(client.fetch(request), "cursor")
         if listing["cursor"] != cursor:
             yield [Endpoint.of(item) for item in listing["items"]]

@@ -4,16 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 
-@dataclass(frozen=True)
-class ExecResult:
-    """How a command ended. Signal N gives an exit code of 128 + N."""
+class _Printed:
+    """Both streams of a command, as text."""
 
-    exit_code: int
     stdout_bytes: bytes
     stderr_bytes: bytes
-    duration_ms: int
-    timed_out: bool
-    truncated: bool
 
     @property
     def stdout(self) -> str:
@@ -22,6 +17,18 @@ class ExecResult:
     @property
     def stderr(self) -> str:
         return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class ExecResult(_Printed):
+    """How a command ended. Signal N gives an exit code of 128 + N."""
+
+    exit_code: int
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+    duration_ms: int
+    timed_out: bool
+    truncated: bool
 
 
 @dataclass(frozen=True)
@@ -42,20 +49,12 @@ class Output:
 
 
 @dataclass(frozen=True)
-class RecentOutput:
+class RecentOutput(_Printed):
     """What a sandbox has kept of an exec's output. `truncated` if there was more before it."""
 
     stdout_bytes: bytes
     stderr_bytes: bytes
     truncated: bool
-
-    @property
-    def stdout(self) -> str:
-        return self.stdout_bytes.decode(errors="replace")
-
-    @property
-    def stderr(self) -> str:
-        return self.stderr_bytes.decode(errors="replace")
 
 
 @dataclass(frozen=True)
