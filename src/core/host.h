@@ -1,7 +1,6 @@
 /* One host as last read from the database, and the judgement of it against a demand. The
  * database checks each placement again by the same rule (sql/logic/31_eligibility.sql), and a test
- * holds the two together. Times are
- * milliseconds on the database's clock. */
+ * holds the two together. Times are milliseconds on the database's clock. */
 #pragma once
 
 #include "core/demand.h"

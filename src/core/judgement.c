@@ -1,7 +1,7 @@
 #include "core/judgement.h"
 
-/* A judgement has a bit for each feature, and disk adds one to those that were named. */
-G_STATIC_ASSERT(DEMAND_FEATURES_MAX + 1 <= 64);
+/* A judgement has a bit for each feature, and fields imply a few beyond those that were named. */
+G_STATIC_ASSERT(DEMAND_FEATURES_MAX <= 64 / 2);
 
 void judgement_count(struct judgement *judgement, const struct host *host,
                      const struct demand *demand, enum exclusion exclusion, size_t hosts)

@@ -56,8 +56,9 @@ static bool run_sql(const struct cluster *cluster, const char *database, const c
 
 static const char hold_brake_sql[] =
     "DO $$ BEGIN"
-    "  IF to_regclass('fleet') IS NULL THEN RAISE 'this is no dump of a database of Tenure''s'; "
-    "END IF;"
+    "  IF to_regclass('fleet') IS NULL THEN"
+    "    RAISE 'this is no dump of a database of Tenure''s';"
+    "  END IF;"
     "  UPDATE fleet SET brake_mode = 'hold';"
     "  IF NOT FOUND THEN RAISE 'this dump has the tables and none of their rows'; END IF;"
     "END $$; ANALYZE;";

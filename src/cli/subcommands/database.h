@@ -1,6 +1,6 @@
 /* Finds the controller's database, for the subcommands that go to it directly: `psql`, which is
- * in database.c, and `token`. With no flag to name it, the places where an embedded server keeps
- * its data are tried in turn. */
+ * in database.c, `token` and `after-restore`. With no flag to name it, the places where an embedded
+ * server keeps its data are tried in turn. */
 #pragma once
 
 #include "cli/invocation.h"

@@ -165,8 +165,7 @@ static const struct check {
     { "apparmor", probe_apparmor, "FAIL",
       "cp /usr/share/tenure/apparmor/tenure-agent /etc/apparmor.d/ (it is under PREFIX after make "
       "install), apparmor_parser -r /etc/apparmor.d/tenure-agent, and restart the agent; or lift "
-      "the "
-      "restriction for every program: sysctl kernel." APPARMOR_SYSCTL "=0" },
+      "the restriction for every program: sysctl kernel." APPARMOR_SYSCTL "=0" },
     { "cgroups", probe_cgroups, "warn", "boot with systemd.unified_cgroup_hierarchy=1" },
     { "systemd", probe_systemd, "warn",
       "run the agent under a supervisor that restarts it and signals only the agent itself" },

@@ -1,6 +1,6 @@
 /* sandboxes.c has the subcommands that act on sandboxes. A create's body is made of its flags:
  * each row that names a field is copied into the request. This header is the part that `tenure
- * run` shares, since it too creates a sandbox and must cope with a lost reply. */
+ * run` and `tenure exec` share with them. */
 #pragma once
 
 #include "cli/invocation.h"

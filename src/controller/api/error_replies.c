@@ -38,8 +38,7 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "which" },
     [REFUSAL_UPGRADING] = { 503, "store_unavailable",
       "this controller is waiting for the locks to upgrade the schema, and nothing was changed; "
-      "try "
-      "again" },
+      "try again" },
     [REFUSAL_TOO_OLD] = { 503, "store_unavailable",
       "this controller is too old for a feature that the fleet uses; use another, and upgrade it" },
     [REFUSAL_OLDER_CONTROLLER] = { 409, "older_controller",
@@ -52,8 +51,7 @@ static const struct error_reply replies[REFUSAL_COUNT] = {
       "contact with the database was lost, so this may or may not have been applied; repeat it" },
     [REFUSAL_STATEMENT_FAILED] = { 500, "internal_error",
       "the database refused a statement of ours, and nothing was changed; this is a fault in "
-      "Tenure "
-      "or a change to its schema or rights, and the controller's log says which" },
+      "Tenure or a change to its schema or rights, and the controller's log says which" },
     [REFUSAL_PLACEMENT_UNKNOWN] = { 503, "outcome_unknown",
       "sandbox {id} may have been placed and may yet run; repeat the request with this id" },
 

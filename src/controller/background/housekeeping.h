@@ -1,7 +1,7 @@
 /* What the controller does once a tick, with no request to prompt it: read the fleet, step the
- * fleet clock, record which hosts have gone silent, reclaim, and number and prune history. Every
- * controller does all of it, since each statement is safe to repeat, so there is no leader to
- * elect. */
+ * fleet clock, record which hosts have gone silent, reclaim, switch lost hosts off, forget those
+ * that are gone, and number and prune history. Every controller does all of it, since each
+ * statement is safe to repeat, so there is no leader to elect. */
 #pragma once
 
 #include "controller/background/fleet_clock.h"

@@ -1,4 +1,4 @@
-/* Counts over the snapshot, as the parts of replies that several routes share. */
+/* The part of a reply that /v1/brake and /v1/fleet share. */
 #pragma once
 
 #include <jansson.h>

@@ -1,5 +1,5 @@
-/* One walk serves each question: it passes over branches
- * whose marks or room rule them out, and offers every other host to the question's own test. */
+/* One walk serves each question: it passes over branches whose marks or room rule them out, and
+ * offers every other host to the question's own test. */
 #include "core/index/search.h"
 
 #include "core/index/query.h"
