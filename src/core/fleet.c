@@ -253,8 +253,10 @@ const char *fleet_similar_template(const struct fleet *fleet, const char *name)
 const char *fleet_similar_feature(const struct fleet *fleet, const char *name)
 {
     /* Without these, a fleet that lacks disk_limit would be told that it meant pids_limit. */
-    static const char *const usual[] = { "confirm",      "streams",    "cpu_limit",
-                                         "memory_limit", "pids_limit", "disk_limit" };
+    static const char *const usual[] = {
+        "confirm", "streams",   "restart",      "stop_grace", "keep_files", "replace_when",
+        "ports",   "cpu_limit", "memory_limit", "pids_limit", "disk_limit",
+    };
     g_autoptr(GHashTable) names = offered_names(fleet, true);
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
         g_hash_table_add(names, (char *)usual[i]);

@@ -20,6 +20,7 @@ def test_refusal_names_what_is_lacking_and_says_whether_to_wait(steady):
 
     join(steady, "a", features=["pids_limit", "gpu_reset"])
     for request, words in (({"features": ["gpu_rest"]}, 'did you mean "gpu_reset"?'),
+                           ({"features": ["keep-files"]}, 'did you mean "keep_files"?'),
                            ({"features": ["memory-limit"]}, 'did you mean "memory_limit"?'),
                            ({"features": ["pids_limit", "teleport"]}, 'feature "teleport"; GET'),
                            ({"disk_mb": 1}, '"disk_limit", which disk_mb needs; GET')):
