@@ -4,15 +4,10 @@ import base64
 import random
 
 from harness import wait_for
-from harness.agent import arguments_of
 from harness.fleet import in_parallel
 from harness.sandbox import Sandbox
 
 MIB = 1 << 20
-
-
-def sleepers(agent, box):
-    return [pid for pid in agent.pids(box.id) if arguments_of(pid)[:1] == ["sleep"]]
 
 
 def test_exec_gives_both_streams_and_the_exit_code(box):
@@ -35,7 +30,7 @@ def test_exec_returns_with_its_shell_and_what_it_left_can_still_write(box):
 def test_a_timeout_kills_the_command_and_keeps_its_output(agent, box):
     result = box.exec("echo begun; sleep 600 & sleep 600", timeout_seconds=3)
     assert (result["timed_out"], result["exit_code"], result["stdout"]) == (True, 137, "begun\n")
-    wait_for(lambda: not sleepers(agent, box))
+    wait_for(lambda: not agent.sleepers(box.id))
 
 
 def test_output_is_capped_and_the_command_still_finishes(box):
@@ -52,7 +47,7 @@ def test_commands_run_side_by_side_and_each_once(box):
 
 def test_a_command_is_told_when_its_sandbox_ends(agent, box, background):
     running = background(lambda: box.post("exec", cmd="sleep 600"))
-    wait_for(lambda: sleepers(agent, box))
+    wait_for(lambda: agent.sleepers(box.id))
     box.delete()
     running.result(30).expect(409, "not_running")
 

@@ -1,31 +1,18 @@
 """What follows a real dump and restore: tokens, refused hosts and orphans, by docs/backup.md."""
 
 import json
-import re
 from datetime import datetime, timezone
 
 import pytest
-from harness import PG_BIN, ROOT, Client, Host, run, wait_for
-from harness.process import BUILD
+from harness import BUILD, PG_BIN, ROOT, Client, Host, run, wait_for
+from harness.manual import follow_manual
 from harness.release import RELEASE_BUILD, load_dump
 from harness.sandbox import Sandbox
 from harness.serving import fetch, listed, own_address, serve, wait_serving
-from harness.terminal import answering
 from harness.tokens import client_for, secure
 
 # Quick to notice a change, and slow to give anyone up.
 PATIENT = {"steady": True, "interval": "300ms"}
-
-
-def follow(heading, directory, answer="", **variables):
-    """Runs the first shell example under that heading of the manual."""
-    page = (ROOT / "docs/backup.md").read_text()
-    commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", page, re.M | re.S)[1]
-    with answering(answer) as terminal:
-        done = run("/bin/sh", "-ec", commands, cwd=directory, stdin=terminal,
-                   env={"PATH": f"{BUILD}:{PG_BIN}:/usr/bin:/bin", **variables})
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def as_admin(controller):
@@ -82,7 +69,7 @@ def test_one_command_lists_what_came_back_and_revokes_the_old_tokens(steady, dum
     steady.delete("/v1/tokens/leaked").expect(204)
     restored = restore(steady)
 
-    shown = follow("What a restore puts back", tmp_path, DATABASE=restored.conninfo)
+    shown = follow_manual("What a restore puts back", tmp_path, DATABASE=restored.conninfo)
     for example in ["leaked (admin)", "a: kernel", "b", 'red: {"cpu": 4, "share": 1}', "hold",
                     "deleted-since (default)", "brief (default)"]:
         assert f"    {example}" in shown.splitlines()
@@ -90,7 +77,7 @@ def test_one_command_lists_what_came_back_and_revokes_the_old_tokens(steady, dum
                input="").returncode == 1
     assert restored.value("SELECT count(*) FROM tokens WHERE revoked_at IS NULL") == 3
 
-    follow("Revoke the old tokens", tmp_path, DATABASE=restored.conninfo)
+    follow_manual("Revoke the old tokens", tmp_path, DATABASE=restored.conninfo)
     before, steady.token = steady.token, (tmp_path / "admin.token").read_text().strip()
     steady.start().wait_ready()
     for token, status in (before, 401), (leaked.token, 401), (own.token, 200), (steady.token, 200):
@@ -138,8 +125,8 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     assert python(controller, "print(tenure.list_refused_hosts()[0].agent_id)") == "late"
     assert fetch(web.address) == "web"
     if way == "token":
-        follow("Readmit refused hosts", tmp_path, HOST="late", TOKEN_FILE=str(token_file),
-               **as_admin(controller))
+        follow_manual("Readmit refused hosts", tmp_path, HOST="late", TOKEN_FILE=str(token_file),
+                      **as_admin(controller))
     else:
         token_file.write_text(client_for(controller, "join").token)
         (agent.state_dir / "secrets/token-late").unlink()
@@ -155,7 +142,7 @@ def test_host_and_sandboxes_from_after_the_dump_come_back_whole(start_controller
     assert started - began <= datetime.now(timezone.utc) - seen
     assert python(controller, "print(tenure.adopt(tenure.list_orphans()[0], project='red'))") \
         == "Adoption(applied=1, refused={})"
-    follow("Bring the fleet back", tmp_path, "y\n", **as_admin(controller))
+    follow_manual("Bring the fleet back", tmp_path, "y\n", **as_admin(controller))
     after = wait_serving(red, "web")
     differing = {name for name in {*before, *after} if before.get(name) != after.get(name)}
     assert differing <= {"adopted", "boot_ms", "cause", "lease_gen", "started_at", "updated_at",

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PG_BIN, ROOT, run, wait_for
+from harness import BUILD, PG_BIN, run, wait_for
 from harness.embedded import ENV, Embedded
+from harness.manual import follow_manual
 from harness.postgres import unprivileged
 
 
@@ -185,35 +186,26 @@ def test_a_port_in_use_leaves_no_server_running(scratch):
     assert not list(scratch.rglob("postmaster.pid"))
 
 
-def follow_manual(heading, directory, **variables):
-    """Runs the first shell example under that heading of docs/backup.md."""
-    commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```",
-                         (ROOT / "docs/backup.md").read_text(), re.M | re.S)[1]
-    return run("/bin/sh", "-ec", commands, cwd=directory,
-               env={"PATH": f"{BUILD}:{ENV['PATH']}", **variables})
-
-
 @pytest.mark.parametrize("onto", ["data", "new machine"])
 @pytest.mark.slow
 def test_backup_is_restored_with_the_brake_held(embedded, launch, scratch, onto):
     embedded.remember("before")
     conninfo = embedded.wait_log(r'conninfo="([^"]+)"')[1]
-    assert follow_manual("Back up", scratch, DATABASE=conninfo).returncode == 0
+    follow_manual("Back up", scratch, DATABASE=conninfo)
     embedded.remember("since")
     embedded.stop()
 
-    done = follow_manual("The embedded database", scratch, DATA_DIR=scratch / onto)
-    assert done.returncode == 0, done.stderr
+    said = follow_manual("The embedded database", scratch, DATA_DIR=scratch / onto)
     restored = launch(scratch / onto).wait_ready()
     assert restored.remembered() == ["before"]
     assert restored.get("/v1/brake")["mode"] == "hold"
     assert restored.sql("SHOW shared_buffers") == ("256MB",)
     assert restored.sql("SELECT count(*) FROM host_standing", user="tenure_reader") == (0,)
     if onto == "data":
-        old = re.search(r"tenure_until_\w+", done.stdout)[0]
+        old = re.search(r"tenure_until_\w+", said)[0]
         assert restored.sql("SELECT count(*) FROM templates", dbname=old) == (2,)
     else:
-        assert "There was no database in" in done.stdout
+        assert "There was no database in" in said
 
 
 def test_restore_or_upgrade_that_cannot_be_done_says_why_and_loses_nothing(embedded, scratch):

@@ -1,18 +1,8 @@
 """Restoring last night's dump, by the commands of docs/backup.md."""
 
-import re
-
-from harness import PG_BIN, ROOT, holds_for, run, wait_for
+from harness import holds_for, wait_for
 from harness.fleet import join, pass_grace, used, wait_owner
-
-
-def follow_manual(heading, directory, **variables):
-    """Runs the first shell example under that heading."""
-    page = (ROOT / "docs/backup.md").read_text()
-    commands = re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", page, re.M | re.S)[1]
-    done = run("/bin/sh", "-ec", commands, cwd=directory,
-               env={"PATH": f"{PG_BIN}:/usr/bin:/bin", **variables})
-    assert done.returncode == 0, done.stderr
+from harness.manual import follow_manual
 
 
 def test_restore_repeats_no_generation_and_disturbs_no_sandbox(start_controller, database, postgres,

@@ -115,6 +115,9 @@ class Agent(Process):
         return {pid for shim in self.shims(sandbox_id).values() for pid in descendants(shim)
                 if state_of(pid)}
 
+    def sleepers(self, sandbox_id):
+        return [pid for pid in self.pids(sandbox_id) if arguments_of(pid)[:1] == ["sleep"]]
+
     def frozen(self, sandbox_id):
         states = {state_of(pid) for pid in self.pids(sandbox_id)}
         return "T" in states and states <= {"T", "D"}

@@ -10,16 +10,11 @@ import pytest
 import websockets
 
 from harness import wait_for
-from harness.agent import arguments_of
 from harness.sandbox import Sandbox
 from harness.waiting import wait_until_steady
 from harness.websocket import Socket, open_exec, refused_handshake, socket_url
 
 MIB = 1 << 20
-
-
-def sleepers(agent, box):
-    return [pid for pid in agent.pids(box.id) if arguments_of(pid)[:1] == ["sleep"]]
 
 
 def execs(box):
@@ -82,7 +77,7 @@ def test_a_terminal_echoes_resizes_and_interrupts(agent, box):
         socket.tell(type="resize", rows=50, cols=132)
         socket.type(b"stty size; sleep 600\n")
         socket.read_until(b"50 132")
-        wait_for(lambda: sleepers(agent, box))
+        wait_for(lambda: agent.sleepers(box.id))
         socket.type(b"\3")
         socket.read_until(b"> ")
         socket.type(b"echo status $?\n")
@@ -115,7 +110,7 @@ def test_a_signal_reaches_the_process_and_a_timeout_kills_it(box):
 def test_an_exec_dies_with_its_caller_and_leaves_nothing(agent, box, options):
     idle = agent.pids(box.id)
     with open_exec(box, "trap '' HUP; sleep 600 & sleep 600", **options):
-        wait_for(lambda: len(sleepers(agent, box)) == 2)
+        wait_for(lambda: len(agent.sleepers(box.id)) == 2)
     wait_for(lambda: agent.pids(box.id) == idle)
     assert execs(box) == {}
 
@@ -159,14 +154,14 @@ def test_a_client_can_detach_be_replaced_and_signal_from_elsewhere(steady, agent
             second.read_until(b"one")
             second.tell(type="detach")
             assert second.message()["type"] == "detached"
-    wait_for(lambda: sleepers(agent, box))
+    wait_for(lambda: agent.sleepers(box.id))
     assert steady.get(path)["running"]
     steady.post(f"{path}/signal", {"signal": "INT"}).expect(204)
     wait_for(lambda: steady.get(path).json.get("exit_code") == 130)
 
     _, path = detach(box, "sleep 600")
     steady.delete(path).expect(204)
-    wait_for(lambda: not sleepers(agent, box))
+    wait_for(lambda: not agent.sleepers(box.id))
 
 
 def test_a_bad_message_gets_an_error_that_names_it(box):
