@@ -61,10 +61,10 @@ static void follow_cursor(struct work_poll *poll, const char *document)
 {
     static const char key[] = "\"cursor\":\"";
     const char *cursor = strstr(document, key) + strlen(key);
-    json_object_set_new(poll->request->fields, "after",
-                        json_stringn(cursor, strcspn(cursor, "\"")));
+    json_auto_t *fields = json_loads(poll->name, 0, NULL);
+    json_object_set_new(fields, "after", json_stringn(cursor, strcspn(cursor, "\"")));
     free(poll->name);
-    poll->name = name_of(poll->request->fields);
+    poll->name = name_of(fields);
 }
 
 static void on_list(void *caller, const struct answer *answer)
