@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 31.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 32.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1191,6 +1191,52 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE TABLE public.events (
+    id bigint,
+    recorded bigint NOT NULL,
+    xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    lease_gen bigint,
+    kind text NOT NULL,
+    agent_id text COLLATE pg_catalog."C",
+    sandbox_id text COLLATE pg_catalog."C",
+    cause text NOT NULL,
+    actor text,
+    detail jsonb,
+    project text
+);
+ALTER TABLE ONLY public.events ALTER COLUMN id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN recorded SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN xid SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN at SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN kind SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN sandbox_id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN cause SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN actor SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN detail SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN project SET STATISTICS 10;
+COMMENT ON TABLE public.events IS 'History, written by the transaction that made each change.';
+COMMENT ON COLUMN public.events.id IS 'In order of commit, without gaps; NULL for up to a tick.';
+COMMENT ON COLUMN public.events.recorded IS 'In order of writing.';
+COMMENT ON COLUMN public.events.xid IS 'The transaction.';
+COMMENT ON COLUMN public.events.at IS 'When.';
+COMMENT ON COLUMN public.events.lease_gen IS 'The generation involved.';
+COMMENT ON COLUMN public.events.kind IS 'What happened.';
+COMMENT ON COLUMN public.events.agent_id IS 'The host.';
+COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.events.cause IS 'Why.';
+COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
+COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
+COMMENT ON COLUMN public.events.project IS 'That of the sandbox or the quota; NULL for other events, and for those from before schema 15.';
+
+CREATE FUNCTION public.is_announced(e public.events) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT e.detail ->> 'to' IS DISTINCT FROM 'starting'
+$$;
+
 CREATE FUNCTION public.is_apart(a public.agents, owner text, name text, spread text, sandbox text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     AS $$
@@ -2353,46 +2399,6 @@ CREATE FUNCTION public.topic_of(c public.commands) RETURNS text
     AS $$
     SELECT CASE WHEN c.claim_gen IS NULL THEN 'host ' || c.agent_id ELSE 'command ' || c.id END
 $$;
-
-CREATE TABLE public.events (
-    id bigint,
-    recorded bigint NOT NULL,
-    xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
-    at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    lease_gen bigint,
-    kind text NOT NULL,
-    agent_id text COLLATE pg_catalog."C",
-    sandbox_id text COLLATE pg_catalog."C",
-    cause text NOT NULL,
-    actor text,
-    detail jsonb,
-    project text
-);
-ALTER TABLE ONLY public.events ALTER COLUMN id SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN recorded SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN xid SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN at SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN lease_gen SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN kind SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN agent_id SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN sandbox_id SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN cause SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN actor SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN detail SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN project SET STATISTICS 10;
-COMMENT ON TABLE public.events IS 'History, written by the transaction that made each change.';
-COMMENT ON COLUMN public.events.id IS 'In order of commit, without gaps; NULL for up to a tick.';
-COMMENT ON COLUMN public.events.recorded IS 'In order of writing.';
-COMMENT ON COLUMN public.events.xid IS 'The transaction.';
-COMMENT ON COLUMN public.events.at IS 'When.';
-COMMENT ON COLUMN public.events.lease_gen IS 'The generation involved.';
-COMMENT ON COLUMN public.events.kind IS 'What happened.';
-COMMENT ON COLUMN public.events.agent_id IS 'The host.';
-COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
-COMMENT ON COLUMN public.events.cause IS 'Why.';
-COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
-COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
-COMMENT ON COLUMN public.events.project IS 'That of the sandbox or the quota; NULL for other events, and for those from before schema 15.';
 
 CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
     LANGUAGE sql IMMUTABLE

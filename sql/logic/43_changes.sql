@@ -12,3 +12,8 @@ $$;
 CREATE OR REPLACE FUNCTION topic_of(c commands) RETURNS text IMMUTABLE LANGUAGE sql AS $$
     SELECT CASE WHEN c.claim_gen IS NULL THEN 'host ' || c.agent_id ELSE 'command ' || c.id END
 $$;
+
+-- Nobody is in a hurry to hear that a sandbox is `starting`, so that is left for the poll.
+CREATE OR REPLACE FUNCTION is_announced(e events) RETURNS boolean IMMUTABLE LANGUAGE sql AS $$
+    SELECT e.detail ->> 'to' IS DISTINCT FROM 'starting'
+$$;

@@ -104,6 +104,8 @@ static void on_notice(void *context, enum notice notice, const char *text)
     struct services *services = context;
     if (notice == NOTICE_CHANGED)
         changes_notice(services->changes, text);
+    else if (notice == NOTICE_ANNOUNCED)
+        changes_note_announced(services->changes, text);
     else if (notice == NOTICE_FLAP)
         services->counters->flaps++;
     else if (notice == NOTICE_TIMERS)

@@ -1,9 +1,14 @@
 #include "store/lane.h"
 
 #include "base/clock.h"
+#include "base/timer.h"
 
 /* Small enough that a batch's locks are brief and its results fit in a socket's buffer. */
 enum { BATCH_MAX = 256 };
+
+/* A transaction costs the database as much as 30 renewals in it. So routine batches are spaced out,
+ * unless this many items are waiting. */
+enum { WORTH_A_BATCH = 128 };
 
 /* The server ends a slow listing first. A missed deadline would look like a hung server, and cost
  * every lane its connection. */
@@ -84,6 +89,8 @@ static void on_pump(evutil_socket_t fd, short what, void *argument)
         plan->deadline_ms + (lane_serves_listings(lane->id) ? LISTING_SLACK_MS : 0);
     transaction->dial_timeout_ms = lane->owner->dial_timeout_ms;
     lane->started_at_ms = monotonic_ms();
+    bool may_rest = operations[first->operation].is_routine && !lane->queue.length;
+    lane->rests_until_ms = may_rest ? lane->started_at_ms + lane->owner->routine_spacing_ms : 0;
     db_connection_run(lane->connection, transaction);
 }
 
@@ -103,10 +110,26 @@ struct item *lane_take_next(struct lane *lane)
     return item ? lane_take(lane, key_of(item)) : NULL;
 }
 
+/* The pump runs after the due events of its own priority, so requests that arrive together go
+ * together, and a lone one waits for nothing but the end of a rest. */
+static void schedule_pump(struct lane *lane)
+{
+    if (!lane->queue.length)
+        return;
+    int64_t rest_ms = lane->rests_until_ms - monotonic_ms();
+    if (rest_ms <= 0 || lane->queue.length >= WORTH_A_BATCH)
+        event_active(lane->pump, 0, 0);
+    else if (!evtimer_pending(lane->pump, NULL))
+        timer_start(lane->pump, rest_ms);
+}
+
 static void on_ended(void *caller)
 {
     struct lane *lane = caller;
     const struct item *first = lane->batch.head->data;
+    /* The next batch goes ahead of this one's replies, so the database works while they are sent.
+     */
+    schedule_pump(lane);
     lane->owner->ended(lane->owner->context, lane, &operations[first->operation]);
     transaction_clear(&lane->transaction);
     lane->busy = false;
@@ -124,12 +147,10 @@ void lane_init(struct lane *lane, const struct lane_owner *owner, enum lane_id i
     lane->batch_by_key = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
-/* The pump runs after the due events of its own priority, so requests that arrive together go
- * together, and a lone one waits for nothing. */
 void lane_wake(struct lane *lane)
 {
-    if (lane->queue.length && !lane->busy)
-        event_active(lane->pump, 0, 0);
+    if (!lane->busy)
+        schedule_pump(lane);
 }
 
 void lane_push(struct lane *lane, struct item *item)
@@ -138,6 +159,9 @@ void lane_push(struct lane *lane, struct item *item)
     if (lane->id == LANE_BULK_READS && operations[item->operation].for_hosts)
         while (after && !operations[((struct item *)after->data)->operation].for_hosts)
             after = after->prev;
+    /* A renewal that has met a lock has waited enough. */
+    if (!operations[item->operation].is_routine || (item->skips && lane->id == LANE_LEASES))
+        lane->rests_until_ms = 0;
     g_queue_insert_after_link(&lane->queue, after, &item->link);
     lane_wake(lane);
 }

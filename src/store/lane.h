@@ -27,7 +27,7 @@ struct lane;
 struct lane_owner {
     struct event_base *base;
     struct servers *servers;
-    int64_t dial_timeout_ms;
+    int64_t dial_timeout_ms, routine_spacing_ms;
     struct operation_plan plans[OPERATION_COUNT];
     bool has_schema;
 
@@ -42,6 +42,7 @@ struct lane {
     struct db_connection *connection;
     GQueue queue;
     struct event *pump;
+    int64_t rests_until_ms; /* while only routine items are queued, and few */
 
     /* The batch that is under way, if there is one. */
     GQueue batch;

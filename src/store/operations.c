@@ -13,7 +13,7 @@ const struct operation operations[OPERATION_COUNT] = {
 
     /* Hosts. The routine case of a renewal or a heartbeat is one short statement; all the rest
      * falls through to an operation that also writes history. */
-    [OP_RENEW] = { LANE_LEASES, "agent_id", "lock_leases renew", OP_ACQUIRE },
+    [OP_RENEW] = { LANE_LEASES, "agent_id", "lock_leases renew", OP_ACQUIRE, .is_routine = true },
     [OP_ACQUIRE] = { LANE_LEASES, "agent_id",
                      "register lock_all note_silence refuse_lease renew start_term note_return "
                      "announce",
@@ -21,7 +21,7 @@ const struct operation operations[OPERATION_COUNT] = {
     [OP_RELEASE] = { LANE_LEASES, "agent_id", "register lock_all release",
                      .no_row = REFUSAL_NOT_APPLIED, .changes_hosts = true },
     [OP_HEARTBEAT] = { LANE_HEARTBEATS, "agent_id", "lock_agents heartbeat", OP_FIRST_HEARTBEAT,
-                       .changes_hosts = true },
+                       .changes_hosts = true, .is_routine = true },
     [OP_FIRST_HEARTBEAT] = { LANE_HEARTBEATS, "agent_id",
                              "register lock_all note_silence admit_heartbeat heartbeat note_return "
                              "announce",

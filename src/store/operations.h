@@ -162,6 +162,7 @@ struct operation {
     bool scans;         /* planned for its own arguments, with the planner's full choice */
     bool is_tick;       /* it always writes, so its fate says whether the database takes writes */
     bool changes_hosts; /* something that the scheduler would want to know */
+    bool is_routine;    /* every host does it every interval, so it may wait a moment for company */
     bool for_hosts;     /* clients' large items neither fill its queue nor are read before it */
     int deadline_ms;    /* where the lane's own is too short */
 };

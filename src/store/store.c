@@ -15,6 +15,7 @@ enum {
     SKIPS_BEFORE_QUEUEING = 10,
     SWEEP_MS = 10,
     DIAL_TIMEOUT_MAX_MS = 3000,
+    ROUTINE_SPACING_MAX_MS = 20,
     QUEUE_MAX = 65536,
     LISTINGS_QUEUE_MAX = 256,
     QUEUE_MAX_BYTES = 32 << 20,
@@ -22,8 +23,8 @@ enum {
     BULKY_BYTES = 16 << 10,
 };
 
-static const char *const notice_words[NOTICE_COUNT] = { "changed", "flap", "abandoned", "timers",
-                                                        "disagreeing" };
+static const char *const notice_words[NOTICE_COUNT] = { "changed",   "announced", "flap",
+                                                        "abandoned", "timers",    "disagreeing" };
 
 struct store {
     struct store_hooks hooks;
@@ -398,6 +399,8 @@ struct store *store_open(struct event_base *base, const char *conninfo, const st
 void store_retime(struct store *store)
 {
     store->shared.dial_timeout_ms = MIN(store->timing->urgent_deadline_ms, DIAL_TIMEOUT_MAX_MS);
+    store->shared.routine_spacing_ms =
+        MIN(store->timing->renew_interval_ms / 500, ROUTINE_SPACING_MAX_MS);
     for (int i = OP_NONE + 1; i < OPERATION_COUNT; i++)
         operation_plan_retime(&store->shared.plans[i], &operations[i], store->timing);
 }

@@ -17,6 +17,7 @@
 /* Something that a statement reports of its transaction as a whole, and not of one item. */
 enum notice {
     NOTICE_CHANGED,     /* its text is a topic that requests may be waiting on */
+    NOTICE_ANNOUNCED,   /* its text is the id of the transaction whose topics those were */
     NOTICE_FLAP,        /* a host has come back from a short absence */
     NOTICE_ABANDONED,   /* another controller's abandoned transaction has been ended */
     NOTICE_TIMERS,      /* its text is the fleet's timers, as JSON */

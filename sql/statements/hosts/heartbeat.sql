@@ -60,7 +60,7 @@ FROM json_to_recordset(locked($1)) AS r (
           AND NOT has_ended(s.status) AND s.status IN ('running', 'paused')) AS own
 WHERE a.id = r.agent_id
   AND a.holder = r.holder
-  AND is_fresh(a)
+  AND is_fresh(a, (SELECT timing('stale_after')))
 RETURNING a.id, NULL, format(
     '{"draining":%s,"fenced":%s,"interval_ms":%s}', a.draining::text,
     (SELECT NOT (is_live(l) AND l.holder = r.holder)

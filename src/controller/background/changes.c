@@ -13,6 +13,7 @@ struct changes {
     struct store *store;
     GHashTable *topics; /* name to a GQueue of watchers */
     char *since;        /* what the last poll could see */
+    json_t *announced;  /* our own transactions since then */
     bool polling, poll_again, stopped;
     struct event *shared_poll;
     int64_t shared_until_ms;
@@ -118,6 +119,11 @@ void changes_notice(struct changes *changes, const char *topic)
     wake_topic(NULL, g_hash_table_lookup(changes->topics, topic), changes);
 }
 
+void changes_note_announced(struct changes *changes, const char *transaction)
+{
+    json_array_append_new(changes->announced, json_string(transaction));
+}
+
 static void on_polled(void *caller, const struct answer *answer)
 {
     struct changes *changes = caller;
@@ -142,13 +148,15 @@ void changes_poll(struct changes *changes)
     changes->poll_again = changes->polling;
     if (changes->polling || changes->stopped)
         return;
-    if (!g_hash_table_size(changes->topics)) {
+    changes->polling = g_hash_table_size(changes->topics) > 0;
+    if (changes->polling)
+        store_submit(
+            changes->store, OP_FIND_CHANGES,
+            json_pack("{s:s?, s:O}", "since", changes->since, "announced", changes->announced),
+            on_polled, changes);
+    else
         g_clear_pointer(&changes->since, g_free);
-        return;
-    }
-    changes->polling = true;
-    store_submit(changes->store, OP_FIND_CHANGES, json_pack("{s:s?}", "since", changes->since),
-                 on_polled, changes);
+    json_array_clear(changes->announced);
 }
 
 static void on_shared_poll(evutil_socket_t fd, short what, void *argument)
@@ -171,7 +179,7 @@ void changes_expect_others(struct changes *changes, int64_t until_ms)
 struct changes *changes_new(struct event_base *base, struct store *store)
 {
     struct changes *changes = g_new(struct changes, 1);
-    *changes = (struct changes){ base, store };
+    *changes = (struct changes){ base, store, .announced = json_array() };
     changes->topics =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
     changes->shared_poll = event_new(base, -1, EV_PERSIST, on_shared_poll, changes);
@@ -197,6 +205,7 @@ void changes_free(struct changes *changes)
     }
     g_hash_table_unref(changes->topics);
     event_free(changes->shared_poll);
+    json_decref(changes->announced);
     g_free(changes->since);
     g_free(changes);
 }

@@ -13,7 +13,12 @@
 #include "controller/placement/demand_fields.h"
 #include "controller/placement/newer_fields.h"
 
-enum { START_MAX_MS = 600000, RETRY_MS = 250, FIRST_LOOK_MS = 100, QUEUED_DEMAND_MAX_BYTES = 4096 };
+enum {
+    START_MAX_MS = 600000,
+    RETRY_MS = 250,
+    FIRST_LOOK_MS = 1000,
+    QUEUED_DEMAND_MAX_BYTES = 4096
+};
 
 /* Every controller reads and keeps what each queued sandbox asks of a host. */
 static bool is_too_large_to_queue(const json_t *fields)
@@ -185,7 +190,7 @@ static void on_woken(void *owner, enum wakening why)
 }
 
 /* The placer's document is older than the watcher, so the row is read again lest a change be
- * missed. */
+ * missed. That is rare, and most sandboxes have started before it. */
 static void await_start(void *caller, const struct placement_result *result)
 {
     struct request *request = caller;
@@ -199,7 +204,8 @@ static void await_start(void *caller, const struct placement_result *result)
     start->watcher = watcher_new(services->changes, "sandbox", field_text(request->fields, "id"),
                                  on_woken, start);
     call_watch(request->call, watcher_cancel, start->watcher);
-    watcher_wait(start->watcher, status == 201 ? FIRST_LOOK_MS : 0);
+    watcher_wait(start->watcher,
+                 status == 201 ? MIN(FIRST_LOOK_MS, services->config->create_timeout_ms) : 0);
 }
 
 void handle_create(struct request *request)

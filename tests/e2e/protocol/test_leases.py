@@ -1,5 +1,6 @@
 """Terms, generations, releases and the operator's fence."""
 
+import time
 from datetime import datetime
 
 from harness import Host, wait_for
@@ -112,3 +113,12 @@ def test_fleet_clock_stands_still_while_no_controller_runs(controller, database)
     advanced = fleet_clock_s(database) - before
     elapsed = (database.value("SELECT now()") - paused_at).total_seconds()
     assert advanced < elapsed - 1
+
+
+def test_renewals_that_come_one_by_one_are_committed_at_intervals(start_controller):
+    host = Host(start_controller(steady=True, interval="10s"), "a")
+    host.lease().expect()
+    began = time.monotonic()
+    for _ in range(21):
+        host.lease().expect()
+    assert time.monotonic() - began > 20 * 0.019

@@ -130,3 +130,19 @@ def test_held_poll_wakes_for_a_transaction_that_was_slow_to_commit(start_control
         wait([poll], timeout=3)
     assert poll.result(20)["sandboxes"]
     assert host.listed() == {sandbox["id"]: "stopping"}
+
+
+def test_own_write_costs_its_host_one_read(start_controller, background):
+    steady = start_controller(steady=True, log_level="debug")
+    [host] = join(steady, "a")
+    poll = background(host.work, after=host.work()["cursor"], wait="60s")
+    wait_ticks(steady.database)
+    before = steady.log().count("statements=read_work")
+    for _ in range(3):
+        steady.place()
+        poll = background(host.work, after=poll.result(20)["cursor"], wait="60s")
+        wait_ticks(steady.database)
+    # A poll that comes too late to take over the watch costs one more. A second waking costs three.
+    assert 3 <= steady.log().count("statements=read_work") - before < 6
+    steady.place()
+    assert len(poll.result(20)["sandboxes"]) == 4
