@@ -18,6 +18,7 @@ import fleets
 import microvm
 import neighbours
 import outages
+import profiles
 import queues
 import rates
 import sandboxes
@@ -25,6 +26,7 @@ import services
 import starts
 import streams
 import turnover
+import waiting
 from figures import Figure, save_plots
 from harness import BUILD
 from rig import describe_machine
@@ -47,6 +49,7 @@ LARGE = {"secure": 0, "hosts": 50_000, "polls": 10_000}
 MEDIUM = {"secure": 1, "hosts": 10_000, "polls": 2000}
 FLOOD = {"seconds": 10, "connections": 512}
 MIX = {"secure": 1, "hosts": 1000, "placements": 30_000, "rounds": 3, "connections": 512}
+HOLDING = {"secure": 1, "seconds": 600, "p99_ms": 100, "runs": 3}
 STORM = {**MEDIUM, "seconds": 30, "connections": 128}
 
 CASES = [
@@ -55,6 +58,7 @@ CASES = [
          {"secure": 0, "hosts": 10_000, "polls": 10_000, "seconds": 90, "p99_ms": 50,
           "controller_mb": 100}),
     Case("placements", "default", rates.placements, {"secure": 0, "hosts": 1000, **FLOOD}),
+    Case("waiting", "default", waiting.beside_placements, {"hosts": 1000, "rounds": 3, **FLOOD}),
     Case("queue", "default", queues.measure,
          {"queued": 100_000, "hosts": 1000, "rounds": 3, "idle_seconds": 20, "samples": 100,
           **FLOOD}),
@@ -75,12 +79,18 @@ CASES = [
     Case("service", "peers", services.measure, {"rate": 100, "rounds": 5}),
     Case("microvm", "peers", microvm.restore, {"samples": 20}),
 
-    Case("fleet-50k", "long", fleets.steady,
-         {**LARGE, "secure": 1, "seconds": 600, "p99_ms": 100, "controller_mb": 250}),
+    Case("fleet-50k", "long", fleets.in_a_row(fleets.steady),
+         {**LARGE, **HOLDING, "controller_mb": 250}),
+    Case("fleet-100k", "long", fleets.in_a_row(fleets.steady),
+         {**LARGE, **HOLDING, "hosts": 100_000}),
     Case("mix-50k", "long", turnover.by_fleet_size, {**MIX, "large_hosts": 50_000}),
     Case("idle-polls", "long", fleets.idle_polls, {"secure": 1, "hosts": 10_000, "seconds": 30}),
-    Case("agents", "long", agents.steady,
-         {"hosts": 50_000, "controllers": 2, "creates": 10, "seconds": 600}),
+    Case("agents", "long", fleets.in_a_row(agents.steady),
+         {"hosts": 20_000, "controllers": 2, "creates": 10, "seconds": 600, "runs": 1}),
+    Case("agents-50k", "long", fleets.in_a_row(agents.steady),
+         {"hosts": 50_000, "controllers": 2, "creates": 10, "seconds": 600, "runs": 3}),
+    Case("profiles", "long", profiles.measure,
+         {"hosts": 1000, "large_hosts": 50_000, "placements": 30_000, **FLOOD}),
     Case("reconnect", "long", fleets.reconnect, {**LARGE, "seconds": 70}),
     Case("reconnect-tls", "long", fleets.reconnect, {**LARGE, "secure": 1, "seconds": 70}),
     Case("create-storm", "long", fleets.create_storm, STORM),

@@ -2,7 +2,7 @@
 
 import time
 
-from figures import Bars, Curve, Figure, errors
+from figures import Bars, Curve, Figure, errors, show
 from load import CALLS, flood, populate
 from rates import SANDBOX
 from rig import MB, CpuMeter, Rig, memory_mb
@@ -44,7 +44,24 @@ def cpu_shares(meter, seconds, suffix=""):
             for part, used in meter.seconds().items()]
 
 
-def steady(secure, hosts, polls, seconds, p99_ms, controller_mb):
+def in_a_row(measure):
+    """The same case, done `runs` times or until a host goes stale or renewals are slow. It gives
+    the figures of the run whose renewals were slowest, or of the one that did not hold."""
+    def repeated(runs, **settings):
+        held, results = 0, []
+        while held == len(results) < runs:
+            found = list(measure(**settings))
+            stale, p99 = (next(each for each in found if each.name.startswith(name))
+                          for name in ("hosts falsely stale", "renewal p99"))
+            results.append((p99.value, found))
+            held += stale.verdict() == p99.verdict() == "met"
+        yield Figure("runs in a row that held", held, target=f">= {runs}",
+                     note="renewal p99 by run: " + ", ".join(show(p99) for p99, _ in results))
+        yield from found if held < runs else max(results, key=lambda result: result[0])[1]
+    return repeated
+
+
+def steady(secure, hosts, polls, seconds, p99_ms, controller_mb=None):
     with Rig() as rig:
         controller = rig.controller(secure)
         fleet = rig.fleet(controller, hosts, polls)
@@ -63,7 +80,7 @@ def steady(secure, hosts, polls, seconds, p99_ms, controller_mb):
         yield Figure("heartbeats", heartbeats["count"] / elapsed, "/s")
         yield Figure("heartbeat p99", heartbeats["p99_ms"], "ms")
         yield Figure("controller's peak memory", memory_mb(controller.pid, "VmHWM"), "MB",
-                     f"< {controller_mb}")
+                     f"< {controller_mb}" if controller_mb else "")
         for name, call in ("Renewal", "renewals"), ("Heartbeat", "heartbeats"):
             yield period_curve(f"{name} p99 in each {PERIOD_SECONDS} s, ms", "joining",
                                [report[call]["p99_ms"] for report in reports])

@@ -38,27 +38,26 @@ def report_rate(name, tally, target=""):
     return tally["rate"]
 
 
-def metered_flood(controller, workload, **load):
+def metered_flood(controller, workload, meter=CpuMeter, **load):
     """The tally, with the processor time that each request took. Handshakes fall in the warm-up."""
-    meter = CpuMeter(controller)
+    used = meter(controller)
     tally = flood(controller, workload, warm_up=WARM_UP, **load)
     return {**tally, "cpu_us": {part: seconds * 1e6 / (tally["count"] + WARM_UP)
-                                for part, seconds in meter.seconds().items()}}
+                                for part, seconds in used.seconds().items()}}
 
 
 def best_of(name, measure):
     """Reports the fastest of measure(connections), which gives a tally. Returns its rate."""
-    tallies = {connections: measure(connections) for connections in CONNECTIONS}
+    tallies = {connections: measure(connections=connections) for connections in CONNECTIONS}
     best = max(tallies, key=lambda connections: tallies[connections]["rate"])
     return (yield from report_rate(f"{name}, {best} connections", tallies[best]))
 
 
-def tenure_renewals(secure, hosts, seconds, connections):
+def tenure_renewals(secure, hosts, **load):
     with Rig() as rig:
         controller = rig.controller(secure)
         controller.enrol(hosts)
-        return metered_flood(controller, "renew", hosts=hosts, seconds=seconds,
-                             connections=connections)
+        return metered_flood(controller, "renew", hosts=hosts, **load)
 
 
 def place(controller, **load):
@@ -108,21 +107,21 @@ def etcd_writes(seconds):
 
 
 def renewals_beside_peers(secure, hosts, seconds):
-    rates = {"Tenure": (yield from best_of("Tenure",
-                                           partial(tenure_renewals, secure, hosts, seconds)))}
+    ours = partial(tenure_renewals, secure, hosts, seconds=seconds)
+    rates = {"Tenure": (yield from best_of("Tenure", ours))}
     if note := missing("kube-apiserver", "etcd"):
         yield Figure("Tenure / kube-apiserver", None, note=note)
     else:
         peer = rates["kube-apiserver"] = yield from best_of(
             f"kube-apiserver {version('kube-apiserver', '--version')}",
             partial(kubernetes_renewals, hosts, seconds))
-        yield Figure("Tenure / kube-apiserver", rates["Tenure"] / peer, "x", ">= 10")
+        yield Figure("Tenure / kube-apiserver", rates["Tenure"] / peer, "x", ">= 20")
     if note := missing("etcd", "h2load"):
         yield Figure("Tenure / etcd", None, note=note)
     else:
         peer = rates["etcd, raw gRPC, no TLS"] = etcd_writes(seconds)
         yield Figure(f"etcd {version('etcd', '--version')}, raw gRPC puts, no TLS", peer, "/s")
-        yield Figure("Tenure / etcd", rates["Tenure"] / peer, "x")
+        yield Figure("Tenure / etcd", rates["Tenure"] / peer, "x", ">= 1")
     yield Bars("Durable renewals a second", rates)
 
 

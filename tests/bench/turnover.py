@@ -58,7 +58,7 @@ def turn_over(running, requests, tokens, turns):
                else create(running[key], tokens))
 
 
-def tenure(secure, hosts, placements, connections):
+def tenure(secure, hosts, placements, connections, meter=CpuMeter):
     """A tally whose rate and processor times are for a placement and an ending together."""
     requests = mix.draw_requests(hosts)
     running = [next(requests) if key % 2 else None for key in range(2 * mix.live(hosts))]
@@ -75,10 +75,10 @@ def tenure(secure, hosts, placements, connections):
         script = write_lines(rig.directory,
                              turn_over(running, requests, tokens, count // len(running) + 2))
         fleet.report()
-        meter = CpuMeter(controller)
+        used = meter(controller)
         tally = flood(controller, "script", lines=script, hosts=len(running), count=count,
                       warm_up=len(running), connections=connections)
-        cpu_us = {part: seconds * 2e6 / count for part, seconds in meter.seconds().items()}
+        cpu_us = {part: seconds * 2e6 / count for part, seconds in used.seconds().items()}
         (full,) = controller.query("SELECT 100 * sum(cpu_used) / sum(cpu_total) FROM agents")
         return {**tally, "rate": tally["rate"] / 2, "cpu_us": cpu_us, "full": float(full),
                 "hosts": fleet.report()}
