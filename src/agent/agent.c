@@ -12,7 +12,6 @@
 #include "base/duration.h"
 #include "base/log.h"
 
-#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -52,14 +51,6 @@ struct agent {
 
 /* What heartbeats say */
 
-static void add_copy(struct resource_totals *totals, const struct copy *copy)
-{
-    totals->millicpu += llround(copy->cpu * 1000);
-    totals->memory_mb += copy->memory_mb;
-    totals->disk_mb += copy->disk_mb;
-    totals->net_slots++;
-}
-
 static void add_kept_files(struct usage *usage, const struct copy *copy)
 {
     usage->used.disk_mb += copy->disk_mb + weighing_mb(copy->weighing);
@@ -70,29 +61,23 @@ static void add_kept_files(struct usage *usage, const struct copy *copy)
 static int count_kept_files(const struct agent *agent)
 {
     int count = 0;
-    GHashTableIter all;
-    void *copy;
-    g_hash_table_iter_init(&all, agent->copies.by_name);
-    while (g_hash_table_iter_next(&all, NULL, &copy))
-        count += copy_has_kept_files(copy);
+    for (const GList *link = agent->copies.unsettled.head; link; link = link->next)
+        count += copy_has_kept_files(link->data);
     return count;
 }
 
 static struct usage sample_usage(const struct agent *agent)
 {
-    struct usage usage = { .term = agent->list.term };
-    GHashTableIter all;
-    void *value;
-    g_hash_table_iter_init(&all, agent->copies.by_name);
-    while (g_hash_table_iter_next(&all, NULL, &value)) {
-        const struct copy *copy = value;
+    struct usage usage = { agent->copies.settled_use, agent->copies.settled_use, agent->list.term };
+    for (const GList *link = agent->copies.unsettled.head; link; link = link->next) {
+        const struct copy *copy = link->data;
         if (copy_has_kept_files(copy))
             add_kept_files(&usage, copy);
         if (!plan_is_live(copy->facts.phase))
             continue;
-        add_copy(&usage.used, copy);
+        copy_add_use(copy, 1, &usage.used);
         if (copy->facts.row != ROW_UNLISTED)
-            add_copy(&usage.managed, copy);
+            copy_add_use(copy, 1, &usage.managed);
     }
     return usage;
 }
@@ -228,6 +213,7 @@ static void on_lease_events(evutil_socket_t fd, short events, void *context)
     link_limit_idling(&agent->link);
     if (lease_events_take(&agent->lease_events))
         worklist_ask_afresh(&agent->list);
+    copies_unsettle(&agent->copies);
     event_active(agent->list.changed, 0, 0);
 }
 
@@ -247,6 +233,7 @@ static void on_housekeeping(evutil_socket_t fd, short events, void *context)
     reread_templates(agent);
     update_offer(agent);
     trials_tidy(&agent->trials);
+    copies_unsettle(&agent->copies);
     copies_tidy(&agent->copies, worklist_is_current(&agent->list, &lease));
     state_sweep(agent->setup->state);
     event_active(agent->list.changed, 0, 0);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,6 +27,45 @@ enum { DETAIL_MAX_BYTES = 400, SEARCH_SPACING_MS = 500, RESTART_SPACING_MS = 500
 static char *path_within(const struct copy *copy, const char *name)
 {
     return g_build_filename(copy->directory, name, NULL);
+}
+
+void copy_add_use(const struct copy *copy, int times, struct resource_totals *totals)
+{
+    totals->millicpu += times * llround(copy->cpu * 1000);
+    totals->memory_mb += times * copy->memory_mb;
+    totals->disk_mb += times * copy->disk_mb;
+    totals->net_slots += times;
+}
+
+void copy_unsettle(struct copy *copy)
+{
+    if (copy->settled == SETTLED_RUNNING)
+        copy_add_use(copy, -1, &copy->copies->settled_use);
+    if (copy->settled)
+        g_queue_push_tail_link(&copy->copies->unsettled, &copy->unsettled_link);
+    copy->settled = UNSETTLED;
+}
+
+void copy_try_to_settle(struct copy *copy)
+{
+    const struct copy_facts *facts = &copy->facts;
+    if (copy->report || facts->row != copy->listed_as || plan_step(facts) != STEP_NOTHING)
+        return;
+    if (facts->phase == COPY_RUNNING && facts->row == ROW_RUNNING && !copy->endpoints) {
+        copy->settled = SETTLED_RUNNING;
+        copy_add_use(copy, 1, &copy->copies->settled_use);
+    } else if (facts->phase == COPY_ENDED && facts->row == ROW_UNLISTED && !copy->kept_until_ms &&
+               !copy->wants_trial) {
+        copy->settled = SETTLED_ENDED;
+    }
+    if (copy->settled)
+        g_queue_unlink(&copy->copies->unsettled, &copy->unsettled_link);
+}
+
+static void note_change(struct copy *copy)
+{
+    copy_unsettle(copy);
+    event_active(copy->copies->changed, 0, 0);
 }
 
 static void unwatch(struct copy *copy)
@@ -64,14 +104,14 @@ static void release_sandbox(struct copy *copy)
     discard_sandbox(copy);
     copy->kept_until_ms = 0;
     g_clear_pointer(&copy->weighing, weighing_free);
-    event_active(copy->copies->changed, 0, 0);
+    note_change(copy);
 }
 
 static void set_phase(struct copy *copy, enum copy_phase phase)
 {
     copy->facts.phase = phase;
     copy->idle_since_ms = monotonic_ms();
-    event_active(copy->copies->changed, 0, 0);
+    note_change(copy);
 }
 
 /* Takes ownership of the detail. */
@@ -168,7 +208,7 @@ static void note_failing_stop(struct copy *copy)
         return;
     log_warn("a stop hook is failing, and will be tried until it succeeds", "copy", copy->name);
     copy->facts.stop_failing = true;
-    event_active(copy->copies->changed, 0, 0);
+    note_change(copy);
 }
 
 /* A shim that records one try after another is not hung, and killing it would end the tries. */
@@ -226,7 +266,7 @@ static void ask(struct copy *copy)
 static void take_answer(struct copy *copy)
 {
     if (copy->ttl_held_ms != copy->ttl_asked_ms)
-        event_active(copy->copies->changed, 0, 0);
+        note_change(copy);
     copy->ttl_held_ms = copy->ttl_asked_ms;
     copy->silent_looks = 0;
     copy->asked = copy->newly_connected = false;
@@ -239,7 +279,7 @@ static void take_restarts(struct copy *copy, const struct shim_report *report)
     int turns = report->exits + report->restarts;
     bool due = report->restart_due && !report->cause;
     if (turns != copy->facts.turns || due != copy->facts.restart_due)
-        event_active(copy->copies->changed, 0, 0);
+        note_change(copy);
     copy->facts.turns = turns;
     copy->facts.restart_due = due;
 }
@@ -281,6 +321,7 @@ static void on_shim_readable(evutil_socket_t fd, short events, void *context)
 {
     (void)events;
     struct copy *copy = context;
+    copy_unsettle(copy);
     struct shim_report report;
     enum shim_receipt receipt = shim_receive(fd, &report, sizeof report, NULL);
     if (receipt == RECEIPT_MESSAGE)
@@ -565,6 +606,8 @@ bool copy_has_its_lifetime(const struct copy *copy)
 static void free_copy(void *data)
 {
     struct copy *copy = data;
+    copy_unsettle(copy);
+    g_queue_unlink(&copy->copies->unsettled, &copy->unsettled_link);
     unwatch(copy);
     close_fd(&copy->start_fd);
     g_clear_pointer(&copy->weighing, weighing_free);
@@ -608,8 +651,9 @@ struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_t
     if (copy)
         return copy;
     copy = g_new(struct copy, 1);
-    *copy = (struct copy){ copies, name_of(id, fencing_token), g_strdup(id), fencing_token,
-                           .start_fd = -1 };
+    *copy = (struct copy){ copies,        name_of(id, fencing_token),  g_strdup(id),
+                           fencing_token, .unsettled_link.data = copy, .start_fd = -1 };
+    g_queue_push_tail_link(&copies->unsettled, &copy->unsettled_link);
     copy->directory = g_build_filename(copies->directory, copy->name, NULL);
     copy->idle_since_ms = monotonic_ms();
     g_hash_table_insert(copies->by_name, copy->name, copy);
@@ -647,11 +691,21 @@ static void reattach(void *name, void *value, void *unused)
 void copies_open(struct copies *copies)
 {
     copies->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_copy);
+    g_queue_init(&copies->unsettled);
     g_autoptr(GDir) listing = g_dir_open(copies->directory, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
         get_by_name(copies, name);
     shim_processes_find(copies->directory, add_process, copies);
     g_hash_table_foreach(copies->by_name, reattach, NULL);
+}
+
+void copies_unsettle(struct copies *copies)
+{
+    GHashTableIter all;
+    void *copy;
+    g_hash_table_iter_init(&all, copies->by_name);
+    while (g_hash_table_iter_next(&all, NULL, &copy))
+        copy_unsettle(copy);
 }
 
 void copies_forget(struct copy *copy)

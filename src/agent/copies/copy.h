@@ -13,6 +13,7 @@
 #include "agent/drivers/driver.h"
 #include "agent/drivers/shim_process.h"
 #include "agent/drivers/template.h"
+#include "agent/link/heartbeat.h"
 #include "shim/protocol.h"
 
 #include <event2/event.h>
@@ -27,6 +28,11 @@ struct copies {
     const char *directory; /* that holds theirs */
     GHashTable *by_name;
     int64_t next_search_ms; /* of /proc, for a shim that has never spoken */
+
+    /* Most copies just run, or ended long ago. They are settled, and a review looks only at the
+     * others, so that it costs no more on a full host. */
+    GQueue unsettled;
+    struct resource_totals settled_use; /* of those that run, all of which the work list names */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by subject */
@@ -36,6 +42,8 @@ struct copy {
     char *id;
     int64_t fencing_token;
     char *directory;
+    GList unsettled_link;
+    enum { UNSETTLED, SETTLED_RUNNING, SETTLED_ENDED } settled;
 
     /* From the file `claim`, which is written before the claim is sent. */
     double cpu;
@@ -104,6 +112,18 @@ const struct copy *copies_find_stuck_start(const struct copies *copies, const ch
 
 /* Finds it, or adds it as absent. The id must be valid. */
 struct copy *copies_get(struct copies *copies, const char *id, int64_t fencing_token);
+
+/* Call when anything about a copy changes, or for all when the lease does. The next review then
+ * looks at it. */
+void copy_unsettle(struct copy *copy);
+void copies_unsettle(struct copies *copies);
+
+/* Settles it, unless it has something left to do, to tell or to hear. A running copy must have been
+ * sent the limits that it should now have. */
+void copy_try_to_settle(struct copy *copy);
+
+/* Adds what it takes up while it is live, that many times. */
+void copy_add_use(const struct copy *copy, int times, struct resource_totals *totals);
 
 /* Removes a copy that is not live, and its files. */
 void copies_forget(struct copy *copy);

@@ -246,16 +246,16 @@ static gboolean is_needless(void *name, void *publisher, void *unused)
     return !needs_publisher(copy_of(publisher));
 }
 
-static void review_copy(void *name, void *value, void *publishers)
+static void review_copy(void *value, void *publishers)
 {
     struct copy *copy = value;
     if (!needs_publisher(copy))
         return;
-    struct publisher *publisher = g_hash_table_lookup(publishers, name);
+    struct publisher *publisher = g_hash_table_lookup(publishers, copy->name);
     if (!publisher) {
         publisher = g_new(struct publisher, 1);
         *publisher = (struct publisher){ copy->copies, g_strdup(copy->id), copy->fencing_token };
-        g_hash_table_insert(publishers, g_strdup(name), publisher);
+        g_hash_table_insert(publishers, g_strdup(copy->name), publisher);
     }
     if (!publisher->speaks)
         reach(publisher, copy);
@@ -264,7 +264,7 @@ static void review_copy(void *name, void *value, void *publishers)
 void publishing_review(struct publishing *publishing)
 {
     g_hash_table_foreach_remove(publishing->publishers, is_needless, NULL);
-    g_hash_table_foreach(publishing->copies->by_name, review_copy, publishing->publishers);
+    g_queue_foreach(&publishing->copies->unsettled, review_copy, publishing->publishers);
 }
 
 void publishing_open(struct publishing *publishing, struct copies *copies)

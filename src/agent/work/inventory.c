@@ -49,11 +49,8 @@ static json_t *describe(const struct copy *copy)
 static json_t *list_unlisted_copies(const struct copies *copies)
 {
     json_t *unlisted = json_array();
-    GHashTableIter all;
-    void *value;
-    g_hash_table_iter_init(&all, copies->by_name);
-    while (g_hash_table_iter_next(&all, NULL, &value)) {
-        const struct copy *copy = value;
+    for (const GList *link = copies->unsettled.head; link; link = link->next) {
+        const struct copy *copy = link->data;
         if (plan_step(&copy->facts) == STEP_ASK)
             json_array_append_new(unlisted, describe(copy));
     }

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 
+#include <string.h>
+
 enum { REPORTS_MAX = 32 };
 
 /* The steps that write a status, and the row as it is once that has applied. */
@@ -242,17 +244,21 @@ static bool has_unwanted_files(const struct copy *copy)
 void reconcile(struct reconciler *reconciler)
 {
     struct tenure_lease lease;
-    GHashTableIter all;
-    void *copy;
-    g_hash_table_iter_init(&all, reconciler->list->copies->by_name);
-    while (g_hash_table_iter_next(&all, NULL, &copy)) {
+    for (GList *link = reconciler->list->copies->unsettled.head, *next; link; link = next) {
+        struct copy *copy = link->data;
+        next = link->next;
         if (has_unwanted_files(copy) && worklist_is_current(reconciler->list, &lease))
             copy_drop_files(copy);
-        if (((struct copy *)copy)->facts.row == ROW_UNLISTED)
+        if (copy->facts.row == ROW_UNLISTED) {
+            copy_try_to_settle(copy);
             continue;
+        }
         if (!worklist_is_current(reconciler->list, &lease))
             return;
         take_step(reconciler, copy, &lease);
+        struct shim_limits limits = limits_of(copy, &lease);
+        if (memcmp(&limits, &copy->limits_sent, sizeof limits) == 0)
+            copy_try_to_settle(copy);
     }
 }
 

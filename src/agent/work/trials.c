@@ -187,9 +187,8 @@ static bool advance(struct trials *trials, struct subject *subject, GHashTable *
     return is_news;
 }
 
-static void take_failed_start(void *name, void *value, void *trials)
+static void take_failed_start(void *value, void *trials)
 {
-    (void)name;
     struct copy *copy = value;
     if (copy->wants_trial && copy->facts.awaits_trial)
         get_subject(trials, copy->template_name)->due_ms = 0;
@@ -216,7 +215,7 @@ bool trials_review(struct trials *trials, GHashTable *templates)
 {
     bool is_news = false;
     g_hash_table_foreach(templates, take_template, trials);
-    g_hash_table_foreach(trials->sandboxes->by_name, take_failed_start, trials);
+    g_queue_foreach(&trials->sandboxes->unsettled, take_failed_start, trials);
     g_autoptr(GList) all = g_hash_table_get_values(trials->subjects);
     for (GList *node = all; node; node = node->next)
         is_news |= advance(trials, node->data, templates);

@@ -50,6 +50,7 @@ static bool freezes_at_deadline(const json_t *sandbox)
 
 static void take_row(struct copy *copy, json_t *sandbox)
 {
+    copy_unsettle(copy);
     copy->listed_as = plan_row_status(field_text(sandbox, "status"));
     copy->listed_serving = field_flag(sandbox, "serving")        ? SERVING_YES
                            : json_object_get(sandbox, "serving") ? SERVING_NO
@@ -75,6 +76,7 @@ static void unlist(void *name, void *value, void *parts)
     struct copy *copy = value;
     if (!(*(uint32_t *)parts >> copy->fencing_token % PARTS & 1))
         return;
+    copy_unsettle(copy);
     copy->listed_as = ROW_UNLISTED;
     g_clear_pointer(&copy->sandbox, json_decref);
 }
@@ -95,9 +97,9 @@ static void take_sandboxes(struct worklist *list, const json_t *sandboxes, uint3
 /* When a status write applies, the agent assumes that the row has that status. But an earlier write
  * that timed out can land after it. So every list, even an unchanged one, overrules that
  * assumption, and the next review corrects the row if it is wrong. */
-static void apply_listed_status(void *name, void *value, void *unused)
+static void apply_listed_status(void *value, void *unused)
 {
-    (void)name, (void)unused;
+    (void)unused;
     struct copy *copy = value;
     if (copy->facts.row != copy->listed_as)
         copy->retry_at_ms = 0;
@@ -105,15 +107,15 @@ static void apply_listed_status(void *name, void *value, void *unused)
     copy->facts.row_serving = copy->listed_serving;
 }
 
-static void unlist_files(void *name, void *value, void *unused)
+static void unlist_files(void *value, void *unused)
 {
-    (void)name, (void)unused;
+    (void)unused;
     ((struct copy *)value)->listed_as_kept = false;
 }
 
 static void take_kept_files(struct worklist *list, const json_t *kept)
 {
-    g_hash_table_foreach(list->copies->by_name, unlist_files, NULL);
+    g_queue_foreach(&list->copies->unsettled, unlist_files, NULL);
     size_t i;
     const json_t *item;
     json_array_foreach (kept, i, item) {
@@ -130,7 +132,7 @@ static void take_list(struct worklist *list, const json_t *reply)
     list->term = field_integer(reply, "term");
     if (sandboxes)
         take_sandboxes(list, sandboxes, parts_of(reply));
-    g_hash_table_foreach(list->copies->by_name, apply_listed_status, NULL);
+    g_queue_foreach(&list->copies->unsettled, apply_listed_status, NULL);
     take_kept_files(list, json_object_get(reply, "kept_files"));
 
     json_decref(list->commands);
