@@ -313,6 +313,7 @@ void tenure_client_free(struct tenure_client *client)
     }
     cache_leave(client->cache);
     cache_leave(client->loan.idle);
+    cache_leave(client->loan.returned);
     pthread_mutex_destroy(&client->loan_lock);
     curl_multi_cleanup(client->multi);
     curl_global_cleanup();

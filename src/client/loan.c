@@ -14,8 +14,15 @@ void *loan_begin(struct loan *loan, enum loan_side side, void *own)
     loan->calling[side] = true;
     if (loan->has_begun && loan->calling[LOAN_LENDER] && loan->calling[LOAN_BORROWER])
         loan->calls_apart = LOAN_CALM_CALLS;
-    loan->lent = side == LOAN_BORROWER && !own && loan->idle && loan->calls_apart == 0;
-    return side == LOAN_LENDER || loan->lent ? take(&loan->idle) : own;
+    if (side == LOAN_LENDER) {
+        loan->missed = (loan->missed || loan->lent) && !loan->returned;
+        loan->lent = false;
+        return take(loan->idle ? &loan->idle : &loan->returned);
+    }
+    if (loan->returned)
+        return take(&loan->returned);
+    loan->lent = !own && loan->idle && loan->calls_apart == 0;
+    return loan->lent ? take(&loan->idle) : own;
 }
 
 void *loan_end(struct loan *loan, enum loan_side side, void **held)
@@ -24,12 +31,18 @@ void *loan_end(struct loan *loan, enum loan_side side, void **held)
     if (side == LOAN_LENDER) {
         loan->idle = take(held);
         loan->has_begun |= loan->idle != NULL;
+        loan->missed &= !loan->idle;
         return NULL;
     }
+    bool was_lent = loan->lent;
+    loan->lent = false;
+    loan->missed &= *held != NULL;
     if (!*held)
         loan->calls_apart = LOAN_CALM_CALLS;
-    else if (loan->lent)
+    else if (was_lent)
         loan->idle = take(held);
+    else if (loan->missed)
+        loan->returned = take(held);
     else if (loan->calls_apart > 0)
         loan->calls_apart--;
     else if (loan->idle)

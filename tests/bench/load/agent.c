@@ -311,7 +311,8 @@ static void on_party_reply(void *self, const struct reply *reply)
 
 static bool is_taken(const struct agent *agent, const struct connection *connection)
 {
-    return connection == agent->loan.idle || connection == agent->parties[LOAN_LENDER].held ||
+    return connection == agent->loan.idle || connection == agent->loan.returned ||
+           connection == agent->parties[LOAN_LENDER].held ||
            connection == agent->parties[LOAN_BORROWER].held;
 }
 

@@ -99,6 +99,43 @@ TEST(heartbeats_that_get_no_answer_cost_the_renewals_one_connection)
     }
 }
 
+TEST(a_renewal_whose_dial_fails_gets_its_connection_back)
+{
+    for (int beats = 0; beats < 3; beats++) {
+        struct host host = { 0 };
+        take_turns(&host, 1);
+        begin(&host, LOAN_BORROWER);
+        begin(&host, LOAN_LENDER);
+        end(&host, LOAN_BORROWER, true);
+        for (int i = 0; i < beats; i++) {
+            begin(&host, LOAN_BORROWER);
+            end(&host, LOAN_BORROWER, true);
+        }
+        end(&host, LOAN_LENDER, false);
+        begin(&host, LOAN_LENDER);
+        assert_ptr_equal(host.held[LOAN_LENDER], &host.connections[0]);
+        assert_int_equal(host.dials, 2);
+    }
+}
+
+TEST(renewals_that_get_no_answer_cost_the_heartbeats_one_connection)
+{
+    struct host host = { 0 };
+    take_turns(&host, 1);
+    void *beaten_on = NULL;
+    for (int i = 0; i < 20; i++) {
+        begin(&host, LOAN_BORROWER);
+        if (i > 1)
+            assert_ptr_equal(host.held[LOAN_BORROWER], beaten_on);
+        beaten_on = host.held[LOAN_BORROWER];
+        begin(&host, LOAN_LENDER);
+        end(&host, LOAN_BORROWER, true);
+        end(&host, LOAN_LENDER, false);
+        begin(&host, LOAN_LENDER);
+        end(&host, LOAN_LENDER, false);
+    }
+}
+
 TEST(no_connection_is_ever_in_two_hands_or_lost)
 {
     struct host host = { 0 };
@@ -113,6 +150,8 @@ TEST(no_connection_is_ever_in_two_hands_or_lost)
             begin(&host, side);
         void *lender = host.held[LOAN_LENDER], *borrower = host.held[LOAN_BORROWER];
         assert_false(lender && host.loan.idle);
+        assert_false(borrower && host.loan.returned);
+        borrower = borrower ? borrower : host.loan.returned;
         assert_true(!borrower || (borrower != lender && borrower != host.loan.idle));
         assert_int_equal(host.open, (lender || host.loan.idle) + (borrower != NULL));
     }
@@ -125,6 +164,8 @@ int main(void)
         cmocka_unit_test(the_overlap_of_the_first_calls_leaves_no_spare),
         cmocka_unit_test(overlaps_cost_one_dial_until_calm_returns),
         cmocka_unit_test(heartbeats_that_get_no_answer_cost_the_renewals_one_connection),
+        cmocka_unit_test(a_renewal_whose_dial_fails_gets_its_connection_back),
+        cmocka_unit_test(renewals_that_get_no_answer_cost_the_heartbeats_one_connection),
         cmocka_unit_test(no_connection_is_ever_in_two_hands_or_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
