@@ -45,19 +45,21 @@ def cpu_shares(meter, seconds, suffix=""):
 
 
 def in_a_row(measure):
-    """The same case, done `runs` times or until a host goes stale or renewals are slow. It gives
-    the figures of the run whose renewals were slowest, or of the one that did not hold."""
+    """The same case, done `runs` times or until a host lapses or renewals are slow. It gives the
+    figures of the run that did not hold, or else of the worst: by targets missed, then by p99."""
     def repeated(runs, **settings):
         held, results = 0, []
         while held == len(results) < runs:
             found = list(measure(**settings))
-            stale, p99 = (next(each for each in found if each.name.startswith(name))
-                          for name in ("hosts falsely stale", "renewal p99"))
-            results.append((p99.value, found))
-            held += stale.verdict() == p99.verdict() == "met"
+            figures = [each for each in found if isinstance(each, Figure)]
+            stale, fenced, p99 = (
+                next(each for each in figures if each.name.startswith(name))
+                for name in ("hosts falsely stale", "hosts falsely fenced", "renewal p99"))
+            results.append((sum(each.verdict() == "MISSED" for each in figures), p99.value, found))
+            held += stale.verdict() == fenced.verdict() == p99.verdict() == "met"
         yield Figure("runs in a row that held", held, target=f">= {runs}",
-                     note="renewal p99 by run: " + ", ".join(show(p99) for p99, _ in results))
-        yield from found if held < runs else max(results, key=lambda result: result[0])[1]
+                     note="renewal p99 by run: " + ", ".join(show(p99) for _, p99, _ in results))
+        yield from found if held < runs else max(results, key=lambda result: result[:2])[2]
     return repeated
 
 
