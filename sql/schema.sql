@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 32.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 33.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -2403,8 +2403,8 @@ $$;
 CREATE FUNCTION public.topics_of(e public.events) RETURNS text[]
     LANGUAGE sql IMMUTABLE
     AS $$
-    SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
-                 'sandbox ' || e.sandbox_id, 'events ' || e.project,
+    SELECT ARRAY['events', 'sandbox ' || e.sandbox_id, 'host ' || e.agent_id,
+                 'host ' || (e.detail ->> 'from_agent_id'), 'events ' || e.project,
                  CASE WHEN e.kind = 'sandbox_serving' THEN 'endpoints ' || e.project END,
                  CASE WHEN e.kind <> 'sandbox_status' OR has_ended(e.detail ->> 'to') THEN 'room' END]
 $$;

@@ -2,9 +2,10 @@
 -- output, 'endpoints PROJECT', and 'events' or 'events PROJECT'. The queue waits on 'room'. These say
 -- which topics are changed by the writing of a row.
 
+-- They are woken in this order, so a create's answer does not wait for a read of its host's work list.
 CREATE OR REPLACE FUNCTION topics_of(e events) RETURNS text[] IMMUTABLE LANGUAGE sql AS $$
-    SELECT ARRAY['events', 'host ' || e.agent_id, 'host ' || (e.detail ->> 'from_agent_id'),
-                 'sandbox ' || e.sandbox_id, 'events ' || e.project,
+    SELECT ARRAY['events', 'sandbox ' || e.sandbox_id, 'host ' || e.agent_id,
+                 'host ' || (e.detail ->> 'from_agent_id'), 'events ' || e.project,
                  CASE WHEN e.kind = 'sandbox_serving' THEN 'endpoints ' || e.project END,
                  CASE WHEN e.kind <> 'sandbox_status' OR has_ended(e.detail ->> 'to') THEN 'room' END]
 $$;
