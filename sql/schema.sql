@@ -1,4 +1,4 @@
--- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 33.
+-- Tenure's whole schema, as pg_dump shows a new database: schema 23, logic 34.
 -- It is for reading. `make schema` writes it from sql/migrations and sql/logic, which are what a
 -- controller installs.
 
@@ -1191,52 +1191,6 @@ BEGIN
     RETURN NEW;
 END $$;
 
-CREATE TABLE public.events (
-    id bigint,
-    recorded bigint NOT NULL,
-    xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
-    at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
-    lease_gen bigint,
-    kind text NOT NULL,
-    agent_id text COLLATE pg_catalog."C",
-    sandbox_id text COLLATE pg_catalog."C",
-    cause text NOT NULL,
-    actor text,
-    detail jsonb,
-    project text
-);
-ALTER TABLE ONLY public.events ALTER COLUMN id SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN recorded SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN xid SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN at SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN lease_gen SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN kind SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN agent_id SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN sandbox_id SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN cause SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN actor SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN detail SET STATISTICS 10;
-ALTER TABLE ONLY public.events ALTER COLUMN project SET STATISTICS 10;
-COMMENT ON TABLE public.events IS 'History, written by the transaction that made each change.';
-COMMENT ON COLUMN public.events.id IS 'In order of commit, without gaps; NULL for up to a tick.';
-COMMENT ON COLUMN public.events.recorded IS 'In order of writing.';
-COMMENT ON COLUMN public.events.xid IS 'The transaction.';
-COMMENT ON COLUMN public.events.at IS 'When.';
-COMMENT ON COLUMN public.events.lease_gen IS 'The generation involved.';
-COMMENT ON COLUMN public.events.kind IS 'What happened.';
-COMMENT ON COLUMN public.events.agent_id IS 'The host.';
-COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
-COMMENT ON COLUMN public.events.cause IS 'Why.';
-COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
-COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
-COMMENT ON COLUMN public.events.project IS 'That of the sandbox or the quota; NULL for other events, and for those from before schema 15.';
-
-CREATE FUNCTION public.is_announced(e public.events) RETURNS boolean
-    LANGUAGE sql IMMUTABLE
-    AS $$
-    SELECT e.detail ->> 'to' IS DISTINCT FROM 'starting'
-$$;
-
 CREATE FUNCTION public.is_apart(a public.agents, owner text, name text, spread text, sandbox text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     AS $$
@@ -1366,6 +1320,52 @@ CREATE FUNCTION public.is_in_touch(s public.sandboxes) RETURNS boolean
     AS $$
     SELECT EXISTS (SELECT FROM agents AS a JOIN agent_leases AS l ON l.agent_id = a.id
                    WHERE a.id = s.owner_agent_id AND l.holder = s.holder AND is_live(l) AND is_fresh(a))
+$$;
+
+CREATE TABLE public.events (
+    id bigint,
+    recorded bigint NOT NULL,
+    xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
+    lease_gen bigint,
+    kind text NOT NULL,
+    agent_id text COLLATE pg_catalog."C",
+    sandbox_id text COLLATE pg_catalog."C",
+    cause text NOT NULL,
+    actor text,
+    detail jsonb,
+    project text
+);
+ALTER TABLE ONLY public.events ALTER COLUMN id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN recorded SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN xid SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN at SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN lease_gen SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN kind SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN agent_id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN sandbox_id SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN cause SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN actor SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN detail SET STATISTICS 10;
+ALTER TABLE ONLY public.events ALTER COLUMN project SET STATISTICS 10;
+COMMENT ON TABLE public.events IS 'History, written by the transaction that made each change.';
+COMMENT ON COLUMN public.events.id IS 'In order of commit, without gaps; NULL for up to a tick.';
+COMMENT ON COLUMN public.events.recorded IS 'In order of writing.';
+COMMENT ON COLUMN public.events.xid IS 'The transaction.';
+COMMENT ON COLUMN public.events.at IS 'When.';
+COMMENT ON COLUMN public.events.lease_gen IS 'The generation involved.';
+COMMENT ON COLUMN public.events.kind IS 'What happened.';
+COMMENT ON COLUMN public.events.agent_id IS 'The host.';
+COMMENT ON COLUMN public.events.sandbox_id IS 'The sandbox.';
+COMMENT ON COLUMN public.events.cause IS 'Why.';
+COMMENT ON COLUMN public.events.actor IS 'The token or role behind it.';
+COMMENT ON COLUMN public.events.detail IS 'Depends on the kind.';
+COMMENT ON COLUMN public.events.project IS 'That of the sandbox or the quota; NULL for other events, and for those from before schema 15.';
+
+CREATE FUNCTION public.is_left_for_poll(e public.events) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT e.detail ->> 'to' = 'starting' OR (e.detail ->> 'from', e.detail ->> 'to') = ('starting', 'running')
 $$;
 
 CREATE FUNCTION public.is_live(l public.agent_leases) RETURNS boolean
@@ -2425,6 +2425,13 @@ BEGIN
                           FOR NO KEY UPDATE SKIP LOCKED));
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION public.urgent_topics_of(e public.events) RETURNS text[]
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE WHEN is_left_for_poll(e) IS NOT TRUE THEN topics_of(e)
+                WHEN e.detail ->> 'to' = 'running' THEN array_remove(topics_of(e), 'host ' || e.agent_id) END
+$$;
 
 CREATE FUNCTION public.usage_between(since timestamp with time zone, until timestamp with time zone) RETURNS TABLE(sandbox_id text, fencing_token bigint, project text, agent_id text, metadata jsonb, cpu_seconds numeric, memory_mb_seconds numeric, lost_cpu_seconds numeric, lost_memory_mb_seconds numeric)
     LANGUAGE sql STABLE

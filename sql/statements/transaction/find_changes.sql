@@ -17,7 +17,7 @@ WITH since AS MATERIALIZED (
     SELECT c.changed_xid, topic_of(c) FROM since, commands AS c WHERE c.changed_xid = ANY (were_open)
 ), changed (topic) AS (
     SELECT unnest(topics_of(e)) FROM new_events
-    WHERE (e).xid NOT IN (SELECT unnest(announced) FROM since) OR NOT is_announced(e)
+    WHERE (e).xid NOT IN (SELECT unnest(announced) FROM since) OR is_left_for_poll(e)
     UNION
     SELECT topic FROM new_commands WHERE xid NOT IN (SELECT unnest(announced) FROM since)
 )

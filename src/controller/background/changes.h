@@ -17,7 +17,7 @@ void changes_poll(struct changes *changes);
 /* The database has said that this topic has changed. */
 void changes_notice(struct changes *changes, const char *topic);
 
-/* It has said so for all that this transaction changed, which the next poll can then leave out. */
+/* It has said so for this transaction's urgent topics, which the next poll can then leave out. */
 void changes_note_announced(struct changes *changes, const char *transaction);
 
 /* Another controller is at work, whose writes we hear nothing of: poll often until then. */

@@ -146,3 +146,13 @@ def test_own_write_costs_its_host_one_read(start_controller, background):
     assert 3 <= steady.log().count("statements=read_work") - before < 6
     steady.place()
     assert len(poll.result(20)["sandboxes"]) == 4
+
+
+def test_host_hears_of_its_own_claim_and_start(steady):
+    [host] = join(steady, "a")
+    sandbox = steady.place()
+    listed = host.work(changes=True)
+    for status in "starting", "running":
+        assert host.report(sandbox, status)["applied"]
+        listed = host.work(changes=True, after=listed["cursor"], wait="60s")
+        assert [each["status"] for each in listed["sandboxes"]] == [status]
