@@ -42,7 +42,7 @@ HEADLINES = {
     "fleet-100k": r"runs|hosts falsely stale",
     "agents": r"hosts connected|hosts falsely stale|renewal p99|controller's memory",
     "agents-50k": r"runs|hosts falsely stale",
-    "profiles": r"a renewal$|a create",
+    "profiles": r"a ",
     "scaling": r"controller CPU",
     "idle-polls": r"controller CPU",
     "soak": r"updates",

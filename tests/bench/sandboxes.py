@@ -119,13 +119,15 @@ def density(count, samples):
         yield from weights(agent, scales, count)
         full = sample_ms(samples, add_and_remove)
         remove(controller, *made)
-        empty += sample_ms(samples - len(empty), add_and_remove)
+        emptied = sample_ms(samples - len(empty), add_and_remove)
 
     tenth = count // 10 or 1
-    yield from spread("create to running on an empty host", empty)
+    yield from spread("create to running on an empty host", empty + emptied)
+    yield Figure("  before it filled", statistics.median(empty), "ms")
+    yield Figure("  after it was emptied", statistics.median(emptied), "ms")
     yield from spread(f"create to running on a host that runs {count}", full)
-    yield Figure(f"with {count} / empty", statistics.median(full) / statistics.median(empty), "x",
-                 "<= 1.1")
+    yield Figure(f"with {count} / empty",
+                 statistics.median(full) / statistics.median(empty + emptied), "x", "<= 1.1")
     yield from spread("filling without a pause, the first tenth", filling[:tenth])
     yield from spread("filling without a pause, the last tenth", filling[-tenth:])
     yield Curve("Create to running, ms", "sandboxes on the host", list(enumerate(filling)))

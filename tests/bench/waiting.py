@@ -1,6 +1,6 @@
 """Creates that wait until their sandbox runs, beside placements that wait for nothing."""
 
-from figures import Bars, Figure, show
+from figures import Bars, Figure, errors, show
 from fleets import call_errors
 from load import Agents, issue_tokens
 from rates import SANDBOX, metered_flood, middle, place, report_rate
@@ -33,6 +33,7 @@ def beside_placements(rounds, **load):
     waited, placed = map(middle, zip(*tallies))
     yield from report_rate("creates that wait", waited)
     yield Figure("  renewal p99", waited["hosts"]["renewals"]["p99_ms"], "ms")
+    yield errors("errors in all rounds", *(tally for both in tallies for tally in both))
     yield call_errors(*(each["hosts"] for each, _ in tallies))
     yield from report_rate("placements", placed)
     each = ", ".join(show(first["rate"] / second["rate"]) for first, second in tallies)

@@ -7,6 +7,7 @@
 
 #include "agent.h"
 #include "base/clock.h"
+#include "base/timer.h"
 
 enum { POLL_WAIT_SECONDS = 25, STALE_INTERVALS = 3, FIRST_BACKOFF_MS = 250 };
 enum { RETRY_MAX_MS = 1000 }; /* of an inventory, as in the agent */
@@ -45,12 +46,6 @@ struct host {
     char *cursor;
     json_t *sandboxes; /* those of the last work list that it has yet to look at */
 };
-
-static void start_timer(struct event *timer, int64_t delay_ms)
-{
-    struct timeval delay = timeval_from_ms(delay_ms);
-    evtimer_add(timer, &delay);
-}
 
 static int64_t jitter_ms(int64_t ms, double least, double most)
 {
@@ -106,9 +101,9 @@ static int64_t read_renewal(struct host *host, const struct reply *reply)
     int64_t term = reply_number(reply, "term"), generation = reply_number(reply, "lease_gen");
     host->renewal.lapsed |= host->term && term != host->term;
     if (!host->term)
-        start_timer(host->heartbeat.timer, 0);
+        timer_start(host->heartbeat.timer, 0);
     if (!host->term && host->work_connection)
-        start_timer(host->work_timer, host->poll_delay_ms);
+        timer_start(host->work_timer, host->poll_delay_ms);
     host->term = term;
     host->generation = MAX(host->generation, generation);
     host->fleet->interval_ms = reply_number(reply, "interval_ms");
@@ -163,7 +158,7 @@ static bool keep_beat(struct routine *routine)
     if (!routine->host->agent || routine->kind != CALL_HEARTBEAT || !routine->good_until_us)
         return false;
     int64_t spent_ms = (g_get_monotonic_time() - routine->sent_us) / 1000;
-    start_timer(routine->timer, MAX(routine->host->fleet->interval_ms - spent_ms, 0));
+    timer_start(routine->timer, MAX(routine->host->fleet->interval_ms - spent_ms, 0));
     return true;
 }
 
@@ -177,7 +172,7 @@ static void on_routine_reply(struct turn *turn, const struct reply *reply)
         int64_t backoff_ms = (int64_t)FIRST_BACKOFF_MS << MIN(routine->failures, 16);
         routine->failures++;
         if (!keep_beat(routine))
-            start_timer(routine->timer, jitter_ms(MIN(backoff_ms, fleet->interval_ms), 0.5, 1));
+            timer_start(routine->timer, jitter_ms(MIN(backoff_ms, fleet->interval_ms), 0.5, 1));
         return;
     }
     bool first = !routine->good_until_us;
@@ -220,7 +215,7 @@ static bool work_succeeded(struct host *host, enum call_kind kind, const struct 
     json_array_clear(host->sandboxes);
     if (host->cursor)
         host->cursor[0] = '\0';
-    start_timer(host->work_timer, jitter_ms(host->fleet->interval_ms, 0.05, 0.2));
+    timer_start(host->work_timer, jitter_ms(host->fleet->interval_ms, 0.05, 0.2));
     return false;
 }
 
@@ -303,7 +298,7 @@ static void on_verdicts(void *self, const struct reply *reply)
     struct inventory *inventory = &host->inventory;
     if (reply->status != 200 || g_str_has_prefix(reply_member(reply, "applied"), "false")) {
         tally_error(&fleet->tallies[CALL_INVENTORY], reply);
-        start_timer(inventory->timer, jitter_ms(MIN(fleet->interval_ms / 2, RETRY_MAX_MS), 0.5, 1));
+        timer_start(inventory->timer, jitter_ms(MIN(fleet->interval_ms / 2, RETRY_MAX_MS), 0.5, 1));
         return;
     }
     if (inventory->due_us) {
@@ -311,7 +306,7 @@ static void on_verdicts(void *self, const struct reply *reply)
         inventory->due_us = 0;
         fleet->inventories_owed--;
     }
-    start_timer(inventory->timer, fleet->interval_ms);
+    timer_start(inventory->timer, fleet->interval_ms);
 }
 
 static void on_inventory_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *self)
@@ -341,7 +336,7 @@ void host_find_copies(struct host *host, int copies)
                                           evtimer_new(target->base, on_inventory_due, host), copies,
                                           g_get_monotonic_time() };
     host->fleet->inventories_owed++;
-    start_timer(host->inventory.timer, 0);
+    timer_start(host->inventory.timer, 0);
 }
 
 static void routine_init(struct routine *routine, struct host *host, enum call_kind kind)
@@ -377,7 +372,7 @@ struct host *host_new_agent(struct fleet *fleet, int number)
 void host_start(struct host *host, int64_t delay_ms, int64_t poll_delay_ms)
 {
     host->poll_delay_ms = poll_delay_ms;
-    start_timer(host->renewal.timer, delay_ms);
+    timer_start(host->renewal.timer, delay_ms);
 }
 
 void host_rush(struct host *host)
@@ -385,7 +380,7 @@ void host_rush(struct host *host)
     struct event *timers[] = { host->renewal.timer, host->heartbeat.timer, host->work_timer };
     for (size_t i = 0; i < G_N_ELEMENTS(timers); i++) {
         if (timers[i] && evtimer_pending(timers[i], NULL))
-            start_timer(timers[i], 0);
+            timer_start(timers[i], 0);
     }
 }
 
