@@ -45,7 +45,10 @@ MUTANTS = {
                "else if (choice.kind == CHOICE_NO_HOST)")]),
     "shim-freeze": Mutant(
         "two_copies", ["refuse_connections", "retry_with_new_lease"],
-        [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())")]),
+        [Patch("src/shim/supervisor.c", "if (!stays_frozen())", "if (false && !stays_frozen())"),
+         # Or a shim past its deadline would wake without end, and starve the run.
+         Patch("src/shim/supervisor.c", "next_ms = copy.limits.deadline_ms;",
+               "next_ms = SHIM_NEVER;")]),
     "restart-lease": Mutant(
         "restarted_without_a_lease", ["refuse_connections", "lose_renewals"],
         [Patch("src/agent/work/reconcile.c", "        if (has_unwanted_files(copy) &&",
