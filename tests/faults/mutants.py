@@ -85,7 +85,9 @@ MUTANTS = {
         "two_copies", ["refuse_connections", "jump_database_clock"],
         [Patch("sql/logic/12_clocks.sql",
                "RETURN (SELECT clock_ms FROM fleet WHERE only_row);",
-               "RETURN epoch_ms(statement_timestamp());")]),
+               "RETURN epoch_ms(statement_timestamp());"),
+         Patch("sql/logic/12_clocks.sql", "f.clock_ms > moment_ms",
+               "fleet_clock_ms() > moment_ms")]),
     "horizon-recheck": Mutant(
         "two_copies", ["return_at_the_last_moment"],
         [Patch("sql/statements/reclaim/reclaim_host.sql", " AND is_overdue(s, l)", ""),
