@@ -13,7 +13,7 @@ endif
 BUILD_PACKAGES := gcc libc6-dev pkgconf libpq-dev libevent-dev libjansson-dev libglib2.0-dev \
 	libinih-dev libsystemd-dev libssl-dev libcurl4-openssl-dev libjemalloc-dev
 RUN_PACKAGES := postgresql curl
-TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg
+TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg python3-psutil
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy git
 
 MODULES := libpq libevent jansson glib-2.0 inih libsystemd openssl libcurl jemalloc
