@@ -60,7 +60,7 @@ MUTANTS = {
         [Patch("sql/logic/20_confirmation.sql", "AND NOT is_confirmed_off(l, s.holder)",
                "AND false")]),
     "verified-off": Mutant(
-        "two_copies", ["refuse_connections"],
+        "two_copies", ["slow_fencing"] * 3,
         [Patch("src/controller/power/fence_agent.c", "status != EXIT_IS_OFF || !said_off(agent)",
                "status != 0 && !said_off(agent)")]),
     "fence-timeout": Mutant(
