@@ -90,7 +90,8 @@ def table_rows(case, figures, first_cell):
     for main, details in with_details(figures):
         for figure in [main, *details]:
             if is_headline(case, figure):
-                name = main.name if figure is main else f"{main.name}: {figure.name.strip()}"
+                subject = main.name.split(": ")[0]
+                name = main.name if figure is main else f"{subject}: {figure.name.strip()}"
                 label = "" if rows else first_cell
                 rows.append(f"| {label} | {name} | {measured(figure)} | {target(figure)} |\n")
     assert rows, f"HEADLINES matches no figure of {case.name}"
