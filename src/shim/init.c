@@ -2,8 +2,8 @@
 
 #include "shim/freezer.h"
 #include "shim/keeping.h"
+#include "shim/output.h"
 #include "shim/protocol.h"
-#include "shim/ring.h"
 #include "shim/spawn.h"
 #include "shim/spec.h"
 #include "shim/tree.h"
@@ -22,7 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXECS_MAX = 256, READY_FD = 3, PIPE_MAX_BYTES = 1024 * 1024 };
+enum { EXECS_MAX = 256, READY_FD = 3 };
 
 /* One exec. Once its caller has gone, it lasts while anything holds its output open. */
 struct running_exec {
@@ -31,7 +31,7 @@ struct running_exec {
     int outputs[2];
 };
 
-enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_STDOUT, WATCH_STDERR, WATCH_READY, WATCH_EXECS };
+enum { WATCH_SHIM, WATCH_CHILDREN, WATCH_OUTPUT, WATCH_READY, WATCH_EXECS };
 
 static struct pollfd watched[WATCH_EXECS + 2 * EXECS_MAX];
 static struct running_exec execs[EXECS_MAX];
@@ -39,8 +39,7 @@ static size_t exec_count;
 static pid_t main_pid;
 static pid_t stopping_group; /* the main process's, once it has had SIGTERM */
 static bool only_files_remain;
-static struct ring log_ring = { SHIM_LOG_FD };
-static struct ring halves[] = { { SHIM_STDOUT_LOG_FD }, { SHIM_STDERR_LOG_FD } };
+static struct output main_output;
 static char buffer[RING_WRITE_MAX_BYTES];
 
 static bool tell(int socket, enum shim_phase phase, enum shim_cause cause, int exit_code)
@@ -64,14 +63,6 @@ static size_t read_some(int *fd)
     return got > 0 ? got : 0;
 }
 
-static size_t copy_output(int watch)
-{
-    size_t size = read_some(&watched[watch].fd);
-    ring_write(&log_ring, buffer, size);
-    ring_write(&halves[watch - WATCH_STDOUT], buffer, size);
-    return size;
-}
-
 static void check_ready(void)
 {
     if (read_some(&watched[WATCH_READY].fd) == 0)
@@ -81,14 +72,22 @@ static void check_ready(void)
 }
 
 /* Gives the writing end, which a workload of another user can reopen as /dev/stdout. */
-static int watch_pipe(struct pollfd *reader)
+static int make_pipe(int *reader)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ||
         fchmod(ends[1], DEFFILEMODE) < 0)
         fail("cannot make a pipe");
-    reader->fd = ends[0];
+    *reader = ends[0];
     return ends[1];
+}
+
+static int make_logged_pipe(enum output_stream stream)
+{
+    int reader, writer = make_pipe(&reader);
+    if (!output_follow(&main_output, stream, reader))
+        fail("cannot watch a pipe");
+    return writer;
 }
 
 /* Returns once the program is executed, or has failed to be. The child tells the shim just before
@@ -128,11 +127,9 @@ static bool start_main(void)
 {
     bool runs = true;
     if (spec_text("arg")) {
-        close_fd(&watched[WATCH_STDOUT].fd); /* an earlier run's */
-        close_fd(&watched[WATCH_STDERR].fd);
-        int output = watch_pipe(&watched[WATCH_STDOUT]);
-        int errors = watch_pipe(&watched[WATCH_STDERR]);
-        int ready = spec_text("ready") ? watch_pipe(&watched[WATCH_READY]) : -1;
+        int output = make_logged_pipe(OUTPUT_STDOUT);
+        int errors = make_logged_pipe(OUTPUT_STDERR);
+        int ready = spec_text("ready") ? make_pipe(&watched[WATCH_READY].fd) : -1;
         runs = spawn_main(output, errors, ready) && ready < 0;
         close_fd(&output);
         close_fd(&errors);
@@ -161,15 +158,6 @@ static void hang_up_on_execs(void)
     }
 }
 
-/* Bounded, since something that the main process left behind may write for ever. */
-static void copy_last_output(void)
-{
-    for (int watch = WATCH_STDOUT; watch <= WATCH_STDERR; watch++) {
-        for (size_t total = 0, size = 1; size > 0 && total < PIPE_MAX_BYTES; total += size)
-            size = copy_output(watch);
-    }
-}
-
 static void finish(int exit_code)
 {
     /* The next run must not find its port or its locks held by what is left of this one. */
@@ -177,7 +165,7 @@ static void finish(int exit_code)
         hang_up_on_execs();
         tree_kill();
     }
-    copy_last_output();
+    output_copy(&main_output);
     check_ready();
     tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_EXITED, exit_code);
     if (!spec_text("keep_files_ms") && !spec_text("restart"))
@@ -256,7 +244,7 @@ static void outlive_workload(void)
     hang_up_on_execs();
     while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
         continue;
-    copy_last_output();
+    output_copy(&main_output);
     main_pid = stopping_group = 0;
     only_files_remain = true;
     tell(SHIM_SOCKET_FD, SHIM_ENDED, CAUSE_STOPPED, 0);
@@ -364,6 +352,9 @@ static void prepare(void)
     watched[WATCH_CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
     if (watched[WATCH_CHILDREN].fd < 0)
         fail("cannot watch for children");
+    if (!output_open(&main_output, SHIM_LOG_FD, SHIM_STDOUT_LOG_FD, SHIM_STDERR_LOG_FD))
+        fail("cannot watch for output");
+    watched[WATCH_OUTPUT].fd = main_output.ready;
 }
 
 void init_run(void)
@@ -377,10 +368,8 @@ void init_run(void)
             fail("cannot wait");
         for (size_t i = 0; i < exec_count; i++)
             serve_exec(&execs[i], &watched[WATCH_EXECS + 2 * i]);
-        for (int watch = WATCH_STDOUT; watch <= WATCH_STDERR; watch++) {
-            if (watched[watch].revents)
-                copy_output(watch);
-        }
+        if (watched[WATCH_OUTPUT].revents)
+            output_copy(&main_output);
         if (watched[WATCH_READY].revents)
             check_ready();
         /* ORDER_KEEP comes first, lest the kill that follows it pass for an exec's own exit. */
