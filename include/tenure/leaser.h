@@ -50,10 +50,11 @@ struct tenure_leaser_options {
 struct tenure_leaser *tenure_leaser_new(const struct tenure_leaser_options *options,
                                         char error[TENURE_ERROR_SIZE]);
 
-/* Saves the controller a connection: one client, which should send only heartbeats, uses the
- * leaser's between renewals. Neither ever waits for the other. One that finds the connection in use
- * dials, and each then keeps its own for a while. Call this at most once, before either has sent
- * anything, and free the client before the leaser. They may run on different threads. */
+/* Saves the controller a connection: one client, which should send only heartbeats, once an
+ * interval, uses the leaser's, and renewals are timed to fall between them. Neither ever waits for
+ * the other. One that finds the connection in use dials, and each then keeps its own for a while.
+ * Call this at most once, before either has sent anything, and free the client before the leaser.
+ * They may run on different threads. */
 void tenure_leaser_lend(struct tenure_leaser *leaser, struct tenure_client *heartbeats);
 
 /* Either watch this descriptor, and step whenever it is readable (which never blocks)... */

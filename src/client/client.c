@@ -72,7 +72,7 @@ static void begin_calling(struct tenure_client *client)
 {
     struct tenure_client *lender = client->lender;
     pthread_mutex_lock(&lender->loan_lock);
-    client->cache = loan_begin(&lender->loan, side_of(client), client->cache);
+    client->cache = loan_begin(&lender->loan, side_of(client), client->cache, tenure_now_ms());
     pthread_mutex_unlock(&lender->loan_lock);
 }
 
@@ -352,6 +352,15 @@ void tenure_client_set_idle_limit(struct tenure_client *client, int64_t idle_ms)
 void client_lend(struct tenure_client *lender, struct tenure_client *borrower)
 {
     lender->lender = borrower->lender = lender;
+}
+
+double client_place_renewal(struct tenure_client *client, int64_t sent_ms, int64_t interval_ms,
+                            double random)
+{
+    pthread_mutex_lock(&client->loan_lock);
+    double placed = loan_place_renewal(&client->loan, sent_ms, interval_ms, random);
+    pthread_mutex_unlock(&client->loan_lock);
+    return placed;
 }
 
 int tenure_client_fd(const struct tenure_client *client)

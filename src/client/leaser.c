@@ -76,10 +76,14 @@ static void attempt_ended(void *context, const struct tenure_reply *reply)
     announce(leaser);
 
     pthread_mutex_lock(&leaser->lock);
+    struct lease_tracker *tracker = &leaser->tracker;
+    double random = erand48(leaser->seed);
     if (granted)
-        lease_tracker_granted(&leaser->tracker, &grant, tenure_now_ms(), erand48(leaser->seed));
+        lease_tracker_granted(
+            tracker, &grant, tenure_now_ms(),
+            client_place_renewal(leaser->client, tracker->attempt_ms, grant.interval_ms, random));
     else
-        lease_tracker_failed(&leaser->tracker, reply->code, tenure_now_ms(), erand48(leaser->seed));
+        lease_tracker_failed(tracker, reply->code, tenure_now_ms(), random);
     pthread_mutex_unlock(&leaser->lock);
 
     announce(leaser);

@@ -2,6 +2,10 @@
 
 #include <stddef.h>
 
+/* The part of the borrower's interval in which renewals fall. A heartbeat has more time to finish
+ * than a renewal, which is served first. */
+static const double quiet_from = 0.3, quiet_until = 0.8;
+
 static void *take(void **place)
 {
     void *connection = *place;
@@ -9,7 +13,7 @@ static void *take(void **place)
     return connection;
 }
 
-void *loan_begin(struct loan *loan, enum loan_side side, void *own)
+void *loan_begin(struct loan *loan, enum loan_side side, void *own, int64_t now_ms)
 {
     loan->calling[side] = true;
     if (loan->has_begun && loan->calling[LOAN_LENDER] && loan->calling[LOAN_BORROWER])
@@ -19,6 +23,7 @@ void *loan_begin(struct loan *loan, enum loan_side side, void *own)
         loan->lent = false;
         return take(loan->idle ? &loan->idle : &loan->returned);
     }
+    loan->beat_ms = now_ms;
     if (loan->returned)
         return take(&loan->returned);
     loan->lent = !own && loan->idle && loan->calls_apart == 0;
@@ -48,4 +53,16 @@ void *loan_end(struct loan *loan, enum loan_side side, void **held)
     else if (loan->idle)
         return take(held);
     return NULL;
+}
+
+double loan_place_renewal(const struct loan *loan, int64_t sent_ms, int64_t interval_ms,
+                          double random)
+{
+    if (!loan->beat_ms)
+        return random;
+    double after_beat = quiet_from + random * (quiet_until - quiet_from);
+    int64_t past_earliest_ms =
+        (loan->beat_ms - sent_ms + (int64_t)((after_beat - 0.5) * (double)interval_ms)) %
+        interval_ms;
+    return (double)past_earliest_ms / (double)interval_ms + (past_earliest_ms < 0);
 }

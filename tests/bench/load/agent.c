@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/timer.h"
 #include "client/loan.h"
@@ -320,10 +321,17 @@ void agent_send(struct agent *agent, enum call_kind kind, struct turn *turn)
 {
     struct party *party = &agent->parties[kind == CALL_RENEW ? LOAN_LENDER : LOAN_BORROWER];
     party->turn = turn;
-    party->held = loan_begin(&agent->loan, party->side, party->held);
+    party->held = loan_begin(&agent->loan, party->side, party->held, monotonic_ms());
     if (!party->held)
         party->held = agent->connections[is_taken(agent, agent->connections[0])];
     turn->send(turn, party->held, on_party_reply, party);
+}
+
+int64_t agent_renewal_gap_ms(const struct agent *agent, int64_t sent_ms)
+{
+    int64_t interval_ms = agent->fleet->interval_ms;
+    double placed = loan_place_renewal(&agent->loan, sent_ms, interval_ms, g_random_double());
+    return (int64_t)((0.5 + placed) * (double)interval_ms);
 }
 
 static char *derive_token(const char *fleet_token, int number)

@@ -25,3 +25,6 @@ int agent_write_heartbeat(const struct agent *agent, char *body, size_t size);
 
 /* Abandons the calls under way. Accepts NULL. */
 void agent_free(struct agent *agent);
+
+/* From a renewal that was sent then, and has been granted, to the next. */
+int64_t agent_renewal_gap_ms(const struct agent *agent, int64_t sent_ms);

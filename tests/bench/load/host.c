@@ -152,13 +152,17 @@ static void start_interval(struct routine *routine, int percent)
 }
 
 /* An agent's heartbeats have no jitter, and one that fails is not repeated before the next is due.
- */
+ * Its renewals fall between them. */
 static bool keep_beat(struct routine *routine)
 {
-    if (!routine->host->agent || routine->kind != CALL_HEARTBEAT || !routine->good_until_us)
+    const struct host *host = routine->host;
+    if (!host->agent || !routine->good_until_us ||
+        (routine->kind == CALL_RENEW && routine->failures))
         return false;
-    int64_t spent_ms = (g_get_monotonic_time() - routine->sent_us) / 1000;
-    timer_start(routine->timer, MAX(routine->host->fleet->interval_ms - spent_ms, 0));
+    int64_t sent_ms = routine->sent_us / 1000;
+    int64_t gap_ms = routine->kind == CALL_RENEW ? agent_renewal_gap_ms(host->agent, sent_ms)
+                                                 : host->fleet->interval_ms;
+    timer_start(routine->timer, MAX(sent_ms + gap_ms - monotonic_ms(), 0));
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include <cmocka.h>
 
@@ -21,7 +22,7 @@ struct host {
 
 static void begin(struct host *host, enum loan_side side)
 {
-    host->held[side] = loan_begin(&host->loan, side, host->held[side]);
+    host->held[side] = loan_begin(&host->loan, side, host->held[side], 1);
     if (!host->held[side]) {
         host->held[side] = &host->connections[host->dials++];
         host->open++;
@@ -157,6 +158,34 @@ TEST(no_connection_is_ever_in_two_hands_or_lost)
     }
 }
 
+/* Heartbeats that take 2.9 s and renewals that take 1.9 s, every 10 s. */
+TEST(renewals_keep_their_spread_and_keep_clear_of_slow_heartbeats)
+{
+    enum { INTERVAL_MS = 10000, HEARTBEAT_MS = 2900, RENEWAL_MS = 1900 };
+    unsigned short seed[3] = { 5 };
+    int64_t least_ms = INT64_MAX, most_ms = 0;
+    for (int host = 0; host < 200; host++) {
+        struct loan loan = { 0 };
+        int64_t first_beat_ms = 1 + nrand48(seed) % INTERVAL_MS;
+        int64_t sent_ms = INTERVAL_MS + nrand48(seed) % INTERVAL_MS;
+        assert_true(loan_place_renewal(&loan, sent_ms, INTERVAL_MS, 0.25) == 0.25);
+        for (int renewal = 0; renewal < 20; renewal++) {
+            int64_t granted_ms = sent_ms + RENEWAL_MS;
+            loan_begin(&loan, LOAN_BORROWER, NULL,
+                       granted_ms - (granted_ms - first_beat_ms) % INTERVAL_MS);
+            double placed = loan_place_renewal(&loan, sent_ms, INTERVAL_MS, erand48(seed));
+            int64_t gap_ms = (int64_t)((0.5 + placed) * INTERVAL_MS);
+            sent_ms += gap_ms;
+            assert_in_range((sent_ms - first_beat_ms) % INTERVAL_MS, HEARTBEAT_MS,
+                            INTERVAL_MS - RENEWAL_MS);
+            least_ms = MIN(least_ms, gap_ms);
+            most_ms = MAX(most_ms, gap_ms);
+        }
+    }
+    assert_in_range(least_ms, INTERVAL_MS / 2, INTERVAL_MS * 6 / 10);
+    assert_in_range(most_ms, INTERVAL_MS * 14 / 10, INTERVAL_MS * 3 / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_renewal_whose_dial_fails_gets_its_connection_back),
         cmocka_unit_test(renewals_that_get_no_answer_cost_the_heartbeats_one_connection),
         cmocka_unit_test(no_connection_is_ever_in_two_hands_or_lost),
+        cmocka_unit_test(renewals_keep_their_spread_and_keep_clear_of_slow_heartbeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
