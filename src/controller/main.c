@@ -91,14 +91,6 @@ static void on_committed(void *context, const struct operation *operation)
         fleet_reader_note_write(services->fleet_reader);
 }
 
-/* It follows each offer of our flags. */
-static void on_disagreeing(struct services *services, const char *count)
-{
-    fleet_timers_note_disagreeing(services->fleet_timers, count);
-    if (fleet_timers_flags_may_take_over(services->fleet_timers))
-        fleet_reader_hurry(services->fleet_reader);
-}
-
 static void on_notice(void *context, enum notice notice, const char *text)
 {
     struct services *services = context;
@@ -110,8 +102,9 @@ static void on_notice(void *context, enum notice notice, const char *text)
         services->counters->flaps++;
     else if (notice == NOTICE_TIMERS)
         fleet_timers_learn(services->fleet_timers, text);
-    else if (notice == NOTICE_DISAGREEING)
-        on_disagreeing(services, text);
+    else if (notice == NOTICE_DISAGREEING &&
+             fleet_timers_note_disagreeing(services->fleet_timers, text))
+        fleet_reader_hurry(services->fleet_reader);
     else if (notice == NOTICE_ABANDONED)
         log_warn("ended a transaction whose controller had gone silent");
 }

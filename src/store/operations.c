@@ -161,9 +161,11 @@ const struct operation operations[OPERATION_COUNT] = {
                       "snapshot_start snapshot_agents snapshot_leases snapshot_projects "
                       "snapshot_queue tell_timers",
                       .reads_only = true },
-    [OP_OFFER_FLAGS] = { LANE_CLOCK, NULL, "note_controller offer_flags tell_timers",
+    [OP_OFFER_FLAGS] = { LANE_CLOCK, NULL,
+                         "note_controller offer_flags count_disagreeing tell_timers",
                          .before_schema = true },
-    [OP_STEP_CLOCK] = { LANE_CLOCK, NULL, "note_controller offer_flags step_clock",
+    [OP_STEP_CLOCK] = { LANE_CLOCK, NULL,
+                        "note_controller offer_flags count_disagreeing step_clock",
                         .no_row = REFUSAL_NOT_APPLIED, .is_tick = true },
     [OP_FIND_CHANGES] = { LANE_READS, NULL, "find_changes", .reads_only = true },
     [OP_REVIEW_HOST] = { LANE_CHORES, "agent_id", "lock_all age_out note_silence",

@@ -60,19 +60,15 @@ void fleet_timers_learn(struct fleet_timers *timers, const char *document)
     timers->changed(timers->caller);
 }
 
-void fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *count)
+bool fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *count)
 {
     int64_t disagreeing = g_ascii_strtoll(count, NULL, 10);
     if (disagreeing && !timers->disagreeing)
         log_warn("some controller's flags are not the fleet's timers; see `tenure timing`",
                  "controllers", count);
+    bool has_fallen = disagreeing < timers->disagreeing;
     timers->disagreeing = disagreeing;
-}
-
-bool fleet_timers_flags_may_take_over(const struct fleet_timers *timers)
-{
-    return timers->disagreeing && !timers->stopping &&
-           memcmp(&timers->flags, timers->timing, sizeof timers->flags) != 0;
+    return has_fallen && !timers->stopping;
 }
 
 int64_t fleet_timers_disagreeing(const struct fleet_timers *timers)

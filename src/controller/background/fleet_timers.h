@@ -21,13 +21,12 @@ void fleet_timers_start(struct fleet_timers *timers, timers_fn *started);
 /* A new item that says who this controller is and what its flags are. */
 json_t *fleet_timers_introduction(const struct fleet_timers *timers);
 
-/* The texts of NOTICE_TIMERS and NOTICE_DISAGREEING. */
+/* The text of NOTICE_TIMERS. */
 void fleet_timers_learn(struct fleet_timers *timers, const char *document);
-void fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *count);
 
-/* Whether each offer of our flags could make them the fleet's timers. Its answer does not say, and
- * its count is from before it, so only a read of the fleet can tell. */
-bool fleet_timers_flags_may_take_over(const struct fleet_timers *timers);
+/* The text of NOTICE_DISAGREEING. True if fewer now disagree, as when some controller's flags have
+ * become the fleet's timers. */
+bool fleet_timers_note_disagreeing(struct fleet_timers *timers, const char *count);
 
 /* How many live controllers, this one included, have flags that are not the fleet's timers. */
 int64_t fleet_timers_disagreeing(const struct fleet_timers *timers);
