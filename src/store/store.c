@@ -183,6 +183,7 @@ void store_submit(struct store *store, enum operation_id operation, json_t *fiel
                            caller,
                            monotonic_ms() + store->shared.plans[operation].deadline_ms,
                            .link.data = item };
+    json_object_del(fields, "key"); /* the caller may have kept a reference */
     json_decref(fields);
     store->items++;
     schedule_sweep(store);

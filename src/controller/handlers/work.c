@@ -61,7 +61,7 @@ static void follow_cursor(struct work_poll *poll, const char *document)
 {
     static const char key[] = "\"cursor\":\"";
     const char *cursor = strstr(document, key) + strlen(key);
-    json_auto_t *fields = json_loads(poll->name, 0, NULL);
+    json_t *fields = poll->request->fields;
     json_object_set_new(fields, "after", json_stringn(cursor, strcspn(cursor, "\"")));
     free(poll->name);
     poll->name = name_of(fields);
