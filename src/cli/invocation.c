@@ -18,6 +18,14 @@ char **operands_from(const struct invocation *invocation, guint index)
     return (char **)invocation->operands->pdata + MIN(index, invocation->operands->len);
 }
 
+json_t *word_list(char **arguments)
+{
+    json_t *words = json_array();
+    for (char **argument = arguments; *argument; argument++)
+        json_array_append_new(words, json_string(*argument));
+    return words;
+}
+
 bool flag_given(const struct invocation *invocation, const char *name)
 {
     return json_object_get(invocation->flags, name) != NULL;

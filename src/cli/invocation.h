@@ -22,6 +22,9 @@ void invocation_clear(struct invocation *invocation);
 const char *operand(const struct invocation *invocation, guint index);
 char **operands_from(const struct invocation *invocation, guint index);
 
+/* Arguments that are UTF-8, as a new array. */
+json_t *word_list(char **arguments);
+
 bool flag_given(const struct invocation *invocation, const char *name);
 const char *flag_text(const struct invocation *invocation, const char *name); /* or NULL */
 double flag_number(const struct invocation *invocation, const char *name, double fallback);

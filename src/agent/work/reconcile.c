@@ -212,17 +212,17 @@ static bool serves_on(struct reconciler *reconciler, struct copy *copy)
 }
 
 static void take_step(struct reconciler *reconciler, struct copy *copy,
-                      const struct tenure_lease *lease)
+                      const struct tenure_lease *lease, struct shim_limits limits)
 {
     bool is_stop_put_off = serves_on(reconciler, copy);
     if (is_stop_put_off || plan_may_move_deadline(copy->facts.row, copy->stop_sent))
-        copy_set_limits(copy, limits_of(copy, lease));
+        copy_set_limits(copy, limits);
     if (is_stop_put_off)
         return;
 
     enum step step = plan_step(&copy->facts);
     if (step == STEP_START) {
-        copy_start(copy, template_of(reconciler, copy), limits_of(copy, lease));
+        copy_start(copy, template_of(reconciler, copy), limits);
     } else if (step == STEP_RESTART) {
         copy_restart(copy, lease->sent_ms + lease->ttl_ms * 98 / 100);
     } else if (step == STEP_STOP) {
@@ -255,8 +255,8 @@ void reconcile(struct reconciler *reconciler)
         }
         if (!worklist_is_current(reconciler->list, &lease))
             return;
-        take_step(reconciler, copy, &lease);
         struct shim_limits limits = limits_of(copy, &lease);
+        take_step(reconciler, copy, &lease, limits);
         if (memcmp(&limits, &copy->limits_sent, sizeof limits) == 0)
             copy_try_to_settle(copy);
     }

@@ -100,14 +100,6 @@ void require_text_arguments(char **arguments)
             quit(EXIT_MISUSE, "the argument \"%s\" is not UTF-8 text", *argument);
 }
 
-json_t *word_list(char **arguments)
-{
-    json_t *words = json_array();
-    for (char **argument = arguments; *argument; argument++)
-        json_array_append_new(words, json_string(*argument));
-    return words;
-}
-
 bool create_is_in_doubt(const struct tenure_reply *reply)
 {
     if (refusal_is_final(reply))

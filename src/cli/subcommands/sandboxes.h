@@ -12,9 +12,6 @@ json_t *sandbox_request(const struct invocation *invocation);
 /* Quits unless every argument is UTF-8, which is all that JSON carries. */
 void require_text_arguments(char **arguments);
 
-/* Such arguments as a new array. */
-json_t *word_list(char **arguments);
-
 /* Longer than a controller takes to give up on a create. */
 enum { CREATE_TIMEOUT_MS = 10 * 60 * 1000 };
 
