@@ -27,7 +27,8 @@ struct heartbeat {
     struct tenure_client *client;
     bool under_way, failing, draining;
     bool hides_slots; /* the controller is too old to know cannot_start */
-    int64_t interval_ms, due_ms;
+    int64_t interval_ms;
+    int64_t due_ms; /* 0 if one is to go out of turn */
 };
 
 static void add_totals(json_t *body, const char *kind, const struct resource_totals *totals)
@@ -73,6 +74,14 @@ static bool was_ignored(const json_t *reply, const char *field)
     return false;
 }
 
+/* Hosts that start together, or hear the same news, would otherwise beat together for good. So
+ * would their renewals, which fall between the beats. */
+static void shift_beat(struct heartbeat *heartbeat)
+{
+    heartbeat->due_ms =
+        monotonic_ms() + (int64_t)(g_random_double() * (double)heartbeat->interval_ms);
+}
+
 static void on_reply(void *context, const struct tenure_reply *reply)
 {
     struct heartbeat *heartbeat = context;
@@ -93,10 +102,10 @@ static void on_reply(void *context, const struct tenure_reply *reply)
     heartbeat->draining = draining;
 
     int64_t interval_ms = field_integer(reply->json, "interval_ms");
-    if (interval_ms > 0) {
-        if (heartbeat->due_ms && interval_ms != heartbeat->interval_ms)
-            heartbeat->due_ms = monotonic_ms() + interval_ms;
+    if (interval_ms > 0 && interval_ms != heartbeat->interval_ms) {
         heartbeat->interval_ms = interval_ms;
+        if (heartbeat->due_ms)
+            shift_beat(heartbeat);
     }
 
     bool ignored = was_ignored(reply->json, "cannot_start");
@@ -126,7 +135,10 @@ static void send_heartbeat(struct heartbeat *heartbeat)
         .done = on_reply,
         .context = heartbeat,
     };
-    heartbeat->due_ms = monotonic_ms() + (interval_ms ? interval_ms : FIRST_RETRY_MS);
+    if (interval_ms && !heartbeat->due_ms)
+        shift_beat(heartbeat);
+    else
+        heartbeat->due_ms = monotonic_ms() + (interval_ms ? interval_ms : FIRST_RETRY_MS);
     heartbeat->under_way = tenure_client_send(heartbeat->client, &request) != NULL;
     json_decref(body);
 }

@@ -50,3 +50,15 @@ def test_a_call_that_hangs_on_the_shared_connection_does_not_hold_up_the_other(r
     recorder.before_passing = hang_until_overtaken
     wait_for(lambda: overtaken, timeout=90)
     wait_for(recorder.is_at_rest, timeout=60)
+
+
+@pytest.mark.slow
+def test_renewals_fall_between_heartbeats(recorder):
+    """Left to chance, three in ten would come within 0.15 intervals of a heartbeat."""
+    def times(route):
+        return [each.came_at for each in list(recorder.requests) if each.route == route]
+
+    wait_for(lambda: len(times("lease")) >= 80, timeout=90)
+    near = [at for at in times("lease")[:80]
+            if min(abs(at - beat) for beat in times("heartbeat")) < 0.15 * 0.5]
+    assert len(near) < 10

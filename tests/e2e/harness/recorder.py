@@ -7,7 +7,8 @@ import json
 import select
 import ssl
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 from .ports import free_port
@@ -22,6 +23,7 @@ class Request:
     headers: dict
     body: dict
     answered: bool = False
+    came_at: float = field(default_factory=time.monotonic)
 
     @property
     def route(self):
