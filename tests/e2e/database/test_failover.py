@@ -20,9 +20,11 @@ def wait_replicated(primary, standby):
     wait_for(lambda: standby.admin(f"SELECT pg_last_wal_replay_lsn() >= '{position}'"))
 
 
-def wait_writable(controller, host):
+def wait_serving(controller, host):
+    """Each kind of work has its own connection, and finds the new primary by itself."""
     wait_for(lambda: host.lease().status == 200 and host.heartbeat().status == 200
-             and controller.schedule(id="after").status in (200, 201))
+             and controller.schedule(id="after").status in (200, 201)
+             and controller.get("/v1/sandboxes/after").status == 200)
 
 
 @pytest.mark.parametrize("failure", ["crash", "hang"])
@@ -37,7 +39,7 @@ def test_promoted_synchronous_replica_carries_on_the_same_term(pair, failure):
     primary.stop(crash=True) if failure == "crash" else primary.pause()
     assert host.lease().status == 503
     standby.promote()
-    wait_writable(controller, host)
+    wait_serving(controller, host)
     assert (host.term, host.listed()) == (term, {"before": "running", "after": "creating"})
     assert controller.sandbox("after")["fencing_token"] > generation
     assert controller.violations() == {}
@@ -54,7 +56,7 @@ def test_primary_demoted_with_its_connections_open_acknowledges_nothing(pair):
         assert reply.expect(503)["code"] == "store_unavailable"
     wait_for(lambda: not controller.ready())
     standby.promote()
-    wait_writable(controller, host)
+    wait_serving(controller, host)
     assert host.listed() == {"before": "running", "after": "creating"}
 
 
@@ -69,6 +71,6 @@ def test_lagging_replica_repeats_no_generation_and_stops_nothing(pair):
     standby.start()
     standby.promote()
 
-    wait_writable(controller, host)
+    wait_serving(controller, host)
     assert controller.sandbox("after")["fencing_token"] > generation
     assert host.inventory(unreplicated) == {"unreplicated": "leave"}
